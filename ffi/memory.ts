@@ -1,0 +1,47 @@
+/** Host memory by address. */
+import koffi from 'koffi';
+import { systemLibrary } from './library.js';
+import type { Pointer } from './types.js';
+
+interface Heap {
+  readonly malloc: (size: number) => bigint | null;
+  readonly free: (address: bigint) => void;
+  readonly memcpy: (target: Pointer, source: Pointer, size: number) => void;
+}
+
+let functions: Heap | undefined;
+
+function heap(): Heap {
+  if (functions) return functions;
+  const libc = systemLibrary('ucrtbase.dll');
+  return (functions = {
+    malloc: libc.func('void *malloc(size_t)'),
+    free: libc.func('void free(void *)'),
+    memcpy: libc.func('void memcpy(void *, const void *, size_t)'),
+  });
+}
+
+/** Memory that neither the garbage collector nor the end of a worker can take away. */
+export function allocateMemory(size: number): bigint {
+  const address = heap().malloc(size);
+  if (address === null) throw new RangeError(`The host has no ${size} bytes of memory left.`);
+  return address;
+}
+
+export function freeMemory(address: bigint): void {
+  heap().free(address);
+}
+
+export function copyMemory(target: Pointer, source: Pointer, size: number): void {
+  heap().memcpy(target, source, size);
+}
+
+/** Valid for as long as the array is reachable and attached. koffi passes it faster than the array. */
+export function addressOf(array: ArrayBufferView): bigint {
+  return koffi.address(array);
+}
+
+/** The pointer at `index` of the array of pointers at `address`; 0n for null. */
+export function readPointer(address: bigint, index = 0): bigint {
+  return BigInt(koffi.decode.uint64(address + BigInt(index * 8)));
+}

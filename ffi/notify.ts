@@ -1,0 +1,60 @@
+/**
+ * The callback that `clCreateContext` takes. A driver thread that calls JavaScript waits for that
+ * thread's event loop, perhaps holding a lock. So the callback lives on a thread that does nothing
+ * else, and the application's thread may call the driver at any time.
+ */
+import { isMainThread } from 'node:worker_threads';
+import { startThread, type ThreadMain } from './thread.js';
+
+export interface NotifyCallback {
+  /** For `pfn_notify`. */
+  readonly address: bigint | null;
+  /** For `user_data`. */
+  readonly token: bigint | null;
+  /** Stops delivery. The address stays safe to call. */
+  readonly close: () => void;
+}
+
+type Message = bigint | readonly [token: bigint, text: string];
+
+const listeners = new Map<bigint, (message: string) => void>();
+let lastToken = 0n;
+let callback: Promise<bigint> | undefined;
+
+const relay: ThreadMain<null> = (koffi, port) => {
+  koffi.load(null); // koffi sets itself up at the first load.
+  const type = koffi.pointer(koffi.proto('void', ['str', 'void *', 'size_t', 'void *']));
+  port.postMessage(
+    koffi.register((text: string | null, _data: unknown, _size: unknown, token: bigint) => {
+      port.postMessage([token, text ?? '']);
+    }, type),
+  );
+  port.ref();
+};
+
+/** Starts the callback's thread ahead of need, so that it is ready when a context is. */
+export function prepareNotifyCallback(): Promise<bigint | null> {
+  // A worker can be terminated without notice, and koffi crashes on a callback whose thread is gone.
+  if (!isMainThread) return Promise.resolve(null);
+  return (callback ??= new Promise((resolve, reject) => {
+    const thread = startThread(relay, null).on('error', reject);
+    thread.on('message', (message: Message) => {
+      if (typeof message === 'bigint') {
+        thread.unref();
+        resolve(message);
+      } else {
+        listeners.get(message[0])?.(message[1]);
+      }
+    });
+  }));
+}
+
+/** In a worker thread the callback is null, and `listener` hears nothing. */
+export async function createNotifyCallback(
+  listener: (message: string) => void,
+): Promise<NotifyCallback> {
+  const address = await prepareNotifyCallback();
+  const token = ++lastToken;
+  listeners.set(token, listener);
+  return { address, token: address && token, close: () => listeners.delete(token) };
+}

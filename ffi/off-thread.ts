@@ -1,0 +1,105 @@
+/**
+ * Native calls on a pool of threads. koffi's own `.async` will not do: its stack is too small for a
+ * compiler, and it takes libuv's threads from `fs` and `dns`. Node joins these threads before it
+ * frees a heap or exits, so a call never outlives the memory that it was given.
+ */
+import type { Worker } from 'node:worker_threads';
+import koffi from 'koffi';
+import { startThread, type ThreadMain } from './thread.js';
+import type { NativeFunction, Signature } from './types.js';
+
+interface Call {
+  readonly address: bigint;
+  readonly signature: Signature;
+  readonly args: readonly unknown[];
+}
+
+type Reply = 'ready' | { readonly value: unknown } | { readonly error: Error };
+
+/** While it waits, a task keeps the arrays among its arguments alive. */
+interface Task extends Call {
+  readonly resolve: (value: unknown) => void;
+  readonly reject: (error: Error) => void;
+}
+
+const maxThreads = 8;
+const waiting: Task[] = [];
+const idle: Worker[] = [];
+let threads = 0;
+let starting = 0;
+
+/** Calls in progress, counted where a blocked thread can watch them. */
+const running = new Int32Array(new SharedArrayBuffer(4));
+
+const serve: ThreadMain<Int32Array> = (koffi, port, running) => {
+  koffi.config({ sync_stack_size: 16 * 1024 * 1024 });
+  koffi.load(null); // koffi makes its stack at the first load.
+  const bound = new Map<string, NativeFunction>();
+  port.on('message', ({ address, signature: [result, parameters], args }: Call) => {
+    try {
+      const key = [address, result, ...parameters].join();
+      const call =
+        bound.get(key) ??
+        (koffi.decode(address, koffi.proto(result, [...parameters])) as NativeFunction);
+      bound.set(key, call);
+      port.postMessage({ value: call(...args) });
+    } catch (error) {
+      port.postMessage({ error });
+    }
+    Atomics.sub(running, 0, 1);
+  });
+  port.postMessage('ready');
+};
+
+const current = new Map<Worker, Task>();
+
+function addThread(): void {
+  const thread = startThread(serve, running);
+  threads++;
+  starting++;
+  thread.on('message', (reply: Reply) => {
+    const task = current.get(thread);
+    current.delete(thread);
+    if (reply === 'ready') starting--;
+    else if ('error' in reply) task?.reject(reply.error);
+    else task?.resolve(reply.value);
+    thread.unref();
+    idle.push(thread);
+    dispatch();
+  });
+  // A call's own errors come as replies, so this is a thread that could not start.
+  thread.on('error', (error: Error) => {
+    threads--;
+    starting--;
+    if (threads === 0) for (const task of waiting.splice(0)) task.reject(error);
+  });
+}
+
+function dispatch(): void {
+  for (const task of waiting.splice(0, idle.length)) {
+    const thread = idle.pop() as Worker;
+    const args = task.args.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
+    current.set(thread, task);
+    Atomics.add(running, 0, 1);
+    thread.ref();
+    thread.postMessage({ address: task.address, signature: task.signature, args } satisfies Call);
+  }
+  if (waiting.length > 0 && starting === 0 && threads < maxThreads) addThread();
+}
+
+/** Calls a function on another thread. Arrays are passed by address, so the callee can fill them. */
+export function callOffThread(
+  address: bigint,
+  signature: Signature,
+  args: readonly unknown[],
+): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    waiting.push({ address, signature, args, resolve, reject });
+    dispatch();
+  });
+}
+
+/** Whether another thread is in a native call. The answer needs no turn of the event loop. */
+export function isCallingOffThread(): boolean {
+  return Atomics.load(running, 0) > 0;
+}

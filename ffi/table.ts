@@ -1,0 +1,104 @@
+import koffi from 'koffi';
+import { OpenCLError } from './error.js';
+import { signatures, type Functions } from './generated/functions.js';
+import { bind } from './library.js';
+import { callOffThread } from './off-thread.js';
+import type { NativeFunction } from './types.js';
+
+export type FunctionName = keyof Functions;
+
+export type OffThreadFunctions = {
+  readonly [Name in FunctionName]: (
+    ...args: Parameters<Functions[Name]>
+  ) => Promise<ReturnType<Functions[Name]>>;
+};
+
+/** The OpenCL functions of one platform. Each binds on first use, and throws `OpenCLError`. */
+export interface FunctionTable extends Functions {
+  /** The same functions, run on another thread with a stack that is deep enough for a compiler. */
+  readonly offThread: OffThreadFunctions;
+  /** Where a function is, or null if the driver lacks it. */
+  readonly addressOf: (name: FunctionName) => bigint | null;
+}
+
+/** The core version that added a function; undefined for an extension's function. */
+export function coreVersionOf(name: FunctionName): number | undefined {
+  return signatures[name][3];
+}
+
+function failure(name: FunctionName, status: number): OpenCLError {
+  return new OpenCLError(status, `${name} failed`, { call: name });
+}
+
+function checked(name: FunctionName, address: bigint): NativeFunction {
+  const call = bind(address, signatures[name]);
+  switch (signatures[name][2]) {
+    case 'none':
+      return call;
+    case 'result':
+      return (...args) => {
+        const status = call(...args) as number;
+        if (status !== 0) throw failure(name, status);
+      };
+    case 'parameter': {
+      const status = new Int32Array(1);
+      return (...args) => {
+        const value = call(...args, koffi.address(status));
+        if (status[0]) throw failure(name, status[0]);
+        return value;
+      };
+    }
+  }
+}
+
+function checkedOffThread(name: FunctionName, address: bigint): NativeFunction {
+  const signature = signatures[name];
+  return async (...args) => {
+    const slot = new Int32Array(1);
+    const place = signature[2];
+    const all = place === 'parameter' ? [...args, slot] : args;
+    const value = await callOffThread(address, signature, all);
+    const status = place === 'result' ? (value as number) : slot[0];
+    if (status) throw failure(name, status);
+    return place === 'result' ? undefined : value;
+  };
+}
+
+function lazily(make: (name: FunctionName) => NativeFunction): object {
+  const unbound = {};
+  for (const name of Object.keys(signatures) as FunctionName[]) {
+    Object.defineProperty(unbound, name, {
+      get(this: object): NativeFunction {
+        const value = make(name);
+        Object.defineProperty(this, name, { value });
+        return value;
+      },
+    });
+  }
+  return Object.create(unbound) as object;
+}
+
+/** Makes a table from a way to find functions. `driver` names their source in errors. */
+export function createFunctionTable(
+  driver: string,
+  addressOf: FunctionTable['addressOf'],
+): FunctionTable {
+  const lacking = (name: FunctionName): OpenCLError => {
+    const since = coreVersionOf(name);
+    const origin = since ? `OpenCL ${since.toFixed(1)}` : 'an extension';
+    const message = `${driver} has no ${name}, which is part of ${origin}. Use a driver that has it`;
+    return new OpenCLError('CL_INVALID_OPERATION', message, { call: name });
+  };
+  const direct = lazily((name) => {
+    const address = addressOf(name);
+    if (address) return checked(name, address);
+    return () => {
+      throw lacking(name);
+    };
+  });
+  const offThread = lazily((name) => {
+    const address = addressOf(name);
+    return address ? checkedOffThread(name, address) : () => Promise.reject(lacking(name));
+  });
+  return Object.assign(direct, { offThread, addressOf }) as FunctionTable;
+}
