@@ -1,0 +1,8 @@
+/**
+ * `clhost/icd`: which drivers exist, and their platforms and devices. It promises that each platform
+ * comes with a working function table, and that whatever was left out comes with its reason.
+ */
+export { discover } from './discovery.js';
+export type { Discovery, DriverDevice, DriverPlatform, Loader } from './discovery.js';
+export type { DeviceInfo, DeviceType, NameVersion, PlatformInfo } from './info.js';
+export type { Skipped } from './vendors.js';

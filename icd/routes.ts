@@ -1,0 +1,100 @@
+/** The two ways from a library to its platforms. Both end in the same kind of function table. */
+import {
+  CL,
+  coreVersionOf,
+  createFunctionTable,
+  dispatchSlots,
+  icd2Tag,
+  listHandles,
+  OpenCLError,
+  openLibrary,
+  queryText,
+  readPointer,
+  type cl_platform_id,
+  type FunctionName,
+  type FunctionTable,
+  type Query,
+} from '../ffi/internal.js';
+
+export interface Entrance {
+  readonly handle: cl_platform_id;
+  /** Throws if the platform does not answer. */
+  readonly connect: () => FunctionTable;
+}
+
+type Resolver = FunctionTable['addressOf'];
+
+const framework = '/System/Library/Frameworks/OpenCL.framework/OpenCL';
+
+export const systemLoader =
+  process.platform === 'win32'
+    ? 'OpenCL.dll'
+    : process.platform === 'darwin'
+      ? framework
+      : 'libOpenCL.so.1';
+
+/** Takes "there is none" for an answer. */
+export async function listOrNone<Item extends bigint>(list: Query<Promise<void>>): Promise<Item[]> {
+  try {
+    return await listHandles<Item>(list);
+  } catch (error) {
+    const none: number[] = [CL.PLATFORM_NOT_FOUND_KHR, CL.DEVICE_NOT_FOUND];
+    if (error instanceof OpenCLError && none.includes(error.status)) return [];
+    throw error;
+  }
+}
+
+function dispatchSlot(platform: cl_platform_id, name: FunctionName): bigint | null {
+  const table = readPointer(platform);
+  return (table && readPointer(table, dispatchSlots.indexOf(name))) || null;
+}
+
+function isIcd2(platform: cl_platform_id): boolean {
+  return dispatchSlot(platform, 'clGetPlatformIDs') === icd2Tag;
+}
+
+/** A dispatch table ends with the version that its driver was written for, so look no further. */
+function platformTable(platform: cl_platform_id, library: string, core: Resolver): FunctionTable {
+  const { clGetPlatformInfo } = createFunctionTable(library, core);
+  const text = (name: number): string => queryText(clGetPlatformInfo.bind(null, platform, name));
+  const version = Number(/^OpenCL (\d+\.\d+)/.exec(text(CL.PLATFORM_VERSION))?.[1] ?? 1);
+  const table = createFunctionTable(text(CL.PLATFORM_NAME), (name) => {
+    const since = coreVersionOf(name);
+    if (since) return since <= version ? core(name) : null;
+    return table.addressOf('clGetExtensionFunctionAddressForPlatform')
+      ? table.clGetExtensionFunctionAddressForPlatform(platform, name)
+      : table.addressOf('clGetExtensionFunctionAddress') &&
+          table.clGetExtensionFunctionAddress(name);
+  });
+  return table;
+}
+
+export async function enterLoader(library: string): Promise<Entrance[]> {
+  const { symbol } = await openLibrary(library);
+  const { offThread } = createFunctionTable(library, symbol);
+  const platforms = await listOrNone<cl_platform_id>(offThread.clGetPlatformIDs);
+  return platforms.map((handle) => {
+    // A loader exports every function and jumps through the driver's slot, be it null or not.
+    // Apple's framework is no loader, and for version 2 drivers the loader fills the gaps.
+    const trusted = library === framework || isIcd2(handle);
+    const core: Resolver = (name) =>
+      trusted || name === 'clGetPlatformIDs' || dispatchSlot(handle, name) ? symbol(name) : null;
+    return { handle, connect: () => platformTable(handle, library, core) };
+  });
+}
+
+export async function enterVendor(library: string): Promise<Entrance[]> {
+  const { symbol } = await openLibrary(library);
+  const { clGetExtensionFunctionAddress } = createFunctionTable(library, symbol);
+  const vendor = createFunctionTable(library, clGetExtensionFunctionAddress);
+  const platforms = await listOrNone<cl_platform_id>(vendor.offThread.clIcdGetPlatformIDsKHR);
+  return platforms.filter(Boolean).map((handle) => {
+    const core: Resolver = (name) => {
+      if (name === 'clGetPlatformIDs') return vendor.addressOf('clIcdGetPlatformIDsKHR');
+      // The dispatch data of version 2 is for a loader to find its tables by. We have no use for it.
+      if (isIcd2(handle)) return vendor.clIcdGetFunctionAddressForPlatformKHR(handle, name);
+      return dispatchSlot(handle, name);
+    };
+    return { handle, connect: () => platformTable(handle, library, core) };
+  });
+}

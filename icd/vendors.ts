@@ -1,0 +1,92 @@
+/** Which vendor libraries are registered, in the order of the Khronos loader. */
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
+import { readRegistryKey, type RegistryKey } from '../ffi/internal.js';
+
+export interface Vendor {
+  /** The variable, file or registry key that names the library. */
+  readonly source: string;
+  readonly library: string;
+}
+
+/** An entry that gave no platform, or a part of one that could not be used. */
+export interface Skipped {
+  readonly source: string;
+  readonly library?: string;
+  readonly reason: string;
+}
+
+export function reasonOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const defaultFolder = '/etc/OpenCL/vendors';
+const maxIcdFileSize = 64 * 1024;
+
+async function fromIcdFile(source: string): Promise<Vendor | Skipped> {
+  try {
+    const stats = await stat(source);
+    if (!stats.isFile() || stats.size > maxIcdFileSize) {
+      return { source, reason: 'It is not a short text file that names a library.' };
+    }
+    // Trimming takes a byte-order mark too.
+    const [library] = (await readFile(source, 'utf8')).trim().split(/\s*[\r\n]/);
+    return library
+      ? { source, library }
+      : { source, reason: 'It is empty; it must name a library.' };
+  } catch (error) {
+    return { source, reason: reasonOf(error) };
+  }
+}
+
+async function fromFolder(folder: string): Promise<(Vendor | Skipped)[]> {
+  try {
+    const files = (await readdir(folder)).filter((name) => /\.icd$/i.test(name)).sort();
+    return await Promise.all(files.map((name) => fromIcdFile(join(folder, name))));
+  } catch (error) {
+    return [{ source: folder, reason: reasonOf(error) }];
+  }
+}
+
+/** Khronos takes a folder here. ocl-icd, the usual loader on Linux, also takes a file or a library. */
+async function fromVendorsVariable(value: string): Promise<(Vendor | Skipped)[]> {
+  if (/\.icd$/i.test(value)) {
+    return [await fromIcdFile(/[\\/]/.test(value) ? value : join(defaultFolder, value))];
+  }
+  if (/\.(so[.\d]*|dylib|dll)$/i.test(value))
+    return [{ source: 'OCL_ICD_VENDORS', library: value }];
+  return fromFolder(value);
+}
+
+const vendorsKey = String.raw`SOFTWARE\Khronos\OpenCL\Vendors`;
+/** Display adapters and software components. */
+const classKeys = [
+  '4d36e968-e325-11ce-bfc1-08002be10318',
+  '5c4c3332-344d-483c-8739-259e934c9cc8',
+].map((guid) => `SYSTEM\\CurrentControlSet\\Control\\Class\\{${guid}}`);
+
+export function fromRegistry(read: (path: string) => RegistryKey | undefined): Vendor[] {
+  const adapters = classKeys
+    .flatMap((path) => read(path)?.subkeys.map((instance) => `${path}\\${instance}`) ?? [])
+    .flatMap((path) => {
+      const names = read(path)?.values.get('OpenCLDriverName');
+      return typeof names === 'object' ? names.map((library) => ({ path, library })) : [];
+    });
+  const enabled = [...(read(vendorsKey)?.values ?? [])]
+    .filter(([, value]) => value === 0)
+    .map(([library]) => ({ path: vendorsKey, library }));
+  return [...adapters, ...enabled].map(({ path, library }) => ({
+    source: `HKLM\\${path}`,
+    library,
+  }));
+}
+
+export async function findVendors(): Promise<(Vendor | Skipped)[]> {
+  const { OCL_ICD_FILENAMES = '', OCL_ICD_VENDORS } = process.env;
+  const named = OCL_ICD_FILENAMES.split(delimiter)
+    .map((library) => ({ source: 'OCL_ICD_FILENAMES', library: library.trim() }))
+    .filter(({ library }) => library);
+  if (OCL_ICD_VENDORS) return [...named, ...(await fromVendorsVariable(OCL_ICD_VENDORS))];
+  if (process.platform === 'win32') return [...named, ...fromRegistry(readRegistryKey)];
+  return [...named, ...(await fromFolder(defaultFolder))];
+}
