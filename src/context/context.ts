@@ -1,0 +1,146 @@
+import { EventEmitter } from 'node:events';
+import type { Device } from '../device/device.js';
+import { checkBoolean, checkOptions, description } from '../input.js';
+import { internal } from '../lifetime/internal.js';
+import { runScope } from '../lifetime/scope.js';
+import { allocate, upload, type AllocateOptions } from '../memory/allocation.js';
+import type { DeviceBuffer } from '../memory/buffer.js';
+import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
+import { mismatch } from '../memory/value.js';
+import { buildFile, buildSource, loadBinary, loadBuiltIn } from '../program/create.js';
+import type { BuildOptions, LoadOptions } from '../program/options.js';
+import type { Program } from '../program/program.js';
+import { Queue, type CommandOptions, type QueueOptions } from '../queue/queue.js';
+import { Scheduler } from '../queue/scheduler.js';
+import type { Settings } from '../settings.js';
+import type { ContextState } from './state.js';
+
+export interface ContextEvents {
+  /** A message from the driver. Contexts made in a worker thread get none. */
+  notify: [message: string];
+}
+
+/** Devices of one platform, and the owner of the queues, buffers and programs made for them. */
+export class Context extends EventEmitter<ContextEvents> implements AsyncDisposable {
+  readonly [internal]: ContextState;
+  readonly #queue: Queue;
+
+  constructor(state: ContextState) {
+    super();
+    this[internal] = state;
+    this.#queue = new Queue(this, state.defaultQueue);
+  }
+
+  get devices(): readonly [Device, ...Device[]] {
+    return this[internal].devices;
+  }
+
+  /** The default queue: in order, on the first device. */
+  get queue(): Queue {
+    return this.#queue;
+  }
+
+  get settings(): Settings {
+    return this[internal].settings;
+  }
+
+  /** The bytes that one buffer can hold: the least that any of the devices allows. */
+  get maxAllocation(): number {
+    return this[internal].maxAllocation;
+  }
+
+  /** The bytes, a multiple of which a sub-buffer must start at. */
+  get subBufferAlignment(): number {
+    return this[internal].subBufferAlignment;
+  }
+
+  /** The bytes held by buffers that are not disposed, or that commands still use. */
+  get liveBytes(): number {
+    return this[internal].liveBytes;
+  }
+
+  get closed(): boolean {
+    return this[internal].closed;
+  }
+
+  /** Builds OpenCL C. Several strings are joined as they are. */
+  build(source: string | readonly string[], options?: BuildOptions): Promise<Program> {
+    return buildSource(this, source, options);
+  }
+
+  /** Builds a UTF-8 file, with its own folder first on the include path. */
+  buildFile(path: string | URL, options?: BuildOptions): Promise<Program> {
+    return buildFile(this, path, options);
+  }
+
+  /** Loads one binary for all devices, or one for each: clhost's own, a driver's, or SPIR-V. */
+  loadBinary(bytes: Uint8Array | readonly Uint8Array[], options?: LoadOptions): Promise<Program> {
+    return loadBinary(this, bytes, options);
+  }
+
+  /** Makes a program of kernels listed in `device.info.builtInKernels`. */
+  builtIn(names: string | readonly string[], options?: LoadOptions): Promise<Program> {
+    return loadBuiltIn(this, names, options);
+  }
+
+  /** A buffer with a copy of `data`. */
+  upload<Data extends TypedArray>(
+    data: Data,
+    options?: CommandOptions,
+  ): Promise<DeviceBuffer<Plain<Data>>> {
+    return upload(this, data, options) as Promise<DeviceBuffer<Plain<Data>>>;
+  }
+
+  /** A buffer of `length` elements, all zero. */
+  allocate<Spec extends ElementSpec>(
+    type: Spec,
+    length: number,
+    options?: AllocateOptions,
+  ): DeviceBuffer<ArrayOf<Spec>> {
+    return allocate(this, type, length, options) as DeviceBuffer<ArrayOf<Spec>>;
+  }
+
+  createQueue(options?: QueueOptions): Queue {
+    const state = this[internal];
+    const checked = checkOptions(options, ['device', 'outOfOrder', 'profiling'], 'createQueue');
+    const { device: wanted = state.devices[0] } = checked;
+    const device = state.devices.find((candidate) => candidate === wanted);
+    if (!device) throw mismatch("createQueue: 'device'", 'one of `context.devices`', wanted);
+    const mode = {
+      outOfOrder: checkBoolean(checked.outOfOrder, "createQueue: 'outOfOrder'") ?? false,
+      profiling:
+        checkBoolean(checked.profiling, "createQueue: 'profiling'") ?? state.settings.profiling,
+    };
+    state.assertOpen('createQueue');
+    return new Queue(this, Scheduler.create(state, device, mode));
+  }
+
+  /**
+   * Runs `body`, then disposes of the buffers, programs and queues that it made in this context and
+   * did not return, alone or inside arrays and objects. An async `body` is awaited first.
+   */
+  scope<Result>(body: () => PromiseLike<Result>): Promise<Result>;
+  scope<Result>(body: () => Result): Result;
+  scope(body: () => unknown): unknown {
+    if (typeof body !== 'function') throw mismatch('scope', 'a function', body);
+    return runScope(this[internal], body);
+  }
+
+  /** Waits for the commands so far on all queues. Rejects if one failed and nothing reported it. */
+  finish(): Promise<void> {
+    return this[internal].finish();
+  }
+
+  /** Refuses new work, waits as `finish` does, then frees everything, even after a failure. */
+  close(): Promise<void> {
+    return this[internal].close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  get [description](): string {
+    return 'a context';
+  }
+}

@@ -1,0 +1,95 @@
+import {
+  CL,
+  createNotifyCallback,
+  OpenCLError,
+  prepareNotifyCallback,
+} from '../../ffi/internal.js';
+import { backingOf, isDevice, type Device } from '../device/device.js';
+import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
+import { checkOptions, describe } from '../input.js';
+import { guardExit } from '../lifetime/exit.js';
+import { warnOfFailure } from '../queue/failure.js';
+import { Scheduler } from '../queue/scheduler.js';
+import { invalidValue, readSettings, settingNames, type SettingOptions } from '../settings.js';
+import { Context } from './context.js';
+import { ContextState } from './state.js';
+
+/** Give `devices`, or a `type` for all such devices of one platform, or neither for the best device. */
+export interface ContextOptions extends DeviceOptions, SettingOptions {
+  readonly devices?: readonly Device[];
+}
+
+type Devices = readonly [Device, ...Device[]];
+
+const forgotten = new FinalizationRegistry<ContextState>((state) => {
+  state.close().catch(warnOfFailure);
+});
+
+function checkDevices(list: unknown): Devices {
+  if (!Array.isArray(list) || list.length === 0) {
+    throw invalidValue('devices', 'an array of at least one device', list);
+  }
+  const devices = [...new Set<unknown>(list)].map((device) => {
+    if (isDevice(device)) return device;
+    const message = `devices must come from getDevices(), but one is ${describe(device)}`;
+    throw new OpenCLError('CL_INVALID_DEVICE', message);
+  });
+  if (new Set(devices.map(({ platform }) => platform)).size > 1) {
+    const names = devices.map(({ name, platform }) => `${name} (${platform.name})`).join(', ');
+    const message = `A context cannot span platforms or loaders: ${names}. Create one for each`;
+    throw new OpenCLError('CL_INVALID_DEVICE', message);
+  }
+  return devices as unknown as Devices;
+}
+
+async function chooseDevices({ devices, type, loader }: ContextOptions): Promise<Devices> {
+  if (devices === undefined) {
+    return type === undefined
+      ? [await getDevice(undefined, { loader })]
+      : devicesByType(type, loader);
+  }
+  if (type !== undefined) throw invalidValue('type', 'left out when devices are given', type);
+  return checkDevices(devices);
+}
+
+/** Kept apart so that the driver's listener has nothing in reach but a weak reference. */
+function notifier(target: { context?: WeakRef<Context> }): (message: string) => void {
+  return (message) => target.context?.deref()?.emit('notify', message);
+}
+
+export async function createContext(options?: ContextOptions): Promise<Context> {
+  const keys = ['devices', 'type', 'loader', ...settingNames] as const;
+  const checked = { ...checkOptions(options, keys, 'createContext') };
+  const [devices] = await Promise.all([
+    chooseDevices(checked as ContextOptions),
+    prepareNotifyCallback(),
+  ]);
+  const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
+  const settings = readSettings(checked, hasCompiler);
+  const { cl, handle: platform } = backingOf(devices[0]).driver;
+  guardExit();
+
+  const target: { context?: WeakRef<Context> } = {};
+  const notify = await createNotifyCallback(notifier(target));
+  let state: ContextState | undefined;
+  try {
+    const handle = await cl.offThread.clCreateContext(
+      BigUint64Array.of(BigInt(CL.CONTEXT_PLATFORM), platform, 0n),
+      devices.length,
+      BigUint64Array.from(devices, (device) => backingOf(device).handle),
+      notify.address,
+      notify.token,
+    );
+    state = new ContextState(cl, handle, Object.freeze(devices), settings, notify.close);
+    const mode = { outOfOrder: false, profiling: settings.profiling };
+    state.defaultQueue = Scheduler.create(state, devices[0], mode);
+  } catch (error) {
+    await state?.close();
+    notify.close();
+    throw error;
+  }
+  const context = new Context(state);
+  target.context = new WeakRef(context);
+  forgotten.register(context, state);
+  return context;
+}

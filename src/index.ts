@@ -1,0 +1,29 @@
+/**
+ * `clhost`: the runtime. It promises that no mistake on the host crashes the process, that the event
+ * loop stays free, and that commands take effect in the order of the calls. docs/runtime.md says who
+ * keeps what alive.
+ */
+export { OpenCLError } from '../ffi/index.js';
+export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
+export type { Context, ContextEvents } from './context/context.js';
+export { createContext, type ContextOptions } from './context/create.js';
+export type { Device, Platform } from './device/device.js';
+export { getDevice, getDevices, getPlatforms, getSkippedDrivers } from './device/selection.js';
+export type { DeviceOptions, SkippedDriver } from './device/selection.js';
+export type { Argument } from './kernel/argument.js';
+export type { Kernel } from './kernel/kernel.js';
+export type { Range } from './kernel/range.js';
+export type { Parameter } from './kernel/signature.js';
+export type { AllocateOptions } from './memory/allocation.js';
+export type { CopyOptions, DeviceBuffer, RangeOptions } from './memory/buffer.js';
+export type { ElementSpec, StructType, TypedArray, TypeName } from './memory/element.js';
+export { local, type LocalMemory } from './memory/local.js';
+export { BuildError, type BuildStatus } from './program/build-error.js';
+export type { Diagnostic } from './program/diagnostics.js';
+export type { CompilerMode } from './program/modes.js';
+export type { BuildOptions, LoadOptions } from './program/options.js';
+export type { Program, ProgramBuild } from './program/program.js';
+export type { Profile } from './queue/command.js';
+export type { CommandEvent, Completion } from './queue/completion.js';
+export type { CommandOptions, Queue, QueueOptions } from './queue/queue.js';
+export type { Settings } from './settings.js';

@@ -1,0 +1,61 @@
+/** Checks that every public function makes of what it is given. */
+import { inspect, types } from 'node:util';
+
+/** How an object of ours reads in a message. */
+export const description = Symbol('clhost.description');
+
+export function withArticle(noun: string): string {
+  return `${/^[aeio]/i.test(noun) ? 'an' : 'a'} ${noun}`;
+}
+
+/** A value as it reads after "but got". */
+export function describe(value: unknown): string {
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' || value === null) return inspect(value, { maxStringLength: 40 });
+  if (description in value) return String(value[description]);
+  if (Array.isArray(value)) return `an array of ${value.length}`;
+  if (types.isPromise(value)) return 'a promise (is an `await` missing?)';
+  if (types.isTypedArray(value)) return `${withArticle(value[Symbol.toStringTag])} on the host`;
+  return withArticle(
+    Object.prototype.toString.call(value).slice(8, -1).replace('Object', 'object'),
+  );
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+export function checkCount(value: unknown, what: string): number {
+  if (isCount(value)) return value;
+  const Kind = typeof value === 'number' ? RangeError : TypeError;
+  throw new Kind(`${what} must be a whole number from 0 up, but got ${describe(value)}.`);
+}
+
+export function checkBoolean(value: unknown, what: string): boolean | undefined {
+  if (value === undefined || typeof value === 'boolean') return value;
+  throw new TypeError(`${what} must be true or false, but got ${describe(value)}.`);
+}
+
+/** Refuses a misspelt option, which would otherwise be ignored. */
+export function checkOptions<Key extends string>(
+  options: unknown,
+  keys: readonly Key[],
+  caller: string,
+): Partial<Record<Key, unknown>> {
+  if (options === undefined) return {};
+  const list = keys as readonly string[];
+  if (
+    typeof options !== 'object' ||
+    options === null ||
+    Array.isArray(options) ||
+    ArrayBuffer.isView(options)
+  ) {
+    const got = describe(options);
+    throw new TypeError(`${caller}: expected an object with ${list.join(', ')}, but got ${got}.`);
+  }
+  for (const key in options) {
+    if (list.includes(key)) continue;
+    throw new TypeError(`${caller}: there is no option '${key}'. Options: ${list.join(', ')}.`);
+  }
+  return options;
+}

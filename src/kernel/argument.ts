@@ -1,0 +1,173 @@
+/** For each parameter, a check and a setter that are prepared once. */
+import { types } from 'node:util';
+import { addressOf, type cl_kernel } from '../../ffi/internal.js';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import { internal } from '../lifetime/internal.js';
+import { DeviceBuffer, element } from '../memory/buffer.js';
+import { builtInTypes, sharesArray, spelling, type ElementType } from '../memory/element.js';
+import type { Access } from '../memory/history.js';
+import { LocalMemory } from '../memory/local.js';
+import type { Memory } from '../memory/memory.js';
+import {
+  encodeBytes,
+  encodeElement,
+  mismatch,
+  scalarChecker,
+  type Value,
+} from '../memory/value.js';
+import { declarationOf, type Parameter } from './signature.js';
+
+export type Argument = Value | DeviceBuffer | LocalMemory | null;
+
+/** What the arguments of one launch take up. */
+export interface Footprint {
+  readonly accesses: Access[];
+  localBytes: number;
+}
+
+export interface Binder<Checked = unknown> {
+  /** Returns a value that the user can no longer change. Equal values need setting only once. */
+  check(value: unknown, footprint: Footprint): Checked;
+  set(checked: Checked): void;
+}
+
+export interface Site {
+  readonly owner: ContextState;
+  readonly device: Device;
+  readonly kernel: cl_kernel;
+  readonly kernelName: string;
+}
+
+interface Slot extends Site {
+  readonly parameter: Parameter;
+  readonly index: number;
+  /** The parameter's type, if it is a scalar or a vector. */
+  readonly type: ElementType | undefined;
+  readonly subject: string;
+}
+
+/** The driver copies a value during the call, so one place serves them all. */
+const scratch = new BigUint64Array(1);
+const scratchAddress = addressOf(scratch);
+
+/** Whether memory of `given` elements may stand behind the pointer. Structs take any bytes. */
+function suits({ type, parameter }: Slot, given: ElementType): boolean {
+  if (!type) return !!given.scalar || given.size === (parameter.size ?? given.size);
+  const sameShape = given.lanes === 1 || type.lanes === 1 || given.size === type.size;
+  return (
+    sameShape &&
+    sharesArray(given, type) &&
+    (given.scalar?.name !== 'half' || type.scalar === given.scalar)
+  );
+}
+
+function assertWholeElements(
+  { parameter: { size, typeName }, subject }: Slot,
+  bytes: number,
+): void {
+  if (size === undefined || bytes % size === 0) return;
+  throw new RangeError(
+    `${subject} needs a whole number of ${typeName}, which take ${size} bytes each with any ` +
+      `padding, but got ${bytes} bytes.`,
+  );
+}
+
+function elementsOf({ type, parameter: { typeName, size } }: Slot): string {
+  if (type) return ` of ${spelling(type)}`;
+  return size === undefined ? '' : ` of ${typeName} (${size} bytes each)`;
+}
+
+function bufferBinder(slot: Slot): Binder<Memory | null> {
+  const { owner, kernel, index, parameter, subject } = slot;
+  const { clSetKernelArg } = owner.cl;
+  const limit =
+    parameter.addressSpace === 'constant' ? slot.device.info.maxConstantBufferSize : Infinity;
+  const refuse = (value: unknown): TypeError => {
+    const advice = types.isTypedArray(value)
+      ? ` Pass \`await context.upload(${parameter.name || 'array'})\`.`
+      : value instanceof DeviceBuffer
+        ? ' If the bytes are right, `as` gives a buffer another type.'
+        : '';
+    return mismatch(subject, `a buffer${elementsOf(slot)}`, value, advice);
+  };
+  return {
+    check(value, { accesses }) {
+      if (value === null) return null;
+      if (!(value instanceof DeviceBuffer) || !suits(slot, value[element])) throw refuse(value);
+      const memory = value[internal];
+      memory.assertUsable(subject, owner);
+      assertWholeElements(slot, memory.size);
+      if (memory.size > limit) {
+        throw new RangeError(
+          `${subject} can hold ${limit} bytes on this device, but got ${memory.size}. ` +
+            'Declare it `global const`.',
+        );
+      }
+      accesses.push(parameter.readOnly ? memory.reading : memory.updating);
+      return memory;
+    },
+    set(memory) {
+      scratch[0] = memory?.handle ?? 0n;
+      clSetKernelArg(kernel, index, 8, scratchAddress);
+    },
+  };
+}
+
+function localBinder(slot: Slot): Binder<number> {
+  return {
+    check(value, footprint) {
+      if (!(value instanceof LocalMemory) || !suits(slot, value[internal].type)) {
+        const advice = ' Pass `local(type, length)`.';
+        throw mismatch(slot.subject, `local memory${elementsOf(slot)}`, value, advice);
+      }
+      assertWholeElements(slot, value[internal].size);
+      // OpenCL refuses a size of zero.
+      const size = value[internal].size || 1;
+      footprint.localBytes += size;
+      return size;
+    },
+    set: (size) => slot.owner.cl.clSetKernelArg(slot.kernel, slot.index, size, null),
+  };
+}
+
+function valueBinder({ owner, kernel, index, type, parameter, subject }: Slot): Binder {
+  const { clSetKernelArg } = owner.cl;
+  const setBytes = (bytes: Uint8Array): void => clSetKernelArg(kernel, index, bytes.length, bytes);
+  if (!type?.scalar) {
+    return { check: (value) => encodeBytes(value, parameter.size, subject), set: setBytes };
+  }
+  const encode = (value: unknown): Uint8Array => encodeElement(type, value, subject);
+  if (type.lanes > 1) return { check: encode, set: setBytes };
+  const checkScalar = scalarChecker(type.scalar, subject);
+  const stored: Record<number, unknown> = new type.scalar.array(scratch.buffer);
+  return {
+    check: (value) => (typeof value === 'object' ? encode(value) : checkScalar(value)),
+    set(value) {
+      if (typeof value === 'object') {
+        setBytes(value as Uint8Array);
+        return;
+      }
+      stored[0] = value;
+      clSetKernelArg(kernel, index, type.size, scratchAddress);
+    },
+  };
+}
+
+function unsupportedBinder({ subject, parameter }: Slot): Binder {
+  const refuse = (): never => {
+    const kind = parameter.resolvedType ?? '';
+    throw new TypeError(`${subject}: clhost cannot pass ${kind}s. Have the kernel take buffers.`);
+  };
+  return { check: refuse, set: refuse };
+}
+
+export function createBinder(site: Site, parameter: Parameter, index: number): Binder {
+  const { addressSpace, resolvedType } = parameter;
+  const type = builtInTypes.get(resolvedType ?? '');
+  const subject = `${site.kernelName}: parameter ${index + 1} (${declarationOf(parameter)})`;
+  const slot = { ...site, parameter, index, type, subject };
+  if (addressSpace === 'local') return localBinder(slot);
+  if (addressSpace !== 'private') return bufferBinder(slot);
+  return resolvedType && !type ? unsupportedBinder(slot) : valueBinder(slot);
+}

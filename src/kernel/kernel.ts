@@ -1,0 +1,48 @@
+import { checkOptions } from '../input.js';
+import { internal } from '../lifetime/internal.js';
+import type { Owned } from '../lifetime/owned.js';
+import type { Resource } from '../lifetime/resource.js';
+import type { Completion } from '../queue/completion.js';
+import { place, submit } from '../queue/queue.js';
+import type { Argument } from './argument.js';
+import type { DeviceKernel } from './launch.js';
+import { rangeOptions, type Range } from './range.js';
+import type { Parameter, Signature } from './signature.js';
+
+/** Checks the arguments, enqueues the launch, and returns at once. */
+export interface Kernel {
+  (range: Range, ...args: Argument[]): Completion;
+  readonly name: string;
+  /** As built for the program's first device. */
+  readonly parameters: readonly Parameter[];
+}
+
+/** `variants` has the kernel for each of the context's devices that the program was built for. */
+export function createKernel(
+  program: Owned<Resource>,
+  { name, parameters }: Signature,
+  variants: readonly (DeviceKernel | undefined)[],
+): Kernel {
+  const launch = (range: Range, ...args: unknown[]): Completion => {
+    // Reading this through `program` keeps it reachable for as long as one of its kernels is.
+    const resource = program[internal];
+    const { owner } = resource;
+    const options = checkOptions(range, rangeOptions, name);
+    const placement = place(owner, options, name);
+    resource.assertUsable(name);
+    placement.queue.assertUsable(name, owner);
+    const kernel = variants[placement.queue.deviceIndex];
+    if (!kernel) {
+      throw new TypeError(
+        `${name}: it was not built for ${placement.queue.device.name}, the device of this queue. ` +
+          'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
+      );
+    }
+    return submit(owner, placement, kernel.plan(resource, options, args));
+  };
+  return Object.defineProperties(launch, {
+    name: { value: name },
+    parameters: { value: Object.freeze(parameters.map((item) => Object.freeze({ ...item }))) },
+    [internal]: { value: program[internal] },
+  }) as Kernel;
+}

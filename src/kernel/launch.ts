@@ -1,0 +1,154 @@
+/** One kernel on one device, and the work of launching it. */
+import {
+  addressOf,
+  CL,
+  queryInteger,
+  queryIntegers,
+  type cl_command_queue,
+  type cl_kernel,
+  type cl_program,
+  type Pointer,
+  type Query,
+} from '../../ffi/internal.js';
+import type { Board } from '../board/board.js';
+import type { ContextState } from '../context/state.js';
+import { backingOf, type Device } from '../device/device.js';
+import type { Resource } from '../lifetime/resource.js';
+import type { Access } from '../memory/history.js';
+import type { Work } from '../queue/command.js';
+import { createBinder, type Binder, type Footprint } from './argument.js';
+import { checkWorkSizes, type WorkLimits, type WorkSizes } from './range.js';
+import { declarationOf, type Signature } from './signature.js';
+
+/** Three `size_t` each for the global size, the local size and the offset. */
+const sizes = new DataView(new ArrayBuffer(9 * 8));
+const sizeAddresses = [0n, 24n, 48n].map((offset) => addressOf(sizes) + offset);
+
+function sizeArray(slot: number, values: readonly number[] | undefined): Pointer {
+  if (!values) return null;
+  let at = slot * 24;
+  for (const value of values) {
+    sizes.setUint32(at, value, true);
+    sizes.setUint32(at + 4, value / 0x1_0000_0000, true);
+    at += 8;
+  }
+  return sizeAddresses[slot] as bigint;
+}
+
+export interface KernelHome {
+  readonly owner: ContextState;
+  readonly device: Device;
+  readonly program: cl_program;
+  readonly nonUniform: boolean;
+}
+
+export class DeviceKernel {
+  readonly #board: Board;
+  readonly #limits: WorkLimits;
+  readonly #binders: readonly Binder[];
+  /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
+  readonly #current: unknown[];
+  readonly #ownLocalBytes: number;
+
+  constructor(
+    private readonly home: KernelHome,
+    private readonly handle: cl_kernel,
+    readonly signature: Signature,
+  ) {
+    const { owner, device, nonUniform } = home;
+    const { name, parameters } = signature;
+    const backing = backingOf(device);
+    const ask = (query: number): Query =>
+      owner.cl.clGetKernelWorkGroupInfo.bind(null, handle, backing.handle, query);
+    const required = queryIntegers(ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE), 8);
+    const site = { owner, device, kernel: handle, kernelName: name };
+    this.#board = backing.board;
+    this.#limits = {
+      name,
+      info: device.info,
+      nonUniform,
+      requiredLocal: required[0] ? required : undefined,
+    };
+    this.#ownLocalBytes = queryInteger(ask(CL.KERNEL_LOCAL_MEM_SIZE), 8);
+    this.#binders = parameters.map((parameter, index) => createBinder(site, parameter, index));
+    this.#current = parameters.map(() => undefined);
+  }
+
+  /** Checks a launch. Replaces each of `args` with its checked form. */
+  plan(program: Resource, range: object, args: unknown[]): Work<void> {
+    const { name, parameters } = this.signature;
+    if (args.length !== parameters.length) {
+      const count = `${parameters.length} argument${parameters.length === 1 ? '' : 's'}`;
+      const list = parameters.map(declarationOf).join(', ');
+      throw new TypeError(
+        `${name}: takes ${count} after the range (${list}), but got ${args.length}.`,
+      );
+    }
+    const workSizes = checkWorkSizes(range, this.#limits);
+    const footprint: Footprint = { accesses: [], localBytes: this.#ownLocalBytes };
+    for (let index = 0; index < args.length; index++) {
+      args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
+    }
+    const { localMemSize } = this.home.device.info;
+    if (footprint.localBytes > localMemSize) {
+      const locals = parameters.filter(({ addressSpace }) => addressSpace === 'local');
+      const users = [...locals.map(declarationOf), 'its own variables'].join(', ');
+      throw new RangeError(
+        `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
+      );
+    }
+    if (workSizes.global.includes(0)) return { name, accesses: [], uses: program };
+    return new Launch(this, name, program, footprint.accesses, workSizes, args);
+  }
+
+  makeResident(): Promise<void> | undefined {
+    return this.#board.makeResident(this.home.program);
+  }
+
+  enqueue(
+    queue: cl_command_queue,
+    workSizes: WorkSizes,
+    args: readonly unknown[],
+    event: Pointer,
+  ): void {
+    const current = this.#current;
+    for (let index = 0; index < args.length; index++) {
+      const value = args[index];
+      if (Object.is(value, current[index])) continue;
+      current[index] = undefined;
+      (this.#binders[index] as Binder).set(value);
+      current[index] = value;
+    }
+    const { global, local, offset } = workSizes;
+    this.home.owner.cl.clEnqueueNDRangeKernel(
+      queue,
+      this.handle,
+      global.length,
+      sizeArray(2, offset),
+      sizeArray(0, global),
+      sizeArray(1, local),
+      0,
+      null,
+      event,
+    );
+  }
+}
+
+class Launch implements Work<void> {
+  constructor(
+    private readonly kernel: DeviceKernel,
+    readonly name: string,
+    readonly uses: Resource,
+    readonly accesses: readonly Access[],
+    private readonly workSizes: WorkSizes,
+    private readonly args: readonly unknown[],
+  ) {}
+
+  prepare(): Promise<void> | undefined {
+    return this.kernel.makeResident();
+  }
+
+  enqueue(queue: cl_command_queue, event: Pointer): void {
+    this.kernel.enqueue(queue, this.workSizes, this.args, event);
+  }
+}

@@ -1,0 +1,75 @@
+/** JavaScript values as OpenCL scalars, vectors and structs, with nothing truncated or wrapped. */
+import { types } from 'node:util';
+import { describe, withArticle } from '../input.js';
+import { sharesArray, typeOfArray, type ElementType, type Scalar } from './element.js';
+import { toHalfBits } from './half.js';
+import { bytesOf } from './host-array.js';
+
+/** A scalar, a vector as an array of its lanes, or a value as the bytes of a typed array. */
+export type Value = number | bigint | readonly (number | bigint)[] | ArrayBufferView;
+
+/** `subject` says whose value it is, as in "saxpy: parameter 1 (float a)". */
+export function mismatch(subject: string, needs: string, value: unknown, advice = ''): TypeError {
+  return new TypeError(`${subject} needs ${needs}, but got ${describe(value)}.${advice}`);
+}
+
+/** Makes the check for one scalar type. It returns what that type's typed array stores. */
+export function scalarChecker(
+  { name, range }: Scalar,
+  subject: string,
+): (value: unknown) => number | bigint {
+  if (!range) {
+    return (value) => {
+      if (typeof value !== 'number') throw mismatch(subject, 'a number', value);
+      return name === 'half' ? toHalfBits(value) : value;
+    };
+  }
+  const [least, greatest] = range;
+  const wide = typeof least === 'bigint';
+  return (value) => {
+    const whole = Number.isSafeInteger(value) || typeof value === 'bigint';
+    if (whole && (value as number) >= least && (value as number) <= greatest) {
+      return wide ? BigInt(value as number) : Number(value);
+    }
+    const needs = `${wide ? 'a bigint or a safe integer' : 'an integer'} from ${least} to ${greatest}`;
+    const error = mismatch(subject, needs, value);
+    throw whole || typeof value === 'number' ? new RangeError(error.message) : error;
+  };
+}
+
+/** A copy of the bytes of a struct, or of any value whose type is unknown. */
+export function encodeBytes(value: unknown, size: number | undefined, subject: string): Uint8Array {
+  const needs = `${size ?? 'its'} bytes, as a typed array or a DataView`;
+  if (!ArrayBuffer.isView(value)) {
+    const advice = size ? '' : ' Its type is unknown, so say it: `Int32Array.of(7)`.';
+    throw mismatch(subject, needs, value, advice);
+  }
+  const bytes = bytesOf(value, subject);
+  if (bytes.length === (size ?? bytes.length) && bytes.length > 0) return bytes.slice();
+  throw new RangeError(`${subject} needs ${needs}, but got ${bytes.length}. Count any padding.`);
+}
+
+/** A copy of one element's bytes. */
+export function encodeElement(type: ElementType, value: unknown, subject: string): Uint8Array {
+  const { scalar, lanes, size } = type;
+  if (!scalar) return encodeBytes(value, size, subject);
+  const bytes = new Uint8Array(size);
+  const array = withArticle(scalar.array.name);
+  if (types.isTypedArray(value) && sharesArray(typeOfArray(value), type)) {
+    const given = bytesOf(value, subject);
+    const count = given.length / scalar.array.BYTES_PER_ELEMENT;
+    if (count !== lanes && given.length !== size) {
+      throw new TypeError(`${subject} needs ${array} of length ${lanes}, but got one of ${count}.`);
+    }
+    bytes.set(given);
+    return bytes;
+  }
+  const items: unknown = lanes === 1 ? [value] : value;
+  if (!Array.isArray(items) || items.length !== lanes) {
+    throw mismatch(subject, `an array of ${lanes} numbers`, value);
+  }
+  const check = scalarChecker(scalar, subject);
+  const stored: Record<number, number | bigint> = new scalar.array(bytes.buffer);
+  for (let lane = 0; lane < lanes; lane++) stored[lane] = check(items[lane]);
+  return bytes;
+}

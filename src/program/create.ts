@@ -1,0 +1,189 @@
+/** The four ways to make a program, and what they share: devices, cancelling, and failing as one. */
+import { readFile, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { types } from 'node:util';
+import { OpenCLError } from '../../ffi/index.js';
+import type { Context } from '../context/context.js';
+import { backingOf, type Device } from '../device/device.js';
+import { checkOptions } from '../input.js';
+import { internal } from '../lifetime/internal.js';
+import { bytesOf } from '../memory/host-array.js';
+import { mismatch } from '../memory/value.js';
+import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
+import { BuildError, type BuildStatus } from './build-error.js';
+import { unpack } from './container.js';
+import { loadBuiltInKernels, loadImage, type Loaded } from './load.js';
+import { compileModes } from './modes.js';
+import {
+  checkPath,
+  checkText,
+  optionsText,
+  readCompileOptions,
+  readDevices,
+  readSignatures,
+} from './options.js';
+import { buildForDevice } from './pipeline.js';
+import { Program, type Provenance } from './program.js';
+
+const buildOptions = ['flags', 'defines', 'includePaths', 'devices', 'signal'] as const;
+const loadOptions = ['signatures', 'devices', 'signal'] as const;
+const maxSourceSize = 64 * 1024 * 1024;
+
+interface Plan extends Provenance {
+  readonly forDevice: (device: Device, index: number) => Promise<Loaded>;
+}
+
+function failureOf(
+  devices: readonly Device[],
+  results: readonly PromiseSettledResult<Loaded>[],
+): unknown {
+  const [first] = results.flatMap((result) =>
+    result.status === 'rejected' ? [result.reason as unknown] : [],
+  );
+  if (!(first instanceof BuildError)) return first;
+  first.builds = results.map((result, index): BuildStatus => {
+    const outcome =
+      result.status === 'rejected' ? (result.reason as Partial<BuildError>) : result.value;
+    const code = 'origin' in outcome ? 'CL_SUCCESS' : (outcome.code ?? first.code);
+    return { device: devices[index] as Device, code, log: outcome.log ?? '' };
+  });
+  return first;
+}
+
+async function assemble(
+  context: Context,
+  devices: readonly Device[],
+  plan: Plan,
+): Promise<Program> {
+  const results = await Promise.allSettled(devices.map(plan.forDevice));
+  const parts = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+  if (parts.length < devices.length) {
+    for (const { native } of parts) native.dispose();
+    throw failureOf(devices, results);
+  }
+  if (compileModes[context.settings.compilerMode].programsDevice) {
+    for (const { native } of parts) backingOf(native.device).board.programBuilt(native.handle);
+  }
+  return new Program(context, parts, plan);
+}
+
+async function create(
+  context: Context,
+  caller: string,
+  options: { readonly devices?: unknown; readonly signal?: unknown },
+  prepare: (devices: readonly Device[]) => Plan | Promise<Plan>,
+): Promise<Program> {
+  const { signal } = options;
+  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+    throw mismatch(`${caller}: 'signal'`, 'an AbortSignal', signal);
+  }
+  signal?.throwIfAborted();
+  const devices = readDevices(context[internal], options.devices, caller);
+  const task = context[internal].run(caller, async () =>
+    assemble(context, devices, await prepare(devices)),
+  );
+  if (!signal) return task;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', abort, { once: true });
+    task
+      .then((program) => (signal.aborted ? program.dispose() : resolve(program)), reject)
+      .finally(() => signal.removeEventListener('abort', abort))
+      .catch(reject);
+  });
+}
+
+function checkSourceSize(size: number, subject: string): void {
+  if (size <= maxSourceSize) return;
+  throw new RangeError(`${subject} is over the limit of 64 MiB. Pass large tables in a buffer.`);
+}
+
+function sourcePlan(
+  context: Context,
+  request: CompileRequest,
+  file: string,
+  options: string,
+): Plan {
+  return {
+    source: request.source,
+    options,
+    forDevice: (device) => buildForDevice(context[internal], device, request, file),
+  };
+}
+
+export async function buildSource(
+  context: Context,
+  text: unknown,
+  options: unknown,
+): Promise<Program> {
+  const checked = checkOptions(options, buildOptions, 'build');
+  const source = Array.from(Array.isArray(text) ? text : [text], (part) =>
+    checkText(part, 'build: the source').replace(/^\uFEFF/, ''),
+  ).join('');
+  checkSourceSize(source.length, 'build: the source');
+  const request = { source, ...readCompileOptions(checked, 'build') };
+  return create(context, 'build', checked, () =>
+    sourcePlan(context, request, sourceName, optionsText(request)),
+  );
+}
+
+export async function buildFile(
+  context: Context,
+  path: unknown,
+  options: unknown,
+): Promise<Program> {
+  const checked = checkOptions(options, buildOptions, 'buildFile');
+  const file = checkPath(path, 'buildFile: the path');
+  const given = readCompileOptions(checked, 'buildFile');
+  return create(context, 'buildFile', checked, async () => {
+    const stats = await stat(file);
+    if (!stats.isFile()) throw new TypeError(`buildFile: ${file} is not a file.`);
+    checkSourceSize(stats.size, file);
+    const source = checkText(new TextDecoder().decode(await readFile(file)), file);
+    const includePaths = [dirname(file), ...given.includePaths];
+    return sourcePlan(context, { ...given, source, includePaths }, file, optionsText(given));
+  });
+}
+
+export async function loadBinary(
+  context: Context,
+  input: unknown,
+  options: unknown,
+): Promise<Program> {
+  const checked = checkOptions(options, loadOptions, 'loadBinary');
+  const declared = readSignatures(checked.signatures, 'loadBinary');
+  const binaries = Array.from(Array.isArray(input) ? input : [input], (item: unknown) => {
+    const view = types.isArrayBuffer(item) ? new Uint8Array(item) : item;
+    if (!ArrayBuffer.isView(view))
+      throw mismatch('loadBinary', 'a Uint8Array, or one for each device', item);
+    return bytesOf(view, 'loadBinary').slice();
+  });
+  return create(context, 'loadBinary', checked, (devices) => {
+    if (Array.isArray(input) && binaries.length !== devices.length) {
+      const message = `loadBinary: got ${binaries.length} binaries for ${devices.length} devices. Give one each, or choose 'devices'`;
+      throw new OpenCLError('CL_INVALID_VALUE', message);
+    }
+    return {
+      forDevice: async (device, index) => {
+        const image = await unpack((binaries[index] ?? binaries[0]) as Uint8Array);
+        return loadImage(context[internal], device, image, 'binary', declared);
+      },
+    };
+  });
+}
+
+export async function loadBuiltIn(
+  context: Context,
+  input: unknown,
+  options: unknown,
+): Promise<Program> {
+  const checked = checkOptions(options, loadOptions, 'builtIn');
+  const declared = readSignatures(checked.signatures, 'builtIn');
+  const names = [input]
+    .flat()
+    .flatMap((name) => checkText(name, 'builtIn: a name').match(/[^\s;]+/g) ?? []);
+  return create(context, 'builtIn', checked, () => ({
+    forDevice: (device) =>
+      loadBuiltInKernels(context[internal], device, [...new Set(names)], declared),
+  }));
+}

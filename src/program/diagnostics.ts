@@ -1,0 +1,65 @@
+/** A compiler's log, as data and as a message that shows the user's own lines. */
+import { readFile } from 'node:fs/promises';
+
+export interface Diagnostic {
+  /** A path, or `<source>` for a string. */
+  readonly file: string;
+  readonly line: number;
+  /** From 1, in bytes of UTF-8 as compilers count. */
+  readonly column: number;
+  readonly severity: 'error' | 'warning' | 'note';
+  readonly message: string;
+}
+
+const severity = '(?:fatal )?(?<severity>error|warning|note)';
+const place = String.raw`(?<file>.+?):(?<line>\d+):(?<column>\d+)(?: <Spelling=[^\n]*?:\d+:\d+>)?`;
+/** As clang writes a diagnostic, and as PoCL does. */
+const formats = [
+  `^${severity}: ${place}: (?<message>.*)`,
+  `^${place}: ${severity}: (?<message>.*)`,
+].map((pattern) => new RegExp(pattern));
+
+export function parseDiagnostics(log: string): Diagnostic[] {
+  return log.split(/\r?\n/).flatMap((text) => {
+    // A line of source that the log quotes can be of any length.
+    const head = text.slice(0, 4096);
+    const found = formats.map((format) => format.exec(head)?.groups).find(Boolean);
+    if (!found) return [];
+    const { file, line, column, severity, message } = found;
+    return { file, line: Number(line), column: Number(column), severity, message } as Diagnostic;
+  });
+}
+
+const maxShown = 10;
+const maxWidth = 120;
+
+function excerpt(text: string, { line, column }: Diagnostic): string {
+  const position = Buffer.from(text).toString('utf8', 0, column - 1).length;
+  const start = Math.max(0, position - maxWidth + 20);
+  const indent = text.slice(start, position).replace(/[^\t]/g, ' ');
+  const gutter = ' '.repeat(String(line).length);
+  return `\n  ${line} | ${text.slice(start, start + maxWidth)}\n  ${gutter} | ${indent}^`;
+}
+
+/** Compiler-style text, errors first. `main` is the built source, which may be in no file. */
+export async function formatDiagnostics(
+  diagnostics: readonly Diagnostic[],
+  main: { readonly file: string; readonly source: string },
+): Promise<string> {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  const shown = (diagnostics.length > maxShown && errors.length ? errors : diagnostics).slice(
+    0,
+    maxShown,
+  );
+  const parts = await Promise.all(
+    shown.map(async (diagnostic) => {
+      const { file, line, column, severity, message } = diagnostic;
+      const source =
+        file === main.file ? main.source : await readFile(file, 'utf8').catch(() => '');
+      const text = source.split(/\r\n?|\n/)[line - 1];
+      return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}`;
+    }),
+  );
+  const hidden = diagnostics.length - shown.length;
+  return [...parts, ...(hidden ? [`${hidden} more are in the log.`] : [])].join('\n');
+}

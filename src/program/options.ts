@@ -1,0 +1,163 @@
+/** What users give to a build, checked and brought into one form. */
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import { describe } from '../input.js';
+import { parseDeclaration, type Parameter } from '../kernel/signature.js';
+import { mismatch } from '../memory/value.js';
+import type { CompileRequest, Define } from '../toolchain/toolchain.js';
+
+export interface ProgramOptions {
+  /** Some of the context's devices. By default, all. */
+  readonly devices?: readonly Device[];
+  /** Stops the waiting. A driver's compiler cannot be stopped, and ends in the background. */
+  readonly signal?: AbortSignal;
+}
+
+export interface BuildOptions extends ProgramOptions {
+  /** Compiler options: an array of words, or a string in which double quotes keep words together. */
+  readonly flags?: string | readonly string[];
+  /** Macros. A string is OpenCL C text; `true` is 1 and `false` is 0. */
+  readonly defines?: Readonly<Record<string, string | number | bigint | boolean>>;
+  readonly includePaths?: readonly (string | URL)[];
+}
+
+export interface LoadOptions extends ProgramOptions {
+  /** For a binary that does not describe its kernels: `{ saxpy: ['float a', 'global float *x'] }`. */
+  readonly signatures?: Readonly<Record<string, readonly string[]>>;
+}
+
+export function checkText(value: unknown, subject: string): string {
+  if (typeof value !== 'string') throw mismatch(subject, 'a string', value);
+  if (!value.includes('\0')) return value;
+  throw new TypeError(`${subject} has a zero byte. If it was saved as UTF-16, save it as UTF-8.`);
+}
+
+export function checkPath(value: unknown, subject: string): string {
+  return resolve(value instanceof URL ? fileURLToPath(value) : checkText(value, subject));
+}
+
+function checkList(value: unknown, subject: string): unknown[] {
+  if (Array.isArray(value)) return Array.from<unknown>(value);
+  throw mismatch(subject, 'an array', value);
+}
+
+function checkEntries(value: unknown, subject: string): [string, unknown][] {
+  if (Object.prototype.toString.call(value) === '[object Object]')
+    return Object.entries(value as object);
+  throw mismatch(subject, 'an object', value);
+}
+
+/** In OpenCL's options only double quotes are special: this is no shell, and `C:\x` is a path. */
+export function splitFlags(text: string, subject: string): string[] {
+  if (text.replaceAll('\\"', '').split('"').length % 2 === 0) {
+    throw new TypeError(`${subject} has a quote that is not closed. Write \\" for a quote itself.`);
+  }
+  const words = text.match(/(?:\\"|"(?:\\"|[^"])*"|[^\s"])+/g) ?? [];
+  return words.map((word) => word.replace(/\\"|"/g, (quote) => (quote === '"' ? '' : '"')));
+}
+
+function macroText(value: unknown, subject: string): string {
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'number') return checkText(value, subject);
+  return String(value).replace('Infinity', 'INFINITY').replace('NaN', 'NAN');
+}
+
+function checkDefine(name: string, value: unknown, caller: string): Define {
+  if (!/^[a-z_]\w*(\([\w, .]*\))?$/i.test(name)) {
+    throw new TypeError(`${caller}: ${describe(name)} is no name for a macro.`);
+  }
+  const subject = `${caller}: the define ${name}`;
+  const text = macroText(value, subject).trim();
+  const code = text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\/\*.*?\*\/|\/\/.*/g, '');
+  if (/[\r\n]|(\\|\?\?\/)$/.test(text) || code.includes('/*')) {
+    throw new TypeError(
+      `${subject} must end on its line: no line break, last backslash or open comment.`,
+    );
+  }
+  return [name, text];
+}
+
+/** `-D` and `-I` among the flags join the other defines and include paths. */
+export function readCompileOptions(
+  options: {
+    readonly flags?: unknown;
+    readonly defines?: unknown;
+    readonly includePaths?: unknown;
+  },
+  caller: string,
+): Omit<CompileRequest, 'source'> {
+  const { flags: given = [], defines: macros = {}, includePaths: folders = [] } = options;
+  const subject = `${caller}: 'flags'`;
+  const words = Array.isArray(given)
+    ? given.flatMap((item) => {
+        const word = checkText(item, subject).trim();
+        return /^-[DI]\S/.test(word) || !word.startsWith('-') ? [word] : splitFlags(word, subject);
+      })
+    : splitFlags(checkText(given, subject), subject);
+  const flags: string[] = [];
+  const defines = new Map<string, Define>();
+  const define = (name: string, value: unknown): unknown =>
+    defines.set(name, checkDefine(name, value, caller));
+  const paths: unknown[] = checkList(folders, `${caller}: 'includePaths'`);
+  for (let word; (word = words.shift()) !== undefined;) {
+    if (!/^-[DI]/.test(word)) {
+      if (word) flags.push(word);
+      continue;
+    }
+    const operand = word.slice(2) || words.shift();
+    if (!operand) throw new TypeError(`${subject} ends in ${word}, which needs a value after it.`);
+    const [name = '', value = '1'] = operand.split(/=(.*)/s);
+    if (word.startsWith('-D')) define(name, value);
+    else paths.push(operand);
+  }
+  for (const [name, value] of checkEntries(macros, `${caller}: 'defines'`)) define(name, value);
+  return {
+    flags,
+    defines: [...defines.values()],
+    includePaths: paths.map((path) => checkPath(path, `${caller}: an include path`)),
+  };
+}
+
+/** The options of a request as one line, in the form that `flags` takes. */
+export function optionsText({
+  flags,
+  defines,
+  includePaths,
+}: Omit<CompileRequest, 'source'>): string {
+  return [
+    ...flags,
+    ...defines.map(([name, value]) => `-D${name}=${value}`),
+    ...includePaths.map((path) => `-I${path}`),
+  ]
+    .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
+    .join(' ');
+}
+
+export function readDevices(
+  owner: ContextState,
+  devices: unknown,
+  caller: string,
+): readonly Device[] {
+  if (devices === undefined) return owner.devices;
+  const subject = `${caller}: 'devices'`;
+  const list = [...new Set(checkList(devices, subject))];
+  const strangers = list.filter((device) => !owner.devices.includes(device as Device));
+  if (list.length > 0 && strangers.length === 0) return list as Device[];
+  throw mismatch(subject, 'some of `context.devices`', list.length ? strangers[0] : devices);
+}
+
+export function readSignatures(value: unknown, caller: string): Map<string, Parameter[]> {
+  const entries = checkEntries(value ?? {}, `${caller}: 'signatures'`).map(([name, list]) => {
+    const subject = `${caller}: the signature of ${name}`;
+    const parameters = checkList(list, subject).map((text) => {
+      const parameter = parseDeclaration(checkText(text, subject));
+      if (parameter) return parameter;
+      throw mismatch(subject, "parameters such as 'int n' and 'global float *x'", text);
+    });
+    return [name, parameters] as const;
+  });
+  return new Map(entries);
+}

@@ -1,0 +1,132 @@
+import { OpenCLError } from '../../ffi/index.js';
+import type { Context } from '../context/context.js';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import { checkBoolean, checkOptions, describe, description } from '../input.js';
+import { createKernel, type Kernel } from '../kernel/kernel.js';
+import { internal } from '../lifetime/internal.js';
+import { Owned } from '../lifetime/owned.js';
+import { Resource } from '../lifetime/resource.js';
+import type { BuildStatus } from './build-error.js';
+import { pack } from './container.js';
+import { parseDiagnostics, type Diagnostic } from './diagnostics.js';
+import type { Loaded, Origin } from './load.js';
+import type { BinaryType } from './native.js';
+
+export interface ProgramBuild extends BuildStatus {
+  readonly origin: Origin;
+  readonly binaryType: BinaryType;
+}
+
+export interface BinaryOptions {
+  /** The driver's bytes alone, for other hosts. They lack the signatures and the checksum. */
+  readonly native?: boolean;
+}
+
+/** What a program was built from. */
+export interface Provenance {
+  readonly source?: string;
+  readonly options?: string;
+}
+
+class LoadedProgram extends Resource {
+  override readonly noun = 'program';
+
+  constructor(
+    owner: ContextState,
+    readonly parts: readonly Loaded[],
+  ) {
+    super(owner);
+  }
+
+  protected override free(): void {
+    for (const { native } of this.parts) native.dispose();
+  }
+}
+
+/** Built kernels. A program never changes: other options make another program. */
+export class Program extends Owned<LoadedProgram> {
+  /** By name. A kernel keeps its program alive. */
+  readonly kernels: Readonly<Record<string, Kernel>>;
+  /** None for a program that was loaded from a binary. */
+  readonly source: string | undefined;
+  /** Its flags, defines and include paths, as one line. */
+  readonly options: string;
+  /** One for each of `devices`. */
+  readonly builds: readonly ProgramBuild[];
+
+  constructor(context: Context, parts: readonly Loaded[], { source, options = '' }: Provenance) {
+    super(context, new LoadedProgram(context[internal], parts));
+    this.source = source;
+    this.options = options;
+    this.builds = parts.map(({ native: { device, binaryType }, origin, log }) => {
+      return { device, code: 'CL_SUCCESS', log, origin, binaryType };
+    });
+    const kernels = Object.create(null) as Record<string, Kernel>;
+    const byDevice = context.devices.map((device) =>
+      parts.find(({ native }) => native.device === device),
+    );
+    for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
+      kernels[name] ??= createKernel(
+        this,
+        signature,
+        byDevice.map((part) => part?.kernels.get(name)),
+      );
+    }
+    this.kernels = Object.freeze(kernels);
+  }
+
+  get devices(): Device[] {
+    return this.builds.map(({ device }) => device);
+  }
+
+  /** `'compiler'` if it had to be compiled for any of its devices. */
+  get origin(): Origin {
+    const origins = this.builds.map(({ origin }) => origin);
+    return origins.includes('compiler') ? 'compiler' : (origins[0] as Origin);
+  }
+
+  /** The build log; where devices differ, all of theirs. */
+  get log(): string {
+    return [...new Set(this.builds.map(({ log }) => log))].filter(Boolean).join('\n');
+  }
+
+  /** The warnings in the log. */
+  get diagnostics(): Diagnostic[] {
+    return parseDiagnostics(this.log);
+  }
+
+  /** Like `kernels[name]`, but an unknown name is an error that lists the known ones. */
+  kernel(name: string): Kernel {
+    const kernel = this.kernels[name];
+    if (kernel) return kernel;
+    const names = Object.keys(this.kernels).join(', ') || 'none';
+    throw new OpenCLError(
+      'CL_INVALID_KERNEL_NAME',
+      `There is no kernel ${describe(name)}. Kernels: ${names}`,
+    );
+  }
+
+  /** One binary for each of `devices`, for `context.loadBinary`. */
+  async binaries(options?: BinaryOptions): Promise<Uint8Array[]> {
+    const native = checkBoolean(
+      checkOptions(options, ['native'], 'binaries').native,
+      "binaries: 'native'",
+    );
+    this[internal].assertUsable('binaries');
+    if (this.origin === 'built-in') {
+      throw new OpenCLError(
+        'CL_INVALID_OPERATION',
+        'Built-in kernels have no binary. Use builtIn again',
+      );
+    }
+    const images = this[internal].parts.map(({ image }) => image);
+    return native
+      ? images.map(({ binary }) => new Uint8Array(binary))
+      : Promise.all(images.map(pack));
+  }
+
+  get [description](): string {
+    return 'a program';
+  }
+}

@@ -1,0 +1,121 @@
+import { OpenCLError, type cl_command_queue, type Pointer } from '../../ffi/index.js';
+import type { Resource } from '../lifetime/resource.js';
+import type { Access } from '../memory/history.js';
+import { Failure } from './failure.js';
+import type { Scheduler } from './scheduler.js';
+
+/** What a command does. It has checked and copied its arguments, so it can run at any later time. */
+export interface Work<Result = unknown> {
+  /** For messages: a kernel's name, or a method's. */
+  readonly name: string;
+  readonly accesses: readonly Access[];
+  /** What it needs besides memory. */
+  readonly uses?: Resource;
+  /** Whether the scheduler must know when exactly this command has ended. */
+  readonly needsEvent?: boolean;
+  /** Host work that must come first, if any. Later commands of an in-order queue wait for it. */
+  prepare?(): Promise<void> | undefined;
+  /** Hands the work to the driver without waiting. */
+  enqueue?(queue: cl_command_queue, event: Pointer): void;
+  /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */
+  perform?(queue: cl_command_queue, event: Pointer): Promise<void>;
+  /** Called once the device has finished without error. */
+  result?(): Result;
+  /** Called last, whatever happened. */
+  cleanUp?(): void;
+}
+
+/** Device times in nanoseconds. */
+export interface Profile {
+  readonly queued: bigint;
+  readonly submitted: bigint;
+  readonly started: bigint;
+  readonly ended: bigint;
+}
+
+export const none: readonly never[] = [];
+const settledWork: Work = { name: '', accesses: none };
+
+/** One piece of work on its way through a queue: what it waits for, and how it ended. */
+export class Command<Result = unknown> {
+  settled = false;
+  failure: Failure | undefined;
+  result: Result | undefined;
+  profile: Profile | undefined;
+  /** How many commands must settle before this one may go to the driver. */
+  blockers = 0;
+  #dependents: Command[] | undefined;
+  #done: Promise<void> | undefined;
+  #resolve: (() => void) | undefined;
+
+  constructor(
+    readonly queue: Scheduler,
+    public work: Work,
+    /** The commands that the user named: if one fails, so does this. */
+    private after: readonly Command[],
+  ) {
+    for (const other of after) this.waitFor(other);
+    work.uses?.hold();
+    for (const access of work.accesses) {
+      access.memory.hold();
+      access.memory.history.record(access, this);
+    }
+  }
+
+  /** Whether this command's queue keeps it behind `other` with no help. */
+  follows(other: Command): boolean {
+    return other === this || (other.queue === this.queue && !this.queue.outOfOrder);
+  }
+
+  waitFor(other: Command): void {
+    if (other.settled || this.follows(other)) return;
+    this.blockers++;
+    (other.#dependents ??= []).push(this);
+  }
+
+  fail(error: unknown): void {
+    const named =
+      error instanceof OpenCLError && error.call
+        ? new OpenCLError(error.status, `${this.work.name}: ${error.call} failed`, error)
+        : (error as Error);
+    this.failure ??= new Failure(named, this.queue);
+  }
+
+  /** Takes on the failure of a command that it was to come after. */
+  inheritFailure(): Failure | undefined {
+    for (const other of this.after) this.failure ??= other.failure;
+    return this.failure;
+  }
+
+  /** Resolves when the command has settled, in whichever way. */
+  done(): Promise<void> {
+    if (this.settled) return Promise.resolve();
+    return (this.#done ??= new Promise((resolve) => (this.#resolve = resolve)));
+  }
+
+  /** Commands that share memory settle in call order, so a failure flows forward only. */
+  settle(): void {
+    const { work } = this;
+    this.inheritFailure();
+    for (const access of work.accesses) this.failure ??= access.memory.history.failureFor(access);
+    try {
+      if (!this.failure) this.result = work.result?.() as Result;
+    } catch (error) {
+      this.fail(error);
+    }
+    this.settled = true;
+    work.cleanUp?.();
+    for (const access of work.accesses) {
+      access.memory.history.settle(access, this);
+      access.memory.drop();
+    }
+    work.uses?.drop();
+    for (const dependent of this.#dependents ?? none) {
+      if (--dependent.blockers === 0) dependent.queue.unblocked(dependent);
+    }
+    this.work = settledWork;
+    this.after = none;
+    this.#dependents = undefined;
+    this.#resolve?.();
+  }
+}

@@ -1,0 +1,42 @@
+import type { Scheduler } from './scheduler.js';
+
+const unreported = new Set<Failure>();
+
+/** The error of one command, shared by the commands that failed because of it. */
+export class Failure {
+  constructor(
+    readonly error: Error,
+    readonly queue: Scheduler,
+  ) {
+    unreported.add(this);
+  }
+
+  get reported(): boolean {
+    return !unreported.has(this);
+  }
+
+  /** The error, on its way to the user. */
+  report(): Error {
+    unreported.delete(this);
+    return this.error;
+  }
+}
+
+/** Throws the first failure that nobody has heard of, among the chosen queues. It stands for all. */
+export function throwUnreported(includes: (queue: Scheduler) => boolean): void {
+  const [first] = [...unreported].filter(({ queue }) => includes(queue)).map((f) => f.report());
+  if (first) throw first;
+}
+
+export function warnOfFailure(error: unknown): void {
+  const message = `A command failed, and nothing awaited it: ${String(error)}`;
+  process.emitWarning(message, { code: 'CLHOST_UNHEARD_FAILURE' });
+}
+
+export function warnOfUnreportedFailures(): void {
+  try {
+    throwUnreported(() => true);
+  } catch (error) {
+    warnOfFailure(error);
+  }
+}

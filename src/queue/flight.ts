@@ -1,0 +1,131 @@
+/** The commands that a driver's queue has been given, and how to learn that they have ended. */
+import {
+  addressOf,
+  CL,
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type FunctionTable,
+} from '../../ffi/internal.js';
+import type { Command, Profile } from './command.js';
+import { Fifo } from './fifo.js';
+
+/** Commands that have all ended once `event` has. Without one, the driver never saw them. */
+interface Batch {
+  readonly commands: readonly Command[];
+  readonly event: cl_event | undefined;
+  /** Whether the event is the command's own rather than a marker's. */
+  readonly own: boolean;
+}
+
+const status = new Int32Array(1);
+const time = new BigUint64Array(1);
+const marker = new BigUint64Array(1);
+const statusAddress = addressOf(status);
+const markerAddress = addressOf(marker);
+
+export class Flight {
+  size = 0;
+  readonly #batches = new Fifo<Batch>();
+  /** The latest commands, which no event covers yet. */
+  #open: Command[] = [];
+  #unflushed = false;
+
+  constructor(
+    private readonly cl: FunctionTable,
+    private readonly queue: cl_command_queue,
+    private readonly mode: { readonly outOfOrder: boolean; readonly profiling: boolean },
+    private readonly onEnd: (command: Command) => void,
+  ) {}
+
+  add(command: Command, event: cl_event | undefined): void {
+    this.size++;
+    this.#open.push(command);
+    this.#unflushed = true;
+    if (event || this.mode.outOfOrder) this.#close(event, true);
+  }
+
+  /** Makes the device start on everything so far, with an event behind it. */
+  flush(): void {
+    if (!this.#unflushed) return;
+    this.#unflushed = false;
+    try {
+      if (this.#open.length > 0) {
+        this.cl.clEnqueueMarkerWithWaitList(this.queue, 0, null, markerAddress);
+        this.#close(marker[0] as cl_event, false);
+      }
+      this.cl.clFlush(this.queue);
+    } catch (error) {
+      // No event of this queue may ever end now.
+      this.#close(undefined, false);
+      for (let batch; (batch = this.#batches.shift());) this.#end(batch, error, true);
+    }
+  }
+
+  /** Ends the commands that the device has finished, until `deadline`. Returns whether there were any. */
+  collect(deadline: number): boolean {
+    const before = this.size;
+    for (let left = this.#batches.length; left > 0; left--) {
+      const batch = this.#batches.first as Batch;
+      const outcome = this.#outcome(batch);
+      if (outcome === 'running' && !this.mode.outOfOrder) break;
+      this.#batches.shift();
+      if (outcome === 'running') this.#batches.push(batch);
+      else this.#end(batch, outcome, false);
+      if (left > 1 && performance.now() > deadline) break;
+    }
+    return this.size < before;
+  }
+
+  #close(event: cl_event | undefined, own: boolean): void {
+    this.#batches.push({ commands: this.#open, event, own });
+    this.#open = [];
+  }
+
+  #outcome({ event, commands }: Batch): 'running' | Error | undefined {
+    if (!event) return undefined;
+    try {
+      this.cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, statusAddress, null);
+    } catch (error) {
+      return error as Error;
+    }
+    const code = status[0] as number;
+    if (code >= CL.COMPLETE) return code === CL.COMPLETE ? undefined : 'running';
+    const names = [...new Set(commands.map(({ work }) => work.name))].join(' or ');
+    const advice = 'A kernel that indexes out of bounds is the usual cause';
+    return new OpenCLError(code, `${names} failed on the device. ${advice}`);
+  }
+
+  #end({ commands, event, own }: Batch, error: unknown, abandoned: boolean): void {
+    const last = commands.at(-1);
+    try {
+      if (event && last && own && this.mode.profiling && !error)
+        last.profile = this.#profile(event);
+      if (event) this.cl.clReleaseEvent(event);
+    } catch (late) {
+      error ??= late;
+    }
+    const first = error ? commands.find(({ failure }) => !failure) : undefined;
+    first?.fail(error);
+    for (const command of commands) {
+      command.failure ??= first?.failure;
+      // The driver may still use the command's host memory, so that is never freed.
+      if (abandoned) command.work.cleanUp = undefined;
+      this.size--;
+      this.onEnd(command);
+    }
+  }
+
+  #profile(event: cl_event): Profile {
+    const read = (name: number): bigint => {
+      this.cl.clGetEventProfilingInfo(event, name, 8, time, null);
+      return time[0] as bigint;
+    };
+    return {
+      queued: read(CL.PROFILING_COMMAND_QUEUED),
+      submitted: read(CL.PROFILING_COMMAND_SUBMIT),
+      started: read(CL.PROFILING_COMMAND_START),
+      ended: read(CL.PROFILING_COMMAND_END),
+    };
+  }
+}

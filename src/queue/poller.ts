@@ -1,0 +1,66 @@
+/**
+ * Waits for the devices without blocking any thread: it spins for a moment, then asks at every turn
+ * of the event loop, then on a timer. It runs, and keeps the process alive, only while work is pending.
+ */
+import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
+
+export interface Polled {
+  /** Flushes, settles what has ended and starts what can start. Returns whether anything moved. */
+  advance(deadline: number): boolean;
+  /** Settles what has ended, and starts nothing. Returns whether the driver has more. */
+  windDown(): boolean;
+}
+
+/** All in milliseconds. */
+const spin = 0.05;
+const attention = 2;
+const longestSleep = 4;
+/** The longest that polling keeps the event loop from turning. */
+export const slice = 1;
+
+const active = new Set<Polled>();
+let immediate: NodeJS.Immediate | undefined;
+let timer: NodeJS.Timeout | undefined;
+let lastTurn = 0;
+/** When something last moved or was asked for. */
+let lastActivity = 0;
+
+function turn(): void {
+  immediate = undefined;
+  clearTimeout(timer);
+  lastTurn = performance.now();
+  for (const queue of active) if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
+  if (active.size === 0) return;
+  const quiet = lastTurn - lastActivity;
+  if (quiet < attention) pollSoon();
+  else timer = setTimeout(pollSoon, Math.min(Math.ceil(quiet / 64), longestSleep));
+}
+
+export function pollSoon(): void {
+  immediate ??= setImmediate(turn);
+}
+
+export function watch(queue: Polled): void {
+  active.add(queue);
+}
+
+export function unwatch(queue: Polled): void {
+  active.delete(queue);
+}
+
+/** Whether awaits that end at once have kept the event loop from turning for too long. */
+export function isTurnOverdue(): boolean {
+  return performance.now() - lastTurn > slice;
+}
+
+/** Someone has begun to wait for `command`. */
+export function expedite(queue: Polled, command: { readonly settled: boolean }): void {
+  let now = (lastActivity = performance.now());
+  const deadline = Math.min(now + spin, lastTurn + slice);
+  for (; !command.settled && now < deadline; now = performance.now()) queue.advance(deadline);
+  pollSoon();
+}
+
+export function isDriverBusy(): boolean {
+  return [...active].filter((queue) => queue.windDown()).length > 0;
+}

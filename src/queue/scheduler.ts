@@ -1,0 +1,211 @@
+/**
+ * Every command of a queue passes through here. While nothing is ahead of it on the host, it goes
+ * straight to the driver; otherwise it waits in the backlog. Waiting for other queues happens on the
+ * host too, so a driver never sees a wait list or a failed dependency.
+ */
+import {
+  addressOf,
+  atWorkerEnd,
+  CL,
+  type cl_command_queue,
+  type cl_event,
+} from '../../ffi/internal.js';
+import type { ContextState } from '../context/state.js';
+import { backingOf, type Device } from '../device/device.js';
+import type { Release } from '../lifetime/releaser.js';
+import { Resource } from '../lifetime/resource.js';
+import { Command, type Work } from './command.js';
+import { Fifo } from './fifo.js';
+import { Flight } from './flight.js';
+import { expedite, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
+
+export interface QueueMode {
+  readonly outOfOrder: boolean;
+  readonly profiling: boolean;
+}
+
+/** A driver whose own queue is full blocks the caller. NVIDIA's holds about 1,020 commands. */
+const flightLimit = 768;
+/** A loop that never yields still makes progress, once in this many commands. */
+const advanceInterval = 128;
+/** `queue.ready` waits while this many commands are pending, until half of them are left. */
+const highWaterMark = 256;
+
+const eventSlot = new BigUint64Array(1);
+const eventAddress = addressOf(eventSlot);
+
+export class Scheduler extends Resource implements Polled {
+  override readonly noun = 'queue';
+  readonly deviceIndex: number;
+  readonly outOfOrder: boolean;
+  readonly profiling: boolean;
+  /** Commands that have not settled. */
+  pending = 0;
+
+  readonly #flight: Flight;
+  readonly #backlog = new Fifo<Command>();
+  /** The commands whose end implies the end of all: in order, just the last. */
+  readonly #unordered = new Set<Command>();
+  #last: Command | undefined;
+  /** Commands that are busy on the host, between the backlog and the driver. */
+  #aside = 0;
+  #sinceAdvance = 0;
+  #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
+  readonly #release: Release;
+  readonly #cancelFinish: (() => void) | undefined;
+
+  static create(owner: ContextState, device: Device, mode: QueueMode): Scheduler {
+    const { cl } = owner;
+    // A device that has no out-of-order mode keeps the order, which is one of those allowed.
+    const reorders = device.info.queueOnHostProperties.includes('out-of-order-exec-mode-enable');
+    const properties =
+      (mode.outOfOrder && reorders ? CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
+      (mode.profiling ? CL.QUEUE_PROFILING_ENABLE : 0);
+    const handle = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, properties);
+    return new Scheduler(owner, device, handle, mode);
+  }
+
+  private constructor(
+    owner: ContextState,
+    readonly device: Device,
+    private readonly handle: cl_command_queue,
+    mode: QueueMode,
+  ) {
+    super(owner);
+    this.deviceIndex = owner.devices.indexOf(device);
+    this.outOfOrder = mode.outOfOrder;
+    this.profiling = mode.profiling;
+    this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
+    this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
+    this.#cancelFinish = atWorkerEnd(owner.cl.addressOf('clFinish'), handle);
+  }
+
+  submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
+    const command = new Command<Result>(this, work, after);
+    if (this.pending++ === 0) {
+      this.hold();
+      this.owner.busyQueues.add(this);
+      watch(this);
+    }
+    if (this.outOfOrder) this.#unordered.add(command);
+    else this.#last = command;
+
+    if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
+    else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
+
+    pollSoon();
+    if (++this.#sinceAdvance >= advanceInterval) this.advance(performance.now() + slice);
+    return command;
+  }
+
+  /** The last thing that `command` waited for has settled. */
+  unblocked(command: Command): void {
+    if (this.outOfOrder) this.#backlog.push(command);
+  }
+
+  /** Resolves when the commands submitted so far have settled. */
+  async drained(): Promise<void> {
+    const commands = this.#last ? [this.#last] : [...this.#unordered];
+    if (commands[0]) expedite(this, commands[0]);
+    await Promise.all(commands.map((command) => command.done()));
+  }
+
+  /** A promise if the queue is too full to be given more. */
+  room(): Promise<void> | undefined {
+    if (this.pending >= highWaterMark && !this.#room) {
+      let resolve!: () => void;
+      this.#room = { promise: new Promise((done) => (resolve = done)), resolve };
+    }
+    return this.#room?.promise;
+  }
+
+  advance(deadline: number): boolean {
+    this.#sinceAdvance = 0;
+    this.#flight.flush();
+    let moved = this.#flight.collect(deadline);
+    for (let started = 1; ; started++) {
+      const command = this.#backlog.first;
+      if (!command || !this.#canStart(command)) break;
+      this.#backlog.shift();
+      this.#start(command);
+      moved = true;
+      if (started % advanceInterval === 0) this.#flight.flush();
+      if (performance.now() > deadline) break;
+    }
+    this.#flight.flush();
+    return moved;
+  }
+
+  windDown(): boolean {
+    this.#flight.flush();
+    this.#flight.collect(Infinity);
+    return this.#flight.size > 0;
+  }
+
+  #canStart({ blockers, work }: Command): boolean {
+    if (blockers > 0 || this.#flight.size >= flightLimit) return false;
+    return this.outOfOrder || (this.#aside === 0 && (!work.perform || this.#flight.size === 0));
+  }
+
+  #start(command: Command): void {
+    const { work } = command;
+    let event: cl_event | undefined;
+    if (!command.inheritFailure()) {
+      const first = work.prepare?.();
+      if (first || work.perform) return void this.#startAside(command, first);
+      try {
+        const wanted = work.enqueue && (work.needsEvent || this.outOfOrder || this.profiling);
+        work.enqueue?.(this.handle, wanted ? eventAddress : null);
+        if (wanted) event = eventSlot[0] as cl_event;
+      } catch (error) {
+        const { releaser } = this.owner;
+        if (releaser.mayRelieve(error)) return void this.#startAside(command, releaser.drained());
+        command.fail(error);
+      }
+    }
+    this.#flight.add(command, event);
+  }
+
+  async #startAside(command: Command, first: Promise<void> | undefined): Promise<void> {
+    const { work } = command;
+    const { releaser } = this.owner;
+    const slot = new BigUint64Array(1);
+    const attempt = async (): Promise<void> => {
+      if (work.perform) await work.perform(this.handle, slot);
+      else work.enqueue?.(this.handle, slot);
+    };
+    this.#aside++;
+    try {
+      if (first) await first;
+      await attempt().catch((error: unknown) => {
+        if (!releaser.mayRelieve(error)) throw error;
+        return releaser.drained().then(attempt);
+      });
+    } catch (error) {
+      command.fail(error);
+    }
+    this.#aside--;
+    this.#flight.add(command, command.failure ? undefined : (slot[0] as cl_event));
+    pollSoon();
+  }
+
+  #settle(command: Command): void {
+    if (this.outOfOrder) this.#unordered.delete(command);
+    if (--this.pending === 0) {
+      this.#last = undefined;
+      this.owner.busyQueues.delete(this);
+      unwatch(this);
+    }
+    command.settle();
+    if (this.#room && this.pending <= highWaterMark / 2) {
+      this.#room.resolve();
+      this.#room = undefined;
+    }
+    if (this.pending === 0) this.drop();
+  }
+
+  protected override free(): void {
+    this.#cancelFinish?.();
+    this.#release();
+  }
+}

@@ -1,0 +1,24 @@
+/** Workarounds for faults of particular drivers. Each is chosen by its symptom, not by a name. */
+
+/**
+ * With `-cl-kernel-arg-info`, NVIDIA's compiler (580) describes a kernel that has no parameters with
+ * empty lists, which its own assembler refuses. The failed build still gives out that PTX. Returns it
+ * with a filler in each list, or undefined if `binary` has no such fault.
+ */
+export function repairEmptyArgumentLists(binary: Uint8Array): Uint8Array | undefined {
+  const text = Buffer.from(binary).toString('latin1');
+  const repaired = text.replace(/(\.metadata \d+ \{\s*"cl_kernel_arg_\w+")(\s*\})/g, '$1,\n\t""$2');
+  return repaired === text ? undefined : Buffer.from(repaired, 'latin1');
+}
+
+/**
+ * What compilers call the source that they were given. NVIDIA's goes by this name and by physical
+ * lines whatever `#line` says; the others do so until the first `#line`.
+ */
+export const driverSourceName =
+  /^(<(kernel|source|stdin|program source)>|input\.cl|\d+|.*[\\/](tempfile[-_][\w-]+\.cl|OCL\w+\.cl|CompileSource))$/;
+
+/** PoCL splits its options at every space, quoted or not, and no two drivers unescape alike. */
+export function isSafeInOptions(text: string): boolean {
+  return /^[\w./:\\+@~-]+$/.test(text) && (process.platform === 'win32' || !text.includes('\\'));
+}

@@ -1,0 +1,73 @@
+/** The toolchain that is the driver's own compiler. */
+import pLimit from 'p-limit';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import { kernelParameters } from '../kernel/reflection.js';
+import { NativeProgram } from '../program/native.js';
+import { repairEmptyArgumentLists } from '../quirks.js';
+import { withIncludePaths } from './include-paths.js';
+import { withoutPreamble, withPreamble } from './preamble.js';
+import type { CompileRequest, CompileResult, Toolchain } from './toolchain.js';
+import { resolveTypes, type Measure } from './type-probe.js';
+
+/** Leaves threads for transfers, however many builds are asked for. */
+const limit = pLimit(4);
+
+export function driverToolchain(owner: ContextState, device: Device): Toolchain {
+  async function using<Result>(
+    created: Promise<NativeProgram>,
+    use: (program: NativeProgram) => Promise<Result>,
+  ): Promise<Result> {
+    const program = await created;
+    return use(program).finally(() => program.dispose());
+  }
+
+  function measurer(text: string, flags: readonly string[]): Measure {
+    return (suffix) =>
+      using(NativeProgram.fromSource(owner, device, text + suffix), async (program) => {
+        if (await program.build([...flags.filter((flag) => flag !== '-Werror'), '-w']))
+          return undefined;
+        const kernels = [...(await program.kernels())];
+        return new Map(
+          kernels.map(([name, kernel]) => [name, program.requiredWorkGroupSize(kernel)]),
+        );
+      });
+  }
+
+  function build(text: string, flags: readonly string[]): Promise<CompileResult> {
+    const describe = async (
+      program: NativeProgram,
+      binary: Uint8Array,
+      log: string,
+    ): Promise<CompileResult> => {
+      const declared = [...(await program.kernels())].map(([name, kernel]) => ({
+        name,
+        parameters: kernelParameters(owner.cl, kernel),
+      }));
+      return { binary, log, signatures: await resolveTypes(declared, measurer(text, flags)) };
+    };
+    return using(NativeProgram.fromSource(owner, device, text), async (program) => {
+      const refusal = await program.build([...flags, '-cl-kernel-arg-info']);
+      const { log } = program;
+      if (!refusal) return describe(program, await program.binary(), log);
+      const repaired =
+        /^ptxas.*Parsing error/m.test(log) && repairEmptyArgumentLists(await program.binary());
+      if (!repaired) return { status: refusal.status, log };
+      return using(NativeProgram.fromBinary(owner, device, repaired), async (second) => {
+        const again = await second.build(flags);
+        const both = `${log.replace(/^ptxas.*$/gm, '').trim()}\n${second.log}`.trim();
+        return again ? { status: again.status, log: both } : describe(second, repaired, both);
+      });
+    });
+  }
+
+  return {
+    compile: (request: CompileRequest) =>
+      limit(() =>
+        withIncludePaths(request.includePaths, async ({ flags, restore }) => {
+          const result = await build(withPreamble(request), [...request.flags, ...flags]);
+          return { ...result, log: withoutPreamble(restore(result.log), request) };
+        }),
+      ),
+  };
+}
