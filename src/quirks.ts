@@ -22,3 +22,8 @@ export const driverSourceName =
 export function isSafeInOptions(text: string): boolean {
   return /^[\w./:\\+@~-]+$/.test(text) && (process.platform === 'win32' || !text.includes('\\'));
 }
+
+/** PoCL renames a kernel that shares its name with a built-in function, such as `dot`. */
+export function originalKernelName(name: string): string {
+  return name.replace(/^_cl_/, '');
+}

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Device } from '../device/device.js';
 import { checkBoolean, checkOptions, description } from '../input.js';
-import { internal } from '../lifetime/internal.js';
+import { internal, showAs } from '../lifetime/internal.js';
 import { runScope } from '../lifetime/scope.js';
 import { allocate, upload, type AllocateOptions } from '../memory/allocation.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
@@ -144,3 +144,5 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return 'a context';
   }
 }
+
+showAs(Context.prototype, 'Context', ['devices', 'settings', 'closed']);

@@ -9,6 +9,7 @@ import type {
 } from '../../icd/index.js';
 import { ordinaryBoard, type Board } from '../board/board.js';
 import { description } from '../input.js';
+import { showAs } from '../lifetime/internal.js';
 
 export interface Platform {
   readonly name: string;
@@ -55,6 +56,7 @@ export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Dev
     Object.defineProperty(device, description, { value: `the device ${info.name}` });
     // The platform lists its devices, and that circle would stop `JSON.stringify`.
     Object.defineProperty(device, 'platform', { enumerable: false });
+    showAs(device, 'Device', ['id', 'name', 'type']);
     backings.set(device, { driver, handle, board: ordinaryBoard });
     return Object.freeze(device);
   };

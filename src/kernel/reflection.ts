@@ -8,6 +8,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../ffi/internal.js';
+import { originalKernelName } from '../quirks.js';
 import { factsOf, normalTypeName, type AddressSpace, type Parameter } from './signature.js';
 
 const addressSpaces: Readonly<Record<number, AddressSpace>> = {
@@ -17,7 +18,9 @@ const addressSpaces: Readonly<Record<number, AddressSpace>> = {
 };
 
 export function kernelName(cl: FunctionTable, kernel: cl_kernel): string {
-  return queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME));
+  return originalKernelName(
+    queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME)),
+  );
 }
 
 function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter {

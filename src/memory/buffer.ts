@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import type { Context } from '../context/context.js';
 import { checkCount, checkOptions, description, withArticle } from '../input.js';
-import { internal } from '../lifetime/internal.js';
+import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
@@ -200,3 +200,5 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     return submit(owner, place(owner, options, caller), work());
   }
 }
+
+showAs(DeviceBuffer.prototype, 'DeviceBuffer', ['type', 'length', 'disposed']);

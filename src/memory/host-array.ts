@@ -1,22 +1,34 @@
+/** The user's arrays, whose memory can be detached or shrunk at any time. */
 import { types } from 'node:util';
 
 /**
- * A view's bytes, at a length that is fixed from now on. If the memory is later detached or shrunk,
- * that length drops to zero, which is how a command finds out.
+ * In optimized code, Node 20 can misread `view.byteLength` when the memory is resizable: it reports
+ * bytes that a resize has taken away. `Reflect.get` is never compiled that way.
  */
+function byteLengthOf(view: ArrayBufferView): number {
+  return Reflect.get(view, 'byteLength');
+}
+
+function lostMemory(subject: string, cause?: unknown): TypeError {
+  const message = `${subject}: the array's memory was detached (transferred) or shrunk. Keep an array whole until its command has settled.`;
+  return new TypeError(message, { cause });
+}
+
+/** A view's bytes, at a length that no longer follows its memory's. */
 export function bytesOf(view: ArrayBufferView, subject: string): Uint8Array {
   try {
-    // Unlike `length`, an iterator tells a view that has lost its memory from an empty one.
-    if (types.isTypedArray(view)) Uint8Array.prototype.keys.call(view);
-    return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+    // Unlike a length, `includes` tells a view that has lost its memory from an empty one.
+    if (types.isTypedArray(view)) Uint8Array.prototype.includes.call(view, 0, Infinity);
+    return new Uint8Array(view.buffer, view.byteOffset, byteLengthOf(view));
   } catch (cause) {
     throw lostMemory(subject, cause);
   }
 }
 
-export function lostMemory(subject: string, cause?: unknown): TypeError {
-  const message = `${subject}: the array's memory was detached (transferred) or shrunk. Keep an array whole until its command has settled.`;
-  return new TypeError(message, { cause });
+/** Returns `bytes` if `size` of them are still there. Call it just before each native use. */
+export function intact(bytes: Uint8Array, size: number, subject: string): Uint8Array {
+  if (byteLengthOf(bytes) < size) throw lostMemory(subject);
+  return bytes;
 }
 
 export function isResizable({ buffer }: Uint8Array): boolean {

@@ -14,7 +14,7 @@ import {
 } from '../../ffi/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Access } from './history.js';
-import { isResizable, lostMemory } from './host-array.js';
+import { intact, isResizable } from './host-array.js';
 
 /** Up to here, a copy is quicker than a trip to another thread. */
 const smallTransfer = 1024 * 1024;
@@ -45,23 +45,15 @@ function transfer(
   return { accesses, enqueue: run(cl[call], CL.NON_BLOCKING), needsEvent: true };
 }
 
-function borrow(bytes: Uint8Array, name: string): () => Uint8Array {
-  const { length } = bytes;
-  return () => {
-    if (bytes.length < length) throw lostMemory(name);
-    return bytes;
-  };
-}
-
-function isStaged(bytes: Uint8Array): boolean {
-  return bytes.length > 0 && (bytes.length <= smallTransfer || isResizable(bytes));
+function isStaged(bytes: Uint8Array, size: number): boolean {
+  return size > 0 && (size <= smallTransfer || isResizable(bytes));
 }
 
 export function writeWork(name: string, access: Access, bytes: Uint8Array): Work<void> {
   const size = access.end - access.start;
-  if (bytes.length < size) throw lostMemory(name);
-  if (!isStaged(bytes)) {
-    return { name, ...transfer('clEnqueueWriteBuffer', access, borrow(bytes, name)) };
+  intact(bytes, size, name);
+  if (!isStaged(bytes, size)) {
+    return { name, ...transfer('clEnqueueWriteBuffer', access, () => intact(bytes, size, name)) };
   }
   const staging = allocateMemory(size);
   copyMemory(staging, bytes, size);
@@ -75,9 +67,8 @@ export function writeWork(name: string, access: Access, bytes: Uint8Array): Work
 export function readWork<Result>(access: Access, bytes: Uint8Array, result: Result): Work<Result> {
   const name = 'read';
   const size = access.end - access.start;
-  if (bytes.length < size) throw lostMemory(name);
-  const target = borrow(bytes, name);
-  const staged = isStaged(bytes);
+  const target = (): Uint8Array => intact(bytes, size, name);
+  const staged = isStaged(bytes, size);
   let staging: bigint | undefined;
   return {
     name,
@@ -87,8 +78,8 @@ export function readWork<Result>(access: Access, bytes: Uint8Array, result: Resu
       staged ? () => (staging ??= allocateMemory(size)) : target,
     ),
     result() {
-      const intact = target();
-      if (staging) copyMemory(intact, staging, size);
+      const destination = target();
+      if (staging) copyMemory(destination, staging, size);
       return result;
     },
     cleanUp() {

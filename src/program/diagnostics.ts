@@ -20,7 +20,8 @@ const formats = [
 ].map((pattern) => new RegExp(pattern));
 
 export function parseDiagnostics(log: string): Diagnostic[] {
-  return log.split(/\r?\n/).flatMap((text) => {
+  // PoCL preprocesses twice, and so repeats itself.
+  return [...new Set(log.split(/\r?\n/))].flatMap((text) => {
     // A line of source that the log quotes can be of any length.
     const head = text.slice(0, 4096);
     const found = formats.map((format) => format.exec(head)?.groups).find(Boolean);

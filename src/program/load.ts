@@ -1,5 +1,5 @@
 /** From a binary to kernels that can be launched. */
-import { OpenCLError } from '../../ffi/index.js';
+import { CL, OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { DeviceKernel } from '../kernel/launch.js';
@@ -83,9 +83,9 @@ async function finishLoading(
 ): Promise<Loaded> {
   try {
     const refusal = await native.build(image.flags);
-    // Built-in kernels need no build by the specification. PoCL wants one, and others refuse it.
-    if (refusal && origin !== 'built-in')
-      throw refusalOf(refusal, native.device, image, native.log);
+    // The specification has built-in kernels ready without a build. PoCL wants one all the same.
+    const needless = origin === 'built-in' && refusal?.status === CL.INVALID_OPERATION;
+    if (refusal && !needless) throw refusalOf(refusal, native.device, image, native.log);
     const kernels = await createKernels(native, image, declared);
     const signatures = [...kernels.values()].map(({ signature }) => signature);
     return {
@@ -101,12 +101,12 @@ async function finishLoading(
   }
 }
 
-function refusalOf(
-  { status }: OpenCLError,
-  device: Device,
-  { target }: Image,
-  log = '',
-): BuildError {
+function refusalOf({ status }: OpenCLError, device: Device, image: Image, log = ''): BuildError {
+  const { binary, target } = image;
+  if (binary.length === 0) {
+    const headline = `${device.name} lists these built-in kernels, but its driver cannot provide them`;
+    return new BuildError(status, headline, log);
+  }
   const here = targetOf(device);
   const cause =
     target && target !== here ? `It was built for ${target}, and this is ${here}. ` : '';

@@ -5,7 +5,6 @@ import {
   OpenCLError,
   queryInteger,
   queryIntegers,
-  queryBytes,
   queryText,
   type cl_device_id,
   type cl_kernel,
@@ -136,19 +135,16 @@ export class NativeProgram extends Resource {
   /** Empty if the driver has none. PoCL generates machine code only now. */
   async binary(): Promise<Uint8Array> {
     const { clGetProgramInfo } = this.#cl.offThread;
-    // A program made from source lists all devices of the context, built for or not.
-    const listed = queryBytes(
-      this.#cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_DEVICES),
-    );
-    const devices = new BigUint64Array(listed.buffer, 0, listed.length / 8);
-    const sizes = new BigUint64Array(devices.length);
+    // A program made from source has a slot for each device of the context. Drivers differ in which
+    // of them is ours, but it is the only one that is filled.
+    const sizes = new BigUint64Array(this.owner.devices.length);
     await clGetProgramInfo(this.handle, CL.PROGRAM_BINARY_SIZES, sizes.byteLength, sizes, null);
     const binaries = Array.from(sizes, (size) => new Uint8Array(Number(size)));
     const pointers = BigUint64Array.from(binaries, (bytes) =>
       bytes.length ? addressOf(bytes) : 0n,
     );
     await clGetProgramInfo(this.handle, CL.PROGRAM_BINARIES, pointers.byteLength, pointers, null);
-    return binaries[devices.indexOf(this.#device)] ?? new Uint8Array();
+    return binaries.find(({ length }) => length > 0) ?? new Uint8Array();
   }
 
   /** Creates the kernels, by name. They are released with the program. */

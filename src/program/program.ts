@@ -4,7 +4,7 @@ import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { checkBoolean, checkOptions, describe, description } from '../input.js';
 import { createKernel, type Kernel } from '../kernel/kernel.js';
-import { internal } from '../lifetime/internal.js';
+import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import { Resource } from '../lifetime/resource.js';
 import type { BuildStatus } from './build-error.js';
@@ -130,3 +130,5 @@ export class Program extends Owned<LoadedProgram> {
     return 'a program';
   }
 }
+
+showAs(Program.prototype, 'Program', ['kernels', 'origin', 'devices']);

@@ -1,5 +1,5 @@
 import { describe, description } from '../input.js';
-import { internal } from '../lifetime/internal.js';
+import { internal, showAs } from '../lifetime/internal.js';
 import { none, type Command, type Profile } from './command.js';
 import { expedite } from './poller.js';
 
@@ -36,6 +36,8 @@ export class CommandEvent<Result = void> extends Outcome<Result> {
   }
 }
 
+showAs(CommandEvent.prototype, 'CommandEvent', ['status']);
+
 /**
  * What every command returns. Await it for the result, pass it in `after`, or drop it: a failure
  * that nobody awaits rejects the next read of what the command wrote, or else `finish` or `close`.
@@ -70,6 +72,8 @@ export class Completion<Result = void> extends Outcome<Result> implements Promis
     return command.result as Result;
   }
 }
+
+showAs(Completion.prototype, 'Completion', ['status']);
 
 export function commandsOf(after: unknown, caller: string): readonly Command[] {
   if (after === undefined) return none;

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { describe, description } from '../input.js';
-import { internal } from '../lifetime/internal.js';
+import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Command, Work } from './command.js';
 import { commandsOf, Completion, type Dependency } from './completion.js';
@@ -61,6 +61,8 @@ export class Queue extends Owned<Scheduler> {
     return 'a queue';
   }
 }
+
+showAs(Queue.prototype, 'Queue', ['device', 'outOfOrder', 'profiling']);
 
 /** Where a command goes, and what it waits for. */
 export interface Placement {
