@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { runScript } from '../support/child.js';
+import { basics } from '../support/contexts.js';
+
+/** With its cache off, PoCL is still compiling on a thread of its own just after a first launch. */
+const env = { POCL_KERNEL_CACHE: '0' };
+const start = `
+  const { createContext } = await import('clhost');
+  const context = await createContext();
+  const { kernels } = await context.build(${JSON.stringify(basics)});
+  const y = context.allocate(Int32Array, 4_000_000);`;
+const inWorker = (body, then) => `
+  import { once } from 'node:events';
+  import { Worker } from 'node:worker_threads';
+  const body = ${JSON.stringify(`(async () => { ${start} ${body}; require('node:worker_threads').parentPort.postMessage(0); })()`)};
+  const worker = new Worker(body, { eval: true, execArgv: [] });
+  await once(worker, 'message');
+  ${then}`;
+const busy = `y.read(); kernels.shift({ global: 3999, local: 3 }, 1, y); y.read({ length: 9 });
+  await new Promise((resolve) => setTimeout(resolve, 5))`;
+const building = `context.build('kernel void f(global float *x) { x[0] = sin(x[1]); }');
+  await new Promise((resolve) => setTimeout(resolve, 30))`;
+
+test('pending work keeps a script alive, and nothing else does', async () => {
+  const script = `${start} kernels.spin({ global: 1 }, y); y.read({ length: 1 }).then(([n]) => console.log(n));`;
+  expect(await runScript(script)).toMatchObject({ code: 0, stdout: '1\n', stderr: '' });
+});
+
+test('warns of a failure that nothing awaited', async () => {
+  const script = `${start} const into = new Int32Array(1); y.read(into); structuredClone(into.buffer, { transfer: [into.buffer] });`;
+  expect((await runScript(script)).stderr).toMatch(/CLHOST_UNHEARD_FAILURE.*detached/);
+});
+
+test.each([
+  ['during transfers and a first launch', `${start} ${busy}; process.exit(3);`],
+  ['during a build', `${start} ${building}; process.exit(3);`],
+  [
+    'ahead of minutes of work',
+    `${start} for (let i = 0; i < 5000; i++) kernels.spin({ global: 1 }, y); process.exit(3);`,
+  ],
+  [
+    'by an uncaught error',
+    `${start} ${busy}; process.on('exit', () => (process.exitCode = 3)); throw new Error();`,
+  ],
+  ['while a worker is busy', inWorker(busy, 'process.exit(3);')],
+  [
+    'after terminating a busy worker',
+    inWorker(busy, 'await worker.terminate(); process.exitCode = 3;'),
+  ],
+  [
+    'after terminating a worker that builds',
+    inWorker(building, 'await worker.terminate(); process.exitCode = 3;'),
+  ],
+])('exits cleanly %s', async (_name, script) => {
+  expect(await runScript(script, { env, timeout: 60_000 })).toMatchObject({
+    code: 3,
+    signal: null,
+  });
+});

@@ -1,0 +1,119 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { declarationOf, parseDeclaration } from '../../dist/src/kernel/signature.js';
+import { toHalfBits } from '../../dist/src/memory/half.js';
+import { parseDiagnostics } from '../../dist/src/program/diagnostics.js';
+import { optionsText, readCompileOptions } from '../../dist/src/program/options.js';
+import { Fifo } from '../../dist/src/queue/fifo.js';
+import { withoutPreamble } from '../../dist/src/toolchain/preamble.js';
+
+const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
+
+test('every half converts to itself, and midpoints go to the even neighbour', () => {
+  const value = (bits) =>
+    bits < 1024 ? bits * 2 ** -24 : (1024 + (bits % 1024)) * 2 ** ((bits >> 10) - 25);
+  const wrong = [];
+  for (let bits = 0; bits < 0x7c00; bits++) {
+    const middle = (value(bits) + value(bits + 1)) / 2;
+    const got = [value(bits), -value(bits), middle, middle * (1 - 1e-9), middle * (1 + 1e-9)].map(
+      toHalfBits,
+    );
+    if (got.join() !== [bits, bits | 0x8000, bits + (bits % 2), bits, bits + 1].join())
+      wrong.push(bits);
+  }
+  expect(wrong).toEqual([]);
+  expect([Infinity, -1e9, NaN].map(toHalfBits)).toEqual([0x7c00, 0xfc00, 0x7e00]);
+});
+
+test('options read back from the line that a program reports', () => {
+  const text = fc.stringMatching(/^[a-z]([a-z "'$();=é\\]{0,10}[a-z])?$/);
+  const options = fc.record({
+    flags: fc.subarray(['-w', '-cl-mad-enable']),
+    defines: fc.dictionary(fc.constantFrom('A', 'B_2'), text),
+    includePaths: fc.array(text, { maxLength: 2 }),
+  });
+  check(
+    fc.property(options, (given) => {
+      const first = readCompileOptions(given, 'build');
+      expect(readCompileOptions({ flags: `${optionsText(first)}  ` }, 'build')).toEqual(first);
+    }),
+  );
+});
+
+test('a declaration reads back from its own text', () => {
+  const pointer = fc.constantFrom('', 'global ', '__constant ', 'local ', 'const __global ');
+  const type = fc.constantFrom('float4', 'unsigned int', 'struct S', 'real');
+  check(
+    fc.property(pointer, type, fc.constantFrom('x', 'data_2'), (space, typeName, name) => {
+      const parameter = parseDeclaration(`${space}${typeName}${space ? '* restrict' : ''} ${name}`);
+      expect(parameter).toMatchObject({
+        name,
+        typeName: typeName.replace('unsigned ', 'u'),
+        readOnly: /const/.test(space),
+      });
+      expect(parseDeclaration(declarationOf(parameter))).toEqual(parameter);
+    }),
+  );
+  for (const text of ['', 'float *x', 'global float x', 'global int **x', 'int a, int b']) {
+    expect(parseDeclaration(text)).toBeUndefined();
+  }
+});
+
+test('diagnostics are read in the order of clang and of PoCL', () => {
+  const diagnostic = fc.record({
+    file: fc.constantFrom('<source>', '/a b/é.cl', 'C:\\k\\a.h'),
+    line: fc.integer({ min: 1 }),
+    column: fc.integer({ min: 1 }),
+    severity: fc.constantFrom('error', 'warning', 'note'),
+    message: fc.stringMatching(/^[a-z':; ]{1,30}$/),
+  });
+  check(
+    fc.property(
+      fc.uniqueArray(diagnostic, { selector: JSON.stringify }),
+      fc.boolean(),
+      fc.constantFrom('\n', '\r\n'),
+      (list, pocl, newline) => {
+        const lines = list.flatMap(({ file, line, column, severity, message }) => {
+          const place = `${file}:${line}:${column}`;
+          return [
+            `${pocl ? `${severity}: ${place}` : `${place}: ${severity}`}: ${message}`,
+            '  x = y;',
+            '  ^',
+          ];
+        });
+        expect(parseDiagnostics(lines.join(newline))).toEqual(list);
+      },
+    ),
+  );
+});
+
+test.each([
+  ['error: kernels.cl:4:1: x', 'error: <source>:4:1: x'],
+  ['<kernel>:7:1: error: x', '<source>:4:1: error: x'],
+  ['In file included from <kernel>:4:', 'In file included from <source>:1:'],
+  ['error: /tmp/pocl/tempfile_a1B.cl:2:9: x', 'error: <defines>:2:9: x'],
+  ['error: /my/kernels.cl:7:1: x', 'error: /my/kernels.cl:7:1: x'],
+])('the log line %s becomes %s', (line, expected) => {
+  expect(
+    withoutPreamble(line, {
+      defines: [
+        ['A', '1'],
+        ['B', '2'],
+      ],
+    }),
+  ).toBe(expected);
+});
+
+test('a fifo behaves as an array does', () => {
+  check(
+    fc.property(fc.array(fc.integer({ min: -1500, max: 1500 }), { maxLength: 6 }), (runs) => {
+      const [fifo, model] = [new Fifo(), []];
+      let differences = 0;
+      for (const run of runs) {
+        for (let i = 0; i < run; i++) [fifo, model].forEach((list) => list.push(i));
+        for (let i = 0; i > run; i--) differences += fifo.shift() !== model.shift();
+      }
+      expect([differences, fifo.length, fifo.first]).toEqual([0, model.length, model[0]]);
+    }),
+  );
+});
