@@ -1,0 +1,42 @@
+/**
+ * A baseline in a process of its own. Its arguments are the platform's name, the device's name and
+ * the kernels' path. It prints its name when ready, then answers each line `CASE COUNT` with a line
+ * of the seconds taken and the words of the state buffer. Between rounds it sleeps on its input.
+ */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import type { Device } from 'clhost';
+import { kernelsPath, type Contender } from '../contender.js';
+import { withAllDrivers } from './drivers.js';
+
+export async function startChild(
+  command: string,
+  args: readonly string[],
+  device: Device,
+): Promise<Contender> {
+  const child = spawn(command, [...args, device.platform.name, device.name, kernelsPath], {
+    env: withAllDrivers(process.env),
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  const closed = once(child, 'close');
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const nextLine = async (): Promise<string> => {
+    const line = await lines.next();
+    if (!line.done) return line.value;
+    await closed;
+    throw new Error(`${command} ended early, with ${String(child.signalCode ?? child.exitCode)}.`);
+  };
+  return {
+    name: await nextLine(),
+    async round({ id, count }) {
+      child.stdin.write(`${id} ${count}\n`);
+      const [seconds = NaN, ...state] = (await nextLine()).split(' ').map(Number);
+      return { seconds, state };
+    },
+    async close() {
+      child.stdin.end();
+      await closed;
+    },
+  };
+}

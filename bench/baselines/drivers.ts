@@ -1,0 +1,24 @@
+/**
+ * Lets a baseline see the drivers that clhost sees. The ocl-icd loader ignores `OCL_ICD_FILENAMES`,
+ * and the copy in a PyOpenCL wheel ignores the system's vendors folder too.
+ */
+import { cpSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const vendors = fileURLToPath(new URL('../../.cache/bench/vendors', import.meta.url));
+
+/** `env`, with one vendors folder that lists the drivers from both places. */
+export function withAllDrivers(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { OCL_ICD_VENDORS: registered = '/etc/OpenCL/vendors', OCL_ICD_FILENAMES: named } = env;
+  if (env.OCL_ICD_VENDORS && !named) return env;
+  rmSync(vendors, { recursive: true, force: true });
+  mkdirSync(vendors, { recursive: true });
+  if (statSync(registered, { throwIfNoEntry: false })?.isDirectory()) {
+    cpSync(registered, vendors, { recursive: true, dereference: true });
+  }
+  named?.split(delimiter).forEach((library, index) => {
+    writeFileSync(join(vendors, `named-${index}.icd`), `${library}\n`);
+  });
+  return { ...env, OCL_ICD_VENDORS: vendors };
+}

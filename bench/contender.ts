@@ -1,0 +1,25 @@
+/** One way of driving the device, kept ready between rounds. */
+import { fileURLToPath } from 'node:url';
+import type { Case } from './cases.js';
+
+export interface Round {
+  readonly seconds: number;
+  /** The state buffer, read after the clock was stopped. */
+  readonly state: readonly number[];
+}
+
+export interface Contender {
+  readonly name: string;
+  round(benchmark: Case): Promise<Round>;
+  close(): Promise<void>;
+}
+
+/** A baseline that cannot run on this machine. */
+export interface Missing {
+  readonly name: string;
+  readonly reason: string;
+  readonly install: string;
+}
+
+/** All contenders build the same file. */
+export const kernelsPath = fileURLToPath(new URL('kernels.cl', import.meta.url));
