@@ -1,10 +1,11 @@
 /** What the layers above use of `ffi/`: its public part, and helpers that the package keeps to itself. */
 export * from './index.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
+export { keepingVariable } from './environment.js';
 export type { StatusName } from './error.js';
 export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
-export { isCallingOffThread } from './off-thread.js';
+export { maxThreads } from './off-thread.js';
 export * from './query.js';
 export { coreVersionOf } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';

@@ -21,7 +21,7 @@ const listeners = new Map<bigint, (message: string) => void>();
 let lastToken = 0n;
 let callback: Promise<bigint> | undefined;
 
-const relay: ThreadMain<null> = (koffi, port) => {
+const relay: ThreadMain = (koffi, port) => {
   koffi.load(null); // koffi sets itself up at the first load.
   const type = koffi.pointer(koffi.proto('void', ['str', 'void *', 'size_t', 'void *']));
   port.postMessage(
@@ -37,7 +37,7 @@ export function prepareNotifyCallback(): Promise<bigint | null> {
   // A worker can be terminated without notice, and koffi crashes on a callback whose thread is gone.
   if (!isMainThread) return Promise.resolve(null);
   return (callback ??= new Promise((resolve, reject) => {
-    const thread = startThread(relay, null).on('error', reject);
+    const thread = startThread(relay).on('error', reject);
     thread.on('message', (message: Message) => {
       if (typeof message === 'bigint') {
         thread.unref();

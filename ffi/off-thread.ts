@@ -3,9 +3,9 @@
  * compiler, and it takes libuv's threads from `fs` and `dns`. Node joins these threads before it
  * frees a heap or exits, so a call never outlives the memory that it was given.
  */
-import type { Worker } from 'node:worker_threads';
+import { isMainThread, type Worker } from 'node:worker_threads';
 import koffi from 'koffi';
-import { startThread, type ThreadMain } from './thread.js';
+import { busy, startThread, type ThreadMain } from './thread.js';
 import type { NativeFunction, Signature } from './types.js';
 
 interface Call {
@@ -22,16 +22,19 @@ interface Task extends Call {
   readonly reject: (error: Error) => void;
 }
 
-const maxThreads = 8;
+/**
+ * A worker can be terminated at any moment, and koffi aborts the process if that catches a thread
+ * loading it. So a worker's threads all start before its first call, never with work in flight.
+ */
+const startAtOnce = !isMainThread;
+export const maxThreads = startAtOnce ? 3 : 8;
+
 const waiting: Task[] = [];
 const idle: Worker[] = [];
 let threads = 0;
 let starting = 0;
 
-/** Calls in progress, counted where a blocked thread can watch them. */
-const running = new Int32Array(new SharedArrayBuffer(4));
-
-const serve: ThreadMain<Int32Array> = (koffi, port, running) => {
+const serve: ThreadMain = (koffi, port, busy) => {
   koffi.config({ sync_stack_size: 16 * 1024 * 1024 });
   koffi.load(null); // koffi makes its stack at the first load.
   const bound = new Map<string, NativeFunction>();
@@ -46,7 +49,7 @@ const serve: ThreadMain<Int32Array> = (koffi, port, running) => {
     } catch (error) {
       port.postMessage({ error });
     }
-    Atomics.sub(running, 0, 1);
+    Atomics.sub(busy, 0, 1);
   });
   port.postMessage('ready');
 };
@@ -54,7 +57,7 @@ const serve: ThreadMain<Int32Array> = (koffi, port, running) => {
 const current = new Map<Worker, Task>();
 
 function addThread(): void {
-  const thread = startThread(serve, running);
+  const thread = startThread(serve);
   threads++;
   starting++;
   thread.on('message', (reply: Reply) => {
@@ -71,16 +74,18 @@ function addThread(): void {
   thread.on('error', (error: Error) => {
     threads--;
     starting--;
-    if (threads === 0) for (const task of waiting.splice(0)) task.reject(error);
+    if (starting === 0) for (const task of waiting.splice(0)) task.reject(error);
   });
 }
 
 function dispatch(): void {
+  if (startAtOnce && threads === 0) while (threads < maxThreads) addThread();
+  if (startAtOnce && starting > 0) return;
   for (const task of waiting.splice(0, idle.length)) {
     const thread = idle.pop() as Worker;
     const args = task.args.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
     current.set(thread, task);
-    Atomics.add(running, 0, 1);
+    Atomics.add(busy, 0, 1);
     thread.ref();
     thread.postMessage({ address: task.address, signature: task.signature, args } satisfies Call);
   }
@@ -97,9 +102,4 @@ export function callOffThread(
     waiting.push({ address, signature, args, resolve, reject });
     dispatch();
   });
-}
-
-/** Whether another thread is in a native call. The answer needs no turn of the event loop. */
-export function isCallingOffThread(): boolean {
-  return Atomics.load(running, 0) > 0;
 }

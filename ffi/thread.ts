@@ -1,15 +1,40 @@
 import { createRequire } from 'node:module';
-import { Worker, type MessagePort } from 'node:worker_threads';
+import { isMainThread, Worker, type MessagePort } from 'node:worker_threads';
 import type Koffi from 'koffi';
 
 /** Runs as text on another thread, so it can use nothing but its parameters and globals. */
-export type ThreadMain<Data> = (koffi: typeof Koffi, port: MessagePort, data: Data) => void;
+export type ThreadMain = (koffi: typeof Koffi, port: MessagePort, busy: Int32Array) => void;
+
+/** How many threads are starting or in a native call, counted where a blocked thread can see it. */
+export const busy = new Int32Array(new SharedArrayBuffer(4));
+
+/** koffi aborts the process if a thread is stopped while it loads, and `exit` stops them all. */
+function waitForThreads(): void {
+  for (let count; (count = Atomics.load(busy, 0)) > 0;) Atomics.wait(busy, 0, count, 1);
+}
+
+let guarded = !isMainThread;
 
 /** Starts a thread with a koffi of its own. It has no file, which a bundler could leave behind. */
-export function startThread<Data>(main: ThreadMain<Data>, data: Data): Worker {
+export function startThread(main: ThreadMain): Worker {
+  if (!guarded) process.prependListener('exit', waitForThreads);
+  guarded = true;
   const koffi = createRequire(import.meta.url).resolve('koffi');
-  const script = `const { parentPort, workerData } = require('node:worker_threads');
-    (${main.toString()})(require(workerData.koffi), parentPort, workerData.data);`;
+  const script = `const { parentPort, workerData: { koffi, busy } } = require('node:worker_threads');
+    try {
+      (${main.toString()})(require(koffi), parentPort, busy);
+    } finally {
+      Atomics.sub(busy, 0, 1);
+    }`;
   // The application's flags and preloaded modules are not meant for this thread.
-  return new Worker(script, { eval: true, workerData: { koffi, data }, execArgv: [], env: {} });
+  const thread = new Worker(script, {
+    eval: true,
+    workerData: { koffi, busy },
+    execArgv: [],
+    env: {},
+  });
+  Atomics.add(busy, 0, 1);
+  return thread.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'ERR_WORKER_INIT_FAILED') Atomics.sub(busy, 0, 1);
+  });
 }

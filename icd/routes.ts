@@ -5,6 +5,7 @@ import {
   createFunctionTable,
   dispatchSlots,
   icd2Tag,
+  keepingVariable,
   listHandles,
   OpenCLError,
   openLibrary,
@@ -72,7 +73,11 @@ function platformTable(platform: cl_platform_id, library: string, core: Resolver
 export async function enterLoader(library: string): Promise<Entrance[]> {
   const { symbol } = await openLibrary(library);
   const { offThread } = createFunctionTable(library, symbol);
-  const platforms = await listOrNone<cl_platform_id>(offThread.clGetPlatformIDs);
+  // The loader that comes with CUDA splits this list in place, which leaves only its first entry
+  // for the direct route and for child processes.
+  const platforms = await keepingVariable('OCL_ICD_FILENAMES', () =>
+    listOrNone<cl_platform_id>(offThread.clGetPlatformIDs),
+  );
   return platforms.map((handle) => {
     // A loader exports every function and jumps through the driver's slot, be it null or not.
     // Apple's framework is no loader, and for version 2 drivers the loader fills the gaps.

@@ -3,11 +3,12 @@
 /**
  * With `-cl-kernel-arg-info`, NVIDIA's compiler (580) describes a kernel that has no parameters with
  * empty lists, which its own assembler refuses. The failed build still gives out that PTX. Returns it
- * with a filler in each list, or undefined if `binary` has no such fault.
+ * without those descriptions, or undefined if `binary` has no such fault.
  */
 export function repairEmptyArgumentLists(binary: Uint8Array): Uint8Array | undefined {
   const text = Buffer.from(binary).toString('latin1');
-  const repaired = text.replace(/(\.metadata \d+ \{\s*"cl_kernel_arg_\w+")(\s*\})/g, '$1,\n\t""$2');
+  const empty = /\.metadata \d+ \{\s*"cl_kernel_arg_\w+"(,\s*"[^"]*",\s*\.b32 0,[^}]*|\s*)\}\n/g;
+  const repaired = text.replace(empty, '');
   return repaired === text ? undefined : Buffer.from(repaired, 'latin1');
 }
 
@@ -26,4 +27,9 @@ export function isSafeInOptions(text: string): boolean {
 /** PoCL renames a kernel that shares its name with a built-in function, such as `dot`. */
 export function originalKernelName(name: string): string {
   return name.replace(/^_cl_/, '');
+}
+
+/** NVIDIA's compiler says this of every kernel, and it means nothing. */
+export function withoutNoise(log: string): string {
+  return log.replace(/^\(\): Warning: Function \w+ is a kernel, so overriding noinline.*\n?/gm, '');
 }

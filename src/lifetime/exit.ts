@@ -1,6 +1,6 @@
 /** What has to happen before the process ends with work in flight, or with failures unheard. */
 import { isMainThread } from 'node:worker_threads';
-import { isCallingOffThread, skipDestructorsAtExit } from '../../ffi/internal.js';
+import { skipDestructorsAtExit } from '../../ffi/internal.js';
 import { warnOfUnreportedFailures } from '../queue/failure.js';
 import { isDriverBusy } from '../queue/poller.js';
 
@@ -14,7 +14,7 @@ let installed = false;
 function leaveDrivers(code: number): void {
   const sleeper = new Int32Array(new SharedArrayBuffer(4));
   const deadline = performance.now() + patience;
-  while (isCallingOffThread() || (isDriverBusy() && performance.now() < deadline)) {
+  while (isDriverBusy() && performance.now() < deadline) {
     Atomics.wait(sleeper, 0, 0, 1);
   }
   if (isDriverBusy()) skipDestructorsAtExit(code);

@@ -17,6 +17,7 @@ import { backingOf, type Device } from '../device/device.js';
 import { kernelName } from '../kernel/reflection.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
+import { withoutNoise } from '../quirks.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
 
@@ -125,7 +126,7 @@ export class NativeProgram extends Resource {
   }
 
   get log(): string {
-    return queryText(this.#buildInfo(CL.PROGRAM_BUILD_LOG)).trim();
+    return withoutNoise(queryText(this.#buildInfo(CL.PROGRAM_BUILD_LOG))).trim();
   }
 
   get binaryType(): BinaryType {

@@ -1,5 +1,6 @@
 /** The toolchain that is the driver's own compiler. */
 import pLimit from 'p-limit';
+import { maxThreads } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { kernelParameters } from '../kernel/reflection.js';
@@ -11,7 +12,7 @@ import type { CompileRequest, CompileResult, Toolchain } from './toolchain.js';
 import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
-const limit = pLimit(4);
+const limit = pLimit(Math.ceil(maxThreads / 2));
 
 export function driverToolchain(owner: ContextState, device: Device): Toolchain {
   async function using<Result>(

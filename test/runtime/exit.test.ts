@@ -52,8 +52,17 @@ test.each([
     inWorker(building, 'await worker.terminate(); process.exitCode = 3;'),
   ],
 ])('exits cleanly %s', async (_name, script) => {
-  expect(await runScript(script, { env, timeout: 60_000 })).toMatchObject({
+  const result = await runScript(script, { env, timeout: 60_000 });
+  expect(result, result.stderr).toMatchObject({
     code: 3,
     signal: null,
   });
+});
+
+test('exits cleanly at any moment of starting up', async () => {
+  for (let delay = 0; delay < 120; delay += 6) {
+    const script = `import { createContext } from 'clhost'; createContext(); setTimeout(process.exit, ${delay}, 3);`;
+    const result = await runScript(script);
+    expect(result, result.stderr).toMatchObject({ code: 3, signal: null });
+  }
 });

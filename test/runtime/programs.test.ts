@@ -89,8 +89,13 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
   });
 
   test('keeps warnings', async () => {
-    const built = await context.build('\n#warning careful\nkernel void f(int a) {}');
-    expect(built.diagnostics).toMatchObject([{ file: '<source>', line: 2, severity: 'warning' }]);
+    // NVIDIA's own cache keeps no warnings, so this must be a source that it has not seen.
+    const built = await context.build(
+      `\n#warning careful\nkernel void f${process.hrtime.bigint()}(int a) {}`,
+    );
+    expect(built.diagnostics, built.log).toMatchObject([
+      { file: '<source>', line: 2, severity: 'warning' },
+    ]);
   });
 
   test('builds a source nested 200 deep, and refuses one nested 100,000 deep', async () => {
