@@ -26,7 +26,7 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
   function measurer(text: string, flags: readonly string[]): Measure {
     return (suffix) =>
       using(NativeProgram.fromSource(owner, device, text + suffix), async (program) => {
-        if (await program.build([...flags.filter((flag) => flag !== '-Werror'), '-w']))
+        if (await program.build(flags.filter((flag) => flag !== '-Werror')))
           return undefined;
         const kernels = [...(await program.kernels())];
         return new Map(
