@@ -14,6 +14,13 @@ export type { Argument } from './kernel/argument.js';
 export type { Kernel } from './kernel/kernel.js';
 export type { Range } from './kernel/range.js';
 export type { Parameter } from './kernel/signature.js';
+export { openLibrary } from './library/library.js';
+export type {
+  LibraryEntry,
+  ProgramLibrary,
+  PruneOptions,
+  VerifiedEntry,
+} from './library/library.js';
 export type { AllocateOptions } from './memory/allocation.js';
 export type { CopyOptions, DeviceBuffer, RangeOptions } from './memory/buffer.js';
 export type { ElementSpec, StructType, TypedArray, TypeName } from './memory/element.js';
@@ -21,7 +28,7 @@ export { local, type LocalMemory } from './memory/local.js';
 export { BuildError, type BuildStatus } from './program/build-error.js';
 export type { Diagnostic } from './program/diagnostics.js';
 export type { CompilerMode } from './program/modes.js';
-export type { BuildOptions, LoadOptions } from './program/options.js';
+export type { BuildOptions, ProgramOptions } from './program/options.js';
 export type { Program, ProgramBuild } from './program/program.js';
 export type { Profile } from './queue/command.js';
 export type { CommandEvent, Completion } from './queue/completion.js';

@@ -33,3 +33,11 @@ export function originalKernelName(name: string): string {
 export function withoutNoise(log: string): string {
   return log.replace(/^\(\): Warning: Function \w+ is a kernel, so overriding noinline.*\n?/gm, '');
 }
+
+/** Drivers add these to a build's options, so they decide what a binary is. */
+export const compilerVariables: readonly string[] = [
+  'POCL_EXTRA_BUILD_FLAGS',
+  'OCLGRIND_BUILD_OPTIONS',
+  'AMD_OCL_BUILD_OPTIONS',
+  'AMD_OCL_BUILD_OPTIONS_APPEND',
+];

@@ -1,7 +1,10 @@
 import type { cl_program } from '../../ffi/index.js';
+import type { DeviceInfo, PlatformInfo } from '../../icd/index.js';
 
 /** What it takes to put a program on a device. */
 export interface Board {
+  /** For a board whose programs come from Intel's `aoc`: its name there, such as `a10_ref`. */
+  readonly intelName: string | undefined;
   /** A program has been built, and the board may start to load it. The build does not wait. */
   programBuilt(program: cl_program): void;
   /**
@@ -11,8 +14,12 @@ export interface Board {
   makeResident(program: cl_program): Promise<void> | undefined;
 }
 
-/** An ordinary device holds any number of programs, and its driver loads them. */
-export const ordinaryBoard: Board = {
-  programBuilt: () => undefined,
-  makeResident: () => undefined,
-};
+/** A device with a driver holds any number of programs, or its driver makes it seem so. */
+export function driverBoard(platform: PlatformInfo, device: DeviceInfo): Board {
+  return {
+    // Intel's FPGA runtime calls a device "board : description".
+    intelName: platform.icdSuffixKhr === 'IntelFPGA' ? device.name.split(' : ')[0] : undefined,
+    programBuilt: () => undefined,
+    makeResident: () => undefined,
+  };
+}

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { buildCommand } from './build.js';
 import { devicesCommand } from './devices.js';
+import { libraryCommand } from './library.js';
 
 const { version } = createRequire(import.meta.url)('clhost/package.json') as { version: string };
 
@@ -10,6 +12,8 @@ try {
     .description('An OpenCL host runtime for Node.')
     .version(version)
     .addCommand(devicesCommand())
+    .addCommand(buildCommand())
+    .addCommand(libraryCommand())
     .parseAsync();
 } catch (error) {
   console.error(`clhost: ${error instanceof Error ? error.message : String(error)}`);

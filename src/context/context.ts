@@ -8,7 +8,7 @@ import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
 import { mismatch } from '../memory/value.js';
 import { buildFile, buildSource, loadBinary, loadBuiltIn } from '../program/create.js';
-import type { BuildOptions, LoadOptions } from '../program/options.js';
+import type { BuildOptions, ProgramOptions } from '../program/options.js';
 import type { Program } from '../program/program.js';
 import { Queue, type CommandOptions, type QueueOptions } from '../queue/queue.js';
 import { Scheduler } from '../queue/scheduler.js';
@@ -74,12 +74,15 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   }
 
   /** Loads one binary for all devices, or one for each: clhost's own, a driver's, or SPIR-V. */
-  loadBinary(bytes: Uint8Array | readonly Uint8Array[], options?: LoadOptions): Promise<Program> {
+  loadBinary(
+    bytes: Uint8Array | readonly Uint8Array[],
+    options?: ProgramOptions,
+  ): Promise<Program> {
     return loadBinary(this, bytes, options);
   }
 
   /** Makes a program of kernels listed in `device.info.builtInKernels`. */
-  builtIn(names: string | readonly string[], options?: LoadOptions): Promise<Program> {
+  builtIn(names: string | readonly string[], options?: ProgramOptions): Promise<Program> {
     return loadBuiltIn(this, names, options);
   }
 

@@ -7,6 +7,7 @@ import {
 import { backingOf, isDevice, type Device } from '../device/device.js';
 import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
 import { checkOptions, describe } from '../input.js';
+import { prepareLibrary } from '../library/root.js';
 import { guardExit } from '../lifetime/exit.js';
 import { warnOfFailure } from '../queue/failure.js';
 import { Scheduler } from '../queue/scheduler.js';
@@ -65,8 +66,13 @@ export async function createContext(options?: ContextOptions): Promise<Context> 
     prepareNotifyCallback(),
   ]);
   const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
-  const settings = readSettings(checked, hasCompiler);
-  const { cl, handle: platform } = backingOf(devices[0]).driver;
+  const { driver, board } = backingOf(devices[0]);
+  const { cl, handle: platform } = driver;
+  const settings = readSettings(checked, {
+    hasCompiler,
+    intelBoard: board.intelName !== undefined,
+  });
+  await prepareLibrary(settings);
   guardExit();
 
   const target: { context?: WeakRef<Context> } = {};

@@ -7,9 +7,10 @@ import type {
   Loader,
   PlatformInfo,
 } from '../../icd/index.js';
-import { ordinaryBoard, type Board } from '../board/board.js';
+import { driverBoard, type Board } from '../board/board.js';
 import { description } from '../input.js';
 import { showAs } from '../lifetime/internal.js';
+import { driverVersionOverride } from '../settings.js';
 
 export interface Platform {
   readonly name: string;
@@ -36,6 +37,25 @@ export interface Backing {
   readonly board: Board;
 }
 
+/** What a binary is good for. */
+export interface Target {
+  readonly platform: string;
+  readonly device: string;
+  readonly driver: string;
+}
+
+export function targetOf({ platform, name, info }: Device): Target {
+  return {
+    platform: platform.name,
+    device: name,
+    driver: driverVersionOverride() ?? info.driverVersion,
+  };
+}
+
+export function describeTarget(device: Device): string {
+  return Object.values(targetOf(device)).join(' | ');
+}
+
 const backings = new WeakMap<object, Backing>();
 
 export function isDevice(value: unknown): value is Device {
@@ -57,7 +77,7 @@ export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Dev
     // The platform lists its devices, and that circle would stop `JSON.stringify`.
     Object.defineProperty(device, 'platform', { enumerable: false });
     showAs(device, 'Device', ['id', 'name', 'type']);
-    backings.set(device, { driver, handle, board: ordinaryBoard });
+    backings.set(device, { driver, handle, board: driverBoard(driver.info, info) });
     return Object.freeze(device);
   };
   const devices = driver.devices.map(wrap);

@@ -29,13 +29,12 @@ export interface Footprint {
 export interface Binder<Checked = unknown> {
   /** Returns a value that the user can no longer change. Equal values need setting only once. */
   check(value: unknown, footprint: Footprint): Checked;
-  set(checked: Checked): void;
+  set(kernel: cl_kernel, checked: Checked): void;
 }
 
 export interface Site {
   readonly owner: ContextState;
   readonly device: Device;
-  readonly kernel: cl_kernel;
   readonly kernelName: string;
 }
 
@@ -79,7 +78,7 @@ function elementsOf({ type, parameter: { typeName, size } }: Slot): string {
 }
 
 function bufferBinder(slot: Slot): Binder<Memory | null> {
-  const { owner, kernel, index, parameter, subject } = slot;
+  const { owner, index, parameter, subject } = slot;
   const { clSetKernelArg } = owner.cl;
   const limit =
     parameter.addressSpace === 'constant' ? slot.device.info.maxConstantBufferSize : Infinity;
@@ -107,7 +106,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       accesses.push(parameter.readOnly ? memory.reading : memory.updating);
       return memory;
     },
-    set(memory) {
+    set(kernel, memory) {
       scratch[0] = memory?.handle ?? 0n;
       clSetKernelArg(kernel, index, 8, scratchAddress);
     },
@@ -127,13 +126,14 @@ function localBinder(slot: Slot): Binder<number> {
       footprint.localBytes += size;
       return size;
     },
-    set: (size) => slot.owner.cl.clSetKernelArg(slot.kernel, slot.index, size, null),
+    set: (kernel, size) => slot.owner.cl.clSetKernelArg(kernel, slot.index, size, null),
   };
 }
 
-function valueBinder({ owner, kernel, index, type, parameter, subject }: Slot): Binder {
+function valueBinder({ owner, index, type, parameter, subject }: Slot): Binder {
   const { clSetKernelArg } = owner.cl;
-  const setBytes = (bytes: Uint8Array): void => clSetKernelArg(kernel, index, bytes.length, bytes);
+  const setBytes = (kernel: cl_kernel, bytes: Uint8Array): void =>
+    clSetKernelArg(kernel, index, bytes.length, bytes);
   if (!type?.scalar) {
     return { check: (value) => encodeBytes(value, parameter.size, subject), set: setBytes };
   }
@@ -143,9 +143,9 @@ function valueBinder({ owner, kernel, index, type, parameter, subject }: Slot): 
   const stored: Record<number, unknown> = new type.scalar.array(scratch.buffer);
   return {
     check: (value) => (typeof value === 'object' ? encode(value) : checkScalar(value)),
-    set(value) {
+    set(kernel, value) {
       if (typeof value === 'object') {
-        setBytes(value as Uint8Array);
+        setBytes(kernel, value as Uint8Array);
         return;
       }
       stored[0] = value;

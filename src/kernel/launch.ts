@@ -2,13 +2,11 @@
 import {
   addressOf,
   CL,
-  queryInteger,
   queryIntegers,
   type cl_command_queue,
   type cl_kernel,
   type cl_program,
   type Pointer,
-  type Query,
 } from '../../ffi/internal.js';
 import type { Board } from '../board/board.js';
 import type { ContextState } from '../context/state.js';
@@ -38,8 +36,12 @@ function sizeArray(slot: number, values: readonly number[] | undefined): Pointer
 export interface KernelHome {
   readonly owner: ContextState;
   readonly device: Device;
-  readonly program: cl_program;
   readonly nonUniform: boolean;
+}
+
+interface Handles {
+  readonly program: cl_program;
+  readonly kernel: cl_kernel;
 }
 
 export class DeviceKernel {
@@ -50,18 +52,24 @@ export class DeviceKernel {
   readonly #current: unknown[];
   readonly #ownLocalBytes: number;
 
+  /** Without `handles`, launches are checked and then do nothing. */
   constructor(
     private readonly home: KernelHome,
-    private readonly handle: cl_kernel,
     readonly signature: Signature,
+    private readonly handles?: Handles,
   ) {
     const { owner, device, nonUniform } = home;
     const { name, parameters } = signature;
     const backing = backingOf(device);
-    const ask = (query: number): Query =>
-      owner.cl.clGetKernelWorkGroupInfo.bind(null, handle, backing.handle, query);
-    const required = queryIntegers(ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE), 8);
-    const site = { owner, device, kernel: handle, kernelName: name };
+    const ask = (query: number): number[] =>
+      handles
+        ? queryIntegers(
+            owner.cl.clGetKernelWorkGroupInfo.bind(null, handles.kernel, backing.handle, query),
+            8,
+          )
+        : [];
+    const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
+    const site = { owner, device, kernelName: name };
     this.#board = backing.board;
     this.#limits = {
       name,
@@ -69,7 +77,7 @@ export class DeviceKernel {
       nonUniform,
       requiredLocal: required[0] ? required : undefined,
     };
-    this.#ownLocalBytes = queryInteger(ask(CL.KERNEL_LOCAL_MEM_SIZE), 8);
+    this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = parameters.map((parameter, index) => createBinder(site, parameter, index));
     this.#current = parameters.map(() => undefined);
   }
@@ -97,12 +105,12 @@ export class DeviceKernel {
         `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
       );
     }
-    if (workSizes.global.includes(0)) return { name, accesses: [], uses: program };
+    if (!this.handles || workSizes.global.includes(0)) return { name, accesses: [], uses: program };
     return new Launch(this, name, program, footprint.accesses, workSizes, args);
   }
 
   makeResident(): Promise<void> | undefined {
-    return this.#board.makeResident(this.home.program);
+    return this.#board.makeResident((this.handles as Handles).program);
   }
 
   enqueue(
@@ -111,18 +119,19 @@ export class DeviceKernel {
     args: readonly unknown[],
     event: Pointer,
   ): void {
+    const { kernel } = this.handles as Handles;
     const current = this.#current;
     for (let index = 0; index < args.length; index++) {
       const value = args[index];
       if (Object.is(value, current[index])) continue;
       current[index] = undefined;
-      (this.#binders[index] as Binder).set(value);
+      (this.#binders[index] as Binder).set(kernel, value);
       current[index] = value;
     }
     const { global, local, offset } = workSizes;
     this.home.owner.cl.clEnqueueNDRangeKernel(
       queue,
-      this.handle,
+      kernel,
       global.length,
       sizeArray(2, offset),
       sizeArray(0, global),

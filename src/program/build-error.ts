@@ -1,5 +1,6 @@
 import { CL, OpenCLError } from '../../ffi/index.js';
 import type { Device } from '../device/device.js';
+import type { CompileFailure } from '../toolchain/toolchain.js';
 import { formatDiagnostics, parseDiagnostics, type Diagnostic } from './diagnostics.js';
 
 /** How a build went on one device. */
@@ -30,7 +31,7 @@ export class BuildError extends OpenCLError {
 }
 
 export async function compileError(
-  { status, log }: { readonly status: number; readonly log: string },
+  { status, log, reason }: CompileFailure,
   device: Device,
   main: { readonly file: string; readonly source: string },
 ): Promise<BuildError> {
@@ -40,5 +41,10 @@ export async function compileError(
   const problem =
     status === CL.INVALID_BUILD_OPTIONS ? 'has flags that were refused by' : 'did not build for';
   const details = located ? await formatDiagnostics(diagnostics, main) : log;
-  return new BuildError(status, `${main.file} ${problem} ${device.name}`, log, details);
+  return new BuildError(
+    status,
+    `${main.file} ${problem} ${device.name}${reason ? `: ${reason}` : ''}`,
+    log,
+    details,
+  );
 }

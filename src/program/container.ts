@@ -3,8 +3,8 @@
  * from theirs, and some crash on one that is cut short, so it travels with those and a checksum.
  * docs/formats.md has the layout.
  */
-import { subtle } from 'node:crypto';
 import { CL } from '../../ffi/index.js';
+import { sha256 } from '../checksum.js';
 import type { Signature } from '../kernel/signature.js';
 import { BuildError } from './build-error.js';
 
@@ -17,6 +17,8 @@ export interface Image {
   readonly signatures?: readonly Signature[];
   /** The device and driver that it was built for. */
   readonly target?: string;
+  /** Another compiler made it, so it may differ from `signatures`. */
+  readonly foreign?: boolean;
 }
 
 const magic = Buffer.from('CLHOSTBN');
@@ -24,10 +26,6 @@ const version = 1;
 const versionAt = 8;
 const checksumAt = 12;
 const bodyAt = 44;
-
-export async function sha256(bytes: Uint8Array): Promise<Buffer> {
-  return Buffer.from(await subtle.digest('SHA-256', bytes));
-}
 
 export async function pack({ binary, ...description }: Image): Promise<Uint8Array> {
   const json = Buffer.from(JSON.stringify(description));
@@ -37,7 +35,7 @@ export async function pack({ binary, ...description }: Image): Promise<Uint8Arra
   bytes.writeUInt32LE(json.length, bodyAt);
   bytes.set(json, bodyAt + 4);
   bytes.set(binary, bodyAt + 4 + json.length);
-  bytes.set(await sha256(bytes.subarray(bodyAt)), checksumAt);
+  bytes.write(await sha256(bytes.subarray(bodyAt)), checksumAt, 'hex');
   return new Uint8Array(bytes.buffer);
 }
 
@@ -47,7 +45,7 @@ export async function unpack(input: Uint8Array): Promise<Image> {
   const refuse = (problem: string): BuildError => new BuildError(CL.INVALID_BINARY, problem, '');
   if (bytes.length === 0) throw refuse('The binary is empty. Build it again');
   if (!magic.subarray(0, bytes.length).equals(bytes.subarray(0, magic.length))) {
-    return { binary: input, flags: [] };
+    return { binary: input, flags: [], foreign: true };
   }
   const found = bytes.length < checksumAt ? version : bytes.readUInt32LE(versionAt);
   if (found !== version) {
@@ -56,7 +54,7 @@ export async function unpack(input: Uint8Array): Promise<Image> {
     );
   }
   const body = bytes.subarray(bodyAt);
-  if (!(await sha256(body)).equals(bytes.subarray(checksumAt, bodyAt))) {
+  if ((await sha256(body)) !== bytes.toString('hex', checksumAt, bodyAt)) {
     throw refuse('The binary was cut short or altered: its checksum is wrong. Build it again');
   }
   const end = 4 + body.readUInt32LE(0);

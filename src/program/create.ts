@@ -1,6 +1,6 @@
 /** The four ways to make a program, and what they share: devices, cancelling, and failing as one. */
 import { readFile, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
@@ -9,24 +9,19 @@ import { checkOptions } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { bytesOf } from '../memory/host-array.js';
 import { mismatch } from '../memory/value.js';
-import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
+import { sourceName } from '../toolchain/toolchain.js';
 import { BuildError, type BuildStatus } from './build-error.js';
+import { captureSource } from './capture.js';
 import { unpack } from './container.js';
 import { loadBuiltInKernels, loadImage, type Loaded } from './load.js';
 import { compileModes } from './modes.js';
-import {
-  checkPath,
-  checkText,
-  optionsText,
-  readCompileOptions,
-  readDevices,
-  readSignatures,
-} from './options.js';
+import { checkText, pathText, readCompileOptions, readDevices, readSignatures } from './options.js';
 import { buildForDevice } from './pipeline.js';
 import { Program, type Provenance } from './program.js';
+import type { Caller } from './sharing.js';
 
-const buildOptions = ['flags', 'defines', 'includePaths', 'devices', 'signal'] as const;
 const loadOptions = ['signatures', 'devices', 'signal'] as const;
+const buildOptions = ['flags', 'defines', 'includePaths', 'onLog', ...loadOptions] as const;
 const maxSourceSize = 64 * 1024 * 1024;
 
 interface Plan extends Provenance {
@@ -58,11 +53,13 @@ async function assemble(
   const results = await Promise.allSettled(devices.map(plan.forDevice));
   const parts = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
   if (parts.length < devices.length) {
-    for (const { native } of parts) native.dispose();
+    for (const { native } of parts) native?.dispose();
     throw failureOf(devices, results);
   }
-  if (compileModes[context.settings.compilerMode].programsDevice) {
-    for (const { native } of parts) backingOf(native.device).board.programBuilt(native.handle);
+  const { compilerMode, eagerProgramming } = context.settings;
+  if (eagerProgramming && compileModes[compilerMode].programs === 'eagerly') {
+    for (const { device, native } of parts)
+      if (native) backingOf(device).board.programBuilt(native.handle);
   }
   return new Program(context, parts, plan);
 }
@@ -83,11 +80,11 @@ async function create(
     assemble(context, devices, await prepare(devices)),
   );
   if (!signal) return task;
-  return new Promise((resolve, reject) => {
+  return new Promise((fulfil, reject) => {
     const abort = (): void => reject(signal.reason as Error);
     signal.addEventListener('abort', abort, { once: true });
     task
-      .then((program) => (signal.aborted ? program.dispose() : resolve(program)), reject)
+      .then((program) => (signal.aborted ? program.dispose() : fulfil(program)), reject)
       .finally(() => signal.removeEventListener('abort', abort))
       .catch(reject);
   });
@@ -98,16 +95,33 @@ function checkSourceSize(size: number, subject: string): void {
   throw new RangeError(`${subject} is over the limit of 64 MiB. Pass large tables in a buffer.`);
 }
 
-function sourcePlan(
+/** Checks the options now, and gives what plans the build once the source is known. */
+function planner(
   context: Context,
-  request: CompileRequest,
-  file: string,
-  options: string,
-): Plan {
-  return {
-    source: request.source,
-    options,
-    forDevice: (device) => buildForDevice(context[internal], device, request, file),
+  options: Partial<Record<(typeof buildOptions)[number], unknown>>,
+  caller: string,
+): (source: string, file?: string) => Promise<Plan> {
+  const given = readCompileOptions(options, caller);
+  const declared = readSignatures(options.signatures, caller);
+  const { onLog, signal } = options as Caller;
+  if (onLog !== undefined && typeof onLog !== 'function')
+    throw mismatch(`${caller}: 'onLog'`, 'a function', onLog);
+  return async (source, file) => {
+    const { captureSources } = context.settings;
+    if (captureSources) await captureSource(captureSources, source);
+    const includePaths = file ? [dirname(file), ...given.includePaths] : given.includePaths;
+    const job = {
+      request: { ...given, source, includePaths },
+      file: file ?? sourceName,
+      declared,
+      onLog,
+      signal,
+    };
+    return {
+      source,
+      options: given.options,
+      forDevice: (device) => buildForDevice(context[internal], device, job),
+    };
   };
 }
 
@@ -121,10 +135,8 @@ export async function buildSource(
     checkText(part, 'build: the source').replace(/^\uFEFF/, ''),
   ).join('');
   checkSourceSize(source.length, 'build: the source');
-  const request = { source, ...readCompileOptions(checked, 'build') };
-  return create(context, 'build', checked, () =>
-    sourcePlan(context, request, sourceName, optionsText(request)),
-  );
+  const plan = planner(context, checked, 'build');
+  return create(context, 'build', checked, () => plan(source));
 }
 
 export async function buildFile(
@@ -133,15 +145,13 @@ export async function buildFile(
   options: unknown,
 ): Promise<Program> {
   const checked = checkOptions(options, buildOptions, 'buildFile');
-  const file = checkPath(path, 'buildFile: the path');
-  const given = readCompileOptions(checked, 'buildFile');
+  const file = resolve(pathText(path, 'buildFile: the path'));
+  const plan = planner(context, checked, 'buildFile');
   return create(context, 'buildFile', checked, async () => {
     const stats = await stat(file);
     if (!stats.isFile()) throw new TypeError(`buildFile: ${file} is not a file.`);
     checkSourceSize(stats.size, file);
-    const source = checkText(new TextDecoder().decode(await readFile(file)), file);
-    const includePaths = [dirname(file), ...given.includePaths];
-    return sourcePlan(context, { ...given, source, includePaths }, file, optionsText(given));
+    return plan(checkText(new TextDecoder().decode(await readFile(file)), file), file);
   });
 }
 

@@ -1,78 +1,31 @@
 /** From a binary to kernels that can be launched. */
 import { CL, OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
-import type { Device } from '../device/device.js';
+import { describeTarget, type Device } from '../device/device.js';
 import { DeviceKernel } from '../kernel/launch.js';
-import { kernelParameters } from '../kernel/reflection.js';
-import { declarationOf, type Parameter } from '../kernel/signature.js';
+import type { Signature } from '../kernel/signature.js';
 import { BuildError } from './build-error.js';
 import type { Image } from './container.js';
+import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
 /** A program on one device. */
 export interface Loaded {
-  readonly native: NativeProgram;
+  readonly device: Device;
+  /** None for a program that has no code: its launches do nothing. */
+  readonly native?: NativeProgram;
   readonly image: Image;
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
   readonly log: string;
 }
 
-/** The signatures that the caller gave, by kernel. */
-export type Declared = ReadonlyMap<string, readonly Parameter[]>;
-
-export function targetOf({ platform, name, info }: Device): string {
-  return `${platform.name} | ${name} | ${info.driverVersion}`;
-}
+const noImage: Image = { binary: new Uint8Array(), flags: [] };
 
 function isSpirv(bytes: Uint8Array): boolean {
   return ['03022307', '07230203'].includes(Buffer.from(bytes.subarray(0, 4)).toString('hex'));
-}
-
-/** A wrong signature could have bytes taken for a handle, so it must agree with what the driver knows. */
-function confirm(name: string, given: readonly Parameter[], known: readonly Parameter[]): void {
-  const kind = ({ addressSpace }: Parameter): string => addressSpace.replace('constant', 'global');
-  const fits = (parameter: Parameter, index: number): boolean => {
-    const actual = known[index] as Parameter;
-    const sameType = (actual.resolvedType ?? parameter.resolvedType) === parameter.resolvedType;
-    return kind(parameter) === kind(actual) && sameType;
-  };
-  if (given.length === known.length && given.every(fits)) return;
-  const list = (parameters: readonly Parameter[]): string =>
-    parameters.map(declarationOf).join(', ');
-  throw new TypeError(
-    `${name}: the signature says (${list(given)}), but the kernel takes (${list(known)}).`,
-  );
-}
-
-async function createKernels(
-  native: NativeProgram,
-  image: Image,
-  declared: Declared,
-): Promise<Map<string, DeviceKernel>> {
-  const { owner, device, handle } = native;
-  const nonUniform =
-    (device.info.nonUniformWorkGroupSupport ?? device.info.version.startsWith('OpenCL 2')) &&
-    (!image.target || image.flags.some((flag) => /^-cl-std=CL(?!1)/i.test(flag))) &&
-    !image.flags.includes('-cl-uniform-work-group-size');
-  const home = { owner, device, program: handle, nonUniform };
-  const recorded = new Map(image.signatures?.map(({ name, parameters }) => [name, parameters]));
-  const handles = await native.kernels();
-  for (const name of declared.keys()) {
-    if (handles.has(name)) continue;
-    throw new TypeError(
-      `'signatures' names ${name}, but the kernels are: ${[...handles.keys()].join(', ')}.`,
-    );
-  }
-  const kernels = [...handles].map(([name, kernel]) => {
-    const known = recorded.get(name) ?? kernelParameters(owner.cl, kernel);
-    const given = declared.get(name);
-    if (given) confirm(name, given, known);
-    return [name, new DeviceKernel(home, kernel, { name, parameters: given ?? known })] as const;
-  });
-  return new Map(kernels);
 }
 
 async function finishLoading(
@@ -89,6 +42,7 @@ async function finishLoading(
     const kernels = await createKernels(native, image, declared);
     const signatures = [...kernels.values()].map(({ signature }) => signature);
     return {
+      device: native.device,
       native,
       image: { ...image, signatures },
       kernels,
@@ -107,7 +61,7 @@ function refusalOf({ status }: OpenCLError, device: Device, image: Image, log = 
     const headline = `${device.name} lists these built-in kernels, but its driver cannot provide them`;
     return new BuildError(status, headline, log);
   }
-  const here = targetOf(device);
+  const here = describeTarget(device);
   const cause =
     target && target !== here ? `It was built for ${target}, and this is ${here}. ` : '';
   return new BuildError(
@@ -122,7 +76,7 @@ export async function loadImage(
   device: Device,
   image: Image,
   origin: Origin,
-  declared: Declared = new Map(),
+  declared: Declared,
 ): Promise<Loaded> {
   const create = isSpirv(image.binary) ? 'fromSpirv' : 'fromBinary';
   const native = await NativeProgram[create](owner, device, image.binary).catch(
@@ -146,5 +100,39 @@ export async function loadBuiltInKernels(
     throw new OpenCLError('CL_INVALID_VALUE', message);
   }
   const native = await NativeProgram.fromBuiltIn(owner, device, names);
-  return finishLoading(native, { binary: new Uint8Array(), flags: [] }, 'built-in', declared);
+  return finishLoading(native, noImage, 'built-in', declared);
+}
+
+/** The kernels that a device has without being programmed: its built-in ones, if it can provide them. */
+export async function loadResident(owner: ContextState, device: Device): Promise<Loaded> {
+  const none = { device, image: noImage, kernels: new Map(), origin: 'built-in', log: '' } as const;
+  const names = device.info.builtInKernels ?? [];
+  if (names.length === 0) return none;
+  return loadBuiltInKernels(owner, device, names, new Map()).catch((error: unknown) => {
+    if (error instanceof BuildError) return { ...none, log: error.message };
+    throw error;
+  });
+}
+
+let warnedOfStubs = false;
+
+/** Kernels that check their arguments and run nothing, so that a host program can reach its end. */
+export function loadStub(
+  owner: ContextState,
+  device: Device,
+  signatures: readonly Signature[],
+  origin: Origin,
+): Loaded {
+  if (!warnedOfStubs) {
+    process.emitWarning(
+      "KERNELS DO NOT RUN, and all results are meaningless: compile mode 'offline-create-library' only records programs for an external compiler. Run each build.cmd in the library, then use the mode 'offline-use-library'.",
+      { code: 'CLHOST_STUB' },
+    );
+  }
+  warnedOfStubs = true;
+  const home = homeOf(owner, device, { ...noImage, foreign: true });
+  const kernels = new Map(
+    signatures.map((signature) => [signature.name, new DeviceKernel(home, signature)]),
+  );
+  return { device, image: noImage, kernels, origin, log: '' };
 }

@@ -11,8 +11,10 @@ import type { CompileRequest, Define } from '../toolchain/toolchain.js';
 export interface ProgramOptions {
   /** Some of the context's devices. By default, all. */
   readonly devices?: readonly Device[];
-  /** Stops the waiting. A driver's compiler cannot be stopped, and ends in the background. */
+  /** Stops the waiting, and an external compiler. A driver's compiler ends in the background. */
   readonly signal?: AbortSignal;
+  /** For a binary that does not describe its kernels: `{ saxpy: ['float a', 'global float *x'] }`. */
+  readonly signatures?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface BuildOptions extends ProgramOptions {
@@ -21,11 +23,8 @@ export interface BuildOptions extends ProgramOptions {
   /** Macros. A string is OpenCL C text; `true` is 1 and `false` is 0. */
   readonly defines?: Readonly<Record<string, string | number | bigint | boolean>>;
   readonly includePaths?: readonly (string | URL)[];
-}
-
-export interface LoadOptions extends ProgramOptions {
-  /** For a binary that does not describe its kernels: `{ saxpy: ['float a', 'global float *x'] }`. */
-  readonly signatures?: Readonly<Record<string, readonly string[]>>;
+  /** Gets an external compiler's output as it comes. */
+  readonly onLog?: (text: string) => void;
 }
 
 export function checkText(value: unknown, subject: string): string {
@@ -34,8 +33,8 @@ export function checkText(value: unknown, subject: string): string {
   throw new TypeError(`${subject} has a zero byte. If it was saved as UTF-16, save it as UTF-8.`);
 }
 
-export function checkPath(value: unknown, subject: string): string {
-  return resolve(value instanceof URL ? fileURLToPath(value) : checkText(value, subject));
+export function pathText(value: unknown, subject: string): string {
+  return value instanceof URL ? fileURLToPath(value) : checkText(value, subject) || '.';
 }
 
 function checkList(value: unknown, subject: string): unknown[] {
@@ -80,7 +79,47 @@ function checkDefine(name: string, value: unknown, caller: string): Define {
   return [name, text];
 }
 
-/** `-D` and `-I` among the flags join the other defines and include paths. */
+const defineWord = ([name, value]: Define): string => `-D${name}=${value}`;
+
+/** The reverse of `splitFlags`. */
+export function joinWords(words: readonly string[]): string {
+  return words
+    .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
+    .join(' ');
+}
+
+/** The same text for all spellings of the same flags and defines. Include paths are left out. */
+export function normalOptions({
+  flags,
+  defines,
+}: Pick<CompileRequest, 'flags' | 'defines'>): string {
+  return joinWords([...flags, ...defines.map(defineWord).sort()]);
+}
+
+function takeApart(
+  all: readonly string[],
+  caller: string,
+): Omit<CompileRequest, 'source' | 'options'> {
+  const [words, flags, includePaths]: [string[], string[], string[]] = [[], [], []];
+  const defines = new Map<string, Define>();
+  const rest = all.filter(Boolean).values();
+  for (const word of rest) {
+    const spelling = /^-[DI]$/.test(word) ? [word, rest.next().value ?? ''] : [word];
+    const operand = spelling.join('').slice(2);
+    if (/^-[DI]/.test(word) && !operand)
+      throw new TypeError(`${caller}: ${word} needs a value after it.`);
+    if (word.startsWith('-I')) {
+      includePaths.push(resolve(operand));
+      continue;
+    }
+    words.push(...spelling);
+    const [name = '', value = '1'] = operand.split(/=(.*)/s);
+    if (word.startsWith('-D')) defines.set(name, checkDefine(name, value, caller));
+    else flags.push(word);
+  }
+  return { words, flags, defines: [...defines.values()], includePaths };
+}
+
 export function readCompileOptions(
   options: {
     readonly flags?: unknown;
@@ -97,43 +136,16 @@ export function readCompileOptions(
         return /^-[DI]\S/.test(word) || !word.startsWith('-') ? [word] : splitFlags(word, subject);
       })
     : splitFlags(checkText(given, subject), subject);
-  const flags: string[] = [];
-  const defines = new Map<string, Define>();
-  const define = (name: string, value: unknown): unknown =>
-    defines.set(name, checkDefine(name, value, caller));
-  const paths: unknown[] = checkList(folders, `${caller}: 'includePaths'`);
-  for (let word; (word = words.shift()) !== undefined;) {
-    if (!/^-[DI]/.test(word)) {
-      if (word) flags.push(word);
-      continue;
-    }
-    const operand = word.slice(2) || words.shift();
-    if (!operand) throw new TypeError(`${subject} ends in ${word}, which needs a value after it.`);
-    const [name = '', value = '1'] = operand.split(/=(.*)/s);
-    if (word.startsWith('-D')) define(name, value);
-    else paths.push(operand);
-  }
-  for (const [name, value] of checkEntries(macros, `${caller}: 'defines'`)) define(name, value);
-  return {
-    flags,
-    defines: [...defines.values()],
-    includePaths: paths.map((path) => checkPath(path, `${caller}: an include path`)),
-  };
-}
-
-/** The options of a request as one line, in the form that `flags` takes. */
-export function optionsText({
-  flags,
-  defines,
-  includePaths,
-}: Omit<CompileRequest, 'source'>): string {
-  return [
-    ...flags,
-    ...defines.map(([name, value]) => `-D${name}=${value}`),
-    ...includePaths.map((path) => `-I${path}`),
-  ]
-    .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
-    .join(' ');
+  const named = checkEntries(macros, `${caller}: 'defines'`).map(([name, value]) =>
+    checkDefine(name, value, caller),
+  );
+  const listed = checkList(folders, `${caller}: 'includePaths'`).map((path) =>
+    pathText(path, `${caller}: an include path`),
+  );
+  const added = [...named.map(defineWord), ...listed.map((path) => `-I${path}`)];
+  const spelled = typeof given === 'string' ? given.trimEnd() : joinWords(words);
+  const text = [spelled, joinWords(added)].filter(Boolean).join(' ');
+  return { options: text, ...takeApart([...words, ...added], caller) };
 }
 
 export function readDevices(

@@ -40,7 +40,7 @@ class LoadedProgram extends Resource {
   }
 
   protected override free(): void {
-    for (const { native } of this.parts) native.dispose();
+    for (const { native } of this.parts) native?.dispose();
   }
 }
 
@@ -59,13 +59,11 @@ export class Program extends Owned<LoadedProgram> {
     super(context, new LoadedProgram(context[internal], parts));
     this.source = source;
     this.options = options;
-    this.builds = parts.map(({ native: { device, binaryType }, origin, log }) => {
-      return { device, code: 'CL_SUCCESS', log, origin, binaryType };
+    this.builds = parts.map(({ device, native, origin, log }) => {
+      return { device, code: 'CL_SUCCESS', log, origin, binaryType: native?.binaryType ?? 'none' };
     });
     const kernels = Object.create(null) as Record<string, Kernel>;
-    const byDevice = context.devices.map((device) =>
-      parts.find(({ native }) => native.device === device),
-    );
+    const byDevice = context.devices.map((device) => parts.find((part) => part.device === device));
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
       kernels[name] ??= createKernel(
         this,
@@ -114,13 +112,11 @@ export class Program extends Owned<LoadedProgram> {
       "binaries: 'native'",
     );
     this[internal].assertUsable('binaries');
-    if (this.origin === 'built-in') {
-      throw new OpenCLError(
-        'CL_INVALID_OPERATION',
-        'Built-in kernels have no binary. Use builtIn again',
-      );
-    }
     const images = this[internal].parts.map(({ image }) => image);
+    if (images.some(({ binary }) => binary.length === 0)) {
+      const message = 'Built-in kernels, and programs that were only recorded, have no binary';
+      throw new OpenCLError('CL_INVALID_OPERATION', message);
+    }
     return native
       ? images.map(({ binary }) => new Uint8Array(binary))
       : Promise.all(images.map(pack));

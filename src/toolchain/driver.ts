@@ -4,11 +4,14 @@ import { maxThreads } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { kernelParameters } from '../kernel/reflection.js';
+import { names } from '../library/files.js';
 import { NativeProgram } from '../program/native.js';
+import { normalOptions } from '../program/options.js';
 import { repairEmptyArgumentLists } from '../quirks.js';
 import { withIncludePaths } from './include-paths.js';
 import { withoutPreamble, withPreamble } from './preamble.js';
-import type { CompileRequest, CompileResult, Toolchain } from './toolchain.js';
+import { driverScript } from './script.js';
+import type { CompileResult, Toolchain } from './toolchain.js';
 import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
@@ -26,8 +29,7 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
   function measurer(text: string, flags: readonly string[]): Measure {
     return (suffix) =>
       using(NativeProgram.fromSource(owner, device, text + suffix), async (program) => {
-        if (await program.build(flags.filter((flag) => flag !== '-Werror')))
-          return undefined;
+        if (await program.build(flags.filter((flag) => flag !== '-Werror'))) return undefined;
         const kernels = [...(await program.kernels())];
         return new Map(
           kernels.map(([name, kernel]) => [name, program.requiredWorkGroupSize(kernel)]),
@@ -63,10 +65,19 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
   }
 
   return {
-    compile: (request: CompileRequest) =>
+    command: null,
+    scripts: (request, _folder, headerPaths) => ({
+      [names.script]: driverScript(normalOptions(request), headerPaths),
+    }),
+    compile: (request, { salt }) =>
       limit(() =>
-        withIncludePaths(request.includePaths, async ({ flags, restore }) => {
-          const result = await build(withPreamble(request), [...request.flags, ...flags]);
+        withIncludePaths(request, async ({ source, flags, restore }) => {
+          const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
+          const result = await build(withPreamble({ ...request, source }), [
+            ...request.flags,
+            ...flags,
+            ...salted,
+          ]);
           return { ...result, log: withoutPreamble(restore(result.log), request) };
         }),
       ),

@@ -5,6 +5,10 @@ export type Define = readonly [name: string, value: string];
 
 export interface CompileRequest {
   readonly source: string;
+  /** All options as the user wrote them. The other fields are the same, taken apart. */
+  readonly options: string;
+  /** The words of `options`, less the include paths. */
+  readonly words: readonly string[];
   /** Options other than defines and include paths, a word each. */
   readonly flags: readonly string[];
   readonly defines: readonly Define[];
@@ -13,21 +17,47 @@ export interface CompileRequest {
 }
 
 export interface Compiled {
-  readonly binary: Uint8Array;
+  /** None after a first stage. */
+  readonly binary: Uint8Array | undefined;
+  /** The file in which the compiler left the binary, if it did. */
+  readonly file?: string;
   /** Calls the request's source `sourceName`, and counts its lines from its start. */
   readonly log: string;
-  readonly signatures: readonly Signature[];
+  readonly signatures: readonly Signature[] | undefined;
 }
 
 export interface CompileFailure {
   readonly status: number;
   readonly log: string;
+  /** What went wrong, where the log may not say. */
+  readonly reason?: string;
 }
 
 export type CompileResult = Compiled | CompileFailure;
 
+/** The circumstances of one compilation. */
+export interface Control {
+  /** A folder that has the source and the scripts, for a toolchain that works in one. */
+  readonly folder?: string;
+  /** Differs whenever the headers do, to get past a cache of the driver's own. */
+  readonly salt?: string;
+  readonly signal?: AbortSignal;
+  readonly onLog?: (text: string) => void;
+}
+
 export interface Toolchain {
-  compile(request: CompileRequest): Promise<CompileResult>;
+  /** The external compiler that gives the final binary, or null for the driver's. It needs a folder. */
+  readonly command: string | null;
+  /**
+   * The shell scripts that do the same build later, by file name. `headerPaths` are the include paths
+   * into the copy of the headers in `folder`.
+   */
+  scripts(
+    request: CompileRequest,
+    folder: string,
+    headerPaths: readonly string[],
+  ): Record<string, string>;
+  compile(request: CompileRequest, control: Control): Promise<CompileResult>;
 }
 
 export const sourceName = '<source>';

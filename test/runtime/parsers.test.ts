@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { declarationOf, parseDeclaration } from '../../dist/src/kernel/signature.js';
 import { toHalfBits } from '../../dist/src/memory/half.js';
 import { parseDiagnostics } from '../../dist/src/program/diagnostics.js';
-import { optionsText, readCompileOptions } from '../../dist/src/program/options.js';
+import { readCompileOptions } from '../../dist/src/program/options.js';
 import { Fifo } from '../../dist/src/queue/fifo.js';
 import { withoutPreamble } from '../../dist/src/toolchain/preamble.js';
 
@@ -35,7 +35,7 @@ test('options read back from the line that a program reports', () => {
   check(
     fc.property(options, (given) => {
       const first = readCompileOptions(given, 'build');
-      expect(readCompileOptions({ flags: `${optionsText(first)}  ` }, 'build')).toEqual(first);
+      expect(readCompileOptions({ flags: `${first.options}  ` }, 'build')).toEqual(first);
     }),
   );
 });

@@ -20,9 +20,12 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
 
   test('reports what it was built from', async () => {
     const parts = ['kernel void f(global int *o)', '{ o[0] = A + B; }'];
-    const built = await context.build(parts, { flags: '-cl-mad-enable -D A=1  ', defines: { B: 2 } });
+    const built = await context.build(parts, {
+      flags: '-cl-mad-enable -D A=1  ',
+      defines: { B: 2 },
+    });
     expect(await run(built)).toEqual([3]);
-    expect(built).toMatchObject({ source: parts.join(''), options: '-cl-mad-enable -DA=1 -DB=2' });
+    expect(built).toMatchObject({ source: parts.join(''), options: '-cl-mad-enable -D A=1 -DB=2' });
     expect(built.builds).toMatchObject([
       { device: context.devices[0], code: 'CL_SUCCESS', binaryType: 'executable' },
     ]);

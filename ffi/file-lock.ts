@@ -1,0 +1,31 @@
+/** Locks that the system gives up when their holder dies, so that there is never a stale one. */
+import { constants, open, type FileHandle } from 'node:fs/promises';
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+import { systemLibrary } from './library.js';
+
+const LOCK_EX = 2;
+const LOCK_NB = 4;
+/** Has libuv open a file on Windows without sharing it. */
+const UV_FS_O_EXLOCK = 0x1000_0000;
+
+let flock: ((descriptor: number, operation: number) => number) | undefined;
+
+/** Creates and locks a file, until the handle is closed. Undefined if someone else holds it. */
+export async function tryLockFile(path: string): Promise<FileHandle | undefined> {
+  const flags = constants.O_RDWR | constants.O_CREAT;
+  if (process.platform === 'win32') {
+    return open(path, flags | UV_FS_O_EXLOCK).catch((error: unknown) => {
+      if ((error as NodeJS.ErrnoException).code === 'EBUSY') return undefined;
+      throw error;
+    });
+  }
+  const file = await open(path, flags);
+  flock ??= systemLibrary(null).func('int flock(int, int)');
+  if (flock(file.fd, LOCK_EX | LOCK_NB) === 0) return file;
+  const errno = koffi.errno();
+  await file.close();
+  if (errno === koffi.os.errno.EWOULDBLOCK) return undefined;
+  const code = getSystemErrorName(-errno);
+  throw Object.assign(new Error(`${code}: cannot lock '${path}'`), { code, syscall: 'flock' });
+}

@@ -1,0 +1,49 @@
+/** Everything that decides what a build gives, and the key under which the library keeps it. */
+import { digest, sha256 } from '../checksum.js';
+import { backingOf, describeTarget, targetOf, type Device, type Target } from '../device/device.js';
+import { normalOptions } from '../program/options.js';
+import { compilerVariables } from '../quirks.js';
+import { variable } from '../settings.js';
+import type { CompileRequest } from '../toolchain/toolchain.js';
+import { normalText, scanHeaders, type Headers } from './headers.js';
+
+export interface Recipe {
+  readonly key: string;
+  /** An Intel board's name; for any other device, its target as text. */
+  readonly board: string;
+  /** None for an Intel board, whose images outlive its drivers. */
+  readonly target: Target | null;
+  readonly options: string;
+  readonly sourceSha256: string;
+  /** Variables by which a driver's compiler takes more options, as `NAME=value`. */
+  readonly environment: readonly string[];
+  readonly headers: Headers;
+}
+
+/** As Intel's runtime makes it. Nothing parts the fields, so only a manifest can tell two recipes apart. */
+export function libraryKey(board: string, options: string, source: string): Promise<string> {
+  return digest('SHA-1', `${board}${options.replace(/ +$/, '')}${source}\0`);
+}
+
+/**
+ * Intel's runtime hashes the options as the user wrote them. For other
+ * devices the key leaves out what varies from one machine or call to the next: include paths, the
+ * order and spelling of defines, and line endings.
+ */
+export async function recipeFor(device: Device, request: CompileRequest): Promise<Recipe> {
+  const { intelName } = backingOf(device).board;
+  const [board, options, source] = intelName
+    ? [intelName, request.options, request.source]
+    : [describeTarget(device), normalOptions(request), normalText(request.source)];
+  return {
+    key: await libraryKey(board, options, source),
+    board,
+    target: intelName ? null : targetOf(device),
+    options,
+    sourceSha256: await sha256(source),
+    environment: compilerVariables
+      .filter(variable)
+      .map((name) => `${name}=${variable(name) ?? ''}`),
+    headers: await scanHeaders(request),
+  };
+}

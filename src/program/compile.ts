@@ -1,0 +1,166 @@
+/** The steps "compile" and "store", which happen under the lock of the program's entry. */
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { debuglog } from 'node:util';
+import { sha256 } from '../checksum.js';
+import { makeRoomFor } from '../library/cache.js';
+import { lookUp, type Standard, type Stored } from '../library/entry.js';
+import { binaryNames, entryFolder, isSystemError, names, writeFiles } from '../library/files.js';
+import { copyHeaders } from '../library/header-copy.js';
+import { headerDifference, scanHeaders } from '../library/headers.js';
+import { lockEntry } from '../library/lock.js';
+import type { Manifest } from '../library/manifest.js';
+import type { Recipe } from '../library/recipe.js';
+import { beginEntry, finishEntry } from '../library/store.js';
+import type { Settings } from '../settings.js';
+import type {
+  Compiled,
+  CompileRequest,
+  CompileResult,
+  Control,
+  Toolchain,
+} from '../toolchain/toolchain.js';
+
+export interface Order {
+  readonly request: CompileRequest;
+  /** The source's file name. */
+  readonly name: string;
+  readonly recipe: Recipe;
+  readonly toolchain: Toolchain;
+  readonly settings: Settings;
+  readonly standard: Standard;
+  /** The checksums of stored binaries that the driver has refused. */
+  readonly refused: ReadonlySet<string>;
+}
+
+const debug = debuglog('clhost');
+const unwritable = new Set<string>();
+
+/** A library that cannot be written to costs the caching, unless filling it is the whole purpose. */
+async function orWarn<Result>(
+  { libraryRoot, compilerMode }: Settings,
+  write: () => Promise<Result>,
+): Promise<Result | undefined> {
+  try {
+    return await write();
+  } catch (error) {
+    if (!isSystemError(error) || compilerMode === 'offline-create-library') throw error;
+    const root = String(libraryRoot);
+    if (!unwritable.has(root)) {
+      const message = `Cannot store programs in ${root}, so they will be compiled again in each run: ${error.message}. Free some space, or set CLHOST_LIBRARY_ROOT.`;
+      process.emitWarning(message, { code: 'CLHOST_LIBRARY' });
+    }
+    unwritable.add(root);
+    return undefined;
+  }
+}
+
+function manifestOf({ recipe, name, toolchain }: Order): Manifest {
+  const headers = recipe.headers.inclusions;
+  return {
+    ...recipe,
+    headers,
+    state: 'building',
+    name,
+    command: toolchain.command,
+    signatures: null,
+    log: '',
+    binary: null,
+  };
+}
+
+async function begin(order: Order, folder: string): Promise<true> {
+  const { request, recipe, toolchain } = order;
+  const headers = copyHeaders(recipe.headers, request.includePaths);
+  const inputs = {
+    [names.source]: request.source,
+    ...toolchain.scripts(request, folder, headers.includePaths),
+  };
+  await beginEntry(folder, manifestOf(order), inputs, headers);
+  return true;
+}
+
+async function store(
+  order: Order,
+  folder: string,
+  { binary, file, log, signatures }: Compiled,
+): Promise<void> {
+  const { recipe, request, toolchain, settings } = order;
+  const edited = headerDifference(
+    recipe.headers.inclusions,
+    (await scanHeaders(request)).inclusions,
+    false,
+  );
+  if (edited) {
+    debug('not stored, as %s since the build began', edited);
+    return;
+  }
+  const stored = binary && { file: file ?? binaryNames[1], sha256: await sha256(binary) };
+  const state = binary ? 'built' : 'recorded';
+  const manifest = {
+    ...manifestOf(order),
+    state,
+    signatures: signatures ?? null,
+    log,
+    binary: stored ?? null,
+  } as const;
+  // An external compiler has left its output in the folder. The driver's has touched nothing so far.
+  const inMemory = binary && !toolchain.command && (await begin(order, folder));
+  await finishEntry(
+    folder,
+    manifest,
+    inMemory ? { [names.log]: log, [binaryNames[1]]: binary } : {},
+  );
+  if (settings.libraryRoot && settings.cacheLimit !== undefined) {
+    await makeRoomFor(settings.libraryRoot, recipe.key, settings.cacheLimit);
+  }
+}
+
+async function compile(
+  { request, recipe, toolchain, name }: Order,
+  control: Control,
+): Promise<CompileResult> {
+  debug('compiling %s as %s', name, recipe.key);
+  const { inclusions, certain } = recipe.headers;
+  const salt = !certain
+    ? randomUUID()
+    : inclusions.length
+      ? await sha256(JSON.stringify(inclusions))
+      : undefined;
+  if (control.folder || !toolchain.command) return toolchain.compile(request, { ...control, salt });
+  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
+  try {
+    await writeFiles(folder, { [names.source]: request.source });
+    return await toolchain.compile(request, { ...control, salt, folder });
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** Gives the stored entry instead, if another process built it while this one waited for the lock. */
+export async function compileAndStore(
+  order: Order,
+  control: Control & { readonly signal: AbortSignal },
+): Promise<CompileResult | Stored> {
+  const { recipe, toolchain, settings, standard, refused } = order;
+  const root = settings.libraryRoot;
+  if (!root) return compile(order, control);
+  const folder = entryFolder(root, recipe.key);
+  const unlock = await orWarn(settings, () => lockEntry(folder, control.signal));
+  if (!unlock) return compile(order, control);
+  try {
+    const entry = await lookUp(root, recipe, standard);
+    if (entry.state === 'built' && !refused.has(entry.checksum)) return entry;
+    const usable =
+      entry.state !== 'newer' &&
+      (!toolchain.command || (await orWarn(settings, () => begin(order, folder))));
+    if (!usable) return await compile(order, control);
+    const result = await compile(order, { ...control, folder });
+    if (!('status' in result)) await orWarn(settings, () => store(order, folder, result));
+    return result;
+  } finally {
+    await unlock();
+  }
+}

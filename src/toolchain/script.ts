@@ -1,0 +1,72 @@
+/** Shell text. The user's command stays as it was written, and all that is added to it is quoted. */
+import { fileURLToPath } from 'node:url';
+import { join, quote } from 'shlex';
+import { binaryNames, names } from '../library/files.js';
+
+export interface Invocation {
+  readonly board: string;
+  readonly hash: string;
+  readonly source: string;
+  readonly output: string;
+  readonly options: readonly string[];
+}
+
+/** `${source}` is the shell's own, and is left alone. */
+const placeholder = /(?<!\$)(["']?)\{(source|output|options|board|hash)\}\1/g;
+
+/**
+ * A command without placeholders is called as `aoc` is. A placeholder becomes a shell variable, so
+ * that its value stays text inside whatever quotes the user put around it.
+ */
+export function commandLine(command: string, { options, ...values }: Invocation): string {
+  const placed = command.replace(placeholder, (_whole, quoted: string, name: string) =>
+    name === 'options' ? (quoted ? '"$*"' : '"$@"') : `"$clhost_${name}"`,
+  );
+  if (placed === command) {
+    const { board, hash, source } = values;
+    return `${command} ${join([`-board=${board}`, `-hash=${hash}`, `-initial-dir=${process.cwd()}`, source, ...options])}`;
+  }
+  const variables = Object.entries(values).map(([name, value]) => `clhost_${name}=${quote(value)}`);
+  return [...variables, `set -- ${join(options)}`, placed].join('\n');
+}
+
+function script(purpose: string, ...lines: string[]): string {
+  return ['#!/bin/sh', `# ${purpose}`, 'cd "$(dirname "$0")" || exit', ...lines, ''].join('\n');
+}
+
+const logged = (line: string): string => `(\n${line}\n) >${names.log} 2>&1 || exit`;
+
+export function firstStageScript(line: string): string {
+  return script(`Runs the compiler's first stage, which gives ${names.stub}.`, logged(line));
+}
+
+/** The receipt is how clhost knows a whole binary that was built where clhost is not installed. */
+export function externalScript(line: string): string {
+  return script(
+    'Builds the binary of this entry, and notes its checksum.',
+    `: >${names.receipt}`,
+    logged(line),
+    `for binary in ${binaryNames.join(' ')}; do`,
+    '  [ -s $binary ] || continue',
+    `  { sha256sum $binary || shasum -a 256 $binary; } 2>/dev/null >${names.receipt}`,
+    '  exit',
+    'done',
+    `echo 'The compiler left no binary. See ${names.log}.' >&2`,
+    'exit 1',
+  );
+}
+
+export function driverScript(flags: string, headerPaths: readonly string[]): string {
+  const cli = quote(fileURLToPath(new URL('../cli/main.js', import.meta.url)));
+  const options = [
+    ...(flags ? [`--flags=${flags}`] : []),
+    ...headerPaths.flatMap((path) => ['-I', path]),
+  ];
+  return script(
+    "Builds this program into this library for this machine's driver. It takes --device.",
+    `set -- ${join(['build', names.source, '--library', '../../..', ...options])} "$@"`,
+    'command -v clhost >/dev/null && exec clhost "$@"',
+    `[ -f ${cli} ] && exec node ${cli} "$@"`,
+    'exec npx --no -- clhost "$@"',
+  );
+}
