@@ -7,6 +7,7 @@ export type { StatusName } from './error.js';
 export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
+export { withProcessLock } from './process-lock.js';
 export * from './query.js';
 export { coreVersionOf } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';

@@ -1,5 +1,11 @@
 import { debuglog } from 'node:util';
-import { CL, type cl_device_id, type cl_platform_id, type FunctionTable } from '../ffi/internal.js';
+import {
+  CL,
+  withProcessLock,
+  type cl_device_id,
+  type cl_platform_id,
+  type FunctionTable,
+} from '../ffi/internal.js';
 import { readDeviceInfo, readPlatformInfo, type DeviceInfo, type PlatformInfo } from './info.js';
 import { enterLoader, enterVendor, listOrNone, systemLoader, type Entrance } from './routes.js';
 import { findVendors, reasonOf, type Skipped, type Vendor } from './vendors.js';
@@ -83,8 +89,12 @@ export function discover(loader?: Loader): Promise<Discovery> {
   let discovery = discoveries.get(loader);
   if (!discovery) {
     const earlier = loader ? { platforms: [], skipped: [] } : discover('system');
-    // One scan at a time: a driver that is still starting tells a second caller it has no device.
-    latest = discovery = latest.then(async () => scan(loader ?? 'direct', await earlier));
+    // One scan at a time, across threads too: a driver that is still starting tells a second caller
+    // that it has no device, or gives out one that is half made.
+    latest = discovery = latest.then(async () => {
+      const found = await earlier;
+      return withProcessLock(() => scan(loader ?? 'direct', found));
+    });
     discoveries.set(loader, discovery);
   }
   return discovery;
