@@ -3,7 +3,8 @@
  * thread's event loop, perhaps holding a lock. So the callback lives on a thread that does nothing
  * else, and the application's thread may call the driver at any time.
  */
-import { isMainThread } from 'node:worker_threads';
+import { isMainThread, type Worker } from 'node:worker_threads';
+import { systemLibrary } from './library.js';
 import { startThread, type ThreadMain } from './thread.js';
 
 export interface NotifyCallback {
@@ -17,20 +18,45 @@ export interface NotifyCallback {
 
 type Message = bigint | readonly [token: bigint, text: string];
 
+interface ExitNotice {
+  readonly code: number;
+  /** The address of `_exit`. */
+  readonly quit: bigint;
+  readonly heard: Int32Array;
+}
+
 const listeners = new Map<bigint, (message: string) => void>();
 let lastToken = 0n;
 let callback: Promise<bigint> | undefined;
 
 const relay: ThreadMain = (koffi, port) => {
-  koffi.load(null); // koffi sets itself up at the first load.
+  const node = koffi.load(null); // koffi sets itself up at the first load.
+  let lastMessage = -Infinity;
   const type = koffi.pointer(koffi.proto('void', ['str', 'void *', 'size_t', 'void *']));
   port.postMessage(
     koffi.register((text: string | null, _data: unknown, _size: unknown, token: bigint) => {
+      lastMessage = performance.now();
       port.postMessage([token, text ?? '']);
     }, type),
   );
-  port.ref();
+  // Node ends this thread before it exits, and a message after that crashes or hangs the process.
+  // Nothing takes a callback back from a driver, so if one is still talking, exit with this thread.
+  port.on('message', ({ code, quit, heard }: ExitNotice) => {
+    if (performance.now() - lastMessage < 1000) {
+      const addHook = node.func('int napi_add_env_cleanup_hook(void *, void *, intptr_t)');
+      addHook(koffi.node.env, quit, code);
+    }
+    Atomics.store(heard, 0, 1);
+    Atomics.notify(heard, 0);
+  });
 };
+
+function announceExit(thread: Worker, code: number): void {
+  const quit = systemLibrary('ucrtbase.dll').symbol('_exit') as bigint;
+  const heard = new Int32Array(new SharedArrayBuffer(4));
+  thread.postMessage({ code, quit, heard } satisfies ExitNotice);
+  Atomics.wait(heard, 0, 0, 1000);
+}
 
 /** Starts the callback's thread ahead of need, so that it is ready when a context is. */
 export function prepareNotifyCallback(): Promise<bigint | null> {
@@ -41,6 +67,7 @@ export function prepareNotifyCallback(): Promise<bigint | null> {
     thread.on('message', (message: Message) => {
       if (typeof message === 'bigint') {
         thread.unref();
+        process.on('exit', (code) => announceExit(thread, Number(process.exitCode ?? code)));
         resolve(message);
       } else {
         listeners.get(message[0])?.(message[1]);
