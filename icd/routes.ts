@@ -80,8 +80,9 @@ export async function enterLoader(library: string): Promise<Entrance[]> {
   );
   return platforms.map((handle) => {
     // A loader exports every function and jumps through the driver's slot, be it null or not.
-    // Apple's framework is no loader, and for version 2 drivers the loader fills the gaps.
-    const trusted = library === framework || isIcd2(handle);
+    // Apple's framework is no loader. A loader that knows version 2 fills the gaps of such a driver,
+    // in a table of its own that the handle's second word points to.
+    const trusted = library === framework || (isIcd2(handle) && readPointer(handle, 1) !== 0n);
     const core: Resolver = (name) =>
       trusted || name === 'clGetPlatformIDs' || dispatchSlot(handle, name) ? symbol(name) : null;
     return { handle, connect: () => platformTable(handle, library, core) };
@@ -90,8 +91,14 @@ export async function enterLoader(library: string): Promise<Entrance[]> {
 
 export async function enterVendor(library: string): Promise<Entrance[]> {
   const { symbol } = await openLibrary(library);
-  const { clGetExtensionFunctionAddress } = createFunctionTable(library, symbol);
-  const vendor = createFunctionTable(library, clGetExtensionFunctionAddress);
+  const exported = createFunctionTable(library, symbol);
+  const lookUp = exported.addressOf('clGetExtensionFunctionAddress')
+    ? exported.clGetExtensionFunctionAddress
+    : () => null;
+  const vendor = createFunctionTable(library, lookUp);
+  if (!vendor.addressOf('clIcdGetPlatformIDsKHR')) {
+    throw new Error('It is not an OpenCL driver: it offers no clIcdGetPlatformIDsKHR.');
+  }
   const platforms = await listOrNone<cl_platform_id>(vendor.offThread.clIcdGetPlatformIDsKHR);
   return platforms.filter(Boolean).map((handle) => {
     const core: Resolver = (name) => {

@@ -30,7 +30,8 @@ async function fromIcdFile(source: string): Promise<Vendor | Skipped> {
       return { source, reason: 'It is not a short text file that names a library.' };
     }
     // Trimming takes a byte-order mark too.
-    const [library] = (await readFile(source, 'utf8')).trim().split(/\s*[\r\n]/);
+    const [line] = (await readFile(source, 'utf8')).trim().split(/[\r\n]/);
+    const library = line?.trim();
     return library
       ? { source, library }
       : { source, reason: 'It is empty; it must name a library.' };
@@ -50,6 +51,8 @@ async function fromFolder(folder: string): Promise<(Vendor | Skipped)[]> {
 
 /** Khronos takes a folder here. ocl-icd, the usual loader on Linux, also takes a file or a library. */
 async function fromVendorsVariable(value: string): Promise<(Vendor | Skipped)[]> {
+  const stats = await stat(value).catch(() => undefined);
+  if (stats?.isDirectory()) return fromFolder(value);
   if (/\.icd$/i.test(value)) {
     return [await fromIcdFile(/[\\/]/.test(value) ? value : join(defaultFolder, value))];
   }
