@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { useTestIcd } from '../support/test-icd/index.js';
 
 const { run, runToExit } = useTestIcd();
-const code = 'CL_OUT_OF_RESOURCES';
+// Not a lack of resources, which is tried again if a release happens to be in progress.
+const code = 'CL_INVALID_OPERATION';
 
 describe.each([
   ['a launch that the driver refuses', 'refuse'],
@@ -121,14 +122,14 @@ describe.each([
     const result = await runToExit(
       async ({ driver, workbench }, fault) => {
         const { increment, a, b } = (globalThis.kept = await workbench());
-        driver[fault]('clEnqueueNDRangeKernel', 'CL_OUT_OF_RESOURCES');
+        driver[fault]('clEnqueueNDRangeKernel', 'CL_INVALID_OPERATION');
         increment(a, b);
       },
       { argument: fault },
     );
     expect(result.code).toBe(0);
     expect(result.stderr.match(/CLHOST_UNHEARD_FAILURE.*/g)).toEqual([
-      expect.stringMatching(/increment.*CL_OUT_OF_RESOURCES/),
+      expect.stringMatching(/increment.*CL_INVALID_OPERATION/),
     ]);
   });
 });
@@ -136,7 +137,7 @@ describe.each([
 test('a failure that nobody has heard of gives a warning at process.exit() too', async () => {
   const result = await runToExit(async ({ driver, sleep, workbench }) => {
     const { increment, a, b } = await workbench();
-    driver.refuse('clEnqueueNDRangeKernel', 'CL_OUT_OF_RESOURCES');
+    driver.refuse('clEnqueueNDRangeKernel', 'CL_INVALID_OPERATION');
     const launch = increment(a, b);
     while (launch.status === 'pending') await sleep(1);
     process.exit(0);
@@ -150,9 +151,9 @@ test('small and large transfers reject when refused, and when they fail on the d
     const codes = [];
     for (const fault of ['refuse', 'failOnDevice']) {
       for (const length of [4, 1 << 20]) {
-        driver[fault]('clEnqueueWriteBuffer', 'CL_OUT_OF_RESOURCES');
+        driver[fault]('clEnqueueWriteBuffer', 'CL_INVALID_OPERATION');
         codes.push(await outcome(context.upload(new Int32Array(length))));
-        driver[fault]('clEnqueueReadBuffer', 'CL_OUT_OF_RESOURCES');
+        driver[fault]('clEnqueueReadBuffer', 'CL_INVALID_OPERATION');
         codes.push(await outcome(context.allocate(Int32Array, length).read()));
       }
     }
@@ -170,7 +171,7 @@ test.each(['clEnqueueMarkerWithWaitList', 'clFlush', 'clGetEventInfo'])(
       async ({ createContext, driver, outcome }, call) => {
         const context = await createContext();
         const buffer = await context.upload(Int32Array.of(1));
-        driver.refuse(call, 'CL_OUT_OF_RESOURCES');
+        driver.refuse(call, 'CL_INVALID_OPERATION');
         const fill = await outcome(buffer.fill(2));
         await context.close();
         return { fill, live: driver.ledger().live };
