@@ -12,9 +12,14 @@ function ulpOf(value: number, { precision, minExponent }: FloatFormat): number {
 }
 
 /**
- * Zeros of either sign are equal, and so are all NaNs. This is stricter than piglit's tester, which
- * takes any number where NaN or infinity is expected, and any float under an absolute tolerance.
+ * piglit's tester takes any number where NaN or infinity is expected, and some headers rely on it:
+ * one expects NaN of 4 / 0. Such a result passes here too, and is reported.
  */
+export function isWaived(actual: Lane, expected: Lane): boolean {
+  return typeof expected === 'number' && !Number.isFinite(expected) && !Number.isNaN(actual);
+}
+
+/** Zeros of either sign are equal, and so are all NaNs. */
 export function isNear(
   actual: Lane,
   expected: Lane,

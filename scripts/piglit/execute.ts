@@ -10,7 +10,7 @@ import type {
 } from 'clhost';
 import { local } from 'clhost';
 import type { DataArgument, HeaderArgument } from './argument.js';
-import { isNear } from './compare.js';
+import { isNear, isWaived } from './compare.js';
 import { dataType, decode } from './data-type.js';
 import type { Case } from './header.js';
 
@@ -19,6 +19,8 @@ export interface Outcome {
   readonly failure?: string;
   /** clhost's objection to the header's types, if the kernel's own had to be used instead. */
   readonly refusal?: string;
+  /** A difference that piglit's tester lets pass. */
+  readonly waived?: string;
 }
 
 /** What a buffer holds that the header gives no input for: not zero, which many cases expect. */
@@ -66,21 +68,32 @@ function asParameter(given: DataArgument, parameter?: Parameter, buffer?: Device
   return asDeclared({ ...given, type: target, length: Math.ceil(length * scale) }, parameter);
 }
 
-async function mismatchOf(
-  output: DataArgument,
-  buffer?: DeviceBuffer,
-): Promise<string | undefined> {
+/** A few headers give less than one element of the kernel's type, which then writes past the end. */
+function padded(buffer: DeviceBuffer, elementSize = 1): DeviceBuffer {
+  const size = Math.ceil(buffer.byteLength / elementSize) * elementSize;
+  if (size === buffer.byteLength) return buffer;
+  const larger = buffer.context.allocate('uchar', size);
+  void buffer.as('uchar').copyTo(larger);
+  return larger;
+}
+
+async function check(output: DataArgument, buffer?: DeviceBuffer): Promise<Outcome> {
   const { index, type, data, tolerance } = output;
   if (!buffer || !ArrayBuffer.isView(data)) {
     throw new SyntaxError(`Output ${index} must be a buffer with values.`);
   }
-  const actual = decode(type, await buffer.read());
-  const expected = decode(type, data);
-  const at = expected.findIndex(
-    (value, lane) => !isNear(actual[lane] ?? NaN, value, tolerance, type.format),
-  );
-  if (at < 0) return undefined;
-  return `argument ${index}, value ${at}: expected ${String(expected[at])}, got ${String(actual[at])}`;
+  const bytes = new ArrayBuffer(data.byteLength);
+  await buffer.as('uchar').read(new Uint8Array(bytes));
+  const results = decode(type, new type.array(bytes));
+  let waived: string | undefined;
+  for (const [lane, expected] of decode(type, data).entries()) {
+    const actual = results[lane] ?? NaN;
+    if (isNear(actual, expected, tolerance, type.format)) continue;
+    const text = `argument ${index}, value ${lane}: expected ${expected}, got ${actual}`;
+    if (!isWaived(actual, expected)) return { failure: text };
+    waived ??= text;
+  }
+  return { waived };
 }
 
 export async function execute(context: Context, kernel: Kernel, test: Case): Promise<Outcome> {
@@ -88,7 +101,7 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
   const given: DataArgument[] = [];
   for (const output of outputs) given[output.index] = { ...output, data: 'random' };
   for (const input of withData(test.inputs)) given[input.index] = input;
-  const buffers: (DeviceBuffer | undefined)[] = [];
+  let buffers: (DeviceBuffer | undefined)[] = [];
   for (const argument of Object.values(given)) {
     const { kind, index, data } = argument;
     if (kind === 'buffer' && data !== null) buffers[index] = await createBuffer(context, argument);
@@ -102,15 +115,18 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
     completion = launch(asDeclared);
   } catch (error) {
     refusal = String(error);
+    buffers = buffers.map((buffer, i) => buffer && padded(buffer, kernel.parameters[i]?.size));
     completion = launch(asParameter);
   }
   await completion;
 
+  let waived: string | undefined;
   for (const output of outputs) {
-    const buffer = buffers[output.index]?.as(output.type.name);
-    const mismatch = await mismatchOf(output, buffer);
-    if (test.expectsMismatch === (mismatch !== undefined)) continue;
-    return { failure: mismatch ?? `argument ${output.index} was meant to differ`, refusal };
+    const result = await check(output, buffers[output.index]);
+    if (test.expectsMismatch !== (result.failure !== undefined)) {
+      return { failure: result.failure ?? `argument ${output.index} was meant to differ`, refusal };
+    }
+    waived ??= result.waived;
   }
-  return { refusal };
+  return { refusal, waived };
 }

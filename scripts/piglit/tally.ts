@@ -11,7 +11,8 @@ const labels = {
   referenceFails: 'reference fails',
   referencePasses: 'reference passes',
   bothPass: 'of those, clhost passes',
-  retyped: 'of those, with arguments retyped',
+  retyped: '  with arguments retyped or padded',
+  waived: '  with a NaN or infinity waived',
   onlyClhostPasses: 'only clhost passes',
   shortfalls: 'shortfalls',
 } as const;
@@ -36,7 +37,9 @@ export class Tally {
         counts.outOfScope++;
         continue;
       }
-      const { failure, refusal } = outcomes.next().value ?? { failure: run.abort ?? 'not run' };
+      const { failure, refusal, waived } = outcomes.next().value ?? {
+        failure: run.abort ?? 'not run',
+      };
       const verdict = reference.cases[index] ?? reference.overall;
       const note = (count: Count, text: string): void => {
         counts[count]++;
@@ -52,6 +55,7 @@ export class Tally {
         if (failure) note('shortfalls', `SHORTFALL: ${failure}`);
         else counts.bothPass++;
         if (!failure && refusal) note('retyped', `retyped after ${refusal}`);
+        if (!failure && waived) note('waived', `waived, as in the reference: ${waived}`);
       }
     }
     if (

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { isNear } from '../../scripts/piglit/compare.js';
+import { isNear, isWaived } from '../../scripts/piglit/compare.js';
 import { dataType } from '../../scripts/piglit/data-type.js';
 
 const exact = { absolute: 0 };
@@ -25,6 +25,16 @@ it.each([
   ['double', 1 + 2 * Number.EPSILON, 1, { ulps: 1 }, false],
 ])('judges the %s %s against %s within %o: %s', (type, actual, expected, tolerance, near) => {
   expect(isNear(actual, expected, tolerance, dataType(type).format)).toBe(near);
+});
+
+it('waives only a number in place of an expected NaN or infinity', () => {
+  expect([isWaived(1, NaN), isWaived(1, Infinity)]).toEqual([true, true]);
+  expect([
+    isWaived(NaN, Infinity),
+    isWaived(NaN, 1),
+    isWaived(2, 1),
+    isWaived(2n, 1n),
+  ]).not.toContain(true);
 });
 
 it('takes a float that is n steps away exactly when n ulps are allowed', () => {

@@ -12,6 +12,8 @@ it('passes the right expectations of a program and fails the wrong ones', async 
       { failure: 'argument 0, value 5: expected 601, got 600' },
       { refusal: expect.stringContaining('parameter 1') },
       { failure: expect.stringContaining('expected 0') },
+      { refusal: expect.stringContaining('whole number of float2') },
+      { waived: 'argument 0, value 1: expected NaN, got Infinity' },
     ],
   });
 });

@@ -28,11 +28,27 @@ arg_out: 0 buffer uint3[2] repeat 0xffffffff 2 3
 name: zeros that were never written
 kernel_name: idle
 arg_out: 0 buffer uchar[1] 0
+
+[test]
+name: half of an element
+kernel_name: reciprocals
+global_size: 1 0 0
+arg_in:  1 float2 4 0
+arg_out: 0 buffer float[1] 0.25
+
+[test]
+name: a NaN that the reference would not insist on
+kernel_name: reciprocals
+global_size: 1 0 0
+arg_in:  1 float2 4 0
+arg_out: 0 buffer float[2] 0.25 nan
 !*/
 
 kernel void scale(global int3 *values, int3 factors, local int *scratch) {
   vstore3(factors, 0, scratch);
   values[get_global_id(0)] *= vload3(0, scratch);
 }
+
+kernel void reciprocals(global float2 *output, float2 input) { *output = 1.0f / input; }
 
 kernel void idle(global uchar *output) {}
