@@ -8,13 +8,14 @@ export function halfValue(bits: number): number {
   return sign * (exponent ? (0x400 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
 }
 
-/** Rounds toward zero, as piglit's tester does with the numbers in a header. */
+/** As piglit's tester reads a header: rounded toward zero, and not finite from 2^16 on. */
 export function halfBits(value: number): number {
   if (Number.isNaN(value)) return 0x7e00;
+  const magnitude = Math.abs(value) >= 2 ** 16 ? Infinity : Math.abs(value);
   // Bit patterns are in the order of their values, so the largest that fits is found bit by bit.
   let bits = 0;
   for (let bit = 0x4000; bit > 0; bit >>= 1) {
-    if (halfValue(bits | bit) <= Math.abs(value)) bits |= bit;
+    if (halfValue(bits | bit) <= magnitude) bits |= bit;
   }
   return value < 0 || Object.is(value, -0) ? 0x8000 | bits : bits;
 }

@@ -58,6 +58,7 @@ describe('an argument', () => {
     ['0 int 0x7fffffffffffffff', Int32Array.of(-1)],
     ['0 ulong 18446744073709551615', BigUint64Array.of(2n ** 64n - 1n)],
     ['0 buffer half[3] 1 -2 inf', Uint16Array.of(0x3c00, 0xc000, 0x7c00)],
+    ['0 buffer half[2] 65535 0x1p16', Uint16Array.of(0x7bff, 0x7c00)],
     ['0 buffer int[4] NULL', null],
     ['0 buffer int[4] random', 'random'],
   ])('%s has the memory that C would give it', (text, data) => {
