@@ -11,6 +11,16 @@ const UV_FS_O_EXLOCK = 0x1000_0000;
 
 let flock: ((descriptor: number, operation: number) => number) | undefined;
 
+/** Whether the lock was free. `path` is for the error where a file system has no locks. */
+export function tryLock(file: FileHandle, path: string): boolean {
+  flock ??= systemLibrary(null).func('int flock(int, int)');
+  if (flock(file.fd, LOCK_EX | LOCK_NB) === 0) return true;
+  const errno = koffi.errno();
+  if (errno === koffi.os.errno.EAGAIN) return false;
+  const code = getSystemErrorName(-errno);
+  throw Object.assign(new Error(`${code}: cannot lock '${path}'`), { code, syscall: 'flock' });
+}
+
 /** Creates and locks a file, until the handle is closed. Undefined if someone else holds it. */
 export async function tryLockFile(path: string): Promise<FileHandle | undefined> {
   const flags = constants.O_RDWR | constants.O_CREAT;
@@ -21,11 +31,11 @@ export async function tryLockFile(path: string): Promise<FileHandle | undefined>
     });
   }
   const file = await open(path, flags);
-  flock ??= systemLibrary(null).func('int flock(int, int)');
-  if (flock(file.fd, LOCK_EX | LOCK_NB) === 0) return file;
-  const errno = koffi.errno();
-  await file.close();
-  if (errno === koffi.os.errno.EWOULDBLOCK) return undefined;
-  const code = getSystemErrorName(-errno);
-  throw Object.assign(new Error(`${code}: cannot lock '${path}'`), { code, syscall: 'flock' });
+  let locked = false;
+  try {
+    locked = tryLock(file, path);
+  } finally {
+    if (!locked) await file.close();
+  }
+  return locked ? file : undefined;
 }

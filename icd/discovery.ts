@@ -39,7 +39,11 @@ async function describe({ handle, connect }: Entrance, loader: Loader): Promise<
     listOrNone(cl.offThread.clGetDeviceIDs.bind(null, handle, type));
   const ordinary = await list(CL.DEVICE_TYPE_ALL);
   // "All" leaves out custom devices, a type that drivers before OpenCL 1.2 refuse.
-  const custom = await list(CL.DEVICE_TYPE_CUSTOM).catch(() => []);
+  // Asking for it along with the others spares a debugging driver's complaint that there is none.
+  const { DEVICE_TYPE_CPU, DEVICE_TYPE_GPU, DEVICE_TYPE_ACCELERATOR, DEVICE_TYPE_CUSTOM } = CL;
+  const custom = await list(
+    DEVICE_TYPE_CPU | DEVICE_TYPE_GPU | DEVICE_TYPE_ACCELERATOR | DEVICE_TYPE_CUSTOM,
+  ).catch(() => []);
   const devices = [...new Set([...ordinary, ...custom])].map((device) => ({
     handle: device,
     info: readDeviceInfo(cl, device),

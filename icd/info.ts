@@ -162,7 +162,7 @@ const deviceQueries = {
   nativeVectorWidthDouble: [CL.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, uint],
 
   doubleFpConfig: [CL.DEVICE_DOUBLE_FP_CONFIG, optional(floatingPoint)],
-  halfFpConfig: [CL.DEVICE_HALF_FP_CONFIG, optional(floatingPoint)],
+  halfFpConfig: [CL.DEVICE_HALF_FP_CONFIG, optional(floatingPoint), ['cl_khr_fp16', []]],
   hostUnifiedMemory: [CL.DEVICE_HOST_UNIFIED_MEMORY, optional(bool)],
   minDataTypeAlignSize: [CL.DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, optional(uint)],
   maxSamplers: [CL.DEVICE_MAX_SAMPLERS, optional(uint)],
@@ -229,10 +229,12 @@ const deviceQueries = {
   ],
   pipeSupport: [CL.DEVICE_PIPE_SUPPORT, optional(bool)],
   latestConformanceVersionPassed: [CL.DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, optional(text)],
-  uuidKhr: [CL.DEVICE_UUID_KHR, optional(hex)],
+  uuidKhr: [CL.DEVICE_UUID_KHR, optional(hex), ['cl_khr_device_uuid', undefined]],
 } as const;
 
-type Queries = Readonly<Record<string, readonly [number, Reader<unknown>]>>;
+/** A query of an extension is asked only where that is listed, and has a fixed answer elsewhere. */
+type Row = readonly [name: number, read: Reader<unknown>, needs?: readonly [string, unknown]];
+type Queries = Readonly<Record<string, Row>> & { readonly extensions: Row };
 type Answers<Table extends Queries> = { readonly [Key in keyof Table]: ReturnType<Table[Key][1]> };
 
 /** `CL_PLATFORM_*` queries in camel case. One that the driver does not know is undefined. */
@@ -242,9 +244,10 @@ export type PlatformInfo = Answers<typeof platformQueries>;
 export type DeviceInfo = Answers<typeof deviceQueries>;
 
 function answer<Table extends Queries>(table: Table, ask: (name: number) => Query): Answers<Table> {
-  const entries = Object.entries(table).map(([key, [name, read]]) => [
+  const extensions = words(ask(table.extensions[0]));
+  const entries = Object.entries<Row>(table).map(([key, [name, read, needs]]) => [
     key,
-    Object.freeze(read(ask(name))),
+    Object.freeze(needs && !extensions.includes(needs[0]) ? needs[1] : read(ask(name))),
   ]);
   return Object.freeze(Object.fromEntries(entries)) as Answers<Table>;
 }

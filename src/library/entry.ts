@@ -77,7 +77,7 @@ export async function readEntry(root: string, key: string): Promise<Stored | Unu
   if (manifest.state === 'recorded') return readBuiltElsewhere(folder, key, manifest);
   const binary = manifest.binary && (await readIfThere(join(folder, manifest.binary.file)));
   const checksum = binary && (await sha256(binary));
-  if (binary && checksum === manifest.binary?.sha256) {
+  if (binary && checksum === manifest.binary.sha256) {
     return {
       state: 'built',
       binary,

@@ -52,7 +52,7 @@ function commandThatBuilds({ file, request, device }: Source, root: string): str
 }
 
 export async function missError(
-  misses: readonly Miss[],
+  misses: readonly [Miss, ...Miss[]],
   recipe: Recipe,
   source: Source,
 ): Promise<BuildError> {

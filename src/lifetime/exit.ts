@@ -1,7 +1,7 @@
 /** What has to happen before the process ends with work in flight, or with failures unheard. */
 import { isMainThread } from 'node:worker_threads';
 import { skipDestructorsAtExit } from '../../ffi/internal.js';
-import { warnOfUnreportedFailures } from '../queue/failure.js';
+import { printUnreportedFailures } from '../queue/failure.js';
 import { isDriverBusy } from '../queue/poller.js';
 
 const patience = 2000;
@@ -23,7 +23,7 @@ function leaveDrivers(code: number): void {
 export function guardExit(): void {
   if (installed) return;
   installed = true;
-  process.on('beforeExit', warnOfUnreportedFailures);
   // A worker may end without any event. Its queues and handles have native hooks instead.
   if (isMainThread) process.on('exit', leaveDrivers);
+  process.on('exit', printUnreportedFailures);
 }

@@ -12,6 +12,8 @@ interface Pending {
   readonly name: ReleaseFunction;
   readonly handle: never;
   readonly quick: boolean;
+  /** Until the call is made, the end of a worker makes it. */
+  readonly cancelHook: (() => void) | undefined;
 }
 
 const debug = debuglog('clhost');
@@ -40,8 +42,7 @@ export class Releaser {
   adopt(name: ReleaseFunction, handle: bigint, quick = false): Release {
     const cancelHook = atWorkerEnd(this.cl.addressOf(name), handle);
     return () => {
-      cancelHook?.();
-      const item = { name, handle: handle as never, quick };
+      const item = { name, handle: handle as never, quick, cancelHook };
       if (!this.inBulk && this.#releaseHere(item)) return;
       this.#pending.push(item);
       this.#draining ??= this.#drain();
@@ -62,7 +63,8 @@ export class Releaser {
     await this.#draining;
   }
 
-  #release({ name, handle }: Pending): void {
+  #release({ name, handle, cancelHook }: Pending): void {
+    cancelHook?.();
     try {
       this.cl[name](handle);
     } catch (error) {
@@ -80,6 +82,7 @@ export class Releaser {
     let deadline = 0;
     for (let item; (item = this.#pending.shift());) {
       if (performance.now() < deadline && this.#releaseHere(item)) continue;
+      item.cancelHook?.();
       await this.cl.offThread[item.name](item.handle).catch((error: unknown) => debug('%s', error));
       deadline = performance.now() + 1;
     }

@@ -136,11 +136,12 @@ export async function buildForDevice(
       misses.push({ root, state: 'damaged', problem: `was refused by the driver (${error.code})` });
     }
   }
-  if (!toolchain && misses.length === 0) {
+  if (!toolchain) {
+    const [first, ...rest] = misses;
+    if (first) throw await missError([first, ...rest], recipe, { file, request, device });
     const message = `${device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
     throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
   }
-  if (!toolchain) throw await missError(misses, recipe, { file, request, device });
 
   // Compile and store.
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);

@@ -74,11 +74,9 @@ export class Command<Result = unknown> {
   }
 
   fail(error: unknown): void {
-    const named =
-      error instanceof OpenCLError && error.call
-        ? new OpenCLError(error.status, `${this.work.name}: ${error.call} failed`, error)
-        : (error as Error);
-    this.failure ??= new Failure(named, this.queue);
+    if (error instanceof OpenCLError && error.call)
+      error.message = `${this.work.name}: ${error.message}`;
+    this.failure ??= new Failure(error as Error, this.queue);
   }
 
   /** Takes on the failure of a command that it was to come after. */

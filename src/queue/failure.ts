@@ -28,15 +28,19 @@ export function throwUnreported(includes: (queue: Scheduler) => boolean): void {
   if (first) throw first;
 }
 
+const code = 'CLHOST_UNHEARD_FAILURE';
+const warning = (error: unknown): string =>
+  `A command failed, and nothing awaited it: ${String(error)}`;
+
 export function warnOfFailure(error: unknown): void {
-  const message = `A command failed, and nothing awaited it: ${String(error)}`;
-  process.emitWarning(message, { code: 'CLHOST_UNHEARD_FAILURE' });
+  process.emitWarning(warning(error), { code });
 }
 
-export function warnOfUnreportedFailures(): void {
+/** At `exit` there is no later tick in which a warning could be emitted. */
+export function printUnreportedFailures(): void {
   try {
     throwUnreported(() => true);
   } catch (error) {
-    warnOfFailure(error);
+    console.error(`[${code}] Warning: ${warning(error)}`);
   }
 }

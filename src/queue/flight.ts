@@ -1,6 +1,7 @@
 /** The commands that a driver's queue has been given, and how to learn that they have ended. */
 import {
   addressOf,
+  atWorkerEnd,
   CL,
   OpenCLError,
   type cl_command_queue,
@@ -16,6 +17,7 @@ interface Batch {
   readonly event: cl_event | undefined;
   /** Whether the event is the command's own rather than a marker's. */
   readonly own: boolean;
+  readonly cancelHook: (() => void) | undefined;
 }
 
 const status = new Int32Array(1);
@@ -25,7 +27,9 @@ const statusAddress = addressOf(status);
 const markerAddress = addressOf(marker);
 
 export class Flight {
+  /** Commands and markers. */
   size = 0;
+  readonly #releaseEvent: bigint | null;
   readonly #batches = new Fifo<Batch>();
   /** The latest commands, which no event covers yet. */
   #open: Command[] = [];
@@ -36,7 +40,9 @@ export class Flight {
     private readonly queue: cl_command_queue,
     private readonly mode: { readonly outOfOrder: boolean; readonly profiling: boolean },
     private readonly onEnd: (command: Command) => void,
-  ) {}
+  ) {
+    this.#releaseEvent = cl.addressOf('clReleaseEvent');
+  }
 
   add(command: Command, event: cl_event | undefined): void {
     this.size++;
@@ -78,7 +84,9 @@ export class Flight {
   }
 
   #close(event: cl_event | undefined, own: boolean): void {
-    this.#batches.push({ commands: this.#open, event, own });
+    const cancelHook = event && atWorkerEnd(this.#releaseEvent, event);
+    this.#batches.push({ commands: this.#open, event, own, cancelHook });
+    if (event && !own) this.size++;
     this.#open = [];
   }
 
@@ -96,7 +104,9 @@ export class Flight {
     return new OpenCLError(code, `${names} failed on the device. ${advice}`);
   }
 
-  #end({ commands, event, own }: Batch, error: unknown, abandoned: boolean): void {
+  #end({ commands, event, own, cancelHook }: Batch, error: unknown, abandoned: boolean): void {
+    cancelHook?.();
+    if (event && !own) this.size--;
     const last = commands.at(-1);
     try {
       if (event && last && own && this.mode.profiling && !error)

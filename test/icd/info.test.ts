@@ -30,7 +30,7 @@ const word = (constant) => constant.replace(prefixes, '').toLowerCase().replaceA
 /** clinfo's text in the form that the field is to have. */
 function parse(key, text) {
   // clinfo leaves out a query that the driver refuses.
-  if (text === undefined) return null;
+  if (text === undefined) return key === 'halfFpConfig' ? [] : null;
   if (/WithVersion$|^openclC(AllVersions|Features)$/.test(key)) {
     return Array.from(text.matchAll(/(\S.*?):(0x[\da-f]+|0)/g), ([, name, version]) => ({
       name,

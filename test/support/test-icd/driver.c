@@ -173,6 +173,9 @@ static cl_int answer(const void *data, size_t length, size_t size, void *value, 
 
 static const char *version(void) { return table_is("1.2") ? "OpenCL 1.2 test" : "OpenCL 3.0 test"; }
 
+/* With this name for its device, the driver stands in for Intel's FPGA runtime. */
+static const char *intel_device(void) { return variable("TEST_ICD_INTEL_DEVICE"); }
+
 static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, size_t size,
                                 void *value, size_t *size_out) {
   switch (name) {
@@ -181,7 +184,7 @@ static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, 
   case CL_PLATFORM_VERSION: return ANSWER_TEXT(version());
   case CL_PLATFORM_PROFILE: return ANSWER_TEXT("FULL_PROFILE");
   case CL_PLATFORM_EXTENSIONS: return ANSWER_TEXT("cl_khr_icd");
-  case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_TEXT("TEST");
+  case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_TEXT(*intel_device() ? "IntelFPGA" : "TEST");
   default: return CL_INVALID_VALUE;
   }
 }
@@ -214,6 +217,7 @@ static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t s
   struct device *device = devices;
   while (device->handle != handle)
     if (++device == devices + device_count) return CL_INVALID_DEVICE;
+  if (name == CL_DEVICE_NAME && *intel_device()) return ANSWER_TEXT(intel_device());
   switch (name) {
   case CL_DEVICE_PLATFORM: return ANSWER(device->platform);
   case CL_DEVICE_TYPE: return ANSWER(device->type);
