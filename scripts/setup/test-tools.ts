@@ -21,6 +21,7 @@ const tools: readonly Tool[] = [
   { name: 'a C compiler', debianPackages: ['gcc', 'libc6-dev'], isPresent: () => hasHeader('stdio.h') },
   { name: 'the OpenCL headers', debianPackages: ['opencl-c-headers'], isPresent: () => hasHeader('CL/cl.h') },
   { name: 'libOpenCL', debianPackages: ['ocl-icd-opencl-dev'], isPresent: () => hasLibrary('libOpenCL.so') },
+  { name: 'clang 15', debianPackages: ['clang-15'], isPresent: () => isInstalled('clang-15') },
   { name: 'clinfo', debianPackages: ['clinfo'], isPresent: () => isInstalled('clinfo') },
   { name: 'Oclgrind', debianPackages: ['oclgrind'], isPresent: () => isInstalled('oclgrind') },
 ];

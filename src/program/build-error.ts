@@ -16,7 +16,7 @@ export class BuildError extends OpenCLError {
   override name = 'BuildError';
   readonly diagnostics: readonly Diagnostic[];
   /** Every device that the program was for, also those that took it. */
-  builds: readonly BuildStatus[] = [];
+  declare builds: readonly BuildStatus[];
 
   /** `details` follow the first line of the message. */
   constructor(
@@ -27,6 +27,8 @@ export class BuildError extends OpenCLError {
   ) {
     super(status, `${headline}\n${details}`.trim());
     this.diagnostics = parseDiagnostics(log);
+    // Node prints an uncaught error's fields in full, and a device has over a hundred.
+    Object.defineProperty(this, 'builds', { value: [], writable: true });
   }
 }
 

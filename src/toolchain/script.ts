@@ -12,16 +12,25 @@ export interface Invocation {
 }
 
 /** `${source}` is the shell's own, and is left alone. */
-const placeholder = /(?<!\$)(["']?)\{(source|output|options|board|hash)\}\1/g;
+const placeholder = /(?<!\$)\{(source|output|options|board|hash)\}/g;
+const quotedOrBare = /'[^']*'|"(?:\\.|[^"\\])*"|(?:\\.|[^'"\\])+/gs;
+
+/** In quotes `{options}` is one word, and bare it is a word for each option. */
+function place(part: string): string {
+  return part.replace(placeholder, (_whole, name: string) => {
+    const variable = (options: string): string =>
+      `\${${name === 'options' ? options : `clhost_${name}`}}`;
+    if (part.startsWith('"')) return variable('*');
+    return part.startsWith("'") ? `'"${variable('*')}"'` : `"${variable('@')}"`;
+  });
+}
 
 /**
  * A command without placeholders is called as `aoc` is. A placeholder becomes a shell variable, so
  * that its value stays text inside whatever quotes the user put around it.
  */
 export function commandLine(command: string, { options, ...values }: Invocation): string {
-  const placed = command.replace(placeholder, (_whole, quoted: string, name: string) =>
-    name === 'options' ? (quoted ? '"$*"' : '"$@"') : `"$clhost_${name}"`,
-  );
+  const placed = command.replace(quotedOrBare, place);
   if (placed === command) {
     const { board, hash, source } = values;
     return `${command} ${join([`-board=${board}`, `-hash=${hash}`, `-initial-dir=${process.cwd()}`, source, ...options])}`;

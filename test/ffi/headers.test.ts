@@ -8,7 +8,7 @@ import { statuses } from '../../dist/ffi/generated/constants.js';
 import { signatures } from '../../dist/ffi/generated/functions.js';
 import { structs } from '../../dist/ffi/generated/structs.js';
 import { structLayout } from '../../dist/ffi/struct.js';
-import { cc, needs, temporaryFolders } from './prerequisites.js';
+import { cc, needs, temporaryFolders } from '../support/prerequisites.js';
 
 const possible = needs('a C compiler', 'the OpenCL headers');
 const newFolder = temporaryFolders();

@@ -12,7 +12,7 @@ import {
 import { discover } from 'clhost/icd';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { evaluate } from '../support/child.js';
-import { cc, needs, temporaryFolders } from './prerequisites.js';
+import { cc, needs, temporaryFolders } from '../support/prerequisites.js';
 
 describe('a table of stand-in functions', () => {
   const possible = needs('Linux', 'a C compiler');

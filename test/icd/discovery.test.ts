@@ -2,7 +2,7 @@ import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { openLibrary } from 'clhost/ffi';
 import { describe, expect, test } from 'vitest';
-import { needs, oclgrind, pocl, temporaryFolders } from '../ffi/prerequisites.js';
+import { needs, oclgrind, pocl, temporaryFolders } from '../support/prerequisites.js';
 import { evaluate, runNode } from '../support/child.js';
 
 needs('Linux', 'PoCL');

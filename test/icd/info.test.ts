@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { needs, oclgrind, pocl } from '../ffi/prerequisites.js';
+import { needs, oclgrind, pocl } from '../support/prerequisites.js';
 import { evaluate } from '../support/child.js';
 
 /** The first platform's and the first device's lines, by the names of our fields. */

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { findVendors, fromRegistry } from '../../dist/icd/vendors.js';
-import { temporaryFolders } from '../ffi/prerequisites.js';
+import { temporaryFolders } from '../support/prerequisites.js';
 
 const newFolder = temporaryFolders();
 afterEach(() => vi.unstubAllEnvs());

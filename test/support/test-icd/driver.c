@@ -304,6 +304,10 @@ static cl_program program_from_source(cl_context context, cl_uint count, const c
 static cl_program program_from_binary(cl_context context, cl_uint count, const cl_device_id *list,
                                       const size_t *lengths, const unsigned char **binaries,
                                       cl_int *statuses, cl_int *status) {
+  /* As a board, it takes an ELF container that has a binary of PoCL's for its bitstream. */
+  const unsigned char *inner = *intel_device() ? memmem(*binaries, *lengths, "poclbin", 7) : NULL;
+  const size_t rest = inner ? *lengths - (size_t)(inner - *binaries) : 0;
+  if (inner) binaries = &inner, lengths = &rest;
   CREATE(PROGRAM, clCreateProgramWithBinary, context, count, list, lengths, binaries, statuses);
 }
 

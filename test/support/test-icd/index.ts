@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll } from 'vitest';
 import { dispatchSlots } from '../../../dist/ffi/dispatch.js';
-import { cc, needs, pocl, temporaryFolders } from '../../ffi/prerequisites.js';
+import { cc, needs, pocl, temporaryFolders } from '../prerequisites.js';
 import { evaluate, runScript } from '../child.js';
 
 const source = fileURLToPath(new URL('driver.c', import.meta.url));
@@ -22,6 +22,9 @@ interface Options {
   lacks?: string;
   /** For how many milliseconds the driver tells other threads that it has no device. */
   startTime?: number;
+  /** The name of a device of Intel's FPGA runtime, for which the driver then stands in. */
+  intelDevice?: string;
+  env?: object;
   /** The scenario's second parameter. */
   argument?: unknown;
 }
@@ -59,6 +62,8 @@ export function useTestIcd() {
       TEST_ICD_TABLE: table,
       TEST_ICD_LACKS: lacks,
       TEST_ICD_START_MS: startTime,
+      TEST_ICD_INTEL_DEVICE: options.intelDevice,
+      ...options.env,
     };
     return runner(script, { env, timeout: 30_000 });
   };

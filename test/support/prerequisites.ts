@@ -13,6 +13,7 @@ export const pocl = (await findVendors()).find(({ library }) => /pocl/.test(libr
 export const oclgrind = '/usr/lib/oclgrind/liboclgrind-rt-icd.so';
 
 const checks = {
+  'clang 15': () => succeeds('clang-15', ['--version']),
   Linux: () => process.platform === 'linux',
   PoCL: () => pocl !== undefined,
   Oclgrind: () => existsSync(oclgrind),
