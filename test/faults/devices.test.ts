@@ -103,3 +103,17 @@ test('a device with no compiler is offline, and refuses source', async () => {
     created: { contexts: 1, queues: 1 },
   });
 });
+
+test('runs a built-in kernel, by name or as what the mode preloaded finds', async () => {
+  const results = await run(async ({ createContext }) => {
+    const context = await createContext({ compilerMode: 'preloaded' });
+    const x = await context.upload(Int32Array.of(3));
+    const seen = [];
+    for (const program of [await context.builtIn('negate'), await context.build('ignored')]) {
+      program.kernels.negate({ global: 1 }, x);
+      seen.push(program.origin, ...(await x.read()));
+    }
+    return seen;
+  });
+  expect(results).toEqual(['built-in', -3, 'built-in', 3]);
+});

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { createContext, local } from 'clhost';
 import { describe, expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../support/contexts.js';
@@ -256,12 +257,17 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
   });
 
   test('passes a half by value', async ({ skip }) => {
-    skip(
-      !context.devices[0].info.extensions.includes('cl_khr_fp16'),
-      'the device has no cl_khr_fp16',
-    );
-    const { kernels } = await context.build(`#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-      kernel void widen(half a, half2 b, global float *out) { out[0] = a; out[1] = b.y; }`);
+    const { extensions } = context.devices[0].info;
+    const native = extensions.includes('cl_khr_fp16');
+    skip(!native && !extensions.includes('cl_khr_spir'), 'the device has no half arithmetic');
+    const text = `#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+      kernel void widen(half a, half2 b, global float *out) { out[0] = a; out[1] = b.y; }`;
+    // PoCL's compiler refuses half parameters, but it runs bitcode that has them.
+    const clang = 'clang-15 -c -target spir64 -emit-llvm -Xclang -no-opaque-pointers -xcl - -o -';
+    const signatures = { widen: ['half a', 'half2 b', 'global float *out'] };
+    const { kernels } = native
+      ? await context.build(text)
+      : await context.loadBinary(execSync(clang, { input: text }), { signatures });
     const out = floats(2);
     kernels.widen(one, 0.1, [0, -3], out);
     expect([...(await out.read())]).toEqual([0.0999755859375, -3]);

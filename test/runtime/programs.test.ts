@@ -189,18 +189,4 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     );
     await offline.close();
   });
-
-  test('runs a built-in kernel', async ({ skip }) => {
-    skip(
-      !context.devices[0].info.builtInKernels.includes('pocl.add.i8'),
-      'only PoCL has pocl.add.i8',
-    );
-    const builtIn = await context.builtIn('pocl.add.i8').catch((error) => {
-      expect(error.message).toMatch(/its driver cannot provide them/);
-      skip("Debian's PoCL 3.1 lists built-in kernels, but leaves their source out of the package");
-    });
-    const [a, sum] = [await context.upload(Int8Array.of(1, 2)), context.allocate(Int8Array, 2)];
-    builtIn.kernels['pocl.add.i8']({ global: 2 }, a, a, sum);
-    expect([builtIn.origin, ...(await sum.read())]).toEqual(['built-in', 2, 4]);
-  });
 });

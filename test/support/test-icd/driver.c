@@ -222,6 +222,7 @@ static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t s
   case CL_DEVICE_PLATFORM: return ANSWER(device->platform);
   case CL_DEVICE_TYPE: return ANSWER(device->type);
   case CL_DEVICE_VERSION: return ANSWER_TEXT(version());
+  case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_TEXT("negate");
   case CL_DEVICE_AVAILABLE: return ANSWER(device->available);
   case CL_DEVICE_COMPILER_AVAILABLE: return ANSWER(device->has_compiler);
   case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return ANSWER(device->max_allocation);
@@ -299,6 +300,14 @@ static cl_mem create_sub_buffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_cre
 static cl_program program_from_source(cl_context context, cl_uint count, const char **texts,
                                       const size_t *lengths, cl_int *status) {
   CREATE(PROGRAM, clCreateProgramWithSource, context, count, texts, lengths);
+}
+
+/* No packaged PoCL has the code of the built-in kernels that it lists, so this is one of ours. */
+static cl_program program_from_built_in(cl_context context, cl_uint count, const cl_device_id *list,
+                                        const char *names, cl_int *status) {
+  (void)count, (void)list, (void)names;
+  const char *source = "kernel void negate(global int *x) { x[0] = -x[0]; }";
+  CREATE(PROGRAM, clCreateProgramWithSource, context, 1, &source, NULL);
 }
 
 static cl_program program_from_binary(cl_context context, cl_uint count, const cl_device_id *list,
@@ -473,6 +482,7 @@ static void hook_functions(void) {
   HOOK(clCreateBuffer, create_buffer);
   HOOK(clCreateSubBuffer, create_sub_buffer);
   HOOK(clCreateProgramWithSource, program_from_source);
+  HOOK(clCreateProgramWithBuiltInKernels, program_from_built_in);
   HOOK(clCreateProgramWithBinary, program_from_binary);
   HOOK(clCreateKernelsInProgram, create_kernels);
   HOOK(clReleaseContext, release_context);
