@@ -31,19 +31,21 @@ function mixedIn(count: number): number[] {
   });
 }
 
-export const cases: readonly Case[] = [
-  {
-    id: 'launch',
-    title: 'launch, 4 arguments',
-    count: 5000,
-    async run({ context, mixIn, state, weights }, count) {
-      for (let step = 1; step <= count; step++) {
-        mixIn({ global: width }, state, weights, step, factor);
-      }
-      await context.finish();
-    },
-    expected: mixedIn,
+export const launch: Case = {
+  id: 'launch',
+  title: 'launch, 4 arguments',
+  count: 5000,
+  async run({ context, mixIn, state, weights }, count) {
+    for (let step = 1; step <= count; step++) {
+      mixIn({ global: width }, state, weights, step, factor);
+    }
+    await context.finish();
   },
+  expected: mixedIn,
+};
+
+export const cases: readonly Case[] = [
+  launch,
   {
     id: 'launch_and_wait',
     title: 'launch and wait',

@@ -10,6 +10,8 @@ export interface Round {
 
 export interface Contender {
   readonly name: string;
+  /** A slow one sits out rounds: with 3, it runs in every third. */
+  readonly every?: number;
   round(benchmark: Case): Promise<Round>;
   close(): Promise<void>;
 }

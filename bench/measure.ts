@@ -1,15 +1,22 @@
 /** Runs a case in interleaved rounds, so that a machine's changing load hits all contenders alike. */
+import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Case } from './cases.js';
 import type { Contender } from './contender.js';
 
 export interface Series {
   readonly name: string;
-  /** Microseconds an operation, one figure a round. */
+  /** Seconds, one figure a round. */
   readonly samples: number[];
 }
 
 export const warmUpRounds = 3;
+
+/** In a fixed order, one contender would always inherit the state that a certain other leaves. */
+function shuffled<Item>(items: readonly Item[]): Item[] {
+  const rest = [...items];
+  return items.flatMap(() => rest.splice(randomInt(rest.length), 1));
+}
 
 export async function measure(
   benchmark: Case,
@@ -18,14 +25,14 @@ export async function measure(
 ): Promise<Series[]> {
   const expected = benchmark.expected(benchmark.count);
   const entries = contenders.map((contender) => ({ contender, samples: [] as number[] }));
-  for (let round = 0; round < warmUpRounds + rounds; round++) {
-    const first = round % entries.length;
-    for (const { contender, samples } of [...entries.slice(first), ...entries.slice(0, first)]) {
+  for (let round = -warmUpRounds; round < rounds; round++) {
+    for (const { contender, samples } of shuffled(entries)) {
+      if (round % (contender.every ?? 1) !== 0) continue;
       const { seconds, state } = await contender.round(benchmark);
       if (!isDeepStrictEqual(state, expected)) {
         throw new Error(`${contender.name} gave a wrong result in "${benchmark.title}".`);
       }
-      if (round >= warmUpRounds) samples.push((seconds * 1e6) / benchmark.count);
+      if (round >= 0) samples.push(seconds);
     }
   }
   return entries.map(({ contender, samples }) => ({ name: contender.name, samples }));

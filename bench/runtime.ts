@@ -1,23 +1,28 @@
-/** clhost as a contender: the checked public API, with default settings. */
-import { createContext, type Device } from 'clhost';
-import { width } from './cases.js';
-import { kernelsPath, type Contender } from './contender.js';
+/** clhost as a contender: the checked public API, with default settings but for the library. */
+import { createContext, type Context, type Device, type Program } from 'clhost';
+import { width, type Case, type Fixture } from './cases.js';
+import { kernelsPath, type Contender, type Round } from './contender.js';
 
-export async function startRuntime(device: Device): Promise<Contender> {
-  const context = await createContext({ devices: [device] });
-  const { mix_in: mixIn } = (await context.buildFile(kernelsPath)).kernels;
-  if (!mixIn) throw new Error(`${kernelsPath} has no kernel mix_in.`);
+export async function createFixture(context: Context, program: Program): Promise<Fixture> {
   const state = context.allocate(Uint32Array, width);
   const weights = await context.upload(Uint32Array.from({ length: width }, (_, i) => i + 1));
+  return { context, mixIn: program.kernel('mix_in'), state, weights };
+}
+
+export async function runRound(fixture: Fixture, benchmark: Case): Promise<Round> {
+  await fixture.state.fill(0);
+  const start = performance.now();
+  await benchmark.run(fixture, benchmark.count);
+  const seconds = (performance.now() - start) / 1000;
+  return { seconds, state: [...(await fixture.state.read())] };
+}
+
+export async function startRuntime(device: Device): Promise<Contender> {
+  const context = await createContext({ devices: [device], libraryRoot: false });
+  const fixture = await createFixture(context, await context.buildFile(kernelsPath));
   return {
     name: 'clhost',
-    async round(benchmark) {
-      await state.fill(0);
-      const start = performance.now();
-      await benchmark.run({ context, mixIn, state, weights }, benchmark.count);
-      const seconds = (performance.now() - start) / 1000;
-      return { seconds, state: [...(await state.read())] };
-    },
+    round: (benchmark) => runRound(fixture, benchmark),
     close: () => context.close(),
   };
 }

@@ -7,15 +7,16 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Device } from 'clhost';
-import { kernelsPath, type Contender } from '../contender.js';
+import type { Contender } from '../contender.js';
 import { withAllDrivers } from './drivers.js';
 
 export async function startChild(
   command: string,
   args: readonly string[],
   device: Device,
+  path: string,
 ): Promise<Contender> {
-  const child = spawn(command, [...args, device.platform.name, device.name, kernelsPath], {
+  const child = spawn(command, [...args, device.platform.name, device.name, path], {
     env: withAllDrivers(process.env),
     stdio: ['pipe', 'pipe', 'inherit'],
   });

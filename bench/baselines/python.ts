@@ -7,10 +7,10 @@ import { startChild } from './child.js';
 
 const script = fileURLToPath(new URL('with_pyopencl.py', import.meta.url));
 
-export async function startPython(device: Device): Promise<Contender | Missing> {
+export async function startPython(device: Device, path: string): Promise<Contender | Missing> {
   const candidates = process.env.PYTHON ? [process.env.PYTHON] : ['python3', '/usr/bin/python3'];
   const python = candidates.find((name) => spawnSync(name, ['-c', 'import pyopencl']).status === 0);
-  if (python) return startChild(python, [script], device);
+  if (python) return startChild(python, [script], device, path);
   return {
     name: 'PyOpenCL',
     reason: `\`import pyopencl\` fails in ${candidates.join(' and ')}. PYTHON names another Python.`,
