@@ -5,6 +5,7 @@ import envPaths from 'env-paths';
 import { OpenCLError } from '../ffi/index.js';
 import { describe, isCount } from './input.js';
 import { modeNames, type CompilerMode } from './program/modes.js';
+import { warnOnce } from './warning.js';
 
 export interface SettingOptions {
   /** By name or by number. By default `'online'`, or `'offline'` if there is no compiler. */
@@ -136,13 +137,10 @@ export function invalidValue(what: string, valid: string, value: unknown): OpenC
   );
 }
 
-const warned = new Set<string>();
-
 function warnIfDeprecated(name: string): void {
-  if (!name.endsWith('_ALTERA') || warned.has(name)) return;
-  warned.add(name);
-  const message = `${name} is deprecated. Use ${name.replace(/ALTERA$/, 'INTELFPGA')}.`;
-  process.emitWarning(message, { type: 'DeprecationWarning', code: 'CLHOST_ALTERA' });
+  const successor = name.replace(/_ALTERA$/, '_INTELFPGA');
+  if (successor === name) return;
+  warnOnce('CLHOST_ALTERA', name, `${name} is deprecated. Use ${successor}.`, 'DeprecationWarning');
 }
 
 /** An option beats the variables. Undefined if none of them is set. */

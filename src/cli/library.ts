@@ -103,7 +103,11 @@ export function libraryCommand(): Command {
     .addCommand(subcommand('list', 'list the entries, least recently used first', list))
     .addCommand(subcommand('verify', 'check every entry, and fail if one cannot be used', verify))
     .addCommand(
-      subcommand('prune', 'delete damaged entries, and those that the options name', prune)
+      subcommand(
+        'prune',
+        'delete damaged and failed entries, and those that the options name',
+        prune,
+      )
         .option('--max-size <size>', 'delete the least recently used until the rest fit', parseSize)
         .option('--older-than <days>', 'delete those that were not used for so long', parseDays)
         .option('--all', 'delete every entry')

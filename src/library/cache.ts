@@ -18,7 +18,9 @@ export async function noteUse(root: string, key: string): Promise<void> {
 /** Call it with the new entry's lock held, which spares that entry. */
 export async function makeRoomFor(root: string, key: string, limit: number): Promise<void> {
   const ledger = join(root, ledgerName);
-  const lines = (await readIfThere(ledger))?.toString().split('\n') ?? ['unknown'];
+  const lines = (await readIfThere(ledger).catch(() => undefined))?.toString().split('\n') ?? [
+    'unknown',
+  ];
   const size = await bytesIn(entryFolder(root, key));
   const estimate = lines.reduce((sum, line) => sum + Number(line), size);
   if (estimate <= limit) return appendFile(ledger, `${size}\n`);

@@ -8,25 +8,49 @@ export interface Directives {
   readonly operands: readonly string[];
   /** Macros with their bodies. That of a macro with parameters starts with them. */
   readonly macros: readonly (readonly [name: string, body: string])[];
+  /** Whether it uses `include_next`, which reads headers that others shadow. */
+  readonly searchesOn: boolean;
 }
 
-const literalOrComment = /"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
-const directive = /^[^\S\n]*(?:#|%:|\?\?=)[^\S\n]*(include_next|include|import|define)\b(.*)/gm;
-const hasInclude = /\b__has_include(?:_next)?\s*\(\s*("[^"\n]*"|<[^>\n]*>|[^)\n]*)/g;
+const directive = /^\s*(?:#|%:|\?\?=)\s*(include_next|include|import|define)\b(.*)/s;
+const hasInclude = /\b__has_include(?:_next)?\s*\(\s*("[^"\n]*"|<[^<>\n]*>|[^)\n]*)/g;
+
+/** Joins continued lines, and puts a space for each comment. One pass, whatever the text. */
+export function withoutComments(source: string): string {
+  const text = source.replace(/\r\n?/g, '\n').replace(/(?:\\|\?\?\/)[ \t]*\n/g, '');
+  const opening = /["']|\/[/*]/g;
+  const parts: string[] = [];
+  let kept = 0;
+  for (let match; (match = opening.exec(text));) {
+    const { 0: token, index } = match;
+    let end = index + token.length;
+    if (token.length === 1) {
+      while (end < text.length && text[end] !== token && text[end] !== '\n')
+        end += text[end] === '\\' ? 2 : 1;
+      end++;
+    } else {
+      const close = text.indexOf(token === '//' ? '\n' : '*/', end);
+      end = close < 0 ? text.length : close + (token === '//' ? 0 : 2);
+      parts.push(text.slice(kept, index));
+      kept = end;
+    }
+    opening.lastIndex = end;
+  }
+  return [...parts, text.slice(kept)].join(' ');
+}
 
 export function readDirectives(source: string): Directives {
-  const code = source
-    .replace(/\r\n?/g, '\n')
-    .replace(/(?:\\|\?\?\/)[ \t]*\n/g, '')
-    .replace(literalOrComment, (text) => (text.startsWith('/') ? ' ' : text));
+  const code = withoutComments(source);
   const operands = Array.from(code.matchAll(hasInclude), ([, operand = '']) => operand.trim());
   const macros: [string, string][] = [];
-  for (const [, keyword, rest = ''] of code.matchAll(directive)) {
-    const [, name, body = ''] = /^\s*(\w+)(.*)/.exec(rest) ?? [];
+  for (const line of code.split('\n')) {
+    const [, keyword, rest = ''] = directive.exec(line) ?? [];
+    if (!keyword) continue;
+    const [, name, body = ''] = /^\s*(\w+)(.*)/s.exec(rest) ?? [];
     if (keyword !== 'define') operands.push(rest.trim());
     else if (name) macros.push([name, body.trim()]);
   }
-  return { operands, macros };
+  return { operands, macros, searchesOn: code.includes('include_next') };
 }
 
 export interface Expansion {

@@ -2,10 +2,11 @@
 import { join } from 'node:path';
 import { intelIdentity } from '../board/intel-binary.js';
 import { sha256 } from '../checksum.js';
-import { binaryNames, entryFolder, names, readIfThere } from './files.js';
+import { binaryNames, entryFolder, isSystemError, names, readIfThere } from './files.js';
 import { headerDifference } from './headers.js';
 import { readManifest, type Manifest } from './manifest.js';
 import type { Recipe } from './recipe.js';
+import { hasPrevious } from './store.js';
 
 export interface Stored {
   readonly state: 'built';
@@ -17,7 +18,8 @@ export interface Stored {
 }
 
 export interface Unusable {
-  readonly state: 'missing' | 'unfinished' | 'damaged' | 'newer' | 'different';
+  readonly state:
+    'missing' | 'unfinished' | 'failed' | 'unreadable' | 'damaged' | 'newer' | 'different';
   /** Completes "The entry ...". */
   readonly problem: string;
   readonly manifest?: Manifest;
@@ -65,9 +67,11 @@ async function readBuiltElsewhere(
   return { state: 'damaged', problem, manifest };
 }
 
-export async function readEntry(root: string, key: string): Promise<Stored | Unusable> {
-  const folder = entryFolder(root, key);
-  const manifest = await readManifest(folder);
+async function read(folder: string, key: string): Promise<Stored | Unusable> {
+  const [manifest, usual] = await Promise.all([
+    readManifest(folder),
+    readIfThere(join(folder, binaryNames[1])),
+  ]);
   if (manifest === 'missing') return readBuiltElsewhere(folder, key);
   if (manifest === 'newer')
     return { state: manifest, problem: 'was written by a later clhost. Upgrade clhost' };
@@ -75,7 +79,11 @@ export async function readEntry(root: string, key: string): Promise<Stored | Unu
     return { state: 'damaged', problem: `is damaged: ${names.manifest} was cut short or altered` };
   }
   if (manifest.state === 'recorded') return readBuiltElsewhere(folder, key, manifest);
-  const binary = manifest.binary && (await readIfThere(join(folder, manifest.binary.file)));
+  const binary =
+    manifest.binary &&
+    (manifest.binary.file === binaryNames[1]
+      ? usual
+      : await readIfThere(join(folder, manifest.binary.file)));
   const checksum = binary && (await sha256(binary));
   if (binary && checksum === manifest.binary.sha256) {
     return {
@@ -89,14 +97,19 @@ export async function readEntry(root: string, key: string): Promise<Stored | Unu
   // Someone may have run an external compiler's build.cmd since.
   const rebuilt = manifest.command !== null && (await readIfThere(join(folder, names.receipt)));
   if (rebuilt) return readBuiltElsewhere(folder, key, manifest);
-  if (!manifest.binary)
-    return {
-      state: 'unfinished',
-      problem: 'has no binary: its build failed or is not over',
-      manifest,
-    };
+  if (!manifest.binary) {
+    const state = (await hasPrevious(folder)) ? 'unfinished' : 'failed';
+    return { state, problem: 'has no binary: its build failed or is not over', manifest };
+  }
   const problem = `is damaged: ${manifest.binary.file} ${binary ? 'was cut short or altered' : 'is gone'}`;
   return { state: 'damaged', problem, manifest };
+}
+
+export function readEntry(root: string, key: string): Promise<Stored | Unusable> {
+  return read(entryFolder(root, key), key).catch((error: unknown) => {
+    if (!isSystemError(error)) throw error;
+    return { state: 'unreadable', problem: `cannot be read: ${error.message}` };
+  });
 }
 
 /** How strict a look-up is. */

@@ -1,5 +1,5 @@
 /** The layout of a library, and the two ways in which its files are touched. */
-import { chmod, mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
+import { chmod, constants, mkdir, open, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 export const names = {
@@ -11,6 +11,8 @@ export const names = {
   stub: 'kernels.aocr',
   /** Where `build.cmd` notes the checksum of what it built. Empty while it runs. */
   receipt: 'kernels.sha256',
+  /** The sound entry that a rebuild is to replace. */
+  previous: 'previous',
   lock: '.lock',
 } as const;
 
@@ -27,10 +29,26 @@ export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
   return error instanceof Error && 'syscall' in error;
 }
 
-/** Undefined for anything but a readable, regular file of at most `limit` bytes. */
+/** Undefined if there is no regular file of at most `limit` bytes. One that cannot be read is an error. */
 export async function readIfThere(path: string, limit = 2 ** 31 - 1): Promise<Buffer | undefined> {
-  const stats = await stat(path).catch(() => undefined);
-  return stats?.isFile() && stats.size <= limit ? readFile(path).catch(() => undefined) : undefined;
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(
+    (error: unknown) => {
+      if (isSystemError(error) && /^E(NOENT|NOTDIR|ISDIR)$/.test(error.code ?? ''))
+        return undefined;
+      throw error;
+    },
+  );
+  try {
+    const stats = await file?.stat();
+    if (!file || !stats?.isFile() || stats.size > limit) return undefined;
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(stats.size));
+    return bytesRead === stats.size
+      ? buffer
+      : Buffer.concat([buffer.subarray(0, bytesRead), await file.readFile()]);
+  } finally {
+    void file?.close().catch(() => undefined);
+  }
 }
 
 /** Each file appears whole or not at all, in order. Only the holder of the entry's lock may write. */

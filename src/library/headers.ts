@@ -11,8 +11,10 @@ export interface Inclusion {
   readonly name: string;
   /** The checksum of the header that has the directive; empty for the source. */
   readonly from: string;
-  /** The checksums of all files of that name, in search order: compilers differ in which they take. */
+  /** The checksums of what it finds beside that header or on the include path. Usually one. */
   readonly found: readonly string[];
+  /** That of a file in the working directory, if a driver might take it: some look there first. */
+  readonly stray?: string;
 }
 
 export interface Headers {
@@ -28,6 +30,7 @@ interface Unit {
   /** None for the source, which reaches a compiler without a place of its own. */
   readonly folder?: string;
   readonly operands: readonly string[];
+  readonly searchesOn: boolean;
   readonly followed: Set<string>;
 }
 
@@ -45,7 +48,7 @@ export function normalText(text: string): string {
 class Scan {
   certain: boolean;
   readonly files = new Map<string, Uint8Array>();
-  readonly inclusions = new Map<string, { name: string; from: string; found: string[] }>();
+  readonly inclusions = new Map<string, Inclusion>();
   readonly #units: Unit[] = [];
   readonly #macros = new Map<string, Set<string>>();
   readonly #checksums = new Map<string, string>();
@@ -64,35 +67,45 @@ class Scan {
         for (const operand of unit.operands) {
           const { names, certain } = expandOperand(operand, this.#macros);
           this.certain &&= certain;
-          for (const name of names) await this.#follow(name, unit);
+          for (const name of names) await this.#follow(name, unit, name === operand);
         }
       }
     }
   }
 
   #add(text: string, checksum: string, folder?: string): void {
-    const { operands, macros } = readDirectives(text);
+    const { operands, macros, searchesOn } = readDirectives(text);
     for (const [name, body] of macros)
       this.#macros.set(name, (this.#macros.get(name) ?? new Set<string>()).add(body));
-    this.#units.push({ checksum, folder, operands, followed: new Set() });
+    this.#units.push({ checksum, folder, operands, searchesOn, followed: new Set() });
   }
 
-  async #follow(name: string, { checksum: from, folder, followed }: Unit): Promise<void> {
-    if (followed.has(name)) return;
-    followed.add(name);
+  /** `literal`: the directive spells the name out, and no macro does. */
+  async #follow(name: string, unit: Unit, literal: boolean): Promise<void> {
+    const { checksum: from, folder, followed, searchesOn } = unit;
+    if (followed.has(`${String(literal)}${name}`)) return;
+    followed.add(`${String(literal)}${name}`);
     const relative = name.slice(1, -1);
-    const beside = folder && name.startsWith('"') ? [folder] : [];
     // Joined as a compiler joins them: `..` behind a link is for the system to resolve.
     const read = (place: string): Promise<string | undefined> =>
       this.#read(isAbsolute(relative) ? relative : `${place}/${relative}`);
-    const found: (string | undefined)[] = [];
-    for (const place of [...beside, ...this.request.includePaths]) found.push(await read(place));
-    // Drivers also search the working directory: some first, some last.
-    const [first, here] = [found.find(Boolean), await read(process.cwd())];
-    found.push(here && first && here !== first ? `working directory ${here}` : here);
-    const earlier = this.inclusions.get(from + name)?.found ?? [];
-    const all = new Set([...earlier, ...found.filter((checksum) => checksum !== undefined)]);
-    this.inclusions.set(from + name, { name, from, found: [...all] });
+    const beside = folder && name.startsWith('"') ? await read(folder) : undefined;
+    const found = beside ? [beside] : [];
+    for (const place of this.request.includePaths) {
+      const checksum = found.length === 0 || searchesOn ? await read(place) : undefined;
+      if (checksum) found.push(checksum);
+    }
+    // A header beside its includer always wins, and so does one that the source itself spells out.
+    const settled = !searchesOn && (beside ?? (!folder && literal && found[0]));
+    const here = settled ? undefined : await read(process.cwd());
+    const earlier = this.inclusions.get(from + name);
+    const stray = here === found[0] ? earlier?.stray : (here ?? earlier?.stray);
+    this.inclusions.set(from + name, {
+      name,
+      from,
+      found: [...new Set([...(earlier?.found ?? []), ...found])],
+      stray,
+    });
   }
 
   async #read(path: string): Promise<string | undefined> {
@@ -120,26 +133,37 @@ class Scan {
   }
 }
 
-export async function scanHeaders(request: CompileRequest): Promise<Headers> {
+/** `unseen` is text with more options for the compiler, such as its command, that we cannot read. */
+export async function scanHeaders(request: CompileRequest, unseen = ''): Promise<Headers> {
   const scan = new Scan(request);
   await scan.run();
-  return { inclusions: [...scan.inclusions.values()], certain: scan.certain, files: scan.files };
+  const inclusions = [...scan.inclusions.values()];
+  const reachesOut = (word: string): boolean =>
+    readsFiles.test(word) || (word.startsWith('-I') && inclusions.length > 0);
+  const words = unseen.split(/[\s"'=]+/).filter((word) => word !== '-Xclang');
+  return { inclusions, certain: scan.certain && !words.some(reachesOut), files: scan.files };
 }
 
 /**
  * Says how the headers differ from those that were recorded, if they do. With `mayBeAbsent`, only
- * headers that are there count: an application that never compiles need not ship them.
+ * headers that are where they were count: an application that never compiles need not ship them.
  */
 export function headerDifference(
   recorded: readonly Inclusion[],
   current: readonly Inclusion[],
   mayBeAbsent: boolean,
 ): string | undefined {
-  const before = new Map(recorded.map(({ name, from, found }) => [from + name, found]));
-  for (const { name, from, found } of current) {
-    const then = before.get(from + name) ?? [];
-    if (found.join() === then.join() || (mayBeAbsent && found.length === 0)) continue;
-    return `the header ${name} ${!found.length ? 'is gone' : then.length ? 'has changed' : 'is new'}`;
+  const before = new Map(recorded.map((inclusion) => [inclusion.from + inclusion.name, inclusion]));
+  const contents = ({ found = [], stray }: Partial<Inclusion> = {}): string =>
+    (stray && (!mayBeAbsent || found.length === 0) ? [...found, stray] : found).join();
+  for (const inclusion of current) {
+    const { name, from, found, stray } = inclusion;
+    const earlier = before.get(from + name);
+    const [then, now] = [contents(earlier), contents(inclusion)];
+    const absent = !earlier || !now || (found.length === 0 && earlier.found.length > 0);
+    if (now === then || (mayBeAbsent && absent)) continue;
+    const where = stray ? ', or the one in the working directory,' : '';
+    return `the header ${name}${where} ${!now ? 'is gone' : then ? 'has changed' : 'is new'}`;
   }
   return undefined;
 }

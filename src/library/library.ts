@@ -24,7 +24,7 @@ export interface LibraryEntry {
 
 export interface VerifiedEntry extends LibraryEntry {
   /** `unfinished` waits for its `build.cmd`; `newer` was written by a later clhost. */
-  readonly state: 'built' | 'unfinished' | 'damaged' | 'newer';
+  readonly state: 'built' | 'unfinished' | 'failed' | 'damaged' | 'unreadable' | 'newer';
   readonly problem?: string;
 }
 
@@ -42,7 +42,7 @@ export interface ProgramLibrary {
   list(): Promise<LibraryEntry[]>;
   /** Checks every binary against its checksum. */
   verify(): Promise<VerifiedEntry[]>;
-  /** Deletes damaged entries and those that `options` name, unless they are being built. Returns them. */
+  /** Deletes damaged and failed entries and those that `options` name, unless they are being built. Returns them. */
   prune(options?: PruneOptions): Promise<LibraryEntry[]>;
 }
 
@@ -65,7 +65,7 @@ async function describeEntry(root: string, key: string): Promise<LibraryEntry[]>
     .catch(() => undefined);
   if (!stats) return [];
   const entry = { key, folder, bytes: await bytesIn(folder), lastUsed: stats.mtime };
-  const manifest = await readManifest(folder);
+  const manifest = await readManifest(folder).catch(() => 'unreadable');
   if (typeof manifest === 'string') return [entry];
   return [{ ...entry, name: manifest.name, board: manifest.board, options: manifest.options }];
 }
@@ -133,7 +133,7 @@ async function prune(
   const dryRun = checkBoolean(checked.dryRun, "prune: 'dryRun'");
   const entries = await verifyEntries(root);
   const isSpent = ({ state, lastUsed }: VerifiedEntry): boolean =>
-    state === 'damaged' || lastUsed < unusedSince;
+    state === 'damaged' || state === 'failed' || lastUsed < unusedSince;
   const doomed = [
     ...entries.filter(isSpent),
     ...overflow(

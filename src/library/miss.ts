@@ -24,7 +24,7 @@ async function nearestEntry(
   for (const root of roots) {
     for (const key of await keysIn(root)) {
       const folder = entryFolder(root, key);
-      const manifest = await readManifest(folder);
+      const manifest = await readManifest(folder).catch(() => 'unreadable');
       if (typeof manifest === 'string' || key === recipe.key) continue;
       const found = differences(manifest, recipe, { canCompile: false });
       const otherSource = manifest.sourceSha256 !== recipe.sourceSha256;
@@ -45,10 +45,10 @@ interface Source {
 function commandThatBuilds({ file, request, device }: Source, root: string): string {
   if (file === sourceName) {
     const variables = `CLHOST_COMPILER_MODE=offline-create-library CLHOST_LIBRARY_ROOT=${quote(root)}`;
-    return `${variables} ${join(['node', ...process.argv.slice(1)])}`;
+    return `${variables} ${join(['node', ...process.argv.slice(1)])}\nIf the program passes compilerMode or libraryRoot as options, change those instead.`;
   }
   const flags = request.options ? [`--flags=${request.options}`] : [];
-  return join(['clhost', 'build', file, ...flags, '--device', device.id, '--library', root]);
+  return join(['npx', 'clhost', 'build', file, ...flags, '--device', device.id, '--library', root]);
 }
 
 export async function missError(

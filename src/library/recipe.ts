@@ -30,20 +30,25 @@ export function libraryKey(board: string, options: string, source: string): Prom
  * devices the key leaves out what varies from one machine or call to the next: include paths, the
  * order and spelling of defines, and line endings.
  */
-export async function recipeFor(device: Device, request: CompileRequest): Promise<Recipe> {
+export async function recipeFor(
+  device: Device,
+  request: CompileRequest,
+  command = '',
+): Promise<Recipe> {
   const { intelName } = backingOf(device).board;
   const [board, options, source] = intelName
     ? [intelName, request.options, request.source]
     : [describeTarget(device), normalOptions(request), normalText(request.source)];
+  const environment = compilerVariables
+    .filter(variable)
+    .map((name) => `${name}=${variable(name) ?? ''}`);
   return {
     key: await libraryKey(board, options, source),
     board,
     target: intelName ? null : targetOf(device),
     options,
     sourceSha256: await sha256(source),
-    environment: compilerVariables
-      .filter(variable)
-      .map((name) => `${name}=${variable(name) ?? ''}`),
-    headers: await scanHeaders(request),
+    environment,
+    headers: await scanHeaders(request, [command, ...environment].join(' ')),
   };
 }

@@ -1,20 +1,44 @@
 /** Writing an entry. The manifest goes last and has the binary's checksum, so a torn entry is a miss. */
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { headerFolder, type HeaderCopy } from './header-copy.js';
 import { binaryNames, names, writeFiles, type Files } from './files.js';
+import { headerFolder, type HeaderCopy } from './header-copy.js';
 import { manifestText, type Manifest } from './manifest.js';
 
-const previous = (name: string): string => `${name}.previous`;
+/** Outputs come before the manifest: a binary that is found without one passes for Intel's. */
+const outputs = [...binaryNames, names.receipt, names.stub];
+const parts = [...outputs, headerFolder, names.script, names.stubScript, names.manifest];
 
-async function remove(folder: string, ...list: string[]): Promise<void> {
-  await Promise.all(list.map((name) => rm(join(folder, name), { recursive: true, force: true })));
+async function remove(folder: string, list: readonly string[]): Promise<void> {
+  for (const name of list) await rm(join(folder, name), { recursive: true, force: true });
 }
 
-/**
- * Writes a build's inputs, and clears the way for its output. An earlier binary may have taken hours,
- * so it is only set aside until there is a new one.
- */
+async function move(from: string, to: string, list: readonly string[]): Promise<void> {
+  const present = await readdir(from);
+  for (const name of list)
+    if (present.includes(name)) await rename(join(from, name), join(to, name));
+}
+
+/** A sound binary may have taken hours, so it is kept until a rebuild has given another. */
+export async function setEntryAside(folder: string): Promise<void> {
+  await remove(folder, [names.previous]);
+  await mkdir(join(folder, names.previous));
+  await move(folder, join(folder, names.previous), parts);
+}
+
+export async function hasPrevious(folder: string): Promise<boolean> {
+  return (await readdir(folder).catch((): string[] => [])).includes(names.previous);
+}
+
+/** Brings back what was set aside, if anything was. The failed build's log stays. */
+export async function restoreEntry(folder: string): Promise<void> {
+  if (!(await hasPrevious(folder))) return;
+  await remove(folder, parts);
+  await move(join(folder, names.previous), folder, parts.toReversed());
+  await remove(folder, [names.previous]);
+}
+
+/** Writes a build's inputs, and clears the way for its output. */
 export async function beginEntry(
   folder: string,
   manifest: Manifest,
@@ -22,19 +46,12 @@ export async function beginEntry(
   headers: HeaderCopy,
 ): Promise<void> {
   await writeFiles(folder, { [names.manifest]: await manifestText(manifest) });
-  for (const name of binaryNames) {
-    await rename(join(folder, name), join(folder, previous(name))).catch(() => undefined);
-  }
-  await remove(folder, headerFolder, names.receipt, names.stub, names.stubScript);
+  await remove(folder, [...outputs, headerFolder, names.stubScript]);
   for (const path of headers.includePaths) await mkdir(join(folder, path), { recursive: true });
   await writeFiles(folder, { ...inputs, ...headers.files });
 }
 
-export async function finishEntry(
-  folder: string,
-  manifest: Manifest,
-  outputs: Files,
-): Promise<void> {
-  await writeFiles(folder, { ...outputs, [names.manifest]: await manifestText(manifest) });
-  if (manifest.binary) await remove(folder, ...binaryNames.map(previous));
+export async function finishEntry(folder: string, manifest: Manifest, files: Files): Promise<void> {
+  await writeFiles(folder, { ...files, [names.manifest]: await manifestText(manifest) });
+  if (manifest.binary) await remove(folder, [names.previous]);
 }

@@ -13,7 +13,7 @@ import { headerDifference, scanHeaders } from '../library/headers.js';
 import { lockEntry } from '../library/lock.js';
 import type { Manifest } from '../library/manifest.js';
 import type { Recipe } from '../library/recipe.js';
-import { beginEntry, finishEntry } from '../library/store.js';
+import { beginEntry, finishEntry, restoreEntry, setEntryAside } from '../library/store.js';
 import type { Settings } from '../settings.js';
 import type {
   Compiled,
@@ -22,6 +22,7 @@ import type {
   Control,
   Toolchain,
 } from '../toolchain/toolchain.js';
+import { warnOnce } from '../warning.js';
 
 export interface Order {
   readonly request: CompileRequest;
@@ -36,7 +37,6 @@ export interface Order {
 }
 
 const debug = debuglog('clhost');
-const unwritable = new Set<string>();
 
 /** A library that cannot be written to costs the caching, unless filling it is the whole purpose. */
 async function orWarn<Result>(
@@ -48,11 +48,11 @@ async function orWarn<Result>(
   } catch (error) {
     if (!isSystemError(error) || compilerMode === 'offline-create-library') throw error;
     const root = String(libraryRoot);
-    if (!unwritable.has(root)) {
-      const message = `Cannot store programs in ${root}, so they will be compiled again in each run: ${error.message}. Free some space, or set CLHOST_LIBRARY_ROOT.`;
-      process.emitWarning(message, { code: 'CLHOST_LIBRARY' });
-    }
-    unwritable.add(root);
+    warnOnce(
+      'CLHOST_LIBRARY',
+      root,
+      `Cannot store programs in ${root}, so they will be compiled again in each run: ${error.message}. Free some space, or set CLHOST_LIBRARY_ROOT.`,
+    );
     return undefined;
   }
 }
@@ -76,7 +76,7 @@ async function begin(order: Order, folder: string): Promise<true> {
   const headers = copyHeaders(recipe.headers, request.includePaths);
   const inputs = {
     [names.source]: request.source,
-    ...toolchain.scripts(request, folder, headers.includePaths),
+    ...toolchain.scripts(request, headers.includePaths),
   };
   await beginEntry(folder, manifestOf(order), inputs, headers);
   return true;
@@ -87,7 +87,7 @@ async function store(
   folder: string,
   { binary, file, log, signatures }: Compiled,
 ): Promise<void> {
-  const { recipe, request, toolchain, settings } = order;
+  const { recipe, request, toolchain } = order;
   const edited = headerDifference(
     recipe.headers.inclusions,
     (await scanHeaders(request)).inclusions,
@@ -113,9 +113,6 @@ async function store(
     manifest,
     inMemory ? { [names.log]: log, [binaryNames[1]]: binary } : {},
   );
-  if (settings.libraryRoot && settings.cacheLimit !== undefined) {
-    await makeRoomFor(settings.libraryRoot, recipe.key, settings.cacheLimit);
-  }
 }
 
 async function compile(
@@ -139,6 +136,40 @@ async function compile(
   }
 }
 
+async function compileInto(order: Order, folder: string, control: Control): Promise<CompileResult> {
+  const result = await compile(order, { ...control, folder });
+  if (!('status' in result)) await orWarn(order.settings, () => store(order, folder, result));
+  return result;
+}
+
+/** An external compiler writes over the entry. If the entry was `sound`, a failure brings it back. */
+async function compileInPlace(
+  order: Order,
+  folder: string,
+  control: Control,
+  sound: boolean,
+): Promise<CompileResult> {
+  let result: CompileResult | undefined;
+  const prepare = async (): Promise<true> => {
+    if (sound) await setEntryAside(folder);
+    return begin(order, folder);
+  };
+  try {
+    if (!(await orWarn(order.settings, prepare))) return await compile(order, control);
+    return (result = await compileInto(order, folder, control));
+  } finally {
+    if (!result || 'status' in result) await orWarn(order.settings, () => restoreEntry(folder));
+  }
+}
+
+function warnOfUntraceableHeaders({ name, recipe }: Order): void {
+  warnOnce(
+    'CLHOST_HEADERS',
+    recipe.key,
+    `The headers of ${name} cannot be traced, so it is compiled in every run that can compile, and no other run notices a change to them. Name headers whole, and give their folders in includePaths.`,
+  );
+}
+
 /** Gives the stored entry instead, if another process built it while this one waited for the lock. */
 export async function compileAndStore(
   order: Order,
@@ -153,14 +184,16 @@ export async function compileAndStore(
   try {
     const entry = await lookUp(root, recipe, standard);
     if (entry.state === 'built' && !refused.has(entry.checksum)) return entry;
-    const usable =
-      entry.state !== 'newer' &&
-      (!toolchain.command || (await orWarn(settings, () => begin(order, folder))));
-    if (!usable) return await compile(order, control);
-    const result = await compile(order, { ...control, folder });
-    if (!('status' in result)) await orWarn(settings, () => store(order, folder, result));
-    return result;
+    if (entry.state === 'newer') return await compile(order, control);
+    if (!recipe.headers.certain) warnOfUntraceableHeaders(order);
+    if (!toolchain.command) return await compileInto(order, folder, control);
+    return await compileInPlace(order, folder, control, entry.state === 'different');
   } finally {
+    const { cacheLimit } = settings;
+    if (cacheLimit !== undefined)
+      await orWarn(settings, () => makeRoomFor(root, recipe.key, cacheLimit)).catch(
+        () => undefined,
+      );
     await unlock();
   }
 }

@@ -1,5 +1,4 @@
 /** The four ways to make a program, and what they share: devices, cancelling, and failing as one. */
-import { readFile, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
@@ -19,10 +18,10 @@ import { checkText, pathText, readCompileOptions, readDevices, readSignatures } 
 import { buildForDevice } from './pipeline.js';
 import { Program, type Provenance } from './program.js';
 import type { Caller } from './sharing.js';
+import { joinSource, readSource } from './source.js';
 
 const loadOptions = ['signatures', 'devices', 'signal'] as const;
 const buildOptions = ['flags', 'defines', 'includePaths', 'onLog', ...loadOptions] as const;
-const maxSourceSize = 64 * 1024 * 1024;
 
 interface Plan extends Provenance {
   readonly forDevice: (device: Device, index: number) => Promise<Loaded>;
@@ -90,11 +89,6 @@ async function create(
   });
 }
 
-function checkSourceSize(size: number, subject: string): void {
-  if (size <= maxSourceSize) return;
-  throw new RangeError(`${subject} is over the limit of 64 MiB. Pass large tables in a buffer.`);
-}
-
 /** Checks the options now, and gives what plans the build once the source is known. */
 function planner(
   context: Context,
@@ -131,10 +125,7 @@ export async function buildSource(
   options: unknown,
 ): Promise<Program> {
   const checked = checkOptions(options, buildOptions, 'build');
-  const source = Array.from(Array.isArray(text) ? text : [text], (part) =>
-    checkText(part, 'build: the source').replace(/^\uFEFF/, ''),
-  ).join('');
-  checkSourceSize(source.length, 'build: the source');
+  const source = joinSource(text);
   const plan = planner(context, checked, 'build');
   return create(context, 'build', checked, () => plan(source));
 }
@@ -147,12 +138,7 @@ export async function buildFile(
   const checked = checkOptions(options, buildOptions, 'buildFile');
   const file = resolve(pathText(path, 'buildFile: the path'));
   const plan = planner(context, checked, 'buildFile');
-  return create(context, 'buildFile', checked, async () => {
-    const stats = await stat(file);
-    if (!stats.isFile()) throw new TypeError(`buildFile: ${file} is not a file.`);
-    checkSourceSize(stats.size, file);
-    return plan(checkText(new TextDecoder().decode(await readFile(file)), file), file);
-  });
+  return create(context, 'buildFile', checked, async () => plan(await readSource(file), file));
 }
 
 export async function loadBinary(

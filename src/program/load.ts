@@ -4,6 +4,7 @@ import type { ContextState } from '../context/state.js';
 import { describeTarget, type Device } from '../device/device.js';
 import { DeviceKernel } from '../kernel/launch.js';
 import type { Signature } from '../kernel/signature.js';
+import { warnOnce } from '../warning.js';
 import { BuildError } from './build-error.js';
 import type { Image } from './container.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
@@ -114,8 +115,6 @@ export async function loadResident(owner: ContextState, device: Device): Promise
   });
 }
 
-let warnedOfStubs = false;
-
 /** Kernels that check their arguments and run nothing, so that a host program can reach its end. */
 export function loadStub(
   owner: ContextState,
@@ -123,13 +122,11 @@ export function loadStub(
   signatures: readonly Signature[],
   origin: Origin,
 ): Loaded {
-  if (!warnedOfStubs) {
-    process.emitWarning(
-      "KERNELS DO NOT RUN, and all results are meaningless: compile mode 'offline-create-library' only records programs for an external compiler. Run each build.cmd in the library, then use the mode 'offline-use-library'.",
-      { code: 'CLHOST_STUB' },
-    );
-  }
-  warnedOfStubs = true;
+  warnOnce(
+    'CLHOST_STUB',
+    '',
+    "KERNELS DO NOT RUN, and all results are meaningless: compile mode 'offline-create-library' only records programs for an external compiler. Run each build.cmd in the library, then use the mode 'offline-use-library'.",
+  );
   const home = homeOf(owner, device, { ...noImage, foreign: true });
   const kernels = new Map(
     signatures.map((signature) => [signature.name, new DeviceKernel(home, signature)]),

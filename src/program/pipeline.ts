@@ -80,7 +80,7 @@ export async function buildForDevice(
   }
 
   // Key.
-  const recipe = await recipeFor(device, request);
+  const recipe = await recipeFor(device, request, settings.compileCommand);
   const toolchain = toolchainFor(owner, device, recipe);
   const recording = mode.compiles === 'first-stage';
   const stubbed = recording && !!toolchain?.command;

@@ -29,7 +29,17 @@ export async function share<Result>(
     inProgress.set(id, (shared = { result, callers, controller }));
   }
   const { result, callers, controller } = shared;
-  const caller = { onLog };
+  let listenerError: { readonly error: unknown } | undefined;
+  const caller = {
+    onLog(text: string): void {
+      try {
+        onLog?.(text);
+      } catch (error) {
+        listenerError = { error };
+        leave();
+      }
+    },
+  };
   const leave = (): void => {
     callers.delete(caller);
     if (callers.size === 0) controller.abort();
@@ -37,6 +47,8 @@ export async function share<Result>(
   callers.add(caller);
   signal?.addEventListener('abort', leave);
   try {
+    await result.catch(() => undefined);
+    if (listenerError) throw listenerError.error;
     return { result: (await result) as Result, first };
   } finally {
     signal?.removeEventListener('abort', leave);

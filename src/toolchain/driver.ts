@@ -66,7 +66,7 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
 
   return {
     command: null,
-    scripts: (request, _folder, headerPaths) => ({
+    scripts: (request, headerPaths) => ({
       [names.script]: driverScript(normalOptions(request), headerPaths),
     }),
     compile: (request, { salt }) =>

@@ -6,7 +6,7 @@ import { CL } from '../../ffi/index.js';
 import { intelSignatures } from '../board/intel-binary.js';
 import { readBinary } from '../library/entry.js';
 import { binaryNames, names, readIfThere } from '../library/files.js';
-import { commandLine, externalScript, firstStageScript } from './script.js';
+import { commandLine, externalScript, firstStageScript, type Invocation } from './script.js';
 import { runShell } from './shell.js';
 import {
   sourceName,
@@ -60,18 +60,23 @@ export function externalToolchain(compiler: ExternalCompiler): Toolchain {
   const { command, firstStage, board, hash, intel, describer } = compiler;
   const binaryName = binaryNames[intel ? 0 : 1];
 
-  function lineFor(request: CompileRequest, folder: string, stage?: string): string {
-    const [source, output] = [
-      join(folder, names.source),
-      join(folder, stage ? names.stub : binaryName),
-    ];
-    const options = [...request.words, ...request.includePaths.map((path) => `-I${path}`)];
-    return commandLine(stage ?? command, { board, hash, source, output, options });
+  function lineFor(
+    request: CompileRequest,
+    place: Pick<Invocation, 'folder' | 'headerPaths'>,
+    stage?: string,
+  ): string {
+    return commandLine(stage ?? command, {
+      board,
+      hash,
+      request,
+      output: stage ? names.stub : binaryName,
+      ...place,
+    });
   }
 
   async function compile(request: CompileRequest, control: Control): Promise<CompileResult> {
     const folder = control.folder as string;
-    const { failure, log } = await run(lineFor(request, folder, firstStage), folder, control);
+    const { failure, log } = await run(lineFor(request, { folder }, firstStage), folder, control);
     const refuse = (problem: string): CompileResult => {
       return {
         status: CL.BUILD_PROGRAM_FAILURE,
@@ -99,10 +104,10 @@ export function externalToolchain(compiler: ExternalCompiler): Toolchain {
   return {
     command,
     compile,
-    scripts: (request, folder) => ({
-      [names.script]: externalScript(lineFor(request, folder)),
+    scripts: (request, headerPaths) => ({
+      [names.script]: externalScript(lineFor(request, { headerPaths })),
       ...(firstStage && {
-        [names.stubScript]: firstStageScript(lineFor(request, folder, firstStage)),
+        [names.stubScript]: firstStageScript(lineFor(request, { headerPaths }, firstStage)),
       }),
     }),
   };

@@ -50,13 +50,9 @@ export interface Toolchain {
   readonly command: string | null;
   /**
    * The shell scripts that do the same build later, by file name. `headerPaths` are the include paths
-   * into the copy of the headers in `folder`.
+   * into the entry's copy of the headers.
    */
-  scripts(
-    request: CompileRequest,
-    folder: string,
-    headerPaths: readonly string[],
-  ): Record<string, string>;
+  scripts(request: CompileRequest, headerPaths: readonly string[]): Record<string, string>;
   compile(request: CompileRequest, control: Control): Promise<CompileResult>;
 }
 

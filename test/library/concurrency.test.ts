@@ -90,7 +90,7 @@ test(
       }
     };
     await Promise.all([lane(), lane()]);
-    expect([...states]).toEqual(expect.arrayContaining(['built', 'unfinished']));
+    expect([...states]).toEqual(expect.arrayContaining(['built', 'failed']));
     for (const n of [0, 1]) {
       expect(
         (await buildAndRun({ libraryRoot }, source, { includePaths: [join(folder, `${n}`)] }))[1],

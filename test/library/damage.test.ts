@@ -104,7 +104,7 @@ test('a miss names the entry, the nearest one and the command that makes it', as
   expect(error.message).toContain(
     `The nearest entry, ${nearest}, was built for driver 550, this is 580.`,
   );
-  expect(error.message).toContain(`clhost build '${file}' --flags=-DA=1 --device`);
+  expect(error.message).toContain(`npx clhost build '${file}' --flags=-DA=1 --device`);
 });
 
 const twice = (settings) =>
@@ -139,5 +139,16 @@ test('a read-only library serves its hits, and its misses cost one warning', asy
   expect([stdout, stderr.match(/CLHOST_LIBRARY\].*EACCES/g)?.length], stderr).toEqual([
     'library\ncompiler\ncompiler\n',
     1,
+  ]);
+});
+
+test('pruning spares an entry that it cannot read', async () => {
+  const { entry, online } = await filledLibrary();
+  rmSync(join(entry, 'kernels.bin'));
+  symlinkSync('kernels.bin', join(entry, 'kernels.bin'));
+  const library = await openLibrary(online.libraryRoot);
+  expect([await library.verify(), await library.prune()]).toMatchObject([
+    [{ state: 'unreadable' }],
+    [],
   ]);
 });

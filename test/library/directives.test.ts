@@ -49,3 +49,9 @@ test.each([
 ])('expands %s with %j', (operand, macros, names, certain) => {
   expect(expandOperand(operand, new Map(Object.entries(macros)))).toEqual({ names, certain });
 });
+
+test('reads past a literal of any length', () => {
+  expect(readDirectives(`s = "${'\\x12'.repeat(4e6)}";\n#include "a.h"`).operands).toEqual([
+    '"a.h"',
+  ]);
+});

@@ -1,9 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { createContext } from 'clhost';
+import { createContext, openLibrary } from 'clhost';
 import { quote } from 'shlex';
 import { describe, expect, test } from 'vitest';
 import { evaluate, runScript } from '../support/child.js';
@@ -246,6 +246,85 @@ describe('capture, build, move, and run with no compiler', () => {
     expect(await evaluate(script, mode('offline-use-library', moved, other))).toEqual([
       'library',
       20,
+    ]);
+  });
+});
+
+describe('an entry that an external compiler made', () => {
+  /** The compiler copies the binary that lies beside the first `n.h` on its include path. */
+  async function project() {
+    const folder = folderWith({
+      'inc/n.h': '#define N 1',
+      'k.cl': giving('N', '#include <n.h>'),
+      '1': await nativeBinary(giving(1)),
+      '2': await nativeBinary(giving(2)),
+      cc: `[ -e "$(dirname "$0")/broken" ] && { : > "$1"; exit 1; }
+        output=$1; shift
+        for flag; do [ -f "\${flag#-I}/n.h" ] && exec cp "$(dirname "$0")/$(cut -d' ' -f3 "\${flag#-I}/n.h")" "$output"; done`,
+      stub: elf({ '.acl.kernel_arg_info.xml': argumentInfo }),
+    });
+    const compileCommand = `sh ${folder}/cc {output} {options}`;
+    const libraryRoot = join(folder, 'lib');
+    const build = (settings?) =>
+      buildAndRun({ libraryRoot, compileCommand, ...settings }, join(folder, 'k.cl'), {
+        includePaths: [join(folder, 'inc')],
+      });
+    const script = (root = libraryRoot) =>
+      spawnSync('sh', [join(entriesIn(root)[0], 'build.cmd')]).status;
+    return { folder, libraryRoot, compileCommand, build, script };
+  }
+  const offline = { compilerMode: 'offline-use-library' };
+
+  test('is finished from the headers as they were recorded', async () => {
+    const { folder, compileCommand, build, script } = await project();
+    await build({
+      compilerMode: 1,
+      compileCommand: `cp ${folder}/stub {output}`,
+      finishCommand: compileCommand,
+    });
+    writeFiles(folder, { 'inc/n.h': '#define N 2' });
+    expect(script()).toBe(0);
+    await expect(build(offline)).rejects.toThrow(/has changed/);
+    writeFiles(folder, { 'inc/n.h': '#define N 1' });
+    expect(await build(offline)).toEqual(['library', 1]);
+  });
+
+  test('is mended by its build.cmd after a move, and outlives a run of it that fails', async () => {
+    const { folder, libraryRoot, build, script } = await project();
+    await build();
+    const moved = join(folder, odd);
+    renameSync(libraryRoot, moved);
+    writeFiles(entriesIn(moved)[0], { 'kernels.bin': 'cut' });
+    expect(script(moved)).toBe(0);
+    writeFiles(folder, { broken: '' });
+    expect(script(moved)).toBe(1);
+    expect(await build({ ...offline, libraryRoot: moved })).toEqual(['library', 1]);
+  });
+
+  test('outlives rebuilds that fail', async () => {
+    const { folder, build } = await project();
+    await build();
+    writeFiles(folder, { broken: '', 'inc/n.h': '#define N 2' });
+    for (let n = 0; n < 2; n++) await expect(build()).rejects.toThrow(/status 1/);
+    writeFiles(folder, { 'inc/n.h': '#define N 1' });
+    expect(await build()).toEqual(['library', 1]);
+  });
+
+  test('is not reused when the command has include paths of its own', async () => {
+    const { folder, build } = await project();
+    const settings = { compileCommand: `sh ${folder}/cc {output} -I${folder}/own` };
+    for (const n of [1, 2]) {
+      writeFiles(folder, { 'own/n.h': `#define N ${n}` });
+      expect(await build(settings)).toEqual(['compiler', n]);
+    }
+  });
+
+  test('is pruned if it never built, and a listener that throws fails only the build', async () => {
+    const settings = { libraryRoot: folderWith(), compileCommand: 'echo begun; sleep 1000; true' };
+    const onLog = () => JSON.parse('{');
+    await expect(buildAndRun(settings, giving(1), { onLog })).rejects.toThrow(SyntaxError);
+    expect(await (await openLibrary(settings.libraryRoot)).prune()).toMatchObject([
+      { state: 'failed' },
     ]);
   });
 });

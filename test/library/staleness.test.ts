@@ -164,3 +164,41 @@ test('a shipped library is searched first and never written to', async () => {
   expect([entriesIn(shipped).length, entriesIn(cache).length]).toEqual([1, 2]);
   expect(readFileSync(join(entry, 'kernels.bin'), 'utf8')).toBe('spoilt');
 });
+
+test('hits whatever lies in the working directory, or is shadowed', async () => {
+  const { folder, build, change } = project({
+    'src/main.cl': giving('N', '#include <n.h>'),
+    'first/n.h': '#define N 1',
+  });
+  await build();
+  change({ 'second/n.h': '#define N 2', 'n.h': '#define N 3' });
+  expect(await build()).toEqual(['library', 1]);
+  const script = (settings) =>
+    buildAndRunScript({ libraryRoot: 'library', ...settings }, 'src/main.cl', {
+      includePaths: ['first'],
+    }).replace('const [', `process.chdir(${JSON.stringify(folder)}); const [`);
+  expect(await evaluate(script({}))).toEqual(['library', 1]);
+  rmSync(join(folder, 'first'), { recursive: true });
+  expect(await evaluate(script({ compilerMode: 'offline-use-library' }))).toEqual(['library', 1]);
+});
+
+test('rebuilds when a header that include_next reaches changes', async () => {
+  const { build, change } = project({
+    'src/main.cl': giving('N', '#include <n.h>'),
+    'first/n.h': '#include_next <n.h>',
+    'second/n.h': '#define N 1',
+  });
+  expect([await build(), await build()]).toEqual([
+    ['compiler', 1],
+    ['library', 1],
+  ]);
+  change({ 'second/n.h': '#define N 2' });
+  expect(await build()).toEqual(['compiler', 2]);
+});
+
+test('takes Latin-1 in a comment, and refuses it where it would change the program', async () => {
+  const { build, change } = project({ 'src/main.cl': Buffer.from(giving(1, '// été'), 'latin1') });
+  expect(await build()).toEqual(['compiler', 1]);
+  change({ 'src/main.cl': Buffer.from(giving('"é"[0]'), 'latin1') });
+  await expect(build()).rejects.toThrow(/Save it as UTF-8/);
+});
