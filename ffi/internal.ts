@@ -12,3 +12,4 @@ export * from './query.js';
 export { coreVersionOf } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';
+export { withThreadStacks } from './thread-stack.js';

@@ -2,6 +2,7 @@ import { debuglog } from 'node:util';
 import {
   CL,
   withProcessLock,
+  withThreadStacks,
   type cl_device_id,
   type cl_platform_id,
   type FunctionTable,
@@ -30,6 +31,12 @@ export interface Discovery {
   readonly platforms: readonly DriverPlatform[];
   readonly skipped: readonly Skipped[];
 }
+
+/**
+ * A CPU driver starts its threads as it is discovered, and keeps the private arrays of a whole
+ * work-group on their stacks. With the usual 8 MiB, PoCL crashes on 2 KiB for each work-item.
+ */
+const driverStackSize = 64 * 1024 * 1024;
 
 const debug = debuglog('clhost');
 
@@ -97,7 +104,9 @@ export function discover(loader?: Loader): Promise<Discovery> {
     // that it has no device, or gives out one that is half made.
     latest = discovery = latest.then(async () => {
       const found = await earlier;
-      return withProcessLock(() => scan(loader ?? 'direct', found));
+      return withProcessLock(() =>
+        withThreadStacks(driverStackSize, () => scan(loader ?? 'direct', found)),
+      );
     });
     discoveries.set(loader, discovery);
   }

@@ -12,7 +12,7 @@ export { getDevice, getDevices, getPlatforms, getSkippedDrivers } from './device
 export type { DeviceOptions, SkippedDriver } from './device/selection.js';
 export type { Argument } from './kernel/argument.js';
 export type { Kernel } from './kernel/kernel.js';
-export type { Range } from './kernel/range.js';
+export type { Extent, Range } from './kernel/range.js';
 export type { Parameter } from './kernel/signature.js';
 export { openLibrary } from './library/library.js';
 export type {
@@ -31,6 +31,6 @@ export type { CompilerMode } from './program/modes.js';
 export type { BuildOptions, ProgramOptions } from './program/options.js';
 export type { Program, ProgramBuild } from './program/program.js';
 export type { Profile } from './queue/command.js';
-export type { CommandEvent, Completion } from './queue/completion.js';
+export type { CommandEvent, Completion, Dependency } from './queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './queue/queue.js';
 export type { Settings } from './settings.js';

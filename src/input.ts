@@ -36,6 +36,14 @@ export function checkBoolean(value: unknown, what: string): boolean | undefined 
   throw new TypeError(`${what} must be true or false, but got ${describe(value)}.`);
 }
 
+/** Whether it is an object of fields, and not an array, a promise or one of our own objects. */
+export function isRecord(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
+  return (
+    value.constructor === Object || Object.prototype.toString.call(value) === '[object Object]'
+  );
+}
+
 /** Refuses a misspelt option, which would otherwise be ignored. */
 export function checkOptions<Key extends string>(
   options: unknown,
@@ -44,12 +52,7 @@ export function checkOptions<Key extends string>(
 ): Partial<Record<Key, unknown>> {
   if (options === undefined) return {};
   const list = keys as readonly string[];
-  if (
-    typeof options !== 'object' ||
-    options === null ||
-    Array.isArray(options) ||
-    ArrayBuffer.isView(options)
-  ) {
+  if (!isRecord(options)) {
     const got = describe(options);
     throw new TypeError(`${caller}: expected an object with ${list.join(', ')}, but got ${got}.`);
   }

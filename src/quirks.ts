@@ -41,3 +41,11 @@ export const compilerVariables: readonly string[] = [
   'AMD_OCL_BUILD_OPTIONS',
   'AMD_OCL_BUILD_OPTIONS_APPEND',
 ];
+
+/** PoCL trusts a binary in its own format, and crashes if that was cut short or altered. */
+export function isTrustedBlindly(binary: Uint8Array): boolean {
+  return Buffer.from(binary.subarray(0, 7)).toString() === 'poclbin';
+}
+
+/** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
+export const maxGroupsOnCpu = 0xffff_ffff;

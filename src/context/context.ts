@@ -15,6 +15,8 @@ import { Scheduler } from '../queue/scheduler.js';
 import type { Settings } from '../settings.js';
 import type { ContextState } from './state.js';
 
+type Binary = ArrayBufferView | ArrayBuffer;
+
 export interface ContextEvents {
   /** A message from the driver. Contexts made in a worker thread get none. */
   notify: [message: string];
@@ -74,10 +76,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   }
 
   /** Loads one binary for all devices, or one for each: clhost's own, a driver's, or SPIR-V. */
-  loadBinary(
-    bytes: Uint8Array | readonly Uint8Array[],
-    options?: ProgramOptions,
-  ): Promise<Program> {
+  loadBinary(bytes: Binary | readonly Binary[], options?: ProgramOptions): Promise<Program> {
     return loadBinary(this, bytes, options);
   }
 

@@ -46,6 +46,9 @@ interface Slot extends Site {
   readonly subject: string;
 }
 
+/** Drivers take more than the `maxParameterSize` that they report, but crash on megabytes. */
+const largestStruct = 64 * 1024;
+
 /** The driver copies a value during the call, so one place serves them all. */
 const scratch = new BigUint64Array(1);
 const scratchAddress = addressOf(scratch);
@@ -130,12 +133,20 @@ function localBinder(slot: Slot): Binder<number> {
   };
 }
 
-function valueBinder({ owner, index, type, parameter, subject }: Slot): Binder {
+function valueBinder({ owner, device, index, type, parameter, subject }: Slot): Binder {
   const { clSetKernelArg } = owner.cl;
   const setBytes = (kernel: cl_kernel, bytes: Uint8Array): void =>
     clSetKernelArg(kernel, index, bytes.length, bytes);
   if (!type?.scalar) {
-    return { check: (value) => encodeBytes(value, parameter.size, subject), set: setBytes };
+    const limit = Math.max(device.info.maxParameterSize, largestStruct);
+    const check = (value: unknown): Uint8Array => {
+      const bytes = encodeBytes(value, parameter.size, subject);
+      if (bytes.length <= limit) return bytes;
+      throw new RangeError(
+        `${subject} is over the ${limit} bytes that a value can have. Pass it in a buffer.`,
+      );
+    };
+    return { check, set: setBytes };
   }
   const encode = (value: unknown): Uint8Array => encodeElement(type, value, subject);
   if (type.lanes > 1) return { check: encode, set: setBytes };

@@ -2,6 +2,7 @@
 import type { DeviceInfo } from '../../icd/index.js';
 import { checkCount, describe, isCount } from '../input.js';
 import type { CommandOptions } from '../queue/queue.js';
+import { maxGroupsOnCpu } from '../quirks.js';
 
 /** One number for each of up to three dimensions. */
 export type Extent = number | readonly number[];
@@ -91,6 +92,15 @@ export function checkWorkSizes(
   const limit = info.addressBits === 32 ? 0xffff_ffff : Number.MAX_SAFE_INTEGER;
   if (total > limit || offset?.some((first, index) => first + (global[index] ?? 0) > limit)) {
     throw new RangeError(`${name}: the range goes past ${limit} work-items. Launch it in parts.`);
+  }
+  if (
+    total > maxGroupsOnCpu &&
+    info.type === 'cpu' &&
+    total / product(local ?? [1]) > maxGroupsOnCpu
+  ) {
+    throw new RangeError(
+      `${name}: the range may have over ${maxGroupsOnCpu} work-groups. Give a larger 'local'.`,
+    );
   }
   return { global, local, offset };
 }

@@ -41,6 +41,15 @@ export function normalTypeName(text: string): string {
 export function factsOf(typeName: string): TypeFacts {
   const builtIn = builtInTypes.get(typeName);
   if (builtIn) return { resolvedType: typeName, size: builtIn.size };
+  // What a pointer to an array points to, such as `__global float[4]`.
+  const [, item = '', lengths = ''] = /^(?:__\w+ )?(\w+) ?((?:\[\d+])+)$/.exec(typeName) ?? [];
+  const itemSize = builtInTypes.get(item)?.size;
+  if (itemSize) {
+    return {
+      resolvedType: item,
+      size: lengths.match(/\d+/g)?.reduce((size, n) => size * Number(n), itemSize),
+    };
+  }
   const other = /^(void$|image(?=\dd\w*_t$)|sampler(?=_t$)|queue(?=_t$))/.exec(typeName)?.[0];
   return other ? { resolvedType: other } : {};
 }

@@ -9,6 +9,8 @@ export function showAs<Target extends object>(
   title: string,
   fields: readonly (keyof Target & string)[],
 ): void {
+  // The tag also keeps frameworks such as Vue from wrapping the object in a proxy.
+  Object.defineProperty(target, Symbol.toStringTag, { value: title });
   Object.defineProperty(target, inspect.custom, {
     value(this: Target, _depth: number, options: InspectOptions): string {
       const shown = Object.fromEntries(fields.map((field) => [field, this[field]]));

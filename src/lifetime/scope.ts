@@ -22,23 +22,27 @@ export function addToScope(resource: Resource, scope = current.getStore()): void
 /** The resources in a value, looking into arrays, maps, sets and the fields of objects. */
 function resourcesIn(result: unknown): Set<unknown> {
   const found = new Set<unknown>();
-  const seen = new Set([result]);
+  const seen = new Set<object>();
+  const visit = (item: unknown): void => {
+    if (Object(item) === item && !ArrayBuffer.isView(item)) seen.add(item as object);
+  };
+  visit(result);
   for (const value of seen) {
-    if (Object(value) !== value || ArrayBuffer.isView(value)) continue;
-    const object = value as Record<symbol, unknown>;
-    if (object[internal] instanceof Resource) found.add(object[internal]);
-    else if (value instanceof Map || value instanceof Set) value.forEach((item) => seen.add(item));
-    else for (const item of Object.values(object)) seen.add(item);
+    const resource = (value as Record<symbol, unknown>)[internal];
+    if (resource instanceof Resource) found.add(resource);
+    else if (value instanceof Map || value instanceof Set || Array.isArray(value))
+      value.forEach(visit);
+    else Object.values(value).forEach(visit);
   }
   return found;
 }
 
 function end(scope: Scope, result?: unknown): void {
-  const { made = [], outer } = scope;
+  const { made = new Set<Resource>(), outer } = scope;
   scope.made = undefined;
   // While it is enabled, the storage slows down every promise of the process.
   if (--openScopes === 0) current.disable();
-  const returned = resourcesIn(result);
+  const returned = resourcesIn(made.size > 0 && result);
   for (const resource of made) {
     if (!returned.has(resource)) resource.dispose();
     else if (outer) addToScope(resource, outer);

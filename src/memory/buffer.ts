@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import type { Context } from '../context/context.js';
-import { checkCount, checkOptions, description, withArticle } from '../input.js';
+import { checkCount, checkOptions, description, isRecord, withArticle } from '../input.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Work } from '../queue/command.js';
@@ -17,7 +17,7 @@ import {
   type TypedArray,
 } from './element.js';
 import type { Access } from './history.js';
-import { bytesOf } from './host-array.js';
+import { bytesOf, checkTransferSize } from './host-array.js';
 import type { Memory } from './memory.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
 import { encodeElement, mismatch, type Value } from './value.js';
@@ -66,11 +66,11 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   }
 
   /** Reads into a new array, or into one that is borrowed until the completion settles. */
-  read(options?: RangeOptions): Completion<Data>;
-  read(into: undefined, options?: RangeOptions): Completion<Data>;
+  read(options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
+  read(into: undefined, options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
   read<Into extends HostArray<Data>>(into: Into, options?: RangeOptions): Completion<Into>;
   read(first?: unknown, second?: unknown): Completion<unknown> {
-    const optionsOnly = second === undefined && !ArrayBuffer.isView(first);
+    const optionsOnly = second === undefined && isRecord(first);
     const into = optionsOnly ? undefined : first;
     const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
     if (into !== undefined) {
@@ -79,7 +79,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     }
     const access = this.#range('read', 'fetch', options.offset, options.length);
     return this.#submit(options, 'read', () => {
-      const bytes = new Uint8Array(access.end - access.start);
+      const bytes = new Uint8Array(checkTransferSize(access.end - access.start, 'read'));
       const { scalar } = this[element];
       return readWork(access, bytes, scalar ? new scalar.array(bytes.buffer) : bytes);
     });

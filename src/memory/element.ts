@@ -103,7 +103,10 @@ export function typeOfArray(array: TypedArray): ElementType {
 }
 
 export function elementType(spec: unknown, caller: string): ElementType {
-  const name = typeof spec === 'function' ? typeNamesByArray.get(spec.name) : spec;
+  let kind = spec;
+  while (typeof kind === 'function' && !typeNamesByArray.has(kind.name))
+    kind = Object.getPrototypeOf(kind);
+  const name = typeof kind === 'function' ? typeNamesByArray.get(kind.name) : spec;
   const builtIn = builtInTypes.get(name as string);
   if (builtIn) return builtIn;
   const struct = { ...(spec as Partial<StructType>) };

@@ -1,4 +1,5 @@
 /** The user's arrays, whose memory can be detached or shrunk at any time. */
+import { constants } from 'node:buffer';
 import { types } from 'node:util';
 
 /**
@@ -14,8 +15,17 @@ function lostMemory(subject: string, cause?: unknown): TypeError {
   return new TypeError(message, { cause });
 }
 
+/** Node 20 has no array of over 4 GiB of bytes. */
+export function checkTransferSize(size: number, subject: string): number {
+  if (size <= constants.MAX_LENGTH) return size;
+  throw new RangeError(
+    `${subject}: this Node can move ${constants.MAX_LENGTH} bytes at a time. Move parts, by offset and length.`,
+  );
+}
+
 /** A view's bytes, at a length that no longer follows its memory's. */
 export function bytesOf(view: ArrayBufferView, subject: string): Uint8Array {
+  if (types.isTypedArray(view)) checkTransferSize(byteLengthOf(view), subject);
   try {
     // Unlike a length, `includes` tells a view that has lost its memory from an empty one.
     if (types.isTypedArray(view)) Uint8Array.prototype.includes.call(view, 0, Infinity);

@@ -88,6 +88,36 @@ export function readWork<Result>(access: Access, bytes: Uint8Array, result: Resu
   };
 }
 
+/** Writes the first elements, then doubles them on the device. */
+function repeatWork(name: string, access: Access, pattern: Uint8Array): Work<void> {
+  const { cl } = access.memory.owner;
+  const { start } = access;
+  const size = access.end - start;
+  const first = Math.min(size, smallTransfer - (smallTransfer % pattern.length)) || size;
+  const seed = writeWork(name, { ...access, end: start + first }, Buffer.alloc(first, pattern));
+  if (first === size) return seed;
+  const enqueue = (queue: cl_command_queue, event: Pointer): void => {
+    const handle = handleOf(access);
+    seed.enqueue?.(queue, null);
+    for (let done = first; done < size; done *= 2) {
+      const [count, last] = [Math.min(done, size - done), 2 * done >= size];
+      cl.clEnqueueBarrierWithWaitList(queue, 0, null, null);
+      cl.clEnqueueCopyBuffer(
+        queue,
+        handle,
+        handle,
+        start,
+        start + done,
+        count,
+        0,
+        null,
+        last ? event : null,
+      );
+    }
+  };
+  return { ...seed, accesses: [access], enqueue };
+}
+
 export function fillWork(name: string, access: Access, pattern: Uint8Array): Work<void> {
   const { cl } = access.memory.owner;
   const { start } = access;
@@ -96,7 +126,7 @@ export function fillWork(name: string, access: Access, pattern: Uint8Array): Wor
   if (size === 0) return { name, accesses: [access] };
   // OpenCL fills only with patterns as long as one of its own types, and aligned like one.
   if (length > 128 || length & (length - 1) || start % length) {
-    return writeWork(name, access, Buffer.alloc(size, pattern));
+    return repeatWork(name, access, pattern);
   }
   return {
     name,

@@ -1,13 +1,14 @@
 /** The four ways to make a program, and what they share: devices, cancelling, and failing as one. */
 import { dirname, resolve } from 'node:path';
 import { types } from 'node:util';
-import { OpenCLError } from '../../ffi/index.js';
+import { CL, OpenCLError } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
 import { backingOf, type Device } from '../device/device.js';
 import { checkOptions } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { bytesOf } from '../memory/host-array.js';
 import { mismatch } from '../memory/value.js';
+import { isTrustedBlindly } from '../quirks.js';
 import { sourceName } from '../toolchain/toolchain.js';
 import { BuildError, type BuildStatus } from './build-error.js';
 import { captureSource } from './capture.js';
@@ -19,6 +20,7 @@ import { buildForDevice } from './pipeline.js';
 import { Program, type Provenance } from './program.js';
 import type { Caller } from './sharing.js';
 import { joinSource, readSource } from './source.js';
+import { crashOn } from './trial.js';
 
 const loadOptions = ['signatures', 'devices', 'signal'] as const;
 const buildOptions = ['flags', 'defines', 'includePaths', 'onLog', ...loadOptions] as const;
@@ -161,7 +163,12 @@ export async function loadBinary(
     }
     return {
       forDevice: async (device, index) => {
-        const image = await unpack((binaries[index] ?? binaries[0]) as Uint8Array);
+        const bytes = (binaries[index] ?? binaries[0]) as Uint8Array;
+        if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
+          const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
+          throw new BuildError(CL.INVALID_BINARY, headline, '');
+        }
+        const image = await unpack(bytes);
         return loadImage(context[internal], device, image, 'binary', declared);
       },
     };

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
-import { describe } from '../input.js';
+import { describe, isRecord } from '../input.js';
 import { parseDeclaration, type Parameter } from '../kernel/signature.js';
 import { mismatch } from '../memory/value.js';
 import type { CompileRequest, Define } from '../toolchain/toolchain.js';
@@ -43,8 +43,7 @@ function checkList(value: unknown, subject: string): unknown[] {
 }
 
 function checkEntries(value: unknown, subject: string): [string, unknown][] {
-  if (Object.prototype.toString.call(value) === '[object Object]')
-    return Object.entries(value as object);
+  if (isRecord(value)) return Object.entries(value);
   throw mismatch(subject, 'an object', value);
 }
 

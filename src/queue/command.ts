@@ -70,7 +70,13 @@ export class Command<Result = unknown> {
   waitFor(other: Command): void {
     if (other.settled || this.follows(other)) return;
     this.blockers++;
+    if (!other.#dependents) other.queue.pinpoint();
     (other.#dependents ??= []).push(this);
+  }
+
+  /** Whether a command of another queue is waiting for this one. */
+  get isAwaited(): boolean {
+    return this.#dependents !== undefined;
   }
 
   fail(error: unknown): void {

@@ -42,7 +42,9 @@ showAs(CommandEvent.prototype, 'CommandEvent', ['status']);
  * What every command returns. Await it for the result, pass it in `after`, or drop it: a failure
  * that nobody awaits rejects the next read of what the command wrote, or else `finish` or `close`.
  */
-export class Completion<Result = void> extends Outcome<Result> implements PromiseLike<Result> {
+export class Completion<Result = void> extends Outcome<Result> implements Promise<Result> {
+  declare readonly [Symbol.toStringTag]: string;
+
   get event(): CommandEvent<Result> {
     return new CommandEvent(this[internal]);
   }

@@ -44,7 +44,8 @@ export class Scheduler extends Resource implements Polled {
 
   readonly #flight: Flight;
   readonly #backlog = new Fifo<Command>();
-  /** The commands whose end implies the end of all: in order, just the last. */
+  /** With `#lastDrain`, the commands whose end implies the end of all: in order, just the last. */
+  #lastDrain: Promise<void> | undefined;
   readonly #unordered = new Set<Command>();
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
@@ -98,16 +99,23 @@ export class Scheduler extends Resource implements Polled {
     return command;
   }
 
+  /** Another queue has begun to wait, and should not have to wait for later commands too. */
+  pinpoint(): void {
+    this.#flight.flush();
+  }
+
   /** The last thing that `command` waited for has settled. */
   unblocked(command: Command): void {
     if (this.outOfOrder) this.#backlog.push(command);
   }
 
   /** Resolves when the commands submitted so far have settled. */
-  async drained(): Promise<void> {
+  drained(): Promise<unknown> {
     const commands = this.#last ? [this.#last] : [...this.#unordered];
+    this.#unordered.clear();
     if (commands[0]) expedite(this, commands[0]);
-    await Promise.all(commands.map((command) => command.done()));
+    const all = Promise.all([this.#lastDrain, ...commands.map((command) => command.done())]);
+    return (this.#lastDrain = all.then(() => undefined));
   }
 
   /** A promise if the queue is too full to be given more. */
@@ -154,7 +162,9 @@ export class Scheduler extends Resource implements Polled {
       const first = work.prepare?.();
       if (first || work.perform) return void this.#startAside(command, first);
       try {
-        const wanted = work.enqueue && (work.needsEvent || this.outOfOrder || this.profiling);
+        const wanted =
+          work.enqueue &&
+          (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling);
         work.enqueue?.(this.handle, wanted ? eventAddress : null);
         if (wanted) event = eventSlot[0] as cl_event;
       } catch (error) {

@@ -1,12 +1,14 @@
 /** The toolchain that is the driver's own compiler. */
 import pLimit from 'p-limit';
-import { maxThreads } from '../../ffi/internal.js';
+import { CL, maxThreads } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { kernelParameters } from '../kernel/reflection.js';
 import { names } from '../library/files.js';
 import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
+import { looksRecursive } from '../program/recursion.js';
+import { crashOn } from '../program/trial.js';
 import { repairEmptyArgumentLists } from '../quirks.js';
 import { withIncludePaths } from './include-paths.js';
 import { withoutPreamble, withPreamble } from './preamble.js';
@@ -71,7 +73,13 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
     }),
     compile: (request, { salt }) =>
       limit(() =>
-        withIncludePaths(request, async ({ source, flags, restore }) => {
+        withIncludePaths(request, async ({ source, flags, restore }): Promise<CompileResult> => {
+          // OpenCL C has no recursion. Some drivers allow it, some refuse it, and PoCL 3 crashes.
+          const crash = looksRecursive(source) && (await crashOn(device, request));
+          if (crash) {
+            const reason = `its compiler crashes (${crash}). OpenCL C has no recursion: write a loop`;
+            return { status: CL.BUILD_PROGRAM_FAILURE, log: '', reason };
+          }
           const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
           const result = await build(withPreamble({ ...request, source }), [
             ...request.flags,

@@ -64,6 +64,17 @@ onBothRoutes('buffers', basics, ({ context, kernels }) => {
     expect(await halves.read()).toEqual(Uint16Array.of(0x3e00, 0x3e00));
   });
 
+  test.each([false, true])(
+    'fills megabytes of odd structs (out of order: %s)',
+    async (outOfOrder) => {
+      const points = context.allocate({ name: 'Point', size: 12 }, 500_001);
+      const value = Float32Array.of(1, 2, 3);
+      points.fill(value, { offset: 1, queue: context.createQueue({ outOfOrder }) });
+      const expected = Buffer.concat([Buffer.alloc(12), Buffer.alloc(6e6, bytes(value))]);
+      expect(expected.equals(await points.read())).toBe(true);
+    },
+  );
+
   test('shares memory with a sub-buffer, which outlives its parent', async () => {
     const step = context.subBufferAlignment / 4;
     const whole = await context.upload(count(3 * step));
@@ -136,6 +147,8 @@ onBothRoutes('buffers', basics, ({ context, kernels }) => {
     ['too short an array', (b) => b.read(new Int32Array(1), { length: 2 }), RangeError, /holds 1/],
     ['an offset past the end', (b) => b.read({ offset: 5 }), RangeError, /offset 5 is past/],
     ['a negative offset', (b) => b.fill(0, { offset: -1 }), RangeError, /offset must be a whole/],
+    ['an ArrayBuffer', (b) => b.read(new ArrayBuffer(16)), TypeError, /got an ArrayBuffer/],
+    ['a promise of options', (b) => b.fill(0, Promise.resolve()), TypeError, /`await` missing/],
     ['a misspelt option', (b) => b.read({ ofset: 1 }), TypeError, /no option 'ofset'/],
     ['a fraction for an int', (b) => b.fill(0.5), RangeError, /needs an integer/],
     [

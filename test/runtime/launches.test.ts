@@ -240,6 +240,30 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     await other.close();
   });
 
+  test('runs a kernel with kilobytes of private memory in the driver’s own groups', async () => {
+    const { kernels } = await context.build(`kernel void f(global int *o) {
+      int a[2048], i = get_global_id(0);
+      for (int n = 0; n < 2048; n++) a[n] = n + o[i];
+      o[i] = a[(i + o[i]) % 2048];
+    }`);
+    const out = context.allocate(Int32Array, 8192);
+    kernels.f({ global: 8192 }, out);
+    expect((await out.read()).findIndex((value, i) => value !== i % 2048)).toBe(-1);
+  });
+
+  test('checks pointers to arrays, and refuses what would crash a CPU driver', async ({ skip }) => {
+    skip(context.devices[0].type !== 'cpu', 'other compilers refuse these kernels');
+    const { kernels } = await context.build(`typedef struct { int a[1 << 20]; } Huge;
+      kernel void huge(Huge h) {}
+      kernel void rows(global float (*rows)[4]) {}`);
+    await kernels.rows(one, floats(8));
+    expect(() => kernels.rows(one, floats(6))).toThrow(/16 bytes each/);
+    expect(() => kernels.huge(one, new Int32Array(1 << 20))).toThrow(/Pass it in a buffer/);
+    expect(() => kernels.rows({ global: [65536, 65536], local: [1, 1] }, null)).toThrow(
+      /work-groups/,
+    );
+  });
+
   test('binds a new buffer that got the handle of a disposed one', async () => {
     for (let round = 0; round < 20; round++) {
       const buffer = await ints(round);

@@ -4,6 +4,7 @@ import { declarationOf, parseDeclaration } from '../../dist/src/kernel/signature
 import { toHalfBits } from '../../dist/src/memory/half.js';
 import { parseDiagnostics } from '../../dist/src/program/diagnostics.js';
 import { readCompileOptions } from '../../dist/src/program/options.js';
+import { looksRecursive } from '../../dist/src/program/recursion.js';
 import { Fifo } from '../../dist/src/queue/fifo.js';
 import { withoutPreamble } from '../../dist/src/toolchain/preamble.js';
 
@@ -115,5 +116,22 @@ test('a fifo behaves as an array does', () => {
       }
       expect([differences, fifo.length, fifo.first]).toEqual([0, model.length, model[0]]);
     }),
+  );
+});
+
+test('a source looks recursive exactly when its calls go in a circle', () => {
+  check(
+    fc.property(
+      fc.array(fc.subarray([0, 1, 2, 3, 4], { maxLength: 2 }), { maxLength: 5 }),
+      (calls) => {
+        const reaches = (from, to, depth = 5) =>
+          depth > 0 && !!calls[from]?.some((next) => next === to || reaches(next, to, depth - 1));
+        const functions = calls.map(
+          (callees, n) =>
+            `int f${n}(int a); __attribute__((x(1))) int f${n}(int a) { /* f${n}() */ if (a) { ${callees.map((m) => `f${m}(a);`).join('')} } }`,
+        );
+        expect(looksRecursive(functions.join('\n'))).toBe(calls.some((_, n) => reaches(n, n)));
+      },
+    ),
   );
 });

@@ -114,6 +114,21 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     expect(await run({ kernels: { f: kernels.dot } })).toEqual([1]);
   });
 
+  test('outlives a recursive function, which a driver either runs or refuses', async () => {
+    const source = `int even(int n); int odd(int n) { return n < 2 ? n : even(n - 1) + even(n - 2); }
+      int even(int n) { return n < 2 ? n : odd(n - 1) + odd(n - 2); }
+      kernel void f(global int *o) { o[0] = odd(o[0] + 10); }`;
+    const outcome = await context.build(source).then(run, (error) => error.message);
+    expect(String(outcome)).toMatch(/^55$|recursion/i);
+  });
+
+  test('refuses a driver’s own binary that was cut short', async () => {
+    const [native] = await program.binaries({ native: true });
+    expect(await failure(context.loadBinary(native.subarray(0, native.length / 2)))).toBeInstanceOf(
+      BuildError,
+    );
+  });
+
   test('builds a source with no kernel', async () => {
     expect(Object.keys((await context.build('')).kernels)).toEqual([]);
   });

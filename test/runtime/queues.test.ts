@@ -53,6 +53,15 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     await other.close();
   });
 
+  test('lets another queue go on without waiting for later launches', async () => {
+    const [y, other, queue] = [cell(), cell(), context.createQueue()];
+    await Promise.all([kernels.shift(one, 1, y), kernels.spin(one, other)]);
+    kernels.shift(one, 1, y);
+    const read = y.read({ queue });
+    const slow = kernels.spin(one, other);
+    expect([...(await read), slow.status]).toEqual([3, 'pending']);
+  });
+
   test('returns an event from an async function without waiting', async () => {
     const y = cell();
     const event = await (async () => (kernels.spin(one, y), y.read().event))();

@@ -14,6 +14,8 @@ const prelude = `
       .then((m) => m.checkRandomCalls({ seed: \${seed}, numRuns: \${numRuns}, interrupt() { if (--left === 0) \${then}; } }))
       .then((reads) => parentPort.postMessage(reads));\`, { eval: true, execArgv: [] });`;
 const seed = Number(process.env.SEED ?? 1);
+/** Steps after which a worker has bound its functions. koffi aborts if it is stopped at that. */
+const warmUp = 600;
 const seeds = [0, 1, 2].map((n) => seed + n);
 
 test('random calls give the results of a plain model', async () => {
@@ -31,14 +33,14 @@ test('they do so in three threads at once', async () => {
 test.each(seeds)('process.exit among them ends with its code (seed %i)', async (seed) => {
   const script = `${prelude}
     let left = ${30 + ((seed * 37) % 100)};
-    inWorker(${seed}, 1000);
+    await once(inWorker(${seed}, 1000, ${warmUp}, 'parentPort.postMessage(0)'), 'message');
     await checkRandomCalls({ seed: ${seed}, numRuns: 1000, interrupt: () => --left || process.exit(7) });`;
   expect(await runScript(script)).toMatchObject({ code: 7, signal: null, stderr: '' });
 });
 
 test.each(seeds)('ending a worker among them leaves the process well (seed %i)', async (seed) => {
   const script = `${prelude}
-    const steps = ${20 + ((seed * 53) % 100)};
+    const steps = ${warmUp + ((seed * 53) % 100)};
     const terminated = inWorker(${seed}, 1000, steps, 'parentPort.postMessage(0)');
     await once(terminated, 'message');
     await terminated.terminate();
