@@ -1,5 +1,5 @@
 /** What a library hit costs: beside a cold build, beside C, and in a library that has grown large. */
-import { stat } from 'node:fs/promises';
+import { mkdtemp, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { openLibrary, type Device } from 'clhost';
 import { startC } from '../baselines/c.js';
@@ -9,7 +9,7 @@ import { measure, type Series } from '../measure.js';
 import { ifPresent, tabulate } from '../report.js';
 import { builder, contextWithLibrary } from './builder.js';
 import { fillLibrary } from './fill.js';
-import { buildOptions, sourceDescription, writeUniqueSource } from './source.js';
+import { buildOptions, subjects, writeUniqueSource, type Subject } from './source.js';
 import { judge } from './targets.js';
 
 export const libraryTitle = 'program library';
@@ -24,29 +24,34 @@ async function storeProgram(device: Device, root: string, source: string): Promi
   return Object.keys((await context.buildFile(source, buildOptions)).kernels).length;
 }
 
-export async function benchLibrary(device: Device, scratch: string, rounds: number): Promise<void> {
+async function benchSubject(
+  device: Device,
+  subject: Subject,
+  scratch: string,
+  rounds: number,
+): Promise<void> {
   const firstRoot = join(scratch, 'first');
   // A driver may shut down with its last context, and a round would pay for starting it again.
   const keepAlive = await contextWithLibrary(device, firstRoot);
-  const source = await writeUniqueSource(scratch);
+  const source = await writeUniqueSource(scratch, subject);
   const kernelCount = await storeProgram(device, firstRoot, source);
   const [entry] = await (await openLibrary(firstRoot)).list();
   if (!entry) throw new Error(`The build left no entry in ${firstRoot}.`);
   const binary = join(entry.folder, 'kernels.bin');
   const { size } = await stat(binary);
   console.log(`\n${libraryTitle} (from a file to its kernels, with the drivers' caches off)`);
-  console.log(`${sourceDescription}: ${kernelCount} kernels, a binary of ${size} bytes`);
+  console.log(`${subject.description}: a binary of ${size} bytes; kernels: ${kernelCount}`);
 
   const compiling = builder(device, {
     name: 'cold build',
     libraryRoot: join(scratch, 'cold'),
     origin: 'compiler',
-    source: () => writeUniqueSource(scratch),
+    source: () => writeUniqueSource(scratch, subject),
   });
   const contenders: Contender[] = [{ ...compiling, every: 3 }];
   for (const count of entryCounts) {
     const libraryRoot = join(scratch, `library-${count}`);
-    await fillLibrary(libraryRoot, entry, count);
+    fillLibrary(libraryRoot, entry, count);
     const name = `hit among ${count.toLocaleString('en')}`;
     contenders.push(
       builder(device, { name, libraryRoot, origin: 'library', source: () => source }),
@@ -64,4 +69,9 @@ export async function benchLibrary(device: Device, scratch: string, rounds: numb
     await Promise.all(contenders.map((contender) => contender.close()));
     await keepAlive.close();
   }
+}
+
+export async function benchLibrary(device: Device, scratch: string, rounds: number): Promise<void> {
+  for (const subject of subjects)
+    await benchSubject(device, subject, await mkdtemp(join(scratch, 'library-')), rounds);
 }

@@ -1,5 +1,5 @@
 /** The layout of a library, and the two ways in which its files are touched. */
-import { chmod, constants, mkdir, open, readdir, rename, writeFile } from 'node:fs/promises';
+import { chmod, constants, mkdir, open, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 export const names = {
@@ -30,24 +30,26 @@ export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
 }
 
 /** Undefined if there is no regular file of at most `limit` bytes. One that cannot be read is an error. */
-export async function readIfThere(path: string, limit = 2 ** 31 - 1): Promise<Buffer | undefined> {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(
-    (error: unknown) => {
-      if (isSystemError(error) && /^E(NOENT|NOTDIR|ISDIR)$/.test(error.code ?? ''))
-        return undefined;
-      throw error;
-    },
-  );
+export async function readIfThere(path: string, limit = 2 ** 31 - 2): Promise<Buffer | undefined> {
+  // Both at once, which saves a trip to libuv. Without O_NONBLOCK a named pipe would wait for a writer.
+  const [opened, stats] = await Promise.allSettled([
+    open(path, constants.O_RDONLY | constants.O_NONBLOCK),
+    stat(path),
+  ]);
+  if (opened.status === 'rejected') {
+    if (isSystemError(opened.reason) && /^E(NOENT|NOTDIR|ISDIR)$/.test(opened.reason.code ?? ''))
+      return undefined;
+    throw opened.reason;
+  }
+  const file = opened.value;
   try {
-    const stats = await file?.stat();
-    if (!file || !stats?.isFile() || stats.size > limit) return undefined;
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(stats.size));
-    return bytesRead === stats.size
-      ? buffer
-      : Buffer.concat([buffer.subarray(0, bytesRead), await file.readFile()]);
+    if (stats.status === 'rejected' || !stats.value.isFile() || stats.value.size > limit)
+      return undefined;
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(stats.value.size + 1));
+    const start = buffer.subarray(0, bytesRead);
+    return bytesRead === stats.value.size ? start : Buffer.concat([start, await file.readFile()]);
   } finally {
-    void file?.close().catch(() => undefined);
+    void file.close().catch(() => undefined);
   }
 }
 

@@ -151,8 +151,10 @@ export class NativeProgram extends Resource {
   /** Creates the kernels, by name. They are released with the program. */
   async kernels(): Promise<Map<string, cl_kernel>> {
     const cl = this.#cl;
-    const create = cl.offThread.clCreateKernelsInProgram.bind(null, this.handle);
-    const kernels = await listHandles<cl_kernel>(create);
+    const kernels = await listHandles<cl_kernel>(async (room, list, count) => {
+      // Counting them takes no time.
+      await (list ? cl.offThread : cl).clCreateKernelsInProgram(this.handle, room, list, count);
+    });
     for (const kernel of kernels) {
       this.#releases.push(this.owner.releaser.adopt('clReleaseKernel', kernel));
     }
