@@ -6,7 +6,7 @@ import { intelSignatures } from '../board/intel-binary.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, describeTarget, type Device } from '../device/device.js';
 import { noteUse } from '../library/cache.js';
-import { lookUp, type Stored } from '../library/entry.js';
+import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
 import { recipeFor, type Recipe } from '../library/recipe.js';
 import { driverToolchain } from '../toolchain/driver.js';
@@ -56,22 +56,133 @@ function toolchainFor(
   });
 }
 
-async function fromEntry({ binary, manifest }: Stored): Promise<Compiled> {
+/** One build for one device, after its key is known. */
+interface Build extends Job {
+  readonly owner: ContextState;
+  readonly device: Device;
+  readonly recipe: Recipe;
+  /** None if this build may not compile, or cannot. */
+  readonly toolchain: Toolchain | undefined;
+  readonly standard: Standard;
+  /** Whether the program is only recorded for an external compiler, and gets kernels that do nothing. */
+  readonly stubbed: boolean;
+  /** What the look-up finds: why each library missed, and the binaries that the driver refused. */
+  readonly misses: Miss[];
+  readonly refused: Set<string>;
+}
+
+async function key(owner: ContextState, device: Device, job: Job): Promise<Build> {
+  const { compilerMode, compileCommand } = owner.settings;
+  const recipe = await recipeFor(device, job.request, compileCommand);
+  const toolchain = toolchainFor(owner, device, recipe);
+  const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!compileCommand;
+  const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };
   return {
-    binary,
-    log: manifest?.log ?? '',
-    signatures: manifest?.signatures ?? (await intelSignatures(binary)),
+    ...job,
+    owner,
+    device,
+    recipe,
+    toolchain,
+    standard,
+    stubbed,
+    misses: [],
+    refused: new Set(),
   };
 }
 
+function withFileName(log: string, file: string): string {
+  return log.replaceAll(`${sourceName}:`, () => `${file}:`);
+}
+
+/** `foreign`: an external compiler made it, so it may differ from what its source says. */
+async function load(
+  build: Build,
+  { binary, signatures, log }: Compiled,
+  origin: Origin,
+  foreign: boolean,
+): Promise<Loaded> {
+  const { owner, device, request, declared } = build;
+  const image = {
+    signatures,
+    flags: foreign ? [] : request.flags,
+    target: describeTarget(device),
+    foreign,
+  };
+  const loaded =
+    binary && !build.stubbed
+      ? await loadImage(owner, device, { ...image, binary }, origin, declared)
+      : loadStub(owner, device, signatures ?? [], origin);
+  return { ...loaded, log: withFileName(log, build.file) };
+}
+
+async function loadEntry(build: Build, { binary, manifest }: Stored): Promise<Loaded> {
+  const signatures = manifest?.signatures ?? (await intelSignatures(binary));
+  return load(
+    build,
+    { binary, signatures, log: manifest?.log ?? '' },
+    'library',
+    manifest?.command !== null,
+  );
+}
+
+/** An entry counts as found only once the driver has taken it. */
+async function loadFromLibrary(build: Build, root: string): Promise<Loaded | undefined> {
+  const { recipe, misses } = build;
+  const entry = await lookUp(root, recipe, build.standard);
+  debug(
+    '%s: %s in %s %s',
+    build.file,
+    recipe.key,
+    root,
+    'problem' in entry ? entry.problem : 'is there',
+  );
+  if (entry.state !== 'built') return void misses.push({ ...entry, root });
+  try {
+    const used =
+      build.toolchain && root === build.owner.settings.libraryRoot && noteUse(root, recipe.key);
+    return (await Promise.all([loadEntry(build, entry), used]))[0];
+  } catch (error) {
+    if (!(error instanceof BuildError)) throw error;
+    build.refused.add(entry.checksum);
+    misses.push({ root, state: 'damaged', problem: `was refused by the driver (${error.code})` });
+    return undefined;
+  }
+}
+
+async function cannotCompile(build: Build): Promise<OpenCLError> {
+  const [first, ...rest] = build.misses;
+  if (first) return missError([first, ...rest], build.recipe, build);
+  const message = `${build.device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
+  return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
+}
+
+async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loaded> {
+  const {
+    request,
+    file,
+    recipe,
+    refused,
+    owner: { settings },
+  } = build;
+  const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
+  const order = { ...build, name: basename(file), toolchain, settings };
+  const { result, first } = await share(id, build, (control) => compileAndStore(order, control));
+  if ('state' in result) return loadEntry(build, result);
+  if ('status' in result) {
+    const failure = { ...result, log: withFileName(result.log, file) };
+    throw await compileError(failure, build.device, { file, source: request.source });
+  }
+  const origin = first || !settings.libraryRoot ? 'compiler' : 'library';
+  return load(build, result, origin, toolchain.command !== null);
+}
+
+/** The last step, programming the device, follows in create.ts once all devices have their program. */
 export async function buildForDevice(
   owner: ContextState,
   device: Device,
   job: Job,
 ): Promise<Loaded> {
-  const { request, file, declared } = job;
-  const { settings } = owner;
-  const { compilerMode, libraryRoot } = settings;
+  const { compilerMode, libraryRoot, shippedLibraries } = owner.settings;
   const mode = compileModes[compilerMode];
   if (mode.source === 'ignored') return loadResident(owner, device);
   if (mode.source === 'refused') {
@@ -79,80 +190,13 @@ export async function buildForDevice(
     throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
   }
 
-  // Key.
-  const recipe = await recipeFor(device, request, settings.compileCommand);
-  const toolchain = toolchainFor(owner, device, recipe);
-  const recording = mode.compiles === 'first-stage';
-  const stubbed = recording && !!toolchain?.command;
-  const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };
-  const named = (log: string): string => log.replaceAll(`${sourceName}:`, () => `${file}:`);
-
-  // Load. A program that an external compiler made may differ from what its source says.
-  const load = async (
-    { binary, signatures, log }: Compiled,
-    origin: Origin,
-    foreign: boolean,
-  ): Promise<Loaded> => {
-    const image = {
-      signatures,
-      flags: foreign ? [] : request.flags,
-      target: describeTarget(device),
-      foreign,
-    };
-    const loaded =
-      binary && !stubbed
-        ? await loadImage(owner, device, { ...image, binary }, origin, declared)
-        : loadStub(owner, device, signatures ?? [], origin);
-    return { ...loaded, log: named(log) };
-  };
-  const loadEntry = async (entry: Stored): Promise<Loaded> =>
-    load(await fromEntry(entry), 'library', entry.manifest?.command !== null);
-
-  // Look up.
-  const misses: Miss[] = [];
-  const refused = new Set<string>();
-  for (const root of [
-    ...(recording ? [] : settings.shippedLibraries),
-    ...(libraryRoot ? [libraryRoot] : []),
-  ]) {
-    const entry = await lookUp(root, recipe, standard);
-    debug(
-      '%s: %s in %s %s',
-      file,
-      recipe.key,
-      root,
-      entry.state === 'built' ? 'is there' : entry.problem,
-    );
-    if (entry.state !== 'built') {
-      misses.push({ ...entry, root });
-      continue;
-    }
-    try {
-      const used = toolchain && root === libraryRoot && noteUse(root, recipe.key);
-      return (await Promise.all([loadEntry(entry), used]))[0];
-    } catch (error) {
-      if (!(error instanceof BuildError)) throw error;
-      refused.add(entry.checksum);
-      misses.push({ root, state: 'damaged', problem: `was refused by the driver (${error.code})` });
-    }
+  const build = await key(owner, device, job);
+  // A mode whose purpose is to fill one library takes no other for an answer.
+  const shipped = mode.compiles === 'first-stage' ? [] : shippedLibraries;
+  for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
+    const loaded = await loadFromLibrary(build, root);
+    if (loaded) return loaded;
   }
-  if (!toolchain) {
-    const [first, ...rest] = misses;
-    if (first) throw await missError([first, ...rest], recipe, { file, request, device });
-    const message = `${device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
-    throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
-  }
-
-  // Compile and store.
-  const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
-  const order = { request, name: basename(file), recipe, toolchain, settings, standard, refused };
-  const { result, first } = await share(id, job, (control) => compileAndStore(order, control));
-  if ('state' in result) return loadEntry(result);
-  if ('status' in result) {
-    throw await compileError({ ...result, log: named(result.log) }, device, {
-      file,
-      source: request.source,
-    });
-  }
-  return load(result, first || !libraryRoot ? 'compiler' : 'library', toolchain.command !== null);
+  if (!build.toolchain) throw await cannotCompile(build);
+  return compileAndLoad(build, build.toolchain);
 }
