@@ -68,9 +68,11 @@ export class Command<Result = unknown> {
   }
 
   waitFor(other: Command): void {
-    if (other.settled || this.follows(other)) return;
+    if (this.follows(other)) return;
+    // On a lost device, this settles `other`.
+    if (!other.settled && !other.#dependents) other.queue.pinpoint();
+    if (other.settled) return;
     this.blockers++;
-    if (!other.#dependents) other.queue.pinpoint();
     (other.#dependents ??= []).push(this);
   }
 

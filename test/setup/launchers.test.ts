@@ -73,7 +73,12 @@ test.each([
 });
 
 describe('npm test', () => {
-  const tools = { cc: 'echo /lib/libOpenCL.so', clinfo: succeeds, oclgrind: succeeds };
+  const tools = {
+    cc: 'echo /lib/libOpenCL.so',
+    'clang-15': succeeds,
+    clinfo: succeeds,
+    oclgrind: succeeds,
+  };
 
   test('installs nothing that is there, and passes on arguments and code', async () => {
     const { launch } = machine({ ...tools, 'apt-get': apt }, withPocl());
@@ -87,7 +92,7 @@ describe('npm test', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test');
     expect(calls.filter((call) => call.endsWith('update'))).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clinfo oclgrind',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 clinfo oclgrind',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);
