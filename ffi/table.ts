@@ -81,8 +81,13 @@ function lazily(make: (name: FunctionName) => NativeFunction): object {
 /** Makes a table from a way to find functions. `driver` names their source in errors. */
 export function createFunctionTable(
   driver: string,
-  addressOf: FunctionTable['addressOf'],
+  find: FunctionTable['addressOf'],
 ): FunctionTable {
+  const addresses = new Map<FunctionName, bigint | null>();
+  const addressOf = (name: FunctionName): bigint | null => {
+    if (!addresses.has(name)) addresses.set(name, find(name));
+    return addresses.get(name) ?? null;
+  };
   const lacking = (name: FunctionName): OpenCLError => {
     const since = coreVersionOf(name);
     const origin = since ? `OpenCL ${since.toFixed(1)}` : 'an extension';

@@ -11,6 +11,11 @@ import {
 import type { Command, Profile } from './command.js';
 import { Fifo } from './fifo.js';
 
+export interface QueueMode {
+  readonly outOfOrder: boolean;
+  readonly profiling: boolean;
+}
+
 /** Commands that have all ended once `event` has. Without one, the driver never saw them. */
 interface Batch {
   readonly commands: readonly Command[];
@@ -29,7 +34,6 @@ const markerAddress = addressOf(marker);
 export class Flight {
   /** Commands and markers. */
   size = 0;
-  readonly #releaseEvent: bigint | null;
   readonly #batches = new Fifo<Batch>();
   /** The latest commands, which no event covers yet. */
   #open: Command[] = [];
@@ -38,11 +42,9 @@ export class Flight {
   constructor(
     private readonly cl: FunctionTable,
     private readonly queue: cl_command_queue,
-    private readonly mode: { readonly outOfOrder: boolean; readonly profiling: boolean },
+    private readonly mode: QueueMode,
     private readonly onEnd: (command: Command) => void,
-  ) {
-    this.#releaseEvent = cl.addressOf('clReleaseEvent');
-  }
+  ) {}
 
   add(command: Command, event: cl_event | undefined): void {
     this.size++;
@@ -84,7 +86,7 @@ export class Flight {
   }
 
   #close(event: cl_event | undefined, own: boolean): void {
-    const cancelHook = event && atWorkerEnd(this.#releaseEvent, event);
+    const cancelHook = event && atWorkerEnd(this.cl.addressOf('clReleaseEvent'), event);
     this.#batches.push({ commands: this.#open, event, own, cancelHook });
     if (event && !own) this.size++;
     this.#open = [];

@@ -16,13 +16,8 @@ import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
 import { Command, type Work } from './command.js';
 import { Fifo } from './fifo.js';
-import { Flight } from './flight.js';
+import { Flight, type QueueMode } from './flight.js';
 import { expedite, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
-
-export interface QueueMode {
-  readonly outOfOrder: boolean;
-  readonly profiling: boolean;
-}
 
 /** A driver whose own queue is full blocks the caller. NVIDIA's holds about 1,020 commands. */
 const flightLimit = 768;
