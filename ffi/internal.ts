@@ -3,7 +3,6 @@ export * from './index.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { keepingVariable } from './environment.js';
 export { tryLockFile } from './file-lock.js';
-export type { StatusName } from './error.js';
 export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';

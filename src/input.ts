@@ -21,6 +21,11 @@ export function describe(value: unknown): string {
   );
 }
 
+/** `subject` says whose value it is, as in "saxpy: parameter 1 (float a)". */
+export function mismatch(subject: string, needs: string, value: unknown, advice = ''): TypeError {
+  return new TypeError(`${subject} needs ${needs}, but got ${describe(value)}.${advice}`);
+}
+
 export function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }

@@ -1,12 +1,11 @@
 import { EventEmitter } from 'node:events';
 import type { Device } from '../device/device.js';
-import { checkBoolean, checkOptions, description } from '../input.js';
+import { checkBoolean, checkOptions, description, mismatch } from '../input.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { runScope } from '../lifetime/scope.js';
 import { allocate, upload, type AllocateOptions } from '../memory/allocation.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
-import { mismatch } from '../memory/value.js';
 import { buildFile, buildSource, loadBinary, loadBuiltIn } from '../program/create.js';
 import type { BuildOptions, ProgramOptions } from '../program/options.js';
 import type { Program } from '../program/program.js';

@@ -3,19 +3,14 @@ import { types } from 'node:util';
 import { addressOf, type cl_kernel } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
+import { mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { builtInTypes, sharesArray, spelling, type ElementType } from '../memory/element.js';
 import type { Access } from '../memory/history.js';
 import { LocalMemory } from '../memory/local.js';
 import type { Memory } from '../memory/memory.js';
-import {
-  encodeBytes,
-  encodeElement,
-  mismatch,
-  scalarChecker,
-  type Value,
-} from '../memory/value.js';
+import { encodeBytes, encodeElement, scalarChecker, type Value } from '../memory/value.js';
 import { declarationOf, type Parameter } from './signature.js';
 
 export type Argument = Value | DeviceBuffer | LocalMemory | null;

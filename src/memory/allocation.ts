@@ -1,7 +1,7 @@
 /** `context.allocate` and `context.upload`. */
 import { types } from 'node:util';
 import type { Context } from '../context/context.js';
-import { checkBoolean, checkCount, checkOptions } from '../input.js';
+import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
@@ -12,7 +12,6 @@ import type { Access } from './history.js';
 import { bytesOf } from './host-array.js';
 import { Memory } from './memory.js';
 import { fillWork, writeWork } from './transfer.js';
-import { mismatch } from './value.js';
 
 export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
   /** `false` leaves the contents undefined, and saves filling them. */

@@ -1,6 +1,13 @@
 import { types } from 'node:util';
 import type { Context } from '../context/context.js';
-import { checkCount, checkOptions, description, isRecord, withArticle } from '../input.js';
+import {
+  checkCount,
+  checkOptions,
+  description,
+  isRecord,
+  mismatch,
+  withArticle,
+} from '../input.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Work } from '../queue/command.js';
@@ -20,7 +27,7 @@ import type { Access } from './history.js';
 import { bytesOf, checkTransferSize } from './host-array.js';
 import type { Memory } from './memory.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
-import { encodeElement, mismatch, type Value } from './value.js';
+import { encodeElement, type Value } from './value.js';
 
 export interface RangeOptions extends CommandOptions {
   /** Where in the buffer to start, in elements. */

@@ -1,17 +1,12 @@
 /** JavaScript values as OpenCL scalars, vectors and structs, with nothing truncated or wrapped. */
 import { types } from 'node:util';
-import { describe, withArticle } from '../input.js';
+import { mismatch, withArticle } from '../input.js';
 import { sharesArray, typeOfArray, type ElementType, type Scalar } from './element.js';
 import { toHalfBits } from './half.js';
 import { bytesOf } from './host-array.js';
 
 /** A scalar, a vector as an array of its lanes, or a value as the bytes of a typed array. */
 export type Value = number | bigint | readonly (number | bigint)[] | ArrayBufferView;
-
-/** `subject` says whose value it is, as in "saxpy: parameter 1 (float a)". */
-export function mismatch(subject: string, needs: string, value: unknown, advice = ''): TypeError {
-  return new TypeError(`${subject} needs ${needs}, but got ${describe(value)}.${advice}`);
-}
 
 /** Makes the check for one scalar type. It returns what that type's typed array stores. */
 export function scalarChecker(

@@ -71,7 +71,7 @@ function manifestOf({ recipe, name, toolchain }: Order): Manifest {
   };
 }
 
-async function begin(order: Order, folder: string): Promise<true> {
+async function begin(order: Order, folder: string): Promise<void> {
   const { request, recipe, toolchain } = order;
   const headers = copyHeaders(recipe.headers, request.includePaths);
   const inputs = {
@@ -79,7 +79,6 @@ async function begin(order: Order, folder: string): Promise<true> {
     ...toolchain.scripts(request, headers.includePaths),
   };
   await beginEntry(folder, manifestOf(order), inputs, headers);
-  return true;
 }
 
 async function store(
@@ -107,7 +106,8 @@ async function store(
     binary: stored ?? null,
   } as const;
   // An external compiler has left its output in the folder. The driver's has touched nothing so far.
-  const inMemory = binary && !toolchain.command && (await begin(order, folder));
+  const inMemory = binary && !toolchain.command;
+  if (inMemory) await begin(order, folder);
   await finishEntry(
     folder,
     manifest,
@@ -152,7 +152,8 @@ async function compileInPlace(
   let result: CompileResult | undefined;
   const prepare = async (): Promise<true> => {
     if (sound) await setEntryAside(folder);
-    return begin(order, folder);
+    await begin(order, folder);
+    return true;
   };
   try {
     if (!(await orWarn(order.settings, prepare))) return await compile(order, control);

@@ -3,9 +3,8 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
-import { describe, isRecord } from '../input.js';
+import { describe, isRecord, mismatch } from '../input.js';
 import { parseDeclaration, type Parameter } from '../kernel/signature.js';
-import { mismatch } from '../memory/value.js';
 import type { CompileRequest, Define } from '../toolchain/toolchain.js';
 
 export interface ProgramOptions {
@@ -48,7 +47,7 @@ function checkEntries(value: unknown, subject: string): [string, unknown][] {
 }
 
 /** In OpenCL's options only double quotes are special: this is no shell, and `C:\x` is a path. */
-export function splitFlags(text: string, subject: string): string[] {
+function splitFlags(text: string, subject: string): string[] {
   if (text.replaceAll('\\"', '').split('"').length % 2 === 0) {
     throw new TypeError(`${subject} has a quote that is not closed. Write \\" for a quote itself.`);
   }
@@ -81,7 +80,7 @@ function checkDefine(name: string, value: unknown, caller: string): Define {
 const defineWord = ([name, value]: Define): string => `-D${name}=${value}`;
 
 /** The reverse of `splitFlags`. */
-export function joinWords(words: readonly string[]): string {
+function joinWords(words: readonly string[]): string {
   return words
     .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
     .join(' ');
