@@ -1,10 +1,11 @@
-/** PoCL from conda-forge, kept inside the checkout. It needs no root. */
+/** Programs from conda-forge, kept inside the checkout. They need no root. */
 import {
   copyFileSync,
   existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   rmSync,
   statSync,
   writeFileSync,
@@ -13,21 +14,45 @@ import { join } from 'node:path';
 import { inCheckout } from './checkout.js';
 import { isInstalled, run } from './programs.js';
 
-const prefix = inCheckout('.cache/pocl');
-const poclIcd = join(prefix, 'etc/OpenCL/vendors/pocl.icd');
+const environments = {
+  /** The driver for a machine that has none. */
+  pocl: ['pocl-cpu'],
+  'pocl-7.1': ['pocl-cpu=7.1', 'pocl-remote=7.1'],
+  intel: ['intel-opencl-rt=2023.2'],
+  node: ['nodejs'],
+} as const;
+
+export type CondaEnvironment = keyof typeof environments;
+
+export const inConda = (name: CondaEnvironment, path = ''): string =>
+  inCheckout(join('.cache', name, path));
+
+const receiptFile = (name: CondaEnvironment): string => inConda(name, 'receipt.txt');
+/** conda writes the folder's path into what it installs, so a copy that has moved is broken. */
+const receipt = (name: CondaEnvironment): string =>
+  [realpathSync(inConda(name)), ...environments[name]].join('\n');
+
+/** Says whether it was installed to the end, in this place, with today's packages. */
+export function hasConda(name: CondaEnvironment): boolean {
+  return existsSync(receiptFile(name)) && readFileSync(receiptFile(name), 'utf8') === receipt(name);
+}
+
+/** Replaces what is there. Says whether micromamba or conda could be used, and succeeded. */
+export function installWithConda(name: CondaEnvironment): boolean {
+  const create = ['create', '--yes', '--quiet', '--prefix', inConda(name)];
+  const channel = ['--override-channels', '--channel', 'conda-forge'];
+  const installed = ['micromamba', 'conda'].some((program) => {
+    if (!isInstalled(program)) return false;
+    rmSync(inConda(name), { recursive: true, force: true });
+    return run(program, ...create, ...channel, ...environments[name]);
+  });
+  if (installed) writeFileSync(receiptFile(name), receipt(name));
+  return installed;
+}
+
+const poclIcd = inConda('pocl', 'etc/OpenCL/vendors/pocl.icd');
 const vendors = inCheckout('.cache/vendors');
 const usualVendors = process.env.OCL_ICD_VENDORS || '/etc/OpenCL/vendors';
-
-/** Says whether micromamba or conda could be used, and succeeded. */
-export function installCondaPocl(): boolean {
-  const channel = ['--override-channels', '--channel', 'conda-forge'];
-  return ['micromamba', 'conda'].some((program) => {
-    if (!isInstalled(program)) return false;
-    // What is there does not work: it was interrupted, or the checkout has moved since.
-    rmSync(prefix, { recursive: true, force: true });
-    return run(program, 'create', '--yes', '--prefix', prefix, ...channel, 'pocl-cpu');
-  });
-}
 
 function icdFilesIn(folder: string): string[] {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
@@ -37,7 +62,7 @@ function icdFilesIn(folder: string): string[] {
 }
 
 /**
- * Shows that copy to the programs started from now on, and says whether there is one. The variable
+ * Shows conda's PoCL to the programs started from now on, and says whether there is one. The variable
  * takes a single folder, so the machine's own drivers are listed there too.
  */
 export function registerCondaPocl(): boolean {

@@ -1,7 +1,7 @@
 /** Seeing to it that there is an OpenCL driver. */
 import { installWithApt } from './apt.js';
 import { inCheckout } from './checkout.js';
-import { installCondaPocl, registerCondaPocl } from './conda.js';
+import { installWithConda, registerCondaPocl } from './conda.js';
 import { isInstalled, outputOf } from './programs.js';
 
 interface Listing {
@@ -38,7 +38,7 @@ function provide(satisfied: () => boolean, announcement: string): boolean {
   if (satisfied() || (registerCondaPocl() && satisfied())) return true;
   console.error(announcement);
   if (installWithApt(debianPackage) && satisfied()) return true;
-  return installCondaPocl() && registerCondaPocl() && satisfied();
+  return installWithConda('pocl') && registerCondaPocl() && satisfied();
 }
 
 function advice(): string {

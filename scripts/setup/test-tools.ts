@@ -1,37 +1,60 @@
-/** What some tests need besides a driver. */
+/** What some tests need besides a driver. A test asks for one by its name, with `needs`. */
 import { isAbsolute } from 'node:path';
 import { installWithApt } from './apt.js';
+import { hasConda, installWithConda, type CondaEnvironment } from './conda.js';
 import { isInstalled, outputOf } from './programs.js';
 
 interface Tool {
   readonly name: string;
-  readonly debianPackages: readonly string[];
+  readonly origin: string;
   readonly isPresent: () => boolean;
+  readonly install: () => boolean;
 }
 
-const hasHeader = (header: string): boolean =>
-  outputOf('cc', '-fsyntax-only', '-include', header, '-xc', '-') !== undefined;
-// The compiler answers with the bare name when it finds no such file.
-const hasLibrary = (file: string): boolean =>
-  isAbsolute(outputOf('cc', `-print-file-name=${file}`) ?? file);
+const compiler = process.env.CC || 'cc';
 
-// The compiler comes first, as it is asked about the next two.
-// prettier-ignore
-const tools: readonly Tool[] = [
-  { name: 'a C compiler', debianPackages: ['gcc', 'libc6-dev'], isPresent: () => hasHeader('stdio.h') },
-  { name: 'the OpenCL headers', debianPackages: ['opencl-c-headers'], isPresent: () => hasHeader('CL/cl.h') },
-  { name: 'libOpenCL', debianPackages: ['ocl-icd-opencl-dev'], isPresent: () => hasLibrary('libOpenCL.so') },
-  { name: 'clang 15', debianPackages: ['clang-15'], isPresent: () => isInstalled('clang-15') },
-  { name: 'clinfo', debianPackages: ['clinfo'], isPresent: () => isInstalled('clinfo') },
-  { name: 'Oclgrind', debianPackages: ['oclgrind'], isPresent: () => isInstalled('oclgrind') },
+const program = (name: string) => (): boolean => isInstalled(name);
+const header = (file: string) => (): boolean =>
+  outputOf(compiler, '-fsyntax-only', '-include', file, '-xc', '-') !== undefined;
+// The compiler answers with the bare name when it finds no such file.
+const library = (file: string) => (): boolean =>
+  isAbsolute(outputOf(compiler, `-print-file-name=${file}`) ?? file);
+
+const fromApt = (name: string, packages: string[], isPresent: () => boolean): Tool => ({
+  name,
+  origin: `on Debian: ${packages.join(', ')}`,
+  isPresent,
+  install: () => installWithApt(...packages),
+});
+
+const fromConda = (name: string, environment: CondaEnvironment): Tool => ({
+  name,
+  origin: 'from conda-forge, by micromamba or conda',
+  isPresent: () => hasConda(environment),
+  install: () => installWithConda(environment),
+});
+
+// The compiler comes first, as it is asked about headers and libraries.
+export const tools: readonly Tool[] = [
+  fromApt('a C compiler', ['gcc', 'libc6-dev'], header('stdio.h')),
+  fromApt('the OpenCL headers', ['opencl-c-headers'], header('CL/cl_icd.h')),
+  fromApt('libOpenCL', ['ocl-icd-opencl-dev'], library('libOpenCL.so')),
+  fromApt('clang 15', ['clang-15'], program('clang-15')),
+  fromApt('llvm-spirv 15', ['llvm-spirv-15'], program('llvm-spirv-15')),
+  fromApt('clinfo', ['clinfo'], program('clinfo')),
+  fromApt('Oclgrind', ['oclgrind'], program('oclgrind')),
+  fromApt('CLBlast', ['libclblast1'], library('libclblast.so.1')),
+  fromApt('Chromium', ['chromium'], program('chromium')),
+  fromConda('PoCL 7.1', 'pocl-7.1'),
+  fromConda('Intel CPU', 'intel'),
+  fromConda('the newest Node', 'node'),
 ];
 
 /** One at a time, so that a package which this release lacks does not hold up the others. */
 export function installTestTools(): void {
-  for (const { name, debianPackages, isPresent } of tools) {
+  for (const { name, origin, isPresent, install } of tools) {
     if (isPresent()) continue;
-    console.error(`Some tests need ${name} (on Debian: ${debianPackages.join(', ')}).`);
-    if (!installWithApt(...debianPackages))
-      console.error('Could not install that: they will skip.');
+    console.error(`Some tests need ${name} (${origin}).`);
+    if (!install()) console.error('Could not install that: they will skip.');
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { behaviours, createMachine, hasPocl, withPocl } from './machine.js';
@@ -75,9 +75,12 @@ test.each([
 describe('npm test', () => {
   const tools = {
     cc: 'echo /lib/libOpenCL.so',
-    'clang-15': succeeds,
-    clinfo: succeeds,
-    oclgrind: succeeds,
+    ...Object.fromEntries(
+      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium'].map((name) => [
+        name,
+        succeeds,
+      ]),
+    ),
   };
 
   test('installs nothing that is there, and passes on arguments and code', async () => {
@@ -92,9 +95,25 @@ describe('npm test', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test');
     expect(calls.filter((call) => call.endsWith('update'))).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 clinfo oclgrind',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
+    expect(code).toBe(0);
+  });
+
+  test('takes the other drivers and Node from conda-forge once, and again after a move', async () => {
+    const { checkout, launch } = machine({ ...tools, micromamba: conda }, withPocl());
+    const fromConda = async () =>
+      (await launch('test')).calls.flatMap((call) => /conda-forge (.*)/.exec(call)?.[1] ?? []);
+    expect(await fromConda()).toEqual(like(/pocl-remote=7\.1/, /^intel-opencl-rt=/, /^nodejs$/));
+    renameSync(join(checkout, '.cache/intel'), join(checkout, '.cache/moved'));
+    symlinkSync('moved', join(checkout, '.cache/intel'));
+    expect(await fromConda()).toEqual(like(/^intel-opencl-rt=/));
+  });
+
+  test('says what will skip without conda, and runs the tests', async () => {
+    const { code, stderr } = await machine(tools, withPocl()).launch('test');
+    expect(stderr).toMatch(/PoCL 7\.1 .*micromamba or conda.*\nCould not install/);
     expect(code).toBe(0);
   });
 

@@ -1,25 +1,27 @@
-/** What tests of the lower layers need from the system. */
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+/** What tests need from the system. `npm test` installs it: see scripts/setup/test-tools.ts. */
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
+import { drivers } from '../../scripts/setup/named-drivers.js';
+import { tools } from '../../scripts/setup/test-tools.js';
 import { findVendors } from '../../dist/icd/vendors.js';
 
-const compiler = process.env.CC || 'cc';
-const succeeds = (command, args, input = '') => spawnSync(command, args, { input }).status === 0;
+export { inConda } from '../../scripts/setup/conda.js';
+export { drivers, onDriver } from '../../scripts/setup/named-drivers.js';
 
+const compiler = process.env.CC || 'cc';
+
+/** Whichever PoCL the machine has registered. */
 export const pocl = (await findVendors()).find(({ library }) => /pocl/.test(library))?.library;
-export const oclgrind = '/usr/lib/oclgrind/liboclgrind-rt-icd.so';
+export const oclgrind = drivers.Oclgrind.library;
 
 const checks = {
-  'clang 15': () => succeeds('clang-15', ['--version']),
+  ...Object.fromEntries(tools.map(({ name, isPresent }) => [name, isPresent])),
+  ...Object.fromEntries(Object.entries(drivers).map(([name, { isPresent }]) => [name, isPresent])),
   Linux: () => process.platform === 'linux',
   PoCL: () => pocl !== undefined,
-  Oclgrind: () => existsSync(oclgrind),
-  clinfo: () => succeeds('clinfo', ['--version']),
-  'a C compiler': () => succeeds(compiler, ['--version']),
-  'the OpenCL headers': () => succeeds(compiler, ['-E', '-xc', '-'], '#include <CL/cl_icd.h>'),
 };
 
 /** Skips the tests of this suite if something is missing, or with `CI` set, fails them. */
