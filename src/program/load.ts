@@ -9,6 +9,7 @@ import { BuildError } from './build-error.js';
 import type { Image } from './container.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
+import { isSpirv } from './spirv.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -24,10 +25,6 @@ export interface Loaded {
 }
 
 const noImage: Image = { binary: new Uint8Array(), flags: [] };
-
-function isSpirv(bytes: Uint8Array): boolean {
-  return ['03022307', '07230203'].includes(Buffer.from(bytes.subarray(0, 4)).toString('hex'));
-}
 
 async function finishLoading(
   native: NativeProgram,
