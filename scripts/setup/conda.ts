@@ -20,6 +20,7 @@ const environments = {
   'pocl-7.1': ['pocl-cpu=7.1', 'pocl-remote=7.1'],
   intel: ['intel-opencl-rt=2023.2'],
   node: ['nodejs'],
+  actionlint: ['actionlint', 'shellcheck'],
 } as const;
 
 export type CondaEnvironment = keyof typeof environments;

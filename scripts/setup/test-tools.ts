@@ -45,9 +45,11 @@ export const tools: readonly Tool[] = [
   fromApt('Oclgrind', ['oclgrind'], program('oclgrind')),
   fromApt('CLBlast', ['libclblast1'], library('libclblast.so.1')),
   fromApt('Chromium', ['chromium'], program('chromium')),
+  fromApt('iproute2', ['iproute2'], () => outputOf('ip', '-V') !== undefined),
   fromConda('PoCL 7.1', 'pocl-7.1'),
   fromConda('Intel CPU', 'intel'),
   fromConda('the newest Node', 'node'),
+  fromConda('actionlint', 'actionlint'),
 ];
 
 /** One at a time, so that a package which this release lacks does not hold up the others. */

@@ -76,7 +76,7 @@ describe('npm test', () => {
   const tools = {
     cc: 'echo /lib/libOpenCL.so',
     ...Object.fromEntries(
-      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium'].map((name) => [
+      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium', 'ip'].map((name) => [
         name,
         succeeds,
       ]),
@@ -95,7 +95,7 @@ describe('npm test', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test');
     expect(calls.filter((call) => call.endsWith('update'))).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);
@@ -105,7 +105,9 @@ describe('npm test', () => {
     const { checkout, launch } = machine({ ...tools, micromamba: conda }, withPocl());
     const fromConda = async () =>
       (await launch('test')).calls.flatMap((call) => /conda-forge (.*)/.exec(call)?.[1] ?? []);
-    expect(await fromConda()).toEqual(like(/pocl-remote=7\.1/, /^intel-opencl-rt=/, /^nodejs$/));
+    expect(await fromConda()).toEqual(
+      like(/pocl-remote=7\.1/, /^intel-opencl-rt=/, /^nodejs$/, /^actionlint/),
+    );
     renameSync(join(checkout, '.cache/intel'), join(checkout, '.cache/moved'));
     symlinkSync('moved', join(checkout, '.cache/intel'));
     expect(await fromConda()).toEqual(like(/^intel-opencl-rt=/));
