@@ -18,7 +18,8 @@ const environments = {
   /** The driver for a machine that has none. */
   pocl: ['pocl-cpu'],
   'pocl-7.1': ['pocl-cpu=7.1', 'pocl-remote=7.1'],
-  intel: ['intel-opencl-rt=2023.2'],
+  // A newer TBB needs a newer libstdc++ than the system's, which Node has loaded by then.
+  intel: ['intel-opencl-rt=2023.2', 'tbb=2021.10'],
   node: ['nodejs'],
   actionlint: ['actionlint', 'shellcheck'],
 } as const;

@@ -6,12 +6,9 @@ import { join } from 'node:path';
 import { inCheckout } from './checkout.js';
 import { hasConda, inConda, type CondaEnvironment } from './conda.js';
 
-type Variables = Record<string, string | undefined>;
-
 interface Driver {
   readonly library: string;
   readonly isPresent: () => boolean;
-  readonly variables?: Variables;
 }
 
 const fromDebian = (library: string): Driver => ({ library, isPresent: () => existsSync(library) });
@@ -21,24 +18,18 @@ const fromConda = (environment: CondaEnvironment, path: string): Driver => ({
   isPresent: () => hasConda(environment),
 });
 
-// It needs a newer libstdc++ than the system's, which Node has loaded by then.
-const fromIntel = (file: string): Driver => ({
-  ...fromConda('intel', `lib/intel-ocl-cpu/${file}`),
-  variables: { LD_PRELOAD: inConda('intel', 'lib/libstdc++.so.6') },
-});
-
 export const drivers = {
   'PoCL 3.1': fromDebian(`/usr/lib/${machine()}-linux-gnu/libpocl.so.2.10.0`),
   'PoCL 7.1': fromConda('pocl-7.1', 'lib/libpocl.so.2'),
-  'Intel CPU': fromIntel('libintelocl.so'),
-  'Intel FPGA emulator': fromIntel('libintelocl_emu.so'),
+  'Intel CPU': fromConda('intel', 'lib/intel-ocl-cpu/libintelocl.so'),
+  'Intel FPGA emulator': fromConda('intel', 'lib/intel-ocl-cpu/libintelocl_emu.so'),
   Oclgrind: fromDebian('/usr/lib/oclgrind/liboclgrind-rt-icd.so'),
 } satisfies Record<string, Driver>;
 
 export type DriverName = keyof typeof drivers;
 
 /** What to add to a process's environment so that it sees these drivers only, by either loader. */
-export function onDriver(...names: DriverName[]): Variables {
+export function onDriver(...names: DriverName[]): NodeJS.ProcessEnv {
   const vendors = inCheckout(`.cache/drivers/${names.join(', ')}`);
   mkdirSync(vendors, { recursive: true });
   for (const name of names) {
@@ -53,6 +44,5 @@ export function onDriver(...names: DriverName[]): Variables {
     OCL_ICD_FILENAMES: undefined,
     CLHOST_DEVICE: undefined,
     CLHOST_DRIVERS: undefined,
-    ...Object.fromEntries(names.flatMap((name) => Object.entries(drivers[name].variables ?? {}))),
   };
 }
