@@ -9,12 +9,24 @@ import {
   type Query,
 } from '../../ffi/internal.js';
 import { originalKernelName } from '../quirks.js';
-import { factsOf, normalTypeName, type AddressSpace, type Parameter } from './signature.js';
+import {
+  factsOf,
+  normalTypeName,
+  type AddressSpace,
+  type ImageAccess,
+  type Parameter,
+} from './signature.js';
 
 const addressSpaces: Readonly<Record<number, AddressSpace>> = {
   [CL.KERNEL_ARG_ADDRESS_GLOBAL]: 'global',
   [CL.KERNEL_ARG_ADDRESS_CONSTANT]: 'constant',
   [CL.KERNEL_ARG_ADDRESS_LOCAL]: 'local',
+};
+
+const accesses: Readonly<Record<number, ImageAccess>> = {
+  [CL.KERNEL_ARG_ACCESS_READ_ONLY]: 'read_only',
+  [CL.KERNEL_ARG_ACCESS_WRITE_ONLY]: 'write_only',
+  [CL.KERNEL_ARG_ACCESS_READ_WRITE]: 'read_write',
 };
 
 export function kernelName(cl: FunctionTable, kernel: cl_kernel): string {
@@ -28,13 +40,13 @@ function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number):
   const typeName = normalTypeName(queryText(ask(CL.KERNEL_ARG_TYPE_NAME)));
   const name = queryText(ask(CL.KERNEL_ARG_NAME));
   const qualifiers = queryInteger(ask(CL.KERNEL_ARG_TYPE_QUALIFIER), 8);
-  const access = queryInteger(ask(CL.KERNEL_ARG_ACCESS_QUALIFIER), 4);
+  const access = accesses[queryInteger(ask(CL.KERNEL_ARG_ACCESS_QUALIFIER), 4)];
   const addressSpace =
     addressSpaces[queryInteger(ask(CL.KERNEL_ARG_ADDRESS_QUALIFIER), 4)] ?? 'private';
   // Only images and pipes have an access qualifier, whatever a typedef calls them.
-  if (access !== CL.KERNEL_ARG_ACCESS_NONE) {
+  if (access) {
     const resolvedType = qualifiers & CL.KERNEL_ARG_TYPE_PIPE ? 'pipe' : 'image';
-    return { name, addressSpace: 'private', typeName, readOnly: false, resolvedType };
+    return { name, addressSpace: 'private', typeName, readOnly: false, resolvedType, access };
   }
   const readOnly = addressSpace === 'constant' || (qualifiers & CL.KERNEL_ARG_TYPE_CONST) !== 0;
   return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };

@@ -4,6 +4,11 @@ import { builtInTypes } from '../memory/element.js';
 /** `private` is a value; the others are pointers. */
 export type AddressSpace = 'private' | 'global' | 'constant' | 'local';
 
+/** How a kernel uses an image. */
+export type ImageAccess = 'read_only' | 'write_only' | 'read_write';
+
+export type ImageKind = '1d' | '2d' | '3d' | '1d-array' | '2d-array';
+
 export interface Parameter {
   readonly name: string;
   readonly addressSpace: AddressSpace;
@@ -15,6 +20,10 @@ export interface Parameter {
   readonly resolvedType?: string;
   /** The type's `sizeof`, if known. */
   readonly size?: number;
+  /** SPIR-V has no sign for this integer type, so its unsigned twin will do as well. */
+  readonly signless?: boolean;
+  /** An image's access qualifier, if known. */
+  readonly access?: ImageAccess;
 }
 
 export interface Signature {
@@ -28,7 +37,7 @@ export type TypeFacts = Pick<Parameter, 'resolvedType' | 'size'>;
 export function normalTypeName(text: string): string {
   return text
     .replace(/\*\s*$/, '')
-    .replace(/\b(const|volatile|restrict)\b/g, '')
+    .replace(/\b(const|volatile|restrict|(__)?(read_only|write_only|read_write))\b/g, '')
     .replace(/\s+/g, ' ')
     .trim()
     .replace(/^unsigned$/, 'uint')
@@ -54,11 +63,31 @@ export function factsOf(typeName: string): TypeFacts {
   return other ? { resolvedType: other } : {};
 }
 
-export function declarationOf({ addressSpace, readOnly, typeName, name }: Parameter): string {
+/** None for a typedef's name, and for the types that only extensions or buffers can make. */
+export function imageKindOf({ typeName }: Pick<Parameter, 'typeName'>): ImageKind | undefined {
+  const kind = /^image([123]d(?:_array)?)(?:_depth)?_t$/.exec(typeName)?.[1];
+  return kind?.replace('_', '-') as ImageKind | undefined;
+}
+
+/** Whether a parameter that someone declares can have the type that is known of it. */
+export function fitsType(given: Parameter, known: Parameter): boolean {
+  if (known.resolvedType !== 'image' && known.resolvedType !== 'sampler') {
+    return (known.resolvedType ?? given.resolvedType) === given.resolvedType;
+  }
+  return given.typeName === known.typeName && (known.access ?? given.access) === given.access;
+}
+
+export function declarationOf(parameter: Parameter): string {
+  const { addressSpace, readOnly, typeName, name, access = '' } = parameter;
   if (!typeName) return addressSpace === 'private' ? 'a value' : `a ${addressSpace} pointer`;
-  if (addressSpace === 'private') return `${typeName} ${name}`.trim();
+  if (addressSpace === 'private') return `${access} ${typeName} ${name}`.trim();
   const qualifier = readOnly && addressSpace === 'global' ? 'const ' : '';
   return `${addressSpace} ${qualifier}${typeName} *${name}`;
+}
+
+/** How messages name a parameter: "saxpy: parameter 1 (float a)". */
+export function subjectOf(kernelName: string, parameter: Parameter, index: number): string {
+  return `${kernelName}: parameter ${index + 1} (${declarationOf(parameter)})`;
 }
 
 /** Reads one parameter as it is written in OpenCL C; undefined if it is not that. */
@@ -68,7 +97,11 @@ export function parseDeclaration(text: string): Parameter | undefined {
   const spaceOf = (word: string): string | undefined =>
     /^(?:__)?(global|constant|local|private)$/.exec(word)?.[1];
   const addressSpace = (words.map(spaceOf).find(Boolean) ?? 'private') as AddressSpace;
-  const rest = words.filter((word) => !spaceOf(word) && !/^(const|volatile|restrict)$/.test(word));
+  const accessOf = (word: string): string | undefined =>
+    /^(?:__)?(read_only|write_only|read_write)$/.exec(word)?.[1];
+  const rest = words.filter(
+    (word) => !spaceOf(word) && !accessOf(word) && !/^(const|volatile|restrict)$/.test(word),
+  );
   const [, type, pointer, name = ''] =
     /^((?:struct |union |enum |(?:un)?signed (?=(?:char|short|int|long)\d*\b))?[a-z_]\w*)( \*)?(?: ([a-z_]\w*))?$/i.exec(
       rest.join(' '),
@@ -77,5 +110,8 @@ export function parseDeclaration(text: string): Parameter | undefined {
   const typeName = normalTypeName(type);
   const readOnly =
     addressSpace === 'constant' || (star >= 0 && words.slice(0, star).includes('const'));
-  return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
+  const parameter = { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
+  const access = words.map(accessOf).find(Boolean) as ImageAccess | undefined;
+  if (parameter.resolvedType === 'image') return { ...parameter, access: access ?? 'read_only' };
+  return access ? undefined : parameter;
 }

@@ -64,7 +64,12 @@ export interface ElementType {
   readonly lanes: number;
   /** In bytes. A vector of three takes the room of four. */
   readonly size: number;
+  /** For a struct whose fields are known: the bytes of an object. */
+  readonly encode?: (value: unknown, subject: string) => Uint8Array;
 }
+
+/** The types of the structs that `struct` has described, and of the bytes that those have encoded. */
+export const structTypes = new WeakMap<object, ElementType>();
 
 export const scalars: readonly Scalar[] = [
   { name: 'char', array: Int8Array, range: [-0x80, 0x7f] },
@@ -102,20 +107,25 @@ export function typeOfArray(array: TypedArray): ElementType {
   return elementType(typeNamesByArray.get(array[Symbol.toStringTag]), 'The array');
 }
 
+/** The elements of a buffer that is made from an array. */
+export function elementsIn(array: TypedArray): ElementType {
+  return structTypes.get(array) ?? typeOfArray(array);
+}
+
 export function elementType(spec: unknown, caller: string): ElementType {
   let kind = spec;
   while (typeof kind === 'function' && !typeNamesByArray.has(kind.name))
     kind = Object.getPrototypeOf(kind);
   const name = typeof kind === 'function' ? typeNamesByArray.get(kind.name) : spec;
-  const builtIn = builtInTypes.get(name as string);
-  if (builtIn) return builtIn;
+  const known = builtInTypes.get(name as string) ?? structTypes.get(spec as object);
+  if (known) return known;
   const struct = { ...(spec as Partial<StructType>) };
   if (typeof struct.name === 'string' && isCount(struct.size) && struct.size > 0) {
     return { name: struct.name, scalar: undefined, lanes: 1, size: struct.size };
   }
   throw new TypeError(
     `${caller}: the element type must be a typed array class, an OpenCL type such as 'float4', ` +
-      `or a struct's { name, size }, but got ${describe(spec)}.`,
+      `a \`struct\`, or a struct's { name, size }, but got ${describe(spec)}.`,
   );
 }
 

@@ -11,3 +11,10 @@ export function toHalfBits(value: number): number {
   const units = Math.round(exact) - (exact % 2 === 0.5 ? 1 : 0);
   return sign | (((exponent + 14) << 10) + units);
 }
+
+export function fromHalfBits(bits: number): number {
+  const [exponent, fraction] = [(bits >> 10) & 0x1f, bits & 0x3ff];
+  const sign = bits & 0x8000 ? -1 : 1;
+  if (exponent === 0x1f) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? 0x400 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+}

@@ -1,12 +1,19 @@
 /** JavaScript values as OpenCL scalars, vectors and structs, with nothing truncated or wrapped. */
 import { types } from 'node:util';
-import { mismatch, withArticle } from '../input.js';
+import { isRecord, mismatch, withArticle } from '../input.js';
 import { sharesArray, typeOfArray, type ElementType, type Scalar } from './element.js';
 import { toHalfBits } from './half.js';
 import { bytesOf } from './host-array.js';
 
-/** A scalar, a vector as an array of its lanes, or a value as the bytes of a typed array. */
-export type Value = number | bigint | readonly (number | bigint)[] | ArrayBufferView;
+type Field = Value | readonly Field[];
+
+/** The fields of a struct, by name. */
+export interface StructObject {
+  readonly [field: string]: Field;
+}
+
+/** A scalar, a vector as an array of its lanes, a struct's fields, or the bytes of a typed array. */
+export type Value = number | bigint | readonly (number | bigint)[] | StructObject | ArrayBufferView;
 
 /** Makes the check for one scalar type. It returns what that type's typed array stores. */
 export function scalarChecker(
@@ -36,7 +43,11 @@ export function scalarChecker(
 export function encodeBytes(value: unknown, size: number | undefined, subject: string): Uint8Array {
   const needs = `${size ?? 'its'} bytes, as a typed array or a DataView`;
   if (!ArrayBuffer.isView(value)) {
-    const advice = size ? '' : ' Its type is unknown, so say it: `Int32Array.of(7)`.';
+    const advice = isRecord(value)
+      ? " To pass an object, describe it with `struct`, and list that in the build's `structs`."
+      : size
+        ? ''
+        : ' Its type is unknown, so say it: `Int32Array.of(7)`.';
     throw mismatch(subject, needs, value, advice);
   }
   const bytes = bytesOf(value, subject);
@@ -47,6 +58,7 @@ export function encodeBytes(value: unknown, size: number | undefined, subject: s
 /** A copy of one element's bytes. */
 export function encodeElement(type: ElementType, value: unknown, subject: string): Uint8Array {
   const { scalar, lanes, size } = type;
+  if (type.encode && !ArrayBuffer.isView(value)) return type.encode(value, subject);
   if (!scalar) return encodeBytes(value, size, subject);
   const bytes = new Uint8Array(size);
   const array = withArticle(scalar.array.name);
