@@ -1,0 +1,95 @@
+/** What each parameter takes, for the compiler. argument.ts makes the same checks at run time. */
+import type { DeviceBuffer, HostArray } from '../memory/buffer.js';
+import type { ArrayOf, TypedArray, TypeName } from '../memory/element.js';
+import type { LocalMemory } from '../memory/local.js';
+import type { Completion } from '../queue/completion.js';
+import type { Argument } from './argument.js';
+import type { Kernel } from './kernel.js';
+import type { Range } from './range.js';
+import type { Join, Words } from './text-types.js';
+
+/** Kernels of which the compiler knows nothing. Their launches are checked as they run. */
+export type Kernels = Readonly<Record<string, Kernel>>;
+
+/**
+ * A kernel whose launches the compiler checks. `Declarations` are its parameters in OpenCL C, as in
+ * `TypedKernel<['float a', 'global float *x']>`.
+ */
+export interface TypedKernel<Declarations extends readonly string[]> extends Omit<Kernel, never> {
+  <Given extends Argument[]>(
+    range: Range,
+    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations>
+  ): Completion;
+}
+
+/** A spread array, or a value that may be anything, is left to the checks at run time. */
+type IsVague<Given extends Argument[]> = number extends Given['length']
+  ? true
+  : TypedArray extends Given[number]
+    ? true
+    : false;
+
+type ArgumentsFor<Declarations extends readonly string[]> = {
+  -readonly [Index in keyof Declarations]: ArgumentFor<Words<Declarations[Index]>>;
+};
+
+type Spellings<Word extends string> = Word | `__${Word}`;
+type Qualifier =
+  | 'const'
+  | 'volatile'
+  | Spellings<'global' | 'constant' | 'local' | 'private'>
+  | Spellings<'read_only' | 'write_only' | 'read_write'>;
+
+type ArgumentFor<All extends string[]> =
+  Join<All, ' ', Qualifier> extends infer Bare extends string
+    ? Bare extends `${string}*${string}*${string}`
+      ? Argument
+      : Bare extends `${infer Type} *${string}`
+        ? PointerTo<Resolved<Type>, All[number]>
+        : Bare extends `${infer Named} [${string}`
+          ? PointerTo<TypeOf<Named>, All[number]>
+          : ValueOf<TypeOf<Bare>>
+    : never;
+
+type Integer = 'char' | 'short' | 'int' | 'long';
+type ImageName = `image${1 | 2 | 3}d${'' | '_array' | '_buffer'}_t`;
+
+/** The usual name of a built-in type, else `'unknown'`. */
+type Resolved<Type> = Type extends TypeName | ImageName | 'sampler_t'
+  ? Type
+  : Type extends 'unsigned'
+    ? 'uint'
+    : Type extends `unsigned ${infer Name extends Integer}`
+      ? `u${Name}`
+      : Type extends `signed ${infer Name extends Integer}`
+        ? Name
+        : 'unknown';
+
+/** The type of a declaration that may end in a name. */
+type TypeOf<Bare extends string> =
+  Resolved<Bare> extends 'unknown'
+    ? Words<Bare> extends [...infer Type extends string[], string]
+      ? Resolved<Join<Type, ' '>>
+      : 'unknown'
+    : Resolved<Bare>;
+
+type PointerTo<Type, Word> = [Word & Spellings<'local'>] extends [never]
+  ? (Type extends TypeName ? BufferOf<ArrayOf<Type>> : DeviceBuffer) | null
+  : LocalMemory;
+
+/** Parameters of methods are compared both ways, so a plain `DeviceBuffer` passes too. */
+type BufferOf<Data extends TypedArray> =
+  DeviceBuffer<Data> | (DeviceBuffer & { write(data: Data): unknown });
+
+type ValueOf<Type> = Type extends TypeName
+  ? | (Type extends `${string}${2 | 3 | 4 | 8 | 16}` ? readonly Lane<Type>[] : Lane<Type>)
+    | Bits<Type>
+  : Argument;
+
+type Lane<Type> = Type extends `${'half' | 'float' | 'double'}${string}` ? number : number | bigint;
+
+type Bits<Type extends TypeName> =
+  | HostArray<ArrayOf<Type>>
+  | (ArrayOf<Type> extends Uint16Array
+      ? ArrayBufferView & { [Symbol.toStringTag]: 'Float16Array' }
+      : never);
