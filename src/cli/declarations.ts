@@ -1,5 +1,5 @@
 /** The text of a declaration file for a program's kernels. */
-import type { Kernels, Parameter } from '../index.js';
+import type { Parameter, Program } from '../index.js';
 
 export const heading = '// Written by `clhost types`. Run that again rather than edit this.';
 
@@ -13,7 +13,7 @@ function typeOf({ addressSpace, readOnly, resolvedType, typeName }: Parameter): 
 
 const isIdentifier = (name: string): boolean => /^[a-z_$][\w$]*$/i.test(name);
 
-export function declarationsOf(kernels: Kernels): string {
+export function declarationsOf({ kernels }: Program): string {
   const members = Object.entries(kernels)
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { parameters }]) => {

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
-import { createContext, getDevice, type Kernels } from '../index.js';
+import { createContext, getDevice, type Program } from '../index.js';
 import { declarationsOf, heading } from './declarations.js';
 
 interface Options {
@@ -33,8 +33,8 @@ async function readSaved(path: string): Promise<string | undefined> {
   }
 }
 
-async function update(path: string, kernels: Kernels, { check }: Options): Promise<Status> {
-  const text = declarationsOf(kernels);
+async function update(path: string, program: Program, { check }: Options): Promise<Status> {
+  const text = declarationsOf(program);
   const saved = await readSaved(path);
   if (saved === text.trim()) return 'up to date';
   if (saved && !saved.includes(heading)) {
@@ -68,7 +68,7 @@ async function types(files: readonly string[], options: Options): Promise<void> 
     const declarations = `${file}.d.ts`;
     const result: Pick<Outcome, 'status' | 'error'> = await context
       .buildFile(file, { flags, defines, includePaths: include })
-      .then(async ({ kernels }) => ({ status: await update(declarations, kernels, options) }))
+      .then(async (program) => ({ status: await update(declarations, program, options) }))
       .catch((error: unknown) => ({ error: (error as Error).message }));
     const outcome = { file, declarations, ...result };
     outcomes.push(outcome);
