@@ -35,6 +35,8 @@ export interface Backing {
   readonly driver: DriverPlatform;
   readonly handle: cl_device_id;
   readonly board: Board;
+  /** For a board that has no driver of its own: the device that runs its kernels. */
+  readonly host?: Device;
 }
 
 /** What a binary is good for. */
