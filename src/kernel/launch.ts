@@ -157,6 +157,12 @@ class Launch implements Work<void> {
     return this.kernel.makeResident();
   }
 
+  repeats(earlier: Work): boolean {
+    if (!(earlier instanceof Launch) || earlier.kernel !== this.kernel) return false;
+    const [ours, theirs] = [this.accesses, earlier.accesses];
+    return ours.length === theirs.length && ours.every((access, at) => access === theirs[at]);
+  }
+
   enqueue(queue: cl_command_queue, event: Pointer): void {
     this.kernel.enqueue(queue, this.workSizes, this.args, event);
   }

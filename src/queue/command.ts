@@ -19,6 +19,12 @@ export interface Work<Result = unknown> {
   enqueue?(queue: cl_command_queue, event: Pointer): void;
   /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */
   perform?(queue: cl_command_queue, event: Pointer): Promise<void>;
+  /** In place of either, while no device has other work: does it at once, in under a millisecond. */
+  performNow?(queue: cl_command_queue, event: Pointer): void;
+  /** Called before the user's call returns: copies whatever it still needs and may not borrow. */
+  snapshot?(): void;
+  /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
+  repeats?(earlier: Work): boolean;
   /** Called once the device has finished without error. */
   result?(): Result;
   /** Called last, whatever happened. */
@@ -44,6 +50,8 @@ export class Command<Result = unknown> {
   profile: Profile | undefined;
   /** How many commands must settle before this one may go to the driver. */
   blockers = 0;
+  /** How many calls it stands for. */
+  weight = 1;
   #dependents: Command[] | undefined;
   #done: Promise<void> | undefined;
   #resolve: (() => void) | undefined;

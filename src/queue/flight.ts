@@ -32,7 +32,7 @@ const statusAddress = addressOf(status);
 const markerAddress = addressOf(marker);
 
 export class Flight {
-  /** Commands and markers. */
+  /** Calls and markers. */
   size = 0;
   readonly #batches = new Fifo<Batch>();
   /** The latest commands, which no event covers yet. */
@@ -51,6 +51,11 @@ export class Flight {
     this.#open.push(command);
     this.#unflushed = true;
     if (event || this.mode.outOfOrder) this.#close(event, true);
+  }
+
+  /** Whether `command` is the latest, and the next to come would end together with it. */
+  endsWith(command: Command): boolean {
+    return this.#open[this.#open.length - 1] === command;
   }
 
   /** Makes the device start on everything so far, with an event behind it. */
@@ -123,7 +128,7 @@ export class Flight {
       command.failure ??= first?.failure;
       // The driver may still use the command's host memory, so that is never freed.
       if (abandoned) command.work.cleanUp = undefined;
-      this.size--;
+      this.size -= command.weight;
       this.onEnd(command);
     }
   }

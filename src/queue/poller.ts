@@ -14,7 +14,7 @@ export interface Polled {
 /** All in milliseconds. */
 const spin = 0.05;
 const attention = 2;
-const longestSleep = 4;
+const longestSleep = 10;
 /** The longest that polling keeps the event loop from turning. */
 export const slice = 1;
 
@@ -26,18 +26,20 @@ let lastTurn = 0;
 let lastActivity = 0;
 
 function turn(): void {
-  immediate = undefined;
   clearTimeout(timer);
   lastTurn = performance.now();
   for (const queue of active) if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
   if (active.size === 0) return;
   const quiet = lastTurn - lastActivity;
   if (quiet < attention) pollSoon();
-  else timer = setTimeout(pollSoon, Math.min(Math.ceil(quiet / 64), longestSleep));
+  else timer = setTimeout(turn, Math.min(Math.ceil(quiet / 64), longestSleep));
 }
 
 export function pollSoon(): void {
-  immediate ??= setImmediate(turn);
+  immediate ??= setImmediate(() => {
+    immediate = undefined;
+    turn();
+  });
 }
 
 export function watch(queue: Polled): void {
@@ -46,6 +48,11 @@ export function watch(queue: Polled): void {
 
 export function unwatch(queue: Polled): void {
   active.delete(queue);
+}
+
+/** Whether just one queue of this thread has work. */
+export function isAlone(): boolean {
+  return active.size === 1;
 }
 
 /** Whether awaits that end at once have kept the event loop from turning for too long. */

@@ -14,10 +14,10 @@ import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
-import { Command, type Work } from './command.js';
+import { Command, none, type Work } from './command.js';
 import { Fifo } from './fifo.js';
 import { Flight, type QueueMode } from './flight.js';
-import { expedite, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
+import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
 
 /** A driver whose own queue is full blocks the caller. NVIDIA's holds about 1,020 commands. */
 const flightLimit = 768;
@@ -77,7 +77,39 @@ export class Scheduler extends Resource implements Polled {
   }
 
   submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
-    const command = new Command<Result>(this, work, after);
+    const last = this.#last;
+    const joins = last && after.length === 0 && this.#canJoin(last, work);
+    const command = joins ? this.#join(last, work) : this.#add(work, after);
+    if (++this.#sinceAdvance >= advanceInterval) this.advance(performance.now() + slice);
+    return command as Command<Result>;
+  }
+
+  #canJoin(last: Command, work: Work): boolean {
+    return (
+      !!work.repeats?.(last.work) &&
+      !last.failure &&
+      this.#flight.endsWith(last) &&
+      this.#flight.size < flightLimit
+    );
+  }
+
+  /** The path of a loop of launches. They end with one marker, so nothing can tell them apart. */
+  #join(last: Command, work: Work): Command {
+    try {
+      work.enqueue?.(this.handle, null);
+    } catch (error) {
+      const { name, accesses, uses } = work;
+      return this.#add({ name, accesses, uses }, none, error);
+    }
+    last.weight++;
+    this.pending++;
+    this.#flight.size++;
+    return last;
+  }
+
+  #add(work: Work, after: readonly Command[], error?: unknown): Command {
+    const command = new Command(this, work, after);
+    if (error) command.fail(error);
     if (this.pending++ === 0) {
       this.hold();
       this.owner.busyQueues.add(this);
@@ -89,8 +121,8 @@ export class Scheduler extends Resource implements Polled {
     if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
     else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
 
+    work.snapshot?.();
     pollSoon();
-    if (++this.#sinceAdvance >= advanceInterval) this.advance(performance.now() + slice);
     return command;
   }
 
@@ -155,12 +187,15 @@ export class Scheduler extends Resource implements Polled {
     let event: cl_event | undefined;
     if (!command.inheritFailure()) {
       const first = work.prepare?.();
-      if (first || work.perform) return void this.#startAside(command, first);
+      const now = work.performNow && this.pending === 1 && isAlone();
+      if (first || (work.perform && !now)) return void this.#startAside(command, first);
       try {
         const wanted =
-          work.enqueue &&
-          (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling);
-        work.enqueue?.(this.handle, wanted ? eventAddress : null);
+          now ||
+          (work.enqueue &&
+            (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling));
+        if (now) work.performNow?.(this.handle, eventAddress);
+        else work.enqueue?.(this.handle, wanted ? eventAddress : null);
         if (wanted) event = eventSlot[0] as cl_event;
       } catch (error) {
         const { releaser } = this.owner;
@@ -196,7 +231,7 @@ export class Scheduler extends Resource implements Polled {
 
   #settle(command: Command): void {
     if (this.outOfOrder) this.#unordered.delete(command);
-    if (--this.pending === 0) {
+    if ((this.pending -= command.weight) === 0) {
       this.#last = undefined;
       this.owner.busyQueues.delete(this);
       unwatch(this);
