@@ -1,3 +1,4 @@
+import { isMainThread } from 'node:worker_threads';
 import { systemLibrary } from './library.js';
 
 /**
@@ -18,4 +19,16 @@ export async function keepingVariable<Result>(
   } finally {
     if (before && getenv(name) !== before) libc.func('int setenv(str, str, int)')(name, before, 1);
   }
+}
+
+/** Sets or removes a variable where native code reads it, also from a worker. */
+export function setVariable(name: string, value: string | undefined): void {
+  if (value === undefined) Reflect.deleteProperty(process.env, name);
+  else process.env[name] = value;
+  if (isMainThread) return;
+  const system = systemLibrary('kernel32.dll');
+  if (process.platform === 'win32')
+    system.func('int SetEnvironmentVariableW(str16, str16)')(name, value ?? null);
+  else if (value === undefined) system.func('int unsetenv(str)')(name);
+  else system.func('int setenv(str, str, int)')(name, value, 1);
 }

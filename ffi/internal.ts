@@ -1,13 +1,14 @@
 /** What the layers above use of `ffi/`: its public part, and helpers that the package keeps to itself. */
 export * from './index.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
-export { keepingVariable } from './environment.js';
-export { tryLockFile } from './file-lock.js';
+export { keepingVariable, setVariable } from './environment.js';
+export { tryLockFile, withLockedFile } from './file-lock.js';
 export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
 export { withProcessLock } from './process-lock.js';
 export * from './query.js';
+export { copyCall, runSequence } from './sequence.js';
 export { coreVersionOf } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';

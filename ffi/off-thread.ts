@@ -8,7 +8,7 @@ import koffi from 'koffi';
 import { busy, startThread, type ThreadMain } from './thread.js';
 import type { NativeFunction, Signature } from './types.js';
 
-interface Call {
+export interface Call {
   readonly address: bigint;
   readonly signature: Signature;
   readonly args: readonly unknown[];
@@ -17,7 +17,8 @@ interface Call {
 type Reply = 'ready' | { readonly value: unknown } | { readonly error: Error };
 
 /** While it waits, a task keeps the arrays among its arguments alive. */
-interface Task extends Call {
+interface Task {
+  readonly calls: readonly Call[];
   readonly resolve: (value: unknown) => void;
   readonly reject: (error: Error) => void;
 }
@@ -31,21 +32,29 @@ export const maxThreads = startAtOnce ? 3 : 8;
 
 const waiting: Task[] = [];
 const idle: Worker[] = [];
+const starting = new Set<Worker>();
 let threads = 0;
-let starting = 0;
+/** The most calls that were ever wanted at once. */
+let wanted = 0;
 
 const serve: ThreadMain = (koffi, port, busy) => {
   koffi.config({ sync_stack_size: 16 * 1024 * 1024 });
   koffi.load(null); // koffi makes its stack at the first load.
   const bound = new Map<string, NativeFunction>();
-  port.on('message', ({ address, signature: [result, parameters], args }: Call) => {
+  port.on('message', (calls: readonly Call[]) => {
     try {
-      const key = [address, result, ...parameters].join();
-      const call =
-        bound.get(key) ??
-        (koffi.decode(address, koffi.proto(result, [...parameters])) as NativeFunction);
-      bound.set(key, call);
-      port.postMessage({ value: call(...args) });
+      let value;
+      for (const { address, signature, args } of calls) {
+        const [result, parameters, status] = signature;
+        const key = [address, result, ...parameters].join();
+        const call =
+          bound.get(key) ??
+          (koffi.decode(address, koffi.proto(result, [...parameters])) as NativeFunction);
+        bound.set(key, call);
+        value = call(...args);
+        if (status === 'result' && value) break;
+      }
+      port.postMessage({ value });
     } catch (error) {
       port.postMessage({ error });
     }
@@ -59,11 +68,11 @@ const current = new Map<Worker, Task>();
 function addThread(): void {
   const thread = startThread(serve);
   threads++;
-  starting++;
+  starting.add(thread);
   thread.on('message', (reply: Reply) => {
     const task = current.get(thread);
     current.delete(thread);
-    if (reply === 'ready') starting--;
+    if (reply === 'ready') starting.delete(thread);
     else if ('error' in reply) task?.reject(reply.error);
     else task?.resolve(reply.value);
     thread.unref();
@@ -72,34 +81,50 @@ function addThread(): void {
   });
   // A call's own errors come as replies, so this is a thread that could not start.
   thread.on('error', (error: Error) => {
-    threads--;
-    starting--;
-    if (starting === 0) for (const task of waiting.splice(0)) task.reject(error);
+    wanted = --threads;
+    starting.delete(thread);
+    if (threads === 0) for (const task of waiting.splice(0)) task.reject(error);
+    dispatch();
   });
 }
 
+function byAddress({ address, signature, args }: Call): Call {
+  const addresses = args.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
+  return { address, signature, args: addresses };
+}
+
 function dispatch(): void {
-  if (startAtOnce && threads === 0) while (threads < maxThreads) addThread();
-  if (startAtOnce && starting > 0) return;
+  if (startAtOnce && threads === 0 && waiting.length > 0) while (threads < maxThreads) addThread();
+  if (startAtOnce && starting.size > 0) return;
   for (const task of waiting.splice(0, idle.length)) {
     const thread = idle.pop() as Worker;
-    const args = task.args.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
     current.set(thread, task);
     Atomics.add(busy, 0, 1);
     thread.ref();
-    thread.postMessage({ address: task.address, signature: task.signature, args } satisfies Call);
+    thread.postMessage(task.calls.map(byAddress));
   }
-  if (waiting.length > 0 && starting === 0 && threads < maxThreads) addThread();
+  // Starting a thread holds this one up for a moment, so they start one after another.
+  if (starting.size === 0 && threads < wanted) addThread();
+  for (const thread of starting) thread[waiting.length > 0 ? 'ref' : 'unref']();
 }
 
-/** Calls a function on another thread. Arrays are passed by address, so the callee can fill them. */
+/**
+ * Calls functions on another thread until one returns a bad status, and gives the last one's result.
+ * Arrays are passed by address, so the callee can fill them.
+ */
+export function callInOrder(calls: readonly Call[]): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    waiting.push({ calls, resolve, reject });
+    if (!startAtOnce)
+      wanted = Math.min(maxThreads, Math.max(wanted, waiting.length + current.size));
+    dispatch();
+  });
+}
+
 export function callOffThread(
   address: bigint,
   signature: Signature,
   args: readonly unknown[],
 ): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    waiting.push({ address, signature, args, resolve, reject });
-    dispatch();
-  });
+  return callInOrder([{ address, signature, args }]);
 }

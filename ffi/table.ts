@@ -26,7 +26,7 @@ export function coreVersionOf(name: FunctionName): number | undefined {
   return signatures[name][3];
 }
 
-function failure(name: FunctionName, status: number): OpenCLError {
+export function failure(name: FunctionName, status: number): OpenCLError {
   return new OpenCLError(status, `${name} failed`, { call: name });
 }
 
@@ -59,6 +59,9 @@ function checkedOffThread(name: FunctionName, address: bigint): NativeFunction {
     const all = place === 'parameter' ? [...args, slot] : args;
     const value = await callOffThread(address, signature, all);
     const status = place === 'result' ? (value as number) : slot[0];
+    // A failed `clLinkProgram` may still give a program, which has the log and must be released.
+    if (status && place === 'parameter' && value)
+      throw Object.assign(failure(name, status), { handle: value });
     if (status) throw failure(name, status);
     return place === 'result' ? undefined : value;
   };

@@ -20,6 +20,8 @@ export interface SettingOptions {
   readonly compileCommand?: string;
   /** In `'offline-create-library'`, what `build.cmd` runs after `compileCommand`'s first stage. */
   readonly finishCommand?: string;
+  /** Runs the driver's compiler in a child process: a crash is a `BuildError`, and `signal` stops it. */
+  readonly isolateCompiler?: boolean;
   /** A folder that gets the source of each program, in numbered files. */
   readonly captureSources?: string | URL;
   /** Whether a board is told of a program as soon as it is built. On by default. */
@@ -37,6 +39,7 @@ export interface Settings {
   readonly cacheLimit: number | undefined;
   readonly compileCommand: string | undefined;
   readonly finishCommand: string;
+  readonly isolateCompiler: boolean;
   readonly captureSources: string | undefined;
   readonly eagerProgramming: boolean;
   readonly profiling: boolean;
@@ -107,6 +110,12 @@ const table: { readonly [Name in keyof Settings]: Setting<Settings[Name]> } = {
     read: text,
   },
   finishCommand: { variables: ['CLHOST_FINISH_COMMAND'], valid: 'a shell command', read: text },
+  isolateCompiler: {
+    variables: ['CLHOST_ISOLATE_COMPILER'],
+    valid: 'true or false (1 or 0)',
+    read: flag,
+    parse: (value) => (/^(0|1|false|true)$/i.test(value) ? /1|true/i.test(value) : value),
+  },
   captureSources: {
     variables: ['CLHOST_CAPTURE_SOURCES'],
     valid: 'the path of a folder',
@@ -191,6 +200,7 @@ export function readSettings(
     shippedLibraries: chosen('shippedLibraries', options) ?? Object.freeze([]),
     compileCommand: chosen('compileCommand', options) ?? (devices.intelBoard ? aoc : undefined),
     finishCommand: chosen('finishCommand', options) ?? 'aoc -tidy',
+    isolateCompiler: chosen('isolateCompiler', options) ?? false,
     captureSources: chosen('captureSources', options),
     eagerProgramming: chosen('eagerProgramming', options) ?? true,
     profiling: chosen('profiling', options) ?? false,

@@ -6,6 +6,8 @@ import { runScope } from '../lifetime/scope.js';
 import { allocate, upload, type AllocateOptions } from '../memory/allocation.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
+import { allocatePinned, type PinnedBuffer } from '../memory/pinned-buffer.js';
+import { stream, type FrameProcessor, type Frames, type StreamOptions } from '../memory/stream.js';
 import { buildFile, buildSource, loadBinary, loadBuiltIn } from '../program/create.js';
 import type { BuildOptions, ProgramOptions } from '../program/options.js';
 import type { Program } from '../program/program.js';
@@ -99,6 +101,26 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     options?: AllocateOptions,
   ): DeviceBuffer<ArrayOf<Spec>> {
     return allocate(this, type, length, options) as DeviceBuffer<ArrayOf<Spec>>;
+  }
+
+  /** A buffer of zeros whose memory is also a typed array, which its `map` lends out. */
+  allocatePinned<Spec extends ElementSpec>(
+    type: Spec,
+    length: number,
+  ): Promise<PinnedBuffer<ArrayOf<Spec>>> {
+    return allocatePinned(this, type, length) as Promise<PinnedBuffer<ArrayOf<Spec>>>;
+  }
+
+  /**
+   * Uploads each frame, has `process` launch kernels on it, and gives the results in order. The three
+   * stages overlap. Whatever `process` makes is disposed of afterwards.
+   */
+  stream<Input extends TypedArray, Output extends TypedArray>(
+    frames: Frames<Input>,
+    process: FrameProcessor<Input, Output>,
+    options?: StreamOptions,
+  ): AsyncGenerator<Output, void> {
+    return stream(this, frames, process as never, options) as AsyncGenerator<Output, void>;
   }
 
   createQueue(options?: QueueOptions): Queue {

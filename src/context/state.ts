@@ -1,29 +1,37 @@
 import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
+import type { Gate } from '../board/gate.js';
 import type { Device } from '../device/device.js';
 import { Releaser, type Release } from '../lifetime/releaser.js';
 import type { Resource } from '../lifetime/resource.js';
+import { Ledger } from '../memory/ledger.js';
+import { Pool } from '../memory/pool.js';
+import { Staging } from '../memory/staging.js';
 import { throwUnreported } from '../queue/failure.js';
 import type { Scheduler } from '../queue/scheduler.js';
 import type { Settings } from '../settings.js';
 
-/** The share of device memory at which a context warns. */
-const nearlyFull = 0.9;
+/** Those of this thread, until they have finished closing. */
+export const openContexts = new Set<ContextState>();
 
 /** All that a context owns. Like a resource, it never refers to its public object. */
 export class ContextState {
   readonly resources = new Set<Resource>();
   readonly busyQueues = new Set<Scheduler>();
   readonly releaser: Releaser;
+  readonly pool: Pool;
+  readonly ledger: Ledger;
+  readonly staging = new Staging(this);
+  /** Whether the devices are in this process's reach, and move data to a memory of their own. */
+  readonly hasCopyEngines: boolean;
   readonly maxAllocation: number;
   readonly subBufferAlignment: number;
   defaultQueue!: Scheduler;
-  liveBytes = 0;
+  gate: Gate | undefined;
   /** True from the call of `close` on, while earlier work may still be running. */
   closed = false;
 
   readonly #tasks = new Set<Promise<unknown>>();
   readonly #release: Release;
-  #warnAbove: number;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -31,14 +39,24 @@ export class ContextState {
     readonly handle: cl_context,
     readonly devices: readonly [Device, ...Device[]],
     readonly settings: Settings,
-    private readonly onClosed: () => void,
+    private readonly onClosed: () => Promise<void> | void,
   ) {
     const infos = devices.map(({ info }) => info);
     this.maxAllocation = Math.min(...infos.map((info) => info.maxMemAllocSize));
     this.subBufferAlignment = Math.max(1, ...infos.map((info) => info.memBaseAddrAlign / 8));
-    this.#warnAbove = nearlyFull * Math.min(...infos.map((info) => info.globalMemSize));
+    const deviceBytes = Math.min(...infos.map((info) => info.globalMemSize));
+    this.pool = new Pool(deviceBytes / 8);
+    this.ledger = new Ledger(deviceBytes, this.pool);
+    this.hasCopyEngines =
+      cl.addressOf('clEnqueueReadBuffer') !== null &&
+      infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory);
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
+    openContexts.add(this);
+  }
+
+  get liveBytes(): number {
+    return this.ledger.bytes;
   }
 
   assertOpen(caller: string): void {
@@ -52,18 +70,6 @@ export class ContextState {
     const task = start().finally(() => this.#tasks.delete(task));
     this.#tasks.add(task);
     return task;
-  }
-
-  /** The garbage collector cannot see device memory, so it feels no need to free any. */
-  countBytes(change: number): void {
-    this.liveBytes += change;
-    if (this.liveBytes <= this.#warnAbove) return;
-    this.#warnAbove = Infinity;
-    process.emitWarning(
-      `Buffers hold ${this.liveBytes} bytes, nearly all of the device's memory. ` +
-        'Call `dispose` on those you are done with, or make them in `context.scope`.',
-      { code: 'CLHOST_MEMORY' },
-    );
   }
 
   async finish(): Promise<void> {
@@ -83,11 +89,15 @@ export class ContextState {
       await Promise.allSettled(this.#tasks);
       await this.finish();
     } finally {
+      await this.gate?.leave();
       this.releaser.inBulk = true;
       for (const resource of [...this.resources].reverse()) resource.dispose();
+      this.pool.empty();
+      this.staging.close();
       this.#release();
       await this.releaser.drained();
-      this.onClosed();
+      openContexts.delete(this);
+      await this.onClosed();
     }
   }
 }

@@ -33,7 +33,7 @@ export interface Site {
   readonly kernelName: string;
 }
 
-interface Slot extends Site {
+export interface Slot extends Site {
   readonly parameter: Parameter;
   readonly index: number;
   /** The parameter's type, if it is a scalar or a vector. */
@@ -168,7 +168,27 @@ function unsupportedBinder({ subject, parameter }: Slot): Binder {
   return { check: refuse, set: refuse };
 }
 
+/** Both signs have the same bits, so the signed type's binder can set either. */
+function signlessBinder(site: Site, parameter: Parameter, index: number): Binder {
+  const [signed, unsigned] = ['', 'u'].map((sign) => {
+    const resolvedType = `${sign}${parameter.resolvedType ?? ''}`;
+    return createBinder(site, { ...parameter, resolvedType, signless: false }, index);
+  }) as [Binder, Binder];
+  let [likely, other] = [signed, unsigned];
+  const check: Binder['check'] = (value, footprint) => {
+    try {
+      return likely.check(value, footprint);
+    } catch {
+      const checked = other.check(value, footprint);
+      [likely, other] = [other, likely];
+      return checked;
+    }
+  };
+  return { ...signed, check };
+}
+
 export function createBinder(site: Site, parameter: Parameter, index: number): Binder {
+  if (parameter.signless) return signlessBinder(site, parameter, index);
   const { addressSpace, resolvedType } = parameter;
   const type = builtInTypes.get(resolvedType ?? '');
   const subject = `${site.kernelName}: parameter ${index + 1} (${declarationOf(parameter)})`;

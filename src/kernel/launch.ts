@@ -8,7 +8,6 @@ import {
   type cl_program,
   type Pointer,
 } from '../../ffi/internal.js';
-import type { Board } from '../board/board.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { Resource } from '../lifetime/resource.js';
@@ -45,7 +44,6 @@ interface Handles {
 }
 
 export class DeviceKernel {
-  readonly #board: Board;
   readonly #limits: WorkLimits;
   readonly #binders: readonly Binder[];
   /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
@@ -56,7 +54,7 @@ export class DeviceKernel {
   constructor(
     private readonly home: KernelHome,
     readonly signature: Signature,
-    private readonly handles?: Handles,
+    public handles?: Handles,
   ) {
     const { owner, device, nonUniform } = home;
     const { name, parameters } = signature;
@@ -70,7 +68,6 @@ export class DeviceKernel {
         : [];
     const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
     const site = { owner, device, kernelName: name };
-    this.#board = backing.board;
     this.#limits = {
       name,
       info: device.info,
@@ -109,8 +106,10 @@ export class DeviceKernel {
     return new Launch(this, name, program, footprint.accesses, workSizes, args);
   }
 
-  makeResident(): Promise<void> | undefined {
-    return this.#board.makeResident((this.handles as Handles).program);
+  /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */
+  adopt(other: DeviceKernel): void {
+    this.handles = other.handles;
+    this.#current.fill(undefined);
   }
 
   enqueue(
@@ -149,13 +148,9 @@ class Launch implements Work<void> {
     readonly name: string,
     readonly uses: Resource,
     readonly accesses: readonly Access[],
-    private readonly workSizes: WorkSizes,
+    readonly sizes: WorkSizes,
     private readonly args: readonly unknown[],
   ) {}
-
-  prepare(): Promise<void> | undefined {
-    return this.kernel.makeResident();
-  }
 
   repeats(earlier: Work): boolean {
     if (!(earlier instanceof Launch) || earlier.kernel !== this.kernel) return false;
@@ -164,6 +159,6 @@ class Launch implements Work<void> {
   }
 
   enqueue(queue: cl_command_queue, event: Pointer): void {
-    this.kernel.enqueue(queue, this.workSizes, this.args, event);
+    this.kernel.enqueue(queue, this.sizes, this.args, event);
   }
 }

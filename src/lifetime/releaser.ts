@@ -1,27 +1,22 @@
 import { debuglog } from 'node:util';
-import { atWorkerEnd, CL, OpenCLError, type FunctionTable } from '../../ffi/internal.js';
+import { atWorkerEnd, type cl_context, type FunctionTable } from '../../ffi/internal.js';
 import { Fifo } from '../queue/fifo.js';
 
 type ReleaseFunction =
-  `clRelease${'MemObject' | 'Kernel' | 'Program' | 'CommandQueue' | 'Context'}`;
+  `clRelease${'MemObject' | 'Sampler' | 'Kernel' | 'Program' | 'CommandQueue' | 'Context'}`;
 
 /** Gives one handle back. Call it once. */
 export type Release = () => void;
 
 interface Pending {
-  readonly name: ReleaseFunction;
-  readonly handle: never;
+  readonly name: ReleaseFunction | 'clSVMFree';
+  readonly args: readonly bigint[];
   readonly quick: boolean;
   /** Until the call is made, the end of a worker makes it. */
-  readonly cancelHook: (() => void) | undefined;
+  readonly cancelHook?: () => void;
 }
 
 const debug = debuglog('clhost');
-const shortages: readonly number[] = [
-  CL.MEM_OBJECT_ALLOCATION_FAILURE,
-  CL.OUT_OF_RESOURCES,
-  CL.OUT_OF_HOST_MEMORY,
-];
 
 /**
  * Gives a context's handles back to the driver. A release can wait for every running kernel, even
@@ -41,17 +36,16 @@ export class Releaser {
   /** `quick`: on an idle device, releasing it takes well under a millisecond. */
   adopt(name: ReleaseFunction, handle: bigint, quick = false): Release {
     const cancelHook = atWorkerEnd(this.cl.addressOf(name), handle);
-    return () => {
-      const item = { name, handle: handle as never, quick, cancelHook };
-      if (!this.inBulk && this.#releaseHere(item)) return;
-      this.#pending.push(item);
-      this.#draining ??= this.#drain();
-    };
+    return () => this.#submit({ name, args: [handle], quick, cancelHook });
   }
 
-  /** Whether `error` is a lack of memory that the releases in progress may end. */
-  mayRelieve(error: unknown): boolean {
-    return !!this.#draining && error instanceof OpenCLError && shortages.includes(error.status);
+  /** Frees shared virtual memory, behind the releases so far. */
+  freeShared(context: cl_context, address: bigint): void {
+    this.#submit({ name: 'clSVMFree', args: [context, address], quick: false });
+  }
+
+  get busy(): boolean {
+    return this.#draining !== undefined;
   }
 
   /** Releases what is waiting now, however long that takes. */
@@ -63,10 +57,16 @@ export class Releaser {
     await this.#draining;
   }
 
-  #release({ name, handle, cancelHook }: Pending): void {
+  #submit(item: Pending): void {
+    if (!this.inBulk && this.#releaseHere(item)) return;
+    this.#pending.push(item);
+    this.#draining ??= this.#drain();
+  }
+
+  #release({ name, args, cancelHook }: Pending): void {
     cancelHook?.();
     try {
-      this.cl[name](handle);
+      Reflect.apply(this.cl[name], undefined, args);
     } catch (error) {
       debug('%s', error); // Only a lost device refuses, and its commands have reported that.
     }
@@ -83,7 +83,8 @@ export class Releaser {
     for (let item; (item = this.#pending.shift());) {
       if (performance.now() < deadline && this.#releaseHere(item)) continue;
       item.cancelHook?.();
-      await this.cl.offThread[item.name](item.handle).catch((error: unknown) => debug('%s', error));
+      const call = this.cl.offThread[item.name] as (...args: bigint[]) => Promise<void>;
+      await call(...item.args).catch((error: unknown) => debug('%s', error));
       deadline = performance.now() + 1;
     }
     this.#draining = undefined;

@@ -19,6 +19,12 @@ export function addToScope(resource: Resource, scope = current.getStore()): void
   else if (scope?.outer) addToScope(resource, scope.outer);
 }
 
+/** For what is shared between callers, and so must outlive the scope of the first. */
+export function outsideScopes<Result>(body: () => Result): Result {
+  const scope = current.getStore();
+  return scope ? current.run({ ...scope, outer: undefined, made: undefined }, body) : body();
+}
+
 /** The resources in a value, looking into arrays, maps, sets and the fields of objects. */
 function resourcesIn(result: unknown): Set<unknown> {
   const found = new Set<unknown>();

@@ -7,7 +7,7 @@ import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit, type CommandOptions } from '../queue/queue.js';
 import { DeviceBuffer } from './buffer.js';
-import { elementType, typeOfArray, type ElementType } from './element.js';
+import { elementsIn, elementType, type ElementType } from './element.js';
 import type { Access } from './history.js';
 import { bytesOf } from './host-array.js';
 import { Memory } from './memory.js';
@@ -70,7 +70,7 @@ export async function upload(
   const [buffer, written] = create(
     context,
     'upload',
-    [typeOfArray(data), bytes.length],
+    [elementsIn(data), bytes.length],
     checked,
     write,
   );

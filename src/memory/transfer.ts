@@ -1,91 +1,50 @@
-/**
- * The work that moves bytes. A driver sees JavaScript's memory only for the length of one blocking
- * call on another thread. Small transfers, and those of arrays that can shrink, go through memory of
- * our own, which survives the end of a worker and whatever happens to the array.
- */
-import {
-  allocateMemory,
-  CL,
-  copyMemory,
-  freeMemory,
-  type cl_command_queue,
-  type cl_mem,
-  type Pointer,
-} from '../../ffi/internal.js';
+/** The work that moves a buffer's bytes. */
+import type { cl_command_queue, cl_mem, Pointer } from '../../ffi/index.js';
 import type { Work } from '../queue/command.js';
 import type { Access } from './history.js';
-import { intact, isResizable } from './host-array.js';
-
-/** Up to here, a copy is quicker than a trip to another thread. */
-const smallTransfer = 1024 * 1024;
+import { intact } from './host-array.js';
+import { isCopied, readToHost, smallTransfer, writeFromHost, type Move } from './host-transfer.js';
+import { stagingThreshold, type Route } from './staging.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
 function handleOf({ memory }: Access): cl_mem {
   return memory.root.handle as cl_mem;
 }
 
-function transfer(
-  call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer',
+function transfer<Result>(
+  call: Route['call'],
   access: Access,
-  host: () => Pointer,
-): Pick<Work, 'accesses' | 'enqueue' | 'perform' | 'needsEvent'> {
-  const { cl } = access.memory.owner;
-  const { start } = access;
-  const size = access.end - start;
-  const accesses = [access];
-  const run = <Result>(
-    enqueue: (...args: Parameters<(typeof cl)[typeof call]>) => Result,
-    blocking: number,
-  ): ((queue: cl_command_queue, event: Pointer) => Result) => {
-    return (queue, event) =>
-      enqueue(queue, handleOf(access), blocking, start, size, host(), 0, null, event);
+  bytes: Uint8Array,
+  direct: (move: Move, size: number) => Work<Result>,
+): Work<Result> {
+  const { cl, hasCopyEngines, staging } = access.memory.owner;
+  const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
+  const work = direct(
+    (functions, queue, blocking, host, event) =>
+      functions[call](queue, handle, blocking, start, size, host, 0, null, event),
+    size,
+  );
+  if (!hasCopyEngines || size < stagingThreshold || isCopied(bytes)) return work;
+  const host = (): Uint8Array => intact(bytes, size, work.name);
+  work.perform = async (queue, event) => {
+    const began = performance.now();
+    await staging.move({ call, queue, handle, start, size, host });
+    work.milliseconds = performance.now() - began;
+    cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
   };
-  if (size === 0) return { accesses };
-  if (size > smallTransfer) return { accesses, perform: run(cl.offThread[call], CL.BLOCKING) };
-  return { accesses, enqueue: run(cl[call], CL.NON_BLOCKING), needsEvent: true };
-}
-
-function isStaged(bytes: Uint8Array, size: number): boolean {
-  return size > 0 && (size <= smallTransfer || isResizable(bytes));
+  return work;
 }
 
 export function writeWork(name: string, access: Access, bytes: Uint8Array): Work<void> {
-  const size = access.end - access.start;
-  intact(bytes, size, name);
-  if (!isStaged(bytes, size)) {
-    return { name, ...transfer('clEnqueueWriteBuffer', access, () => intact(bytes, size, name)) };
-  }
-  const staging = allocateMemory(size);
-  copyMemory(staging, bytes, size);
-  return {
-    name,
-    ...transfer('clEnqueueWriteBuffer', access, () => staging),
-    cleanUp: () => freeMemory(staging),
-  };
+  return transfer('clEnqueueWriteBuffer', access, bytes, (move, size) =>
+    writeFromHost(name, access, bytes, move, size),
+  );
 }
 
 export function readWork<Result>(access: Access, bytes: Uint8Array, result: Result): Work<Result> {
-  const name = 'read';
-  const size = access.end - access.start;
-  const target = (): Uint8Array => intact(bytes, size, name);
-  const staged = isStaged(bytes, size);
-  let staging: bigint | undefined;
-  return {
-    name,
-    ...transfer(
-      'clEnqueueReadBuffer',
-      access,
-      staged ? () => (staging ??= allocateMemory(size)) : target,
-    ),
-    result() {
-      const destination = target();
-      if (staging) copyMemory(destination, staging, size);
-      return result;
-    },
-    cleanUp() {
-      if (staging) freeMemory(staging);
-    },
-  };
+  return transfer('clEnqueueReadBuffer', access, bytes, (move, size) =>
+    readToHost('read', access, bytes, move, () => result, size),
+  );
 }
 
 /** Writes the first elements, then doubles them on the device. */
@@ -115,7 +74,7 @@ function repeatWork(name: string, access: Access, pattern: Uint8Array): Work<voi
       );
     }
   };
-  return { ...seed, accesses: [access], enqueue };
+  return { ...seed, accesses: [access], enqueue, performNow: undefined };
 }
 
 export function fillWork(name: string, access: Access, pattern: Uint8Array): Work<void> {

@@ -13,8 +13,8 @@ export interface Work<Result = unknown> {
   readonly uses?: Resource;
   /** Whether the scheduler must know when exactly this command has ended. */
   readonly needsEvent?: boolean;
-  /** Host work that must come first, if any. Later commands of an in-order queue wait for it. */
-  prepare?(): Promise<void> | undefined;
+  /** How long it took, if it was many commands to the driver and its event only marks the end. */
+  milliseconds?: number;
   /** Hands the work to the driver without waiting. */
   enqueue?(queue: cl_command_queue, event: Pointer): void;
   /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */

@@ -8,7 +8,7 @@ import {
   type cl_event,
   type FunctionTable,
 } from '../../ffi/internal.js';
-import type { Command, Profile } from './command.js';
+import type { Command, Profile, Work } from './command.js';
 import { Fifo } from './fifo.js';
 
 export interface QueueMode {
@@ -45,6 +45,10 @@ export class Flight {
     private readonly mode: QueueMode,
     private readonly onEnd: (command: Command) => void,
   ) {}
+
+  get oldest(): Command | undefined {
+    return this.#batches.first?.commands[0] ?? this.#open[0];
+  }
 
   add(command: Command, event: cl_event | undefined): void {
     this.size++;
@@ -117,7 +121,7 @@ export class Flight {
     const last = commands.at(-1);
     try {
       if (event && last && own && this.mode.profiling && !error)
-        last.profile = this.#profile(event);
+        last.profile = this.#profile(event, last.work);
       if (event) this.cl.clReleaseEvent(event);
     } catch (late) {
       error ??= late;
@@ -133,16 +137,21 @@ export class Flight {
     }
   }
 
-  #profile(event: cl_event): Profile {
+  #profile(event: cl_event, { milliseconds }: Work): Profile {
     const read = (name: number): bigint => {
       this.cl.clGetEventProfilingInfo(event, name, 8, time, null);
       return time[0] as bigint;
     };
+    const ended = read(CL.PROFILING_COMMAND_END);
+    if (milliseconds !== undefined) {
+      const started = ended - BigInt(Math.round(milliseconds * 1e6));
+      return { queued: started, submitted: started, started, ended };
+    }
     return {
       queued: read(CL.PROFILING_COMMAND_QUEUED),
       submitted: read(CL.PROFILING_COMMAND_SUBMIT),
       started: read(CL.PROFILING_COMMAND_START),
-      ended: read(CL.PROFILING_COMMAND_END),
+      ended,
     };
   }
 }

@@ -14,6 +14,7 @@ import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
+import { relieve, relieved, retrying } from '../memory/shortage.js';
 import { Command, none, type Work } from './command.js';
 import { Fifo } from './fifo.js';
 import { Flight, type QueueMode } from './flight.js';
@@ -44,7 +45,7 @@ export class Scheduler extends Resource implements Polled {
   readonly #unordered = new Set<Command>();
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
-  #aside = 0;
+  readonly #aside = new Set<Command>();
   #sinceAdvance = 0;
   #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
   readonly #release: Release;
@@ -64,7 +65,7 @@ export class Scheduler extends Resource implements Polled {
   private constructor(
     owner: ContextState,
     readonly device: Device,
-    private readonly handle: cl_command_queue,
+    readonly handle: cl_command_queue,
     mode: QueueMode,
   ) {
     super(owner);
@@ -88,6 +89,7 @@ export class Scheduler extends Resource implements Polled {
     return (
       !!work.repeats?.(last.work) &&
       !last.failure &&
+      !this.owner.gate &&
       this.#flight.endsWith(last) &&
       this.#flight.size < flightLimit
     );
@@ -121,9 +123,24 @@ export class Scheduler extends Resource implements Polled {
     if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
     else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
 
-    work.snapshot?.();
+    try {
+      work.snapshot?.();
+    } catch (error) {
+      command.fail(error);
+    }
     pollSoon();
     return command;
+  }
+
+  /** Whether the driver or another thread has commands of this queue. */
+  get isRunning(): boolean {
+    return this.#flight.size > 0 || this.#aside.size > 0;
+  }
+
+  /** The command that holds up the rest: a running one if there is any. */
+  get oldest(): Command | undefined {
+    const [[aside], [unordered]] = [this.#aside, this.#unordered];
+    return this.#flight.oldest ?? aside ?? this.#backlog.first ?? unordered;
   }
 
   /** Another queue has begun to wait, and should not have to wait for later commands too. */
@@ -177,56 +194,51 @@ export class Scheduler extends Resource implements Polled {
     return this.#flight.size > 0;
   }
 
-  #canStart({ blockers, work }: Command): boolean {
+  #canStart(command: Command): boolean {
+    const { blockers, work } = command;
     if (blockers > 0 || this.#flight.size >= flightLimit) return false;
-    return this.outOfOrder || (this.#aside === 0 && (!work.perform || this.#flight.size === 0));
+    const inTurn =
+      this.outOfOrder || (this.#aside.size === 0 && (!work.perform || this.#flight.size === 0));
+    return inTurn && (this.owner.gate?.admits(command) ?? true);
   }
 
   #start(command: Command): void {
     const { work } = command;
     let event: cl_event | undefined;
     if (!command.inheritFailure()) {
-      const first = work.prepare?.();
       const now = work.performNow && this.pending === 1 && isAlone();
-      if (first || (work.perform && !now)) return void this.#startAside(command, first);
+      if (work.perform && !now) return void this.#startAside(command);
       try {
         const wanted =
-          now ||
-          (work.enqueue &&
-            (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling));
+          work.enqueue &&
+          (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling);
         if (now) work.performNow?.(this.handle, eventAddress);
         else work.enqueue?.(this.handle, wanted ? eventAddress : null);
-        if (wanted) event = eventSlot[0] as cl_event;
+        if (now || wanted) event = eventSlot[0] as cl_event;
       } catch (error) {
-        const { releaser } = this.owner;
-        if (releaser.mayRelieve(error)) return void this.#startAside(command, releaser.drained());
+        if (relieve(error)) return void this.#startAside(command, relieved());
         command.fail(error);
       }
     }
     this.#flight.add(command, event);
   }
 
-  async #startAside(command: Command, first: Promise<void> | undefined): Promise<void> {
+  async #startAside(command: Command, first?: Promise<unknown>): Promise<void> {
     const { work } = command;
-    const { releaser } = this.owner;
     const slot = new BigUint64Array(1);
-    const attempt = async (): Promise<void> => {
-      if (work.perform) await work.perform(this.handle, slot);
-      else work.enqueue?.(this.handle, slot);
-    };
-    this.#aside++;
+    this.#aside.add(command);
     try {
       if (first) await first;
-      await attempt().catch((error: unknown) => {
-        if (!releaser.mayRelieve(error)) throw error;
-        return releaser.drained().then(attempt);
+      await retrying(async () => {
+        if (work.perform) await work.perform(this.handle, slot);
+        else work.enqueue?.(this.handle, slot);
       });
     } catch (error) {
       command.fail(error);
     }
-    this.#aside--;
-    this.#flight.add(command, command.failure ? undefined : (slot[0] as cl_event));
-    pollSoon();
+    this.#aside.delete(command);
+    this.#flight.add(command, (!command.failure && (slot[0] as cl_event)) || undefined);
+    expedite(this, command);
   }
 
   #settle(command: Command): void {

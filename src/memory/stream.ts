@@ -1,0 +1,100 @@
+/** `context.stream`: while one frame is computed, the next goes up and the last comes down. */
+import type { Context } from '../context/context.js';
+import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
+import { internal } from '../lifetime/internal.js';
+import type { CommandEvent } from '../queue/completion.js';
+import { DeviceBuffer, element } from './buffer.js';
+import type { Plain, TypedArray } from './element.js';
+
+export interface StreamOptions {
+  /** How many frames may be under way, the one that the consumer holds included. By default 3. */
+  readonly depth?: number;
+  /** Gives the same few arrays over and over, which is faster. Each lasts until the next is asked for. */
+  readonly reuse?: boolean;
+}
+
+export type Frames<Input> = Iterable<Input> | AsyncIterable<Input>;
+
+/** Launches kernels on a frame, and returns the buffer with the result, which may be `input`. */
+export type FrameProcessor<Input extends TypedArray, Output extends TypedArray> = (
+  input: DeviceBuffer<Plain<Input>>,
+  index: number,
+) => DeviceBuffer<Output> | PromiseLike<DeviceBuffer<Output>>;
+
+const maxDepth = 64;
+
+function readOptions(options: unknown): Required<StreamOptions> {
+  const checked = checkOptions(options, ['depth', 'reuse'], 'stream');
+  const depth = checkCount(checked.depth ?? 3, "stream: 'depth'");
+  if (depth < 1 || depth > maxDepth) {
+    throw new RangeError(`stream: 'depth' must be from 1 to ${maxDepth}, but got ${depth}.`);
+  }
+  return { depth, reuse: checkBoolean(checked.reuse, "stream: 'reuse'") ?? false };
+}
+
+function fits(array: TypedArray | undefined, buffer: DeviceBuffer): array is TypedArray {
+  const Kind = buffer[element].scalar?.array ?? Uint8Array;
+  return array instanceof Kind && array.byteLength === buffer.byteLength;
+}
+
+export async function* stream(
+  context: Context,
+  frames: Frames<TypedArray>,
+  process: FrameProcessor<TypedArray, TypedArray>,
+  options: unknown,
+): AsyncGenerator<TypedArray, void> {
+  const { depth, reuse } = readOptions(options);
+  if (typeof process !== 'function') throw mismatch('stream', 'a function', process);
+  const source: unknown = Object(frames);
+  if (!(Symbol.iterator in (source as object) || Symbol.asyncIterator in (source as object))) {
+    throw mismatch('stream', 'an iterable of typed arrays', frames);
+  }
+  const [uploads, downloads] = [context.createQueue(), context.createQueue()];
+  const arrays: TypedArray[] = [];
+  let starting: Promise<unknown> | undefined;
+
+  /** The scope disposes of the frame's buffers. They last until its commands have settled. */
+  const start = (frame: TypedArray, index: number): Promise<CommandEvent<TypedArray>> =>
+    context.scope(async () => {
+      const output = await process(await context.upload(frame, { queue: uploads }), index);
+      if (!(output instanceof DeviceBuffer)) {
+        throw mismatch("stream: the function's result", 'to be a buffer', output);
+      }
+      const [into, queue] = [arrays[index % depth], downloads];
+      return (fits(into, output) ? output.read(into, { queue }) : output.read({ queue })).event;
+    });
+
+  async function* startEach(): AsyncGenerator<CommandEvent<TypedArray>, void> {
+    let index = 0;
+    for await (const frame of frames) {
+      if (uploads.disposed && !context.closed) return;
+      yield await (starting = start(frame, index++));
+    }
+  }
+
+  // A generator serves its requests in turn, so asking ahead is all that it takes to work ahead.
+  const started = startEach();
+  const request = (): Promise<IteratorResult<CommandEvent<TypedArray>, void>> => {
+    const next = started.next();
+    next.catch(() => undefined); // It is reported in its turn.
+    return next;
+  };
+  const requests = Array.from({ length: depth }, request);
+  try {
+    for (let index = 0; ; index++) {
+      const { done, value } = await (requests[index % depth] as ReturnType<typeof request>);
+      if (done) return;
+      const result = await value.completion;
+      if (reuse) arrays[index % depth] = result;
+      yield result;
+      requests[index % depth] = request();
+    }
+  } finally {
+    uploads.dispose();
+    // The source may be slow to give its next frame, so only the one that is borrowed is waited for.
+    started.return().catch(() => undefined);
+    await starting?.catch(() => undefined);
+    await downloads[internal].drained();
+    downloads.dispose();
+  }
+}
