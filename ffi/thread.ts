@@ -19,7 +19,10 @@ let guarded = !isMainThread;
 export function startThread(main: ThreadMain): Worker {
   if (!guarded) process.prependListener('exit', waitForThreads);
   guarded = true;
-  const koffi = createRequire(import.meta.url).resolve('koffi');
+  // A CommonJS bundle has an empty `import.meta`.
+  const koffi = createRequire((import.meta as Partial<ImportMeta>).url ?? __filename).resolve(
+    'koffi',
+  );
   const script = `const { parentPort, workerData: { koffi, busy } } = require('node:worker_threads');
     try {
       (${main.toString()})(require(koffi), parentPort, busy);

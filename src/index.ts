@@ -14,6 +14,8 @@ export type { Argument } from './kernel/argument.js';
 export type { Kernel } from './kernel/kernel.js';
 export type { Extent, Range } from './kernel/range.js';
 export type { Parameter } from './kernel/signature.js';
+export type { KernelsOf } from './kernel/source-types.js';
+export type { Kernels, TypedKernel } from './kernel/typed.js';
 export { openLibrary } from './library/library.js';
 export type {
   LibraryEntry,

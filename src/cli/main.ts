@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { buildCommand } from './build.js';
 import { devicesCommand } from './devices.js';
 import { libraryCommand } from './library.js';
+import { typesCommand } from './types.js';
 
 const { version } = createRequire(import.meta.url)('clhost/package.json') as { version: string };
 
@@ -14,6 +15,7 @@ try {
     .addCommand(devicesCommand())
     .addCommand(buildCommand())
     .addCommand(libraryCommand())
+    .addCommand(typesCommand())
     .parseAsync();
 } catch (error) {
   console.error(`clhost: ${error instanceof Error ? error.message : String(error)}`);
