@@ -1,5 +1,4 @@
 import type { cl_program } from '../../ffi/index.js';
-import type { DeviceInfo, PlatformInfo } from '../../icd/index.js';
 
 /** What it takes to put a program on a device. */
 export interface Board {
@@ -15,10 +14,9 @@ export interface Board {
 }
 
 /** A device with a driver holds any number of programs, or its driver makes it seem so. */
-export function driverBoard(platform: PlatformInfo, device: DeviceInfo): Board {
+export function driverBoard(intelName: string | undefined): Board {
   return {
-    // Intel's FPGA runtime calls a device "board : description".
-    intelName: platform.icdSuffixKhr === 'IntelFPGA' ? device.name.split(' : ')[0] : undefined,
+    intelName,
     programBuilt: () => undefined,
     makeResident: () => undefined,
   };

@@ -3,6 +3,7 @@ import {
   createNotifyCallback,
   OpenCLError,
   prepareNotifyCallback,
+  type cl_context,
 } from '../../ffi/internal.js';
 import { backingOf, isDevice, type Device } from '../device/device.js';
 import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
@@ -65,12 +66,21 @@ export async function createContext(options?: ContextOptions): Promise<Context> 
     chooseDevices(checked as ContextOptions),
     prepareNotifyCallback(),
   ]);
+  return openContext(devices, checked);
+}
+
+/** With `existing`, the context shares a driver's context that someone else made. */
+export async function openContext(
+  devices: Devices,
+  options: Parameters<typeof readSettings>[0],
+  existing?: cl_context,
+): Promise<Context> {
   const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
-  const { driver, board } = backingOf(devices[0]);
+  const { driver, intelName } = backingOf(devices[0]);
   const { cl, handle: platform } = driver;
-  const settings = readSettings(checked, {
+  const settings = readSettings(options, {
     hasCompiler,
-    intelBoard: board.intelName !== undefined,
+    intelBoard: intelName !== undefined,
   });
   await prepareLibrary(settings);
   guardExit();
@@ -79,13 +89,16 @@ export async function createContext(options?: ContextOptions): Promise<Context> 
   const notify = await createNotifyCallback(notifier(target));
   let state: ContextState | undefined;
   try {
-    const handle = await cl.offThread.clCreateContext(
-      BigUint64Array.of(BigInt(CL.CONTEXT_PLATFORM), platform, 0n),
-      devices.length,
-      BigUint64Array.from(devices, (device) => backingOf(device).handle),
-      notify.address,
-      notify.token,
-    );
+    if (existing) cl.clRetainContext(existing);
+    const handle =
+      existing ??
+      (await cl.offThread.clCreateContext(
+        BigUint64Array.of(BigInt(CL.CONTEXT_PLATFORM), platform, 0n),
+        devices.length,
+        BigUint64Array.from(devices, (device) => backingOf(device).handle),
+        notify.address,
+        notify.token,
+      ));
     state = new ContextState(cl, handle, Object.freeze(devices), settings, notify.close);
     const mode = { outOfOrder: false, profiling: settings.profiling };
     state.defaultQueue = Scheduler.create(state, devices[0], mode);

@@ -8,6 +8,7 @@ import type {
   PlatformInfo,
 } from '../../icd/index.js';
 import { driverBoard, type Board } from '../board/board.js';
+import type { BoardDescription } from '../board/description.js';
 import { description } from '../input.js';
 import { showAs } from '../lifetime/internal.js';
 import { driverVersionOverride } from '../settings.js';
@@ -28,6 +29,12 @@ export interface Device {
   readonly type: DeviceType;
   readonly platform: Platform;
   readonly info: DeviceInfo;
+  /** A simulated, attached or offline board, as it is with its present image. `info` follows it. */
+  readonly board?: BoardDescription;
+  /** Whether it is a board that exists in software only. */
+  readonly simulated?: boolean;
+  /** Whether it is a board that is absent, and only serves to build for. */
+  readonly offline?: boolean;
 }
 
 /** What stands behind a device. */
@@ -37,6 +44,10 @@ export interface Backing {
   readonly board: Board;
   /** For a board that has no driver of its own: the device that runs its kernels. */
   readonly host?: Device;
+  /** For a board whose programs come from Intel's `aoc`: its name there, such as `a10_ref`. */
+  readonly intelName?: string;
+  /** For a board that one process at a time may open. */
+  readonly serial?: string;
 }
 
 /** What a binary is good for. */
@@ -46,10 +57,12 @@ export interface Target {
   readonly driver: string;
 }
 
-export function targetOf({ platform, name, info }: Device): Target {
+export function targetOf(device: Device): Target {
+  const { platform, name, info } = device;
+  const { host } = backingOf(device);
   return {
     platform: platform.name,
-    device: name,
+    device: host ? `${name} on ${host.name}` : name,
     driver: driverVersionOverride() ?? info.driverVersion,
   };
 }
@@ -68,6 +81,32 @@ export function backingOf(device: Device): Backing {
   return backings.get(device) as Backing;
 }
 
+/** Whether it holds one image at a time, be that seen to by clhost or by its driver. */
+export function isBoard(device: Device): boolean {
+  return device.board !== undefined || backingOf(device).intelName !== undefined;
+}
+
+/** Makes `fields` a device, in place. */
+export function makeDevice<Fields extends Device>(
+  fields: Fields,
+  backing: Omit<Backing, 'board'>,
+): Fields {
+  Object.defineProperty(fields, description, { value: `the device ${fields.name}` });
+  // The platform lists its devices, and that circle would stop `JSON.stringify`.
+  Object.defineProperty(fields, 'platform', { enumerable: false });
+  showAs(fields, 'Device', ['id', 'name', 'type']);
+  backings.set(fields, { ...backing, board: driverBoard(backing.intelName) });
+  return Object.freeze(fields);
+}
+
+/**
+ * Intel's FPGA runtime calls a device "board : description". Its emulator has the same suffix, but
+ * is no board: it has a name in prose, and compiles for itself.
+ */
+function intelNameOf(platform: PlatformInfo, { name }: DeviceInfo): string | undefined {
+  return platform.icdSuffixKhr === 'IntelFPGA' ? /^(\S+)(?: : |$)/.exec(name)?.[1] : undefined;
+}
+
 /** Returns the platform and all of its devices, the unavailable ones too. */
 export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Device[]] {
   const available: Device[] = [];
@@ -75,12 +114,9 @@ export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Dev
   const platform = Object.freeze({ name: info.name, info, loader, devices: available });
   const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
     const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };
-    Object.defineProperty(device, description, { value: `the device ${info.name}` });
-    // The platform lists its devices, and that circle would stop `JSON.stringify`.
-    Object.defineProperty(device, 'platform', { enumerable: false });
-    showAs(device, 'Device', ['id', 'name', 'type']);
-    backings.set(device, { driver, handle, board: driverBoard(driver.info, info) });
-    return Object.freeze(device);
+    const intelName = intelNameOf(driver.info, info);
+    const serial = intelName && `${device.id} ${device.name}`;
+    return makeDevice(device, { driver, handle, intelName, serial });
   };
   const devices = driver.devices.map(wrap);
   available.push(...devices.filter(({ info }) => info.available));
