@@ -1,11 +1,9 @@
 import { Command } from 'commander';
 import { BuildError, createContext, getDevice, type BuildOptions, type Context } from '../index.js';
+import { addCompileFlags, buildOptionsOf, type CompileFlags } from './compile-flags.js';
 
-interface Options {
+interface Options extends CompileFlags {
   readonly device?: string;
-  readonly define?: readonly string[];
-  readonly include?: readonly string[];
-  readonly flags?: string;
   readonly library?: string;
   readonly command?: string;
   readonly json?: boolean;
@@ -18,8 +16,6 @@ interface Outcome {
   readonly error?: string;
   readonly diagnostics: BuildError['diagnostics'];
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 async function buildOne(context: Context, file: string, options: BuildOptions): Promise<Outcome> {
   try {
@@ -54,7 +50,7 @@ function report({ origin, kernels = [], error, diagnostics }: Outcome, seconds: 
 }
 
 async function build(files: readonly string[], options: Options): Promise<void> {
-  const { define = [], include = [], flags, json } = options;
+  const { json } = options;
   const device = await getDevice(options.device);
   const context = await createContext({
     devices: [device],
@@ -68,9 +64,6 @@ async function build(files: readonly string[], options: Options): Promise<void> 
   process.on('warning', ({ code }: NodeJS.ErrnoException) => {
     if (code === 'CLHOST_LIBRARY') process.exitCode = 1;
   });
-  const defines = Object.fromEntries(
-    define.map((text) => text.split(/=(.*)/s)).map(([name = '', value = '1']) => [name, value]),
-  );
   const onLog = (text: string): void => void process.stderr.write(text);
   const { libraryRoot } = context.settings;
   if (!json) console.log(`Building for ${device.name} into ${libraryRoot || 'no library'}`);
@@ -78,7 +71,7 @@ async function build(files: readonly string[], options: Options): Promise<void> 
   for (const file of files) {
     if (!json) console.log(`[${outcomes.length + 1}/${files.length}] ${file}`);
     const start = performance.now();
-    const outcome = await buildOne(context, file, { flags, defines, includePaths: include, onLog });
+    const outcome = await buildOne(context, file, { ...buildOptionsOf(options), onLog });
     outcomes.push(outcome);
     if (outcome.error) process.exitCode = 1;
     if (!json) report(outcome, (performance.now() - start) / 1000);
@@ -91,13 +84,10 @@ async function build(files: readonly string[], options: Options): Promise<void> 
 }
 
 export function buildCommand(): Command {
-  return new Command('build')
+  return addCompileFlags(new Command('build'))
     .description('compile OpenCL C files into a program library')
     .argument('<file...>', 'each file is one program')
     .option('--device <device>', 'an id, a type, or part of a name (default: the best device)')
-    .option('-D, --define <name[=value]>', 'define a macro', collect)
-    .option('-I, --include <folder>', 'search a folder for headers', collect)
-    .option('--flags <flags>', 'other compiler options')
     .option(
       '--library <folder>',
       "where to store (default: CLHOST_LIBRARY_ROOT, else the user's cache)",

@@ -20,7 +20,7 @@ export function copyHeaders(
   };
   const climbs = inclusions.some(({ name }) => name.includes('..'));
   const paths = [...files.keys()];
-  const folders = [...new Set([...includePaths, process.cwd()])].filter((folder) =>
+  const folders = [...new Set(includePaths)].filter((folder) =>
     paths.some((path) => climbs || isBelow(folder, path)),
   );
   const places = [...folders, ...paths.map((path) => dirname(path))];

@@ -2,6 +2,7 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { sha256 } from '../checksum.js';
+import { embeddedHeader } from '../toolchain/embedded.js';
 import type { CompileRequest } from '../toolchain/toolchain.js';
 import { expandOperand, readDirectives } from './directives.js';
 
@@ -56,7 +57,8 @@ class Scan {
   constructor(private readonly request: CompileRequest) {
     this.certain = !request.flags.some((flag) => readsFiles.test(flag));
     const defines = request.defines.map(([name, value]) => `#define ${name} ${value}\n`);
-    this.#add(defines.join('') + request.source, '');
+    const libraries = request.libraries?.map(({ source }) => `\n\n${source}`) ?? [];
+    this.#add([...defines, request.source, ...libraries].join(''), '');
   }
 
   /** A later header may define the macro that an earlier one includes, so go round until none is new. */
@@ -109,6 +111,11 @@ class Scan {
   }
 
   async #read(path: string): Promise<string | undefined> {
+    const embedded = embeddedHeader(this.request, path);
+    if (embedded !== undefined)
+      return (
+        this.#checksums.get(resolve(path)) ?? this.#take(resolve(path), path, Buffer.from(embedded))
+      );
     const stats = await stat(path).catch(() => undefined);
     if (!stats?.isFile()) return undefined;
     try {
@@ -117,19 +124,22 @@ class Scan {
       if (known) return known;
       if (stats.size > maxHeaderSize || this.files.size >= maxHeaders)
         throw new RangeError('Too much to track');
-      const bytes = await readFile(path);
-      // Latin-1 keeps every byte, whatever the encoding of a string literal is.
-      const checksum = await sha256(
-        normalText(bytes.toString('latin1')).replace(/^\xef\xbb\xbf/, ''),
-      );
-      this.#checksums.set(identity, checksum);
-      this.files.set(resolve(path), bytes);
-      this.#add(new TextDecoder().decode(bytes), checksum, dirname(path));
-      return checksum;
+      return await this.#take(identity, path, await readFile(path));
     } catch {
       this.certain = false;
       return undefined;
     }
+  }
+
+  async #take(identity: string, path: string, bytes: Buffer): Promise<string> {
+    // Latin-1 keeps every byte, whatever the encoding of a string literal is.
+    const checksum = await sha256(
+      normalText(bytes.toString('latin1')).replace(/^\xef\xbb\xbf/, ''),
+    );
+    this.#checksums.set(identity, checksum);
+    this.files.set(resolve(path), bytes);
+    this.#add(new TextDecoder().decode(bytes), checksum, dirname(path));
+    return checksum;
   }
 }
 

@@ -1,10 +1,10 @@
 /** The error for a program that must come from a library, and is in none. */
-import { basename, join as joinPath } from 'node:path';
+import { basename, isAbsolute, join as joinPath } from 'node:path';
 import { join, quote } from 'shlex';
 import { CL } from '../../ffi/index.js';
 import type { Device } from '../device/device.js';
-import { BuildError } from '../program/build-error.js';
-import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
+import { LibraryMiss } from '../program/build-error.js';
+import type { CompileRequest } from '../toolchain/toolchain.js';
 import { differences, type Unusable } from './entry.js';
 import { entryFolder, keysIn, names } from './files.js';
 import { readManifest } from './manifest.js';
@@ -43,7 +43,7 @@ interface Source {
 }
 
 function commandThatBuilds({ file, request, device }: Source, root: string): string {
-  if (file === sourceName) {
+  if (!isAbsolute(file) || request.output || request.constants) {
     const variables = `CLHOST_COMPILER_MODE=offline-create-library CLHOST_LIBRARY_ROOT=${quote(root)}`;
     return `${variables} ${join(['node', ...process.argv.slice(1)])}\nIf the program passes compilerMode or libraryRoot as options, change those instead.`;
   }
@@ -55,7 +55,7 @@ export async function missError(
   misses: readonly [Miss, ...Miss[]],
   recipe: Recipe,
   source: Source,
-): Promise<BuildError> {
+): Promise<LibraryMiss> {
   const roots = misses.map(({ root }) => root);
   const telling = misses.find(({ state }) => state !== 'missing') ?? misses[0];
   const { root, state, manifest } = telling;
@@ -71,7 +71,7 @@ export async function missError(
     `To make it, run this where there is a compiler for the device:\n  ${command}`,
   ];
   const text = details.filter(Boolean).join('\n');
-  return new BuildError(
+  return new LibraryMiss(
     CL.BUILD_PROGRAM_FAILURE,
     `${source.file} is not in the library, and this context does not compile`,
     text,

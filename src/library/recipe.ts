@@ -25,6 +25,29 @@ export function libraryKey(board: string, options: string, source: string): Prom
   return digest('SHA-1', `${board}${options.replace(/ +$/, '')}${source}\0`);
 }
 
+/** What a request has besides source and options, spelled as more options. Most have nothing. */
+async function otherInputs(request: CompileRequest): Promise<string[]> {
+  const { spirv, constants = [], objects = [], libraries = [], linkFlags = [], output } = request;
+  const hashed = (kind: string, inputs: (string | Uint8Array)[]): Promise<string>[] =>
+    inputs.map(async (input) => `--${kind}=${await sha256(input)}`);
+  return [
+    ...(output ? [`--output=${output}`] : []),
+    ...linkFlags.map((flag) => `--link=${flag}`),
+    ...constants.map(({ id, value }) => `--constant=${id}:${Buffer.from(value).toString('hex')}`),
+    ...(await Promise.all([
+      ...hashed('spirv', spirv ? [spirv] : []),
+      ...hashed(
+        'object',
+        objects.map(({ binary }) => binary),
+      ),
+      ...hashed(
+        'library',
+        libraries.map(({ source }) => source),
+      ),
+    ])),
+  ];
+}
+
 /**
  * Intel's runtime hashes the options as the user wrote them. For other
  * devices the key leaves out what varies from one machine or call to the next: include paths, the
@@ -36,9 +59,10 @@ export async function recipeFor(
   command = '',
 ): Promise<Recipe> {
   const { intelName } = backingOf(device).board;
-  const [board, options, source] = intelName
+  const [board, written, source] = intelName
     ? [intelName, request.options, request.source]
     : [describeTarget(device), normalOptions(request), normalText(request.source)];
+  const options = [written, ...(await otherInputs(request))].filter(Boolean).join(' ');
   const environment = compilerVariables
     .filter(variable)
     .map((name) => `${name}=${variable(name) ?? ''}`);

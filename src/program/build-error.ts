@@ -1,7 +1,12 @@
 import { CL, OpenCLError } from '../../ffi/index.js';
 import type { Device } from '../device/device.js';
 import type { CompileFailure } from '../toolchain/toolchain.js';
-import { formatDiagnostics, parseDiagnostics, type Diagnostic } from './diagnostics.js';
+import {
+  formatDiagnostics,
+  parseDiagnostics,
+  type Diagnostic,
+  type Sources,
+} from './diagnostics.js';
 
 /** How a build went on one device. */
 export interface BuildStatus {
@@ -32,20 +37,42 @@ export class BuildError extends OpenCLError {
   }
 }
 
+/** A program that is in no library yet, where none may be compiled. */
+export class LibraryMiss extends BuildError {}
+
+/** The statuses that blame the program itself, each with what a message says of it. */
+const verdicts = new Map<number, string>([
+  [CL.BUILD_PROGRAM_FAILURE, 'did not build for'],
+  [CL.COMPILE_PROGRAM_FAILURE, 'did not compile for'],
+  [CL.LINK_PROGRAM_FAILURE, 'did not link for'],
+  [CL.INVALID_BINARY, 'was refused by'],
+  [CL.INVALID_BUILD_OPTIONS, 'has flags that were refused by'],
+  [CL.INVALID_COMPILER_OPTIONS, 'has flags that were refused by'],
+  [CL.INVALID_LINKER_OPTIONS, 'has link flags that were refused by'],
+]);
+
+/** Whether the same build would only fail again, as it need not after a lack of memory. */
+export function isLasting(error: unknown): boolean {
+  return (
+    error instanceof BuildError && !(error instanceof LibraryMiss) && verdicts.has(error.status)
+  );
+}
+
 export async function compileError(
   { status, log, reason }: CompileFailure,
   device: Device,
-  main: { readonly file: string; readonly source: string },
+  main: Sources,
 ): Promise<BuildError> {
   const diagnostics = parseDiagnostics(log);
   // A linker's complaint has no line, and only the log has it.
   const located = diagnostics.some(({ severity }) => severity === 'error');
-  const problem =
-    status === CL.INVALID_BUILD_OPTIONS ? 'has flags that were refused by' : 'did not build for';
   const details = located ? await formatDiagnostics(diagnostics, main) : log;
+  const silent = status === CL.LINK_PROGRAM_FAILURE && !log;
+  const cause =
+    reason ?? (silent && 'its driver does not say why. Is each function defined exactly once?');
   return new BuildError(
     status,
-    `${main.file} ${problem} ${device.name}${reason ? `: ${reason}` : ''}`,
+    `${main.file} ${verdicts.get(status) ?? 'did not build for'} ${device.name}${cause ? `: ${cause}` : ''}`,
     log,
     details,
   );

@@ -15,6 +15,7 @@ import type { Manifest } from '../library/manifest.js';
 import type { Recipe } from '../library/recipe.js';
 import { beginEntry, finishEntry, restoreEntry, setEntryAside } from '../library/store.js';
 import type { Settings } from '../settings.js';
+import { withHeadersOnDisk } from '../toolchain/embedded.js';
 import type {
   Compiled,
   CompileRequest,
@@ -73,7 +74,7 @@ function manifestOf({ recipe, name, toolchain }: Order): Manifest {
 
 async function begin(order: Order, folder: string): Promise<void> {
   const { request, recipe, toolchain } = order;
-  const headers = copyHeaders(recipe.headers, request.includePaths);
+  const headers = copyHeaders(recipe.headers, [...request.includePaths, process.cwd()]);
   const inputs = {
     [names.source]: request.source,
     ...toolchain.scripts(request, headers.includePaths),
@@ -126,11 +127,13 @@ async function compile(
     : inclusions.length
       ? await sha256(JSON.stringify(inclusions))
       : undefined;
-  if (control.folder || !toolchain.command) return toolchain.compile(request, { ...control, salt });
+  const compileIn = (folder?: string): Promise<CompileResult> =>
+    withHeadersOnDisk(request, (plain) => toolchain.compile(plain, { ...control, salt, folder }));
+  if (control.folder || !toolchain.command) return compileIn(control.folder);
   const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
   try {
     await writeFiles(folder, { [names.source]: request.source });
-    return await toolchain.compile(request, { ...control, salt, folder });
+    return await compileIn(folder);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -3,10 +3,9 @@
  * from theirs, and some crash on one that is cut short, so it travels with those and a checksum.
  * docs/formats.md has the layout.
  */
-import { CL } from '../../ffi/index.js';
 import { sha256 } from '../checksum.js';
 import type { Signature } from '../kernel/signature.js';
-import { BuildError } from './build-error.js';
+import { bodyOf, isSealed, seal, unreadable, unseal, type Format } from './envelope.js';
 
 /** A driver's binary, and what is known about it. */
 export interface Image {
@@ -21,43 +20,21 @@ export interface Image {
   readonly foreign?: boolean;
 }
 
-const magic = Buffer.from('CLHOSTBN');
-const version = 1;
-const versionAt = 8;
-const checksumAt = 12;
-const bodyAt = 44;
+export const containerFormat: Format = { magic: 'CLHOSTBN', version: 1 };
 
-export async function pack({ binary, ...description }: Image): Promise<Uint8Array> {
-  const json = Buffer.from(JSON.stringify(description));
-  const bytes = Buffer.alloc(bodyAt + 4 + json.length + binary.length);
-  bytes.set(magic);
-  bytes.writeUInt32LE(version, versionAt);
-  bytes.writeUInt32LE(json.length, bodyAt);
-  bytes.set(json, bodyAt + 4);
-  bytes.set(binary, bodyAt + 4 + json.length);
-  bytes.write(await sha256(bytes.subarray(bodyAt)), checksumAt, 'hex');
-  return new Uint8Array(bytes.buffer);
+export function pack({ binary, ...description }: Image): Promise<Uint8Array> {
+  return seal(containerFormat, description, [binary]);
+}
+
+/** `checksum` is the SHA-256 of `bodyOf(bytes)`. */
+export function readContainer(bytes: Uint8Array, checksum: string): Image {
+  const { description, code } = unseal(containerFormat, bytes, checksum, 'The binary');
+  return { ...(description as Omit<Image, 'binary'>), binary: code };
 }
 
 /** Bytes that are not in this form are a driver's own binary. */
-export async function unpack(input: Uint8Array): Promise<Image> {
-  const bytes = Buffer.from(input.buffer, input.byteOffset, input.length);
-  const refuse = (problem: string): BuildError => new BuildError(CL.INVALID_BINARY, problem, '');
-  if (bytes.length === 0) throw refuse('The binary is empty. Build it again');
-  if (!magic.subarray(0, bytes.length).equals(bytes.subarray(0, magic.length))) {
-    return { binary: input, flags: [], foreign: true };
-  }
-  const found = bytes.length < checksumAt ? version : bytes.readUInt32LE(versionAt);
-  if (found !== version) {
-    throw refuse(
-      `The binary has format version ${found}, and this clhost reads ${version}. Upgrade clhost`,
-    );
-  }
-  const body = bytes.subarray(bodyAt);
-  if ((await sha256(body)) !== bytes.toString('hex', checksumAt, bodyAt)) {
-    throw refuse('The binary was cut short or altered: its checksum is wrong. Build it again');
-  }
-  const end = 4 + body.readUInt32LE(0);
-  const description = JSON.parse(body.toString('utf8', 4, end)) as Omit<Image, 'binary'>;
-  return { ...description, binary: body.subarray(end) };
+export async function unpack(bytes: Uint8Array): Promise<Image> {
+  if (bytes.length === 0) throw unreadable('The binary', 'is empty');
+  if (!isSealed(containerFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
+  return readContainer(bytes, await sha256(bodyOf(bytes)));
 }

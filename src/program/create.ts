@@ -1,134 +1,117 @@
-/** The four ways to make a program, and what they share: devices, cancelling, and failing as one. */
-import { dirname, resolve } from 'node:path';
-import { types } from 'node:util';
-import { CL, OpenCLError } from '../../ffi/index.js';
+/** The ways to make a program or an object: each checks what it is given, and plans the work. */
+import { basename, dirname, resolve } from 'node:path';
+import { OpenCLError } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
-import { backingOf, type Device } from '../device/device.js';
 import { checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
-import { bytesOf } from '../memory/host-array.js';
-import { isTrustedBlindly } from '../quirks.js';
-import { sourceName } from '../toolchain/toolchain.js';
-import { BuildError, type BuildStatus } from './build-error.js';
+import { embed } from '../toolchain/embedded.js';
+import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
+import { createObject, createProgram, type Planner } from './assemble.js';
 import { captureSource } from './capture.js';
-import { unpack } from './container.js';
-import { loadBuiltInKernels, loadImage, type Loaded } from './load.js';
-import { compileModes } from './modes.js';
-import { checkText, pathText, readCompileOptions, readDevices, readSignatures } from './options.js';
+import { assertUsedInSource, readConstants, specialize } from './constants.js';
+import { loadBuiltInKernels, loadBytes } from './load.js';
+import { ProgramObject } from './object.js';
+import {
+  checkList,
+  checkText,
+  pathText,
+  readCompileOptions,
+  readHeaders,
+  readSignatures,
+} from './options.js';
 import { buildForDevice } from './pipeline.js';
-import { Program, type Provenance } from './program.js';
+import type { Program } from './program.js';
 import type { Caller } from './sharing.js';
-import { joinSource, readSource } from './source.js';
-import { crashOn } from './trial.js';
+import { checkCode, copyOfBytes, readCode, type Code } from './source.js';
+import { readSpirv } from './spirv.js';
 
-const loadOptions = ['signatures', 'devices', 'signal'] as const;
-const buildOptions = ['flags', 'defines', 'includePaths', 'onLog', ...loadOptions] as const;
+const objectOptions = ['devices', 'signal'] as const;
+const loadOptions = ['signatures', 'structs', ...objectOptions] as const;
+const codeOptions = ['flags', 'defines', 'includePaths', 'headers', 'constants'] as const;
+const compileOptions = [...codeOptions, ...objectOptions] as const;
+const buildOptions = [...codeOptions, 'onLog', ...loadOptions] as const;
 
-interface Plan extends Provenance {
-  readonly forDevice: (device: Device, index: number) => Promise<Loaded>;
+type Options = Partial<Record<(typeof buildOptions)[number], unknown>>;
+
+/** Code, or the absolute path of its file. */
+type Input = { readonly code: Code; readonly file?: undefined } | { readonly file: string };
+
+function fileInput(path: unknown, caller: string): Input {
+  return { file: resolve(pathText(path, `${caller}: the path`)) };
 }
 
-function failureOf(
-  devices: readonly Device[],
-  results: readonly PromiseSettledResult<Loaded>[],
-): unknown {
-  const [first] = results.flatMap((result) =>
-    result.status === 'rejected' ? [result.reason as unknown] : [],
-  );
-  if (!(first instanceof BuildError)) return first;
-  first.builds = results.map((result, index): BuildStatus => {
-    const outcome =
-      result.status === 'rejected' ? (result.reason as Partial<BuildError>) : result.value;
-    const code = 'origin' in outcome ? 'CL_SUCCESS' : (outcome.code ?? first.code);
-    return { device: devices[index] as Device, code, log: outcome.log ?? '' };
-  });
-  return first;
-}
-
-async function assemble(
-  context: Context,
-  devices: readonly Device[],
-  plan: Plan,
-): Promise<Program> {
-  const results = await Promise.allSettled(devices.map(plan.forDevice));
-  const parts = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
-  if (parts.length < devices.length) {
-    for (const { native } of parts) native?.dispose();
-    throw failureOf(devices, results);
-  }
-  const { compilerMode, eagerProgramming } = context.settings;
-  if (eagerProgramming && compileModes[compilerMode].programs === 'eagerly') {
-    for (const { device, native } of parts)
-      if (native) backingOf(device).board.programBuilt(native.handle);
-  }
-  return new Program(context, parts, plan);
-}
-
-async function create(
+/** Checks the options now, and reads the file later. */
+function planCompiling(
   context: Context,
   caller: string,
-  options: { readonly devices?: unknown; readonly signal?: unknown },
-  prepare: (devices: readonly Device[]) => Plan | Promise<Plan>,
-): Promise<Program> {
-  const { signal } = options;
-  if (signal !== undefined && !(signal instanceof AbortSignal)) {
-    throw mismatch(`${caller}: 'signal'`, 'an AbortSignal', signal);
-  }
-  signal?.throwIfAborted();
-  const devices = readDevices(context[internal], options.devices, caller);
-  const task = context[internal].run(caller, async () =>
-    assemble(context, devices, await prepare(devices)),
-  );
-  if (!signal) return task;
-  return new Promise((fulfil, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort, { once: true });
-    task
-      .then((program) => (signal.aborted ? program.dispose() : fulfil(program)), reject)
-      .finally(() => signal.removeEventListener('abort', abort))
-      .catch(reject);
-  });
-}
-
-/** Checks the options now, and gives what plans the build once the source is known. */
-function planner(
-  context: Context,
-  options: Partial<Record<(typeof buildOptions)[number], unknown>>,
-  caller: string,
-): (source: string, file?: string) => Promise<Plan> {
+  input: Input,
+  options: Options,
+  output?: 'object',
+): Planner {
   const given = readCompileOptions(options, caller);
+  const headers = readHeaders(options.headers, caller);
+  const values = readConstants(options.constants, caller);
   const declared = readSignatures(options.signatures, caller);
   const { onLog, signal } = options as Caller;
   if (onLog !== undefined && typeof onLog !== 'function')
     throw mismatch(`${caller}: 'onLog'`, 'a function', onLog);
-  return async (source, file) => {
+
+  async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources } = context.settings;
     if (captureSources) await captureSource(captureSources, source);
-    const includePaths = file ? [dirname(file), ...given.includePaths] : given.includePaths;
-    const job = {
-      request: { ...given, source, includePaths },
-      file: file ?? sourceName,
-      declared,
-      onLog,
-      signal,
-    };
+    const includePaths = [...(input.file ? [dirname(input.file)] : []), ...given.includePaths];
+    const request = embed({ ...given, source, includePaths, output }, headers);
+    await assertUsedInSource(request, values, file);
+    return specialize(request, values, []);
+  }
+
+  function fromSpirv(spirv: Uint8Array, file: string): CompileRequest {
+    if (given.defines.length > 0)
+      throw new TypeError(`${caller}: SPIR-V has no macros to define. Use 'constants'.`);
+    return specialize(
+      { ...given, source: '', spirv, output },
+      values,
+      readSpirv(spirv, file).constants,
+    );
+  }
+
+  return async (devices) => {
+    const code = input.file === undefined ? input.code : await readCode(input.file, caller);
+    const source = typeof code === 'string' ? code : undefined;
+    const file = input.file ?? (source === undefined ? '<module>' : sourceName);
+    const request = typeof code === 'string' ? await fromSource(code, file) : fromSpirv(code, file);
+    const job = { request, file, declared, devices, onLog, signal };
     return {
+      name: basename(file),
       source,
-      options: given.options,
+      options: request.options,
       forDevice: (device) => buildForDevice(context[internal], device, job),
     };
   };
 }
 
+function build(context: Context, caller: string, input: Input, options: unknown): Promise<Program> {
+  const checked = checkOptions(options, buildOptions, caller);
+  return createProgram(context, caller, checked, planCompiling(context, caller, input, checked));
+}
+
+function compile(
+  context: Context,
+  caller: string,
+  input: Input,
+  options: unknown,
+): Promise<ProgramObject> {
+  const checked = checkOptions(options, compileOptions, caller);
+  const planner = planCompiling(context, caller, input, checked, 'object');
+  return createObject(context, caller, 'object', checked, planner);
+}
+
 export async function buildSource(
   context: Context,
-  text: unknown,
+  code: unknown,
   options: unknown,
 ): Promise<Program> {
-  const checked = checkOptions(options, buildOptions, 'build');
-  const source = joinSource(text);
-  const plan = planner(context, checked, 'build');
-  return create(context, 'build', checked, () => plan(source));
+  return build(context, 'build', { code: checkCode(code, 'build') }, options);
 }
 
 export async function buildFile(
@@ -136,10 +119,85 @@ export async function buildFile(
   path: unknown,
   options: unknown,
 ): Promise<Program> {
-  const checked = checkOptions(options, buildOptions, 'buildFile');
-  const file = resolve(pathText(path, 'buildFile: the path'));
-  const plan = planner(context, checked, 'buildFile');
-  return create(context, 'buildFile', checked, async () => plan(await readSource(file), file));
+  return build(context, 'buildFile', fileInput(path, 'buildFile'), options);
+}
+
+export async function compileSource(
+  context: Context,
+  code: unknown,
+  options: unknown,
+): Promise<ProgramObject> {
+  return compile(context, 'compile', { code: checkCode(code, 'compile') }, options);
+}
+
+export async function compileFile(
+  context: Context,
+  path: unknown,
+  options: unknown,
+): Promise<ProgramObject> {
+  return compile(context, 'compileFile', fileInput(path, 'compileFile'), options);
+}
+
+function planLinking(
+  context: Context,
+  caller: string,
+  inputs: unknown,
+  options: Options,
+  output?: 'library',
+): Planner {
+  const objects = [...new Set(checkList(inputs, caller))].map((item) => {
+    if (item instanceof ProgramObject) return item[internal];
+    throw mismatch(caller, 'what `compile` or `linkLibrary` gave', item);
+  });
+  if (objects.length === 0) throw mismatch(caller, 'at least one object', inputs);
+  const { words: linkFlags, options: text } = readCompileOptions(options, caller);
+  if (linkFlags.includes('-create-library'))
+    throw new TypeError(
+      `${caller}: -create-library is no flag to give. \`linkLibrary\` makes one.`,
+    );
+  const declared = readSignatures(options.signatures, caller);
+  const { signal } = options as Caller;
+  return (devices) => ({
+    options: text,
+    async forDevice(device) {
+      const codes = objects.map((object, index) => {
+        const code = object.get(device);
+        if (code) return code;
+        const message = `${caller}: object ${index + 1} was not compiled for ${device.name}. Compile it for that, or choose 'devices'`;
+        throw new OpenCLError('CL_INVALID_OPERATION', message);
+      });
+      const request = {
+        ...readCompileOptions({}, caller),
+        source: '',
+        objects: codes,
+        linkFlags,
+        output,
+      };
+      const job = {
+        request,
+        file: output ? 'The library' : 'The program',
+        declared,
+        devices,
+        signal,
+      };
+      return buildForDevice(context[internal], device, job);
+    },
+  });
+}
+
+export async function link(context: Context, objects: unknown, options: unknown): Promise<Program> {
+  const checked = checkOptions(options, ['flags', ...loadOptions], 'link');
+  return createProgram(context, 'link', checked, planLinking(context, 'link', objects, checked));
+}
+
+export async function linkLibrary(
+  context: Context,
+  objects: unknown,
+  options: unknown,
+): Promise<ProgramObject> {
+  const checked = checkOptions(options, ['flags', ...objectOptions], 'linkLibrary');
+  const planner = planLinking(context, 'linkLibrary', objects, checked, 'library');
+  return createObject(context, 'linkLibrary', 'library', checked, planner);
 }
 
 export async function loadBinary(
@@ -150,26 +208,23 @@ export async function loadBinary(
   const checked = checkOptions(options, loadOptions, 'loadBinary');
   const declared = readSignatures(checked.signatures, 'loadBinary');
   const binaries = Array.from(Array.isArray(input) ? input : [input], (item: unknown) => {
-    const view = types.isArrayBuffer(item) ? new Uint8Array(item) : item;
-    if (!ArrayBuffer.isView(view))
-      throw mismatch('loadBinary', 'a Uint8Array, or one for each device', item);
-    return bytesOf(view, 'loadBinary').slice();
+    const bytes = copyOfBytes(item, 'loadBinary');
+    if (bytes) return bytes;
+    throw mismatch('loadBinary', 'a Uint8Array, or one for each device', item);
   });
-  return create(context, 'loadBinary', checked, (devices) => {
+  return createProgram(context, 'loadBinary', checked, (devices) => {
     if (Array.isArray(input) && binaries.length !== devices.length) {
       const message = `loadBinary: got ${binaries.length} binaries for ${devices.length} devices. Give one each, or choose 'devices'`;
       throw new OpenCLError('CL_INVALID_VALUE', message);
     }
     return {
-      forDevice: async (device, index) => {
-        const bytes = (binaries[index] ?? binaries[0]) as Uint8Array;
-        if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
-          const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
-          throw new BuildError(CL.INVALID_BINARY, headline, '');
-        }
-        const image = await unpack(bytes);
-        return loadImage(context[internal], device, image, 'binary', declared);
-      },
+      forDevice: (device, index) =>
+        loadBytes(
+          context[internal],
+          device,
+          (binaries[index] ?? binaries[0]) as Uint8Array,
+          declared,
+        ),
     };
   });
 }
@@ -184,7 +239,7 @@ export async function loadBuiltIn(
   const names = [input]
     .flat()
     .flatMap((name) => checkText(name, 'builtIn: a name').match(/[^\s;]+/g) ?? []);
-  return create(context, 'builtIn', checked, () => ({
+  return createProgram(context, 'builtIn', checked, () => ({
     forDevice: (device) =>
       loadBuiltInKernels(context[internal], device, [...new Set(names)], declared),
   }));

@@ -42,11 +42,19 @@ function excerpt(text: string, { line, column }: Diagnostic): string {
   return `\n  ${line} | ${text.slice(start, start + maxWidth)}\n  ${gutter} | ${indent}^`;
 }
 
-/** Compiler-style text, errors first. `main` is the built source, which may be in no file. */
+/** The built source and its embedded headers, which may be in no file. */
+export interface Sources {
+  readonly file: string;
+  readonly source: string;
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** Compiler-style text, errors first. */
 export async function formatDiagnostics(
   diagnostics: readonly Diagnostic[],
-  main: { readonly file: string; readonly source: string },
+  main: Sources,
 ): Promise<string> {
+  const texts = new Map([...Object.entries(main.headers ?? {}), [main.file, main.source]]);
   const errors = diagnostics.filter(({ severity }) => severity === 'error');
   const shown = (diagnostics.length > maxShown && errors.length ? errors : diagnostics).slice(
     0,
@@ -55,8 +63,7 @@ export async function formatDiagnostics(
   const parts = await Promise.all(
     shown.map(async (diagnostic) => {
       const { file, line, column, severity, message } = diagnostic;
-      const source =
-        file === main.file ? main.source : await readFile(file, 'utf8').catch(() => '');
+      const source = texts.get(file) ?? (await readFile(file, 'utf8').catch(() => ''));
       const text = source.split(/\r\n?|\n/)[line - 1];
       return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}`;
     }),

@@ -3,7 +3,7 @@ import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { DeviceKernel, type KernelHome } from '../kernel/launch.js';
 import { kernelParameters } from '../kernel/reflection.js';
-import { declarationOf, type Parameter } from '../kernel/signature.js';
+import { declarationOf, fitsType, type Parameter } from '../kernel/signature.js';
 import type { Image } from './container.js';
 import type { NativeProgram } from './native.js';
 
@@ -15,8 +15,11 @@ function agrees(given: readonly Parameter[], known: readonly Parameter[]): boole
   const kind = ({ addressSpace }: Parameter): string => addressSpace.replace('constant', 'global');
   const fits = (parameter: Parameter, index: number): boolean => {
     const actual = known[index] as Parameter;
-    const sameType = (actual.resolvedType ?? parameter.resolvedType) === parameter.resolvedType;
-    return kind(parameter) === kind(actual) && sameType;
+    // SPIR-V tells no sign, and of some pointers nothing at all.
+    const loosely =
+      actual.resolvedType === 'void' ||
+      (actual.signless && parameter.resolvedType === `u${actual.resolvedType ?? ''}`);
+    return kind(parameter) === kind(actual) && (loosely || fitsType(parameter, actual));
   };
   return given.length === known.length && given.every(fits);
 }

@@ -4,12 +4,15 @@ import type { ContextState } from '../context/state.js';
 import { describeTarget, type Device } from '../device/device.js';
 import { DeviceKernel } from '../kernel/launch.js';
 import type { Signature } from '../kernel/signature.js';
+import { isTrustedBlindly } from '../quirks.js';
+import type { CompileRequest } from '../toolchain/toolchain.js';
 import { warnOnce } from '../warning.js';
 import { BuildError } from './build-error.js';
-import type { Image } from './container.js';
+import { unpack, type Image } from './container.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
-import { isSpirv } from './spirv.js';
+import { assertTakesSpirv, isSpirv, readSpirv } from './spirv.js';
+import { crashOn } from './trial.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -22,6 +25,8 @@ export interface Loaded {
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
   readonly log: string;
+  /** What an object or a library was made from. */
+  readonly request?: CompileRequest;
 }
 
 const noImage: Image = { binary: new Uint8Array(), flags: [] };
@@ -76,13 +81,29 @@ export async function loadImage(
   origin: Origin,
   declared: Declared,
 ): Promise<Loaded> {
-  const create = isSpirv(image.binary) ? 'fromSpirv' : 'fromBinary';
+  const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
+  if (module) assertTakesSpirv(module, device);
+  const create = module ? 'fromSpirv' : 'fromBinary';
   const native = await NativeProgram[create](owner, device, image.binary).catch(
     (error: unknown) => {
       throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
     },
   );
-  return finishLoading(native, image, origin, declared);
+  return finishLoading(native, { signatures: module?.signatures, ...image }, origin, declared);
+}
+
+/** Loads what a user or a bundle gives: clhost's own binary, a driver's, or SPIR-V. */
+export async function loadBytes(
+  owner: ContextState,
+  device: Device,
+  bytes: Uint8Array,
+  declared: Declared,
+): Promise<Loaded> {
+  if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
+    const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
+    throw new BuildError(CL.INVALID_BINARY, headline, '');
+  }
+  return loadImage(owner, device, await unpack(bytes), 'binary', declared);
 }
 
 export async function loadBuiltInKernels(

@@ -27,6 +27,11 @@ const binaryTypes: Readonly<Record<number, BinaryType>> = {
   [CL.PROGRAM_BINARY_TYPE_EXECUTABLE]: 'executable',
 };
 
+function asRefusal(error: unknown): OpenCLError {
+  if (error instanceof OpenCLError) return error;
+  throw error;
+}
+
 /** A driver's program for one device, with its kernels. Whatever may compile runs off this thread. */
 export class NativeProgram extends Resource {
   override readonly noun = 'program';
@@ -74,10 +79,6 @@ export class NativeProgram extends Resource {
     bytes: Uint8Array,
   ): Promise<NativeProgram> {
     const { cl } = owner;
-    if (!device.info.ilVersion?.some((version) => version.startsWith('SPIR-V'))) {
-      const message = 'This device takes no SPIR-V. Build from source, or load a native binary';
-      throw new OpenCLError('CL_INVALID_BINARY', message);
-    }
     const create = cl.addressOf('clCreateProgramWithIL')
       ? 'clCreateProgramWithIL'
       : 'clCreateProgramWithILKHR';
@@ -102,6 +103,35 @@ export class NativeProgram extends Resource {
     return new NativeProgram(owner, device, handle);
   }
 
+  /** A refusal may come with a program, which then has the log. */
+  static async link(
+    owner: ContextState,
+    device: Device,
+    inputs: readonly NativeProgram[],
+    flags: readonly string[],
+  ): Promise<
+    | { program: NativeProgram; refusal?: undefined }
+    | { program?: NativeProgram; refusal: OpenCLError }
+  > {
+    try {
+      const handle = await owner.cl.offThread.clLinkProgram(
+        owner.handle,
+        1,
+        BigUint64Array.of(backingOf(device).handle),
+        flags.join(' '),
+        inputs.length,
+        BigUint64Array.from(inputs, (input) => input.handle),
+        null,
+        null,
+      );
+      return { program: new NativeProgram(owner, device, handle) };
+    } catch (error) {
+      const refusal = asRefusal(error);
+      const { handle } = refusal as { handle?: cl_program };
+      return { refusal, program: handle && new NativeProgram(owner, device, handle) };
+    }
+  }
+
   private constructor(
     owner: ContextState,
     readonly device: Device,
@@ -114,15 +144,28 @@ export class NativeProgram extends Resource {
   }
 
   /** Gives the driver's refusal instead of throwing it, since the log goes with it. */
-  async build(flags: readonly string[]): Promise<OpenCLError | undefined> {
+  build(flags: readonly string[]): Promise<OpenCLError | undefined> {
     const devices = BigUint64Array.of(this.#device);
-    try {
-      await this.#cl.offThread.clBuildProgram(this.handle, 1, devices, flags.join(' '), null, null);
-      return undefined;
-    } catch (error) {
-      if (error instanceof OpenCLError) return error;
-      throw error;
-    }
+    return this.#cl.offThread
+      .clBuildProgram(this.handle, 1, devices, flags.join(' '), null, null)
+      .then(() => undefined, asRefusal);
+  }
+
+  /** Like `build`, but gives an object. */
+  compile(flags: readonly string[]): Promise<OpenCLError | undefined> {
+    const devices = BigUint64Array.of(this.#device);
+    return this.#cl.offThread
+      .clCompileProgram(this.handle, 1, devices, flags.join(' '), 0, null, null, null, null)
+      .then(() => undefined, asRefusal);
+  }
+
+  specialize(id: number, value: Uint8Array): Promise<void> {
+    return this.#cl.offThread.clSetProgramSpecializationConstant(
+      this.handle,
+      id,
+      value.length,
+      value,
+    );
   }
 
   get log(): string {

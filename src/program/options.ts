@@ -5,6 +5,8 @@ import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { describe, isRecord, mismatch } from '../input.js';
 import { parseDeclaration, type Parameter } from '../kernel/signature.js';
+import type { Struct } from '../memory/struct.js';
+import { isHeaderName } from '../toolchain/embedded.js';
 import type { CompileRequest, Define } from '../toolchain/toolchain.js';
 
 export interface ProgramOptions {
@@ -14,6 +16,8 @@ export interface ProgramOptions {
   readonly signal?: AbortSignal;
   /** For a binary that does not describe its kernels: `{ saxpy: ['float a', 'global float *x'] }`. */
   readonly signatures?: Readonly<Record<string, readonly string[]>>;
+  /** Structs that kernels take as plain objects. Their sizes are checked against the device's. */
+  readonly structs?: readonly Struct[];
 }
 
 export interface BuildOptions extends ProgramOptions {
@@ -22,8 +26,20 @@ export interface BuildOptions extends ProgramOptions {
   /** Macros. A string is OpenCL C text; `true` is 1 and `false` is 0. */
   readonly defines?: Readonly<Record<string, string | number | bigint | boolean>>;
   readonly includePaths?: readonly (string | URL)[];
+  /** Headers that are in no file, by the name that `#include` gives. They come before `includePaths`. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Specialization constants by name: the driver's own for SPIR-V, and defines for source. */
+  readonly constants?: Readonly<Record<string, number | bigint | boolean>>;
   /** Gets an external compiler's output as it comes. */
   readonly onLog?: (text: string) => void;
+}
+
+/** An object has no kernels yet, and only a driver makes one. */
+export type CompileOptions = Omit<BuildOptions, 'signatures' | 'structs' | 'onLog'>;
+
+export interface LinkOptions extends ProgramOptions {
+  /** Linker options, written as a build's `flags` are. */
+  readonly flags?: string | readonly string[];
 }
 
 export function checkText(value: unknown, subject: string): string {
@@ -36,12 +52,16 @@ export function pathText(value: unknown, subject: string): string {
   return value instanceof URL ? fileURLToPath(value) : checkText(value, subject) || '.';
 }
 
-function checkList(value: unknown, subject: string): unknown[] {
+export function checkList(value: unknown, subject: string): unknown[] {
   if (Array.isArray(value)) return Array.from<unknown>(value);
   throw mismatch(subject, 'an array', value);
 }
 
-function checkEntries(value: unknown, subject: string): [string, unknown][] {
+export function checkTexts(value: unknown, subject: string): string[] {
+  return checkList(value, subject).map((item) => checkText(item, subject));
+}
+
+export function checkEntries(value: unknown, subject: string): [string, unknown][] {
   if (isRecord(value)) return Object.entries(value);
   throw mismatch(subject, 'an object', value);
 }
@@ -55,7 +75,7 @@ function splitFlags(text: string, subject: string): string[] {
   return words.map((word) => word.replace(/\\"|"/g, (quote) => (quote === '"' ? '' : '"')));
 }
 
-function macroText(value: unknown, subject: string): string {
+export function macroText(value: unknown, subject: string): string {
   if (typeof value === 'boolean') return value ? '1' : '0';
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'number') return checkText(value, subject);
@@ -144,6 +164,23 @@ export function readCompileOptions(
   const spelled = typeof given === 'string' ? given.trimEnd() : joinWords(words);
   const text = [spelled, joinWords(added)].filter(Boolean).join(' ');
   return { options: text, ...takeApart([...words, ...added], caller) };
+}
+
+/** They replace defines of the same names. */
+export function withDefines(request: CompileRequest, added: readonly Define[]): CompileRequest {
+  const words = added.map(defineWord);
+  const defines = [...new Map([...request.defines, ...added])];
+  const options = [request.options, joinWords(words)].filter(Boolean).join(' ');
+  return { ...request, options, words: [...request.words, ...words], defines };
+}
+
+export function readHeaders(value: unknown, caller: string): Record<string, string> {
+  const entries = checkEntries(value ?? {}, `${caller}: 'headers'`).map(([name, text]) => {
+    if (!isHeaderName(name))
+      throw mismatch(`${caller}: a header's name`, "a relative path such as 'lib/a.h'", name);
+    return [name, checkText(text, `${caller}: the header ${name}`).replace(/^\uFEFF/, '')] as const;
+  });
+  return Object.fromEntries(entries);
 }
 
 export function readDevices(

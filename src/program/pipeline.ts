@@ -9,9 +9,11 @@ import { noteUse } from '../library/cache.js';
 import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
 import { recipeFor, type Recipe } from '../library/recipe.js';
+import { traced } from '../profiling/trace.js';
 import { driverToolchain } from '../toolchain/driver.js';
 import { externalToolchain } from '../toolchain/external.js';
 import {
+  isWholeSource,
   sourceName,
   type Compiled,
   type CompileRequest,
@@ -19,16 +21,22 @@ import {
 } from '../toolchain/toolchain.js';
 import { BuildError, compileError } from './build-error.js';
 import { compileAndStore } from './compile.js';
+import { registrations, withDeviceLibraries } from './device-library.js';
 import type { Declared } from './kernels.js';
 import { loadImage, loadResident, loadStub, type Loaded, type Origin } from './load.js';
 import { compileModes } from './modes.js';
+import { Once } from './once.js';
+import { readCompileOptions } from './options.js';
 import { share, type Caller } from './sharing.js';
+import { assertTakesSpirv, readSpirv } from './spirv.js';
 
 export interface Job extends Caller {
   readonly request: CompileRequest;
   /** What messages call the source. */
   readonly file: string;
   readonly declared: Declared;
+  /** All that the program is for. They decide together which device libraries it gets. */
+  readonly devices: readonly Device[];
 }
 
 const debug = debuglog('clhost');
@@ -37,12 +45,13 @@ function toolchainFor(
   owner: ContextState,
   device: Device,
   { board, key }: Recipe,
+  request: CompileRequest,
 ): Toolchain | undefined {
   const { compilerMode, compileCommand, finishCommand } = owner.settings;
   const { compiles } = compileModes[compilerMode];
   if (!compiles) return undefined;
   const driver = device.info.compilerAvailable ? driverToolchain(owner, device) : undefined;
-  if (!compileCommand) return driver;
+  if (!compileCommand || !isWholeSource(request)) return driver;
   const intel = backingOf(device).board.intelName !== undefined;
   const [command, firstStage] =
     compiles === 'fully' ? [compileCommand] : [finishCommand, compileCommand];
@@ -73,12 +82,15 @@ interface Build extends Job {
 
 async function key(owner: ContextState, device: Device, job: Job): Promise<Build> {
   const { compilerMode, compileCommand } = owner.settings;
-  const recipe = await recipeFor(device, job.request, compileCommand);
-  const toolchain = toolchainFor(owner, device, recipe);
-  const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!compileCommand;
+  const plain = await recipeFor(device, job.request, compileCommand);
+  const request = await withDeviceLibraries(job.request, plain.headers.inclusions, job.devices);
+  const recipe = request === job.request ? plain : await recipeFor(device, request, compileCommand);
+  const toolchain = toolchainFor(owner, device, recipe, request);
+  const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!toolchain?.command;
   const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };
   return {
     ...job,
+    request,
     owner,
     device,
     recipe,
@@ -104,19 +116,20 @@ async function load(
   const { owner, device, request, declared } = build;
   const image = {
     signatures,
-    flags: foreign ? [] : request.flags,
+    flags: foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])],
     target: describeTarget(device),
     foreign,
   };
-  const loaded =
-    binary && !build.stubbed
-      ? await loadImage(owner, device, { ...image, binary }, origin, declared)
-      : loadStub(owner, device, signatures ?? [], origin);
-  return { ...loaded, log: withFileName(log, build.file) };
+  const named = { origin, log: withFileName(log, build.file) };
+  if (!binary || build.stubbed)
+    return { ...loadStub(owner, device, signatures ?? [], origin), ...named };
+  if (request.output)
+    return { device, image: { ...image, binary }, kernels: new Map(), request, ...named };
+  return { ...(await loadImage(owner, device, { ...image, binary }, origin, declared)), ...named };
 }
 
 async function loadEntry(build: Build, { binary, manifest }: Stored): Promise<Loaded> {
-  const signatures = manifest?.signatures ?? (await intelSignatures(binary));
+  const signatures = manifest?.signatures ?? intelSignatures(binary);
   return load(
     build,
     { binary, signatures, log: manifest?.log ?? '' },
@@ -156,6 +169,33 @@ async function cannotCompile(build: Build): Promise<OpenCLError> {
   return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
+const libraryObjects = new WeakMap<ContextState, Once<Loaded>>();
+
+/** Each is compiled once for a context's device. Where nothing can link, it joins the source. */
+async function withLibraryCode(build: Build, { command }: Toolchain): Promise<CompileRequest> {
+  const { owner, device, request, signal } = build;
+  const { libraries, objects = [] } = request;
+  if (!libraries || request.output) return request;
+  if (isWholeSource(request) && (command || !device.info.linkerAvailable)) {
+    const texts = libraries.map(({ name, source }) => `#line 1 "${name}"\n${source}`);
+    return { ...request, source: [request.source, ...texts].join('\n\n') };
+  }
+  const once = libraryObjects.get(owner) ?? new Once<Loaded>();
+  libraryObjects.set(owner, once);
+  const compiled = libraries.map(async ({ name, source }) => {
+    const job = {
+      request: { ...readCompileOptions({}, name), source, output: 'object' } as const,
+      file: name,
+      declared: new Map(),
+      devices: [device],
+    };
+    const id = [owner.devices.indexOf(device), registrations, name].join();
+    const { image } = await once.get(id, signal, () => buildForDevice(owner, device, job));
+    return { binary: image.binary };
+  });
+  return { ...request, objects: [...objects, ...(await Promise.all(compiled))] };
+}
+
 async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loaded> {
   const {
     request,
@@ -165,12 +205,18 @@ async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loade
     owner: { settings },
   } = build;
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
-  const order = { ...build, name: basename(file), toolchain, settings };
+  const order = {
+    ...build,
+    request: await withLibraryCode(build, toolchain),
+    name: basename(file),
+    toolchain,
+    settings,
+  };
   const { result, first } = await share(id, build, (control) => compileAndStore(order, control));
   if ('state' in result) return loadEntry(build, result);
   if ('status' in result) {
     const failure = { ...result, log: withFileName(result.log, file) };
-    throw await compileError(failure, build.device, { file, source: request.source });
+    throw await compileError(failure, build.device, { ...request, file });
   }
   const origin = first || !settings.libraryRoot ? 'compiler' : 'library';
   return load(build, result, origin, toolchain.command !== null);
@@ -190,11 +236,23 @@ export async function buildForDevice(
     throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
   }
 
+  if (job.request.spirv) assertTakesSpirv(readSpirv(job.request.spirv, job.file), device);
+
   const build = await key(owner, device, job);
   // A mode whose purpose is to fill one library takes no other for an answer.
   const shipped = mode.compiles === 'first-stage' ? [] : shippedLibraries;
   for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
-    const loaded = await loadFromLibrary(build, root);
+    const loaded = await traced(
+      'library',
+      'library look-up',
+      () => loadFromLibrary(build, root),
+      (hit) => ({
+        name: `library ${hit ? 'hit' : 'miss'}`,
+        file: job.file,
+        root,
+        key: build.recipe.key,
+      }),
+    );
     if (loaded) return loaded;
   }
   if (!build.toolchain) throw await cannotCompile(build);

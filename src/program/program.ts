@@ -4,6 +4,8 @@ import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { checkBoolean, checkOptions, describe, description } from '../input.js';
 import { createKernel, type Kernel } from '../kernel/kernel.js';
+import type { Kernels } from '../kernel/typed.js';
+import { takingStructs, type Structs } from '../kernel/structs.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import { Resource } from '../lifetime/resource.js';
@@ -29,6 +31,10 @@ export interface Provenance {
   readonly options?: string;
 }
 
+export function joinLogs(builds: readonly BuildStatus[]): string {
+  return [...new Set(builds.map(({ log }) => log))].filter(Boolean).join('\n');
+}
+
 class LoadedProgram extends Resource {
   override readonly noun = 'program';
 
@@ -45,9 +51,9 @@ class LoadedProgram extends Resource {
 }
 
 /** Built kernels. A program never changes: other options make another program. */
-export class Program extends Owned<LoadedProgram> {
+export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgram> {
   /** By name. A kernel keeps its program alive. */
-  readonly kernels: Readonly<Record<string, Kernel>>;
+  readonly kernels: Known;
   /** None for a program that was loaded from a binary. */
   readonly source: string | undefined;
   /** Its flags, defines and include paths, as one line. */
@@ -55,7 +61,12 @@ export class Program extends Owned<LoadedProgram> {
   /** One for each of `devices`. */
   readonly builds: readonly ProgramBuild[];
 
-  constructor(context: Context, parts: readonly Loaded[], { source, options = '' }: Provenance) {
+  constructor(
+    context: Context,
+    parts: readonly Loaded[],
+    { source, options = '' }: Provenance,
+    structs: Structs,
+  ) {
     super(context, new LoadedProgram(context[internal], parts));
     this.source = source;
     this.options = options;
@@ -65,13 +76,10 @@ export class Program extends Owned<LoadedProgram> {
     const kernels = Object.create(null) as Record<string, Kernel>;
     const byDevice = context.devices.map((device) => parts.find((part) => part.device === device));
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
-      kernels[name] ??= createKernel(
-        this,
-        signature,
-        byDevice.map((part) => part?.kernels.get(name)),
-      );
+      const variants = byDevice.map((part) => part?.kernels.get(name));
+      kernels[name] ??= takingStructs(createKernel(this, signature, variants), signature, structs);
     }
-    this.kernels = Object.freeze(kernels);
+    this.kernels = Object.freeze(kernels) as Known;
   }
 
   get devices(): Device[] {
@@ -86,7 +94,7 @@ export class Program extends Owned<LoadedProgram> {
 
   /** The build log; where devices differ, all of theirs. */
   get log(): string {
-    return [...new Set(this.builds.map(({ log }) => log))].filter(Boolean).join('\n');
+    return joinLogs(this.builds);
   }
 
   /** The warnings in the log. */

@@ -54,3 +54,20 @@ export async function share<Result>(
     signal?.removeEventListener('abort', leave);
   }
 }
+
+/** Rejects as soon as the signal aborts. A result that comes after that goes to `discard`. */
+export function unlessAborted<Result>(
+  task: Promise<Result>,
+  signal: AbortSignal | undefined,
+  discard?: (result: Result) => void,
+): Promise<Result> {
+  if (!signal) return task;
+  return new Promise((fulfil, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', abort, { once: true });
+    task
+      .then((result) => (signal.aborted ? discard?.(result) : fulfil(result)), reject)
+      .finally(() => signal.removeEventListener('abort', abort))
+      .catch(reject);
+  });
+}

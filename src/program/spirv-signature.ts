@@ -21,6 +21,7 @@ const handleNames: Readonly<Record<number, string>> = {
   [op.sampler]: 'sampler_t',
   [op.queue]: 'queue_t',
 };
+const accesses = ['read_only', 'write_only', 'read_write'] as const;
 /** By `Dim`. */
 const imageShapes: Readonly<Record<number, string>> = { 0: '1d', 1: '2d', 2: '3d', 5: '1d_buffer' };
 
@@ -94,7 +95,8 @@ function parameterOf(
   const readOnly =
     addressSpace === 'constant' ||
     (addressSpace !== 'private' && (has(attribute.noWrite) || qualifiers.includes('const')));
-  const common = { name: tables.name(id), addressSpace, readOnly };
+  const access = opcode === op.image ? accesses[operands[8] ?? 0] : undefined;
+  const common = { name: tables.name(id), addressSpace, readOnly, ...(access && { access }) };
   const spelled = normalTypeName(declared);
   if (opcode === op.pipe) return { ...common, typeName: spelled || 'pipe', resolvedType: 'pipe' };
   const told = factsOf(spelled);

@@ -1,5 +1,6 @@
 /** What a SPIR-V module says of itself. Drivers check little, and PoCL tells nothing of its kernels. */
-import { CL } from '../../ffi/index.js';
+import { CL, OpenCLError } from '../../ffi/index.js';
+import type { Device } from '../device/device.js';
 import type { Signature } from '../kernel/signature.js';
 import type { ScalarName } from '../memory/element.js';
 import { BuildError } from './build-error.js';
@@ -108,4 +109,26 @@ export function readSpirv(bytes: Uint8Array, subject = 'The module'): SpirvModul
     const headline = `${subject} is not valid SPIR-V for OpenCL: ${error.message}. Build it again`;
     throw new BuildError(CL.INVALID_BINARY, headline, '');
   }
+}
+
+/** Why a device cannot take the module, if it cannot. It completes "The device ...". */
+export function spirvObstacle(
+  { version, addressBits, extensions }: SpirvModule,
+  { info }: Device,
+): string | undefined {
+  const versions = info.ilVersion?.flatMap((name) => /^SPIR-V_(.*)/.exec(name)?.[1] ?? []) ?? [];
+  if (versions.length === 0) return 'takes no SPIR-V';
+  if (!versions.includes(version))
+    return `takes SPIR-V ${versions.sort().join(', ')}, not ${version}`;
+  if (info.addressBits !== addressBits)
+    return `has ${info.addressBits}-bit addresses, not ${addressBits}`;
+  const missing = extensions.find((name) => !info.extensions.includes(name));
+  return missing && `lacks ${missing}`;
+}
+
+export function assertTakesSpirv(module: SpirvModule, device: Device): void {
+  const obstacle = spirvObstacle(module, device);
+  if (!obstacle) return;
+  const message = `This device ${obstacle}. Build from source, or load a native binary`;
+  throw new OpenCLError('CL_INVALID_BINARY', message);
 }

@@ -4,90 +4,120 @@ import { CL, maxThreads } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { kernelParameters } from '../kernel/reflection.js';
+import type { Signature } from '../kernel/signature.js';
 import { names } from '../library/files.js';
 import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
 import { looksRecursive } from '../program/recursion.js';
+import { readSpirv } from '../program/spirv.js';
 import { crashOn } from '../program/trial.js';
 import { repairEmptyArgumentLists } from '../quirks.js';
+import { withHeadersOnDisk } from './embedded.js';
 import { withIncludePaths } from './include-paths.js';
+import { completeSignatures } from './linked-signatures.js';
 import { withoutPreamble, withPreamble } from './preamble.js';
 import { driverScript } from './script.js';
-import type { CompileResult, Toolchain } from './toolchain.js';
+import { argumentInfo, withProgram } from './steps.js';
+import {
+  isWholeSource,
+  type CompileRequest,
+  type CompileResult,
+  type Toolchain,
+} from './toolchain.js';
 import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
 
-export function driverToolchain(owner: ContextState, device: Device): Toolchain {
-  async function using<Result>(
-    created: Promise<NativeProgram>,
-    use: (program: NativeProgram) => Promise<Result>,
-  ): Promise<Result> {
-    const program = await created;
-    return use(program).finally(() => program.dispose());
-  }
+/** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
+function hazardOf({ source, spirv, objects }: CompileRequest): string | undefined {
+  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
+  if (looksRecursive(source)) return 'OpenCL C has no recursion: write a loop';
+  if (spirv) return 'Check the module with spirv-val';
+  return objects && 'Is a function defined twice?';
+}
 
-  function measurer(text: string, flags: readonly string[]): Measure {
-    return (suffix) =>
-      using(NativeProgram.fromSource(owner, device, text + suffix), async (program) => {
-        if (await program.build(flags.filter((flag) => flag !== '-Werror'))) return undefined;
+export function driverToolchain(owner: ContextState, device: Device): Toolchain {
+  function measurer(request: CompileRequest): Measure {
+    const flags = request.flags.filter((flag) => flag !== '-Werror');
+    return (suffix) => {
+      const probe = { ...request, source: request.source + suffix, flags };
+      return withProgram(owner, device, probe, async ({ program, refusal }) => {
+        if (refusal) return undefined;
         const kernels = [...(await program.kernels())];
         return new Map(
           kernels.map(([name, kernel]) => [name, program.requiredWorkGroupSize(kernel)]),
         );
       });
+    };
   }
 
-  function build(text: string, flags: readonly string[]): Promise<CompileResult> {
-    const describe = async (
-      program: NativeProgram,
-      binary: Uint8Array,
-      log: string,
-    ): Promise<CompileResult> => {
-      const declared = [...(await program.kernels())].map(([name, kernel]) => ({
-        name,
-        parameters: kernelParameters(owner.cl, kernel),
-      }));
-      return { binary, log, signatures: await resolveTypes(declared, measurer(text, flags)) };
-    };
-    return using(NativeProgram.fromSource(owner, device, text), async (program) => {
-      const refusal = await program.build([...flags, '-cl-kernel-arg-info']);
-      const { log } = program;
-      if (!refusal) return describe(program, await program.binary(), log);
+  async function signaturesOf(
+    program: NativeProgram,
+    request: CompileRequest,
+  ): Promise<readonly Signature[]> {
+    if (request.output) return [];
+    if (request.spirv) return readSpirv(request.spirv).signatures;
+    const declared = [...(await program.kernels())].map(([name, kernel]) => ({
+      name,
+      parameters: kernelParameters(owner.cl, kernel),
+    }));
+    return request.source
+      ? resolveTypes(declared, measurer(request))
+      : completeSignatures(declared, request, (origin) => withHeadersOnDisk(origin, compile));
+  }
+
+  function build(request: CompileRequest): Promise<CompileResult> {
+    const telling = { ...request, flags: [...request.flags, argumentInfo] };
+    return withProgram(owner, device, telling, async ({ program, refusal, log }) => {
+      if (!refusal) {
+        const binary = await program.binary();
+        return { binary, log, signatures: await signaturesOf(program, request) };
+      }
       const repaired =
-        /^ptxas.*Parsing error/m.test(log) && repairEmptyArgumentLists(await program.binary());
+        program &&
+        !request.output &&
+        /^ptxas.*Parsing error/m.test(log) &&
+        repairEmptyArgumentLists(await program.binary());
       if (!repaired) return { status: refusal.status, log };
-      return using(NativeProgram.fromBinary(owner, device, repaired), async (second) => {
-        const again = await second.build(flags);
+      const second = await NativeProgram.fromBinary(owner, device, repaired);
+      try {
+        const again = await second.build(request.flags);
         const both = `${log.replace(/^ptxas.*$/gm, '').trim()}\n${second.log}`.trim();
-        return again ? { status: again.status, log: both } : describe(second, repaired, both);
+        if (again) return { status: again.status, log: both };
+        return { binary: repaired, log: both, signatures: await signaturesOf(second, request) };
+      } finally {
+        second.dispose();
+      }
+    });
+  }
+
+  function compile(request: CompileRequest, salt?: string): Promise<CompileResult> {
+    if (request.spirv || (request.objects && !request.source)) return build(request);
+    return withIncludePaths(request, async ({ source, flags, restore }) => {
+      const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
+      const result = await build({
+        ...request,
+        source: withPreamble({ ...request, source }),
+        flags: [...request.flags, ...flags, ...salted],
       });
+      return { ...result, log: withoutPreamble(restore(result.log), request) };
     });
   }
 
   return {
     command: null,
-    scripts: (request, headerPaths) => ({
-      [names.script]: driverScript(normalOptions(request), headerPaths),
-    }),
+    scripts: (request, headerPaths): Record<string, string> =>
+      isWholeSource(request)
+        ? { [names.script]: driverScript(normalOptions(request), headerPaths) }
+        : {},
     compile: (request, { salt }) =>
-      limit(() =>
-        withIncludePaths(request, async ({ source, flags, restore }): Promise<CompileResult> => {
-          // OpenCL C has no recursion. Some drivers allow it, some refuse it, and PoCL 3 crashes.
-          const crash = looksRecursive(source) && (await crashOn(device, request));
-          if (crash) {
-            const reason = `its compiler crashes (${crash}). OpenCL C has no recursion: write a loop`;
-            return { status: CL.BUILD_PROGRAM_FAILURE, log: '', reason };
-          }
-          const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
-          const result = await build(withPreamble({ ...request, source }), [
-            ...request.flags,
-            ...flags,
-            ...salted,
-          ]);
-          return { ...result, log: withoutPreamble(restore(result.log), request) };
-        }),
-      ),
+      limit(async () => {
+        const hazard = hazardOf(request);
+        const crash = hazard && (await crashOn(device, request));
+        if (!crash) return compile(request, salt);
+        const reason = `its compiler crashes (${crash}). ${hazard}`;
+        return { status: CL.BUILD_PROGRAM_FAILURE, log: '', reason };
+      }),
   };
 }

@@ -91,7 +91,7 @@ export function externalToolchain(compiler: ExternalCompiler): Toolchain {
       return refuse(
         `left no ${firstStage ? names.stub : binaryNames.join(' or ')} in its working directory`,
       );
-    let signatures: Compiled['signatures'] = await intelSignatures(output);
+    let signatures: Compiled['signatures'] = intelSignatures(output);
     if (!signatures && describer) {
       const described = await describer.compile(request, { salt: control.salt });
       signatures = 'status' in described ? undefined : described.signatures;

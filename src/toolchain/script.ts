@@ -39,7 +39,7 @@ export function commandLine(command: string, invocation: Invocation): string {
     folder ? quote(`${folder}/${path}`) : `"$entry"/${quote(path)}`;
   const source = inFolder(names.source);
   const options = [
-    ...request.words.map(quote),
+    ...[...request.words, ...(request.linkFlags ?? [])].map(quote),
     ...headerPaths.map((path) => `-I${inFolder(path)}`),
     ...request.includePaths.map((path) => quote(`-I${path}`)),
   ];

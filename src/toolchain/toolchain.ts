@@ -3,7 +3,15 @@ import type { Signature } from '../kernel/signature.js';
 
 export type Define = readonly [name: string, value: string];
 
+/** An object or a library, for one device. */
+export interface ObjectCode {
+  readonly binary: Uint8Array;
+  /** What it was made from, which is where its kernels' signatures are found. */
+  readonly origin?: CompileRequest;
+}
+
 export interface CompileRequest {
+  /** Empty for SPIR-V, and for a link of nothing but `objects`. */
   readonly source: string;
   /** All options as the user wrote them. The other fields are the same, taken apart. */
   readonly options: string;
@@ -14,6 +22,23 @@ export interface CompileRequest {
   readonly defines: readonly Define[];
   /** Absolute. */
   readonly includePaths: readonly string[];
+  /** Embedded headers, by name. A toolchain finds them on the include path instead. */
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly spirv?: Uint8Array;
+  /** The values of its specialization constants. */
+  readonly constants?: readonly { readonly id: number; readonly value: Uint8Array }[];
+  /** With these, the source or SPIR-V is compiled and then linked. Without, it is built in one step. */
+  readonly objects?: readonly ObjectCode[];
+  /** Device libraries. A toolchain finds them among the objects or in the source instead. */
+  readonly libraries?: readonly { readonly name: string; readonly source: string }[];
+  readonly linkFlags?: readonly string[];
+  /** What to make, if not an executable. */
+  readonly output?: 'object' | 'library';
+}
+
+/** Whether it makes an executable of source alone, which is all that a command can be asked for. */
+export function isWholeSource({ source, spirv, objects, output }: CompileRequest): boolean {
+  return !spirv && !output && (!objects || source !== '');
 }
 
 export interface Compiled {
