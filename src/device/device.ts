@@ -7,8 +7,8 @@ import type {
   Loader,
   PlatformInfo,
 } from '../../icd/index.js';
-import { driverBoard, type Board } from '../board/board.js';
 import type { BoardDescription } from '../board/description.js';
+import type { Residency } from '../board/residency.js';
 import { description } from '../input.js';
 import { showAs } from '../lifetime/internal.js';
 import { driverVersionOverride } from '../settings.js';
@@ -41,7 +41,9 @@ export interface Device {
 export interface Backing {
   readonly driver: DriverPlatform;
   readonly handle: cl_device_id;
-  readonly board: Board;
+  readonly board: { readonly intelName?: string; programBuilt(program: unknown): void };
+  /** For a board that clhost programs itself. */
+  readonly residency?: Residency;
   /** For a board that has no driver of its own: the device that runs its kernels. */
   readonly host?: Device;
   /** For a board whose programs come from Intel's `aoc`: its name there, such as `a10_ref`. */
@@ -95,7 +97,10 @@ export function makeDevice<Fields extends Device>(
   // The platform lists its devices, and that circle would stop `JSON.stringify`.
   Object.defineProperty(fields, 'platform', { enumerable: false });
   showAs(fields, 'Device', ['id', 'name', 'type']);
-  backings.set(fields, { ...backing, board: driverBoard(backing.intelName) });
+  backings.set(fields, {
+    ...backing,
+    board: { intelName: backing.intelName, programBuilt: () => undefined },
+  });
   return Object.freeze(fields);
 }
 

@@ -1,0 +1,90 @@
+/** Makes a device of a board. */
+import type { DeviceInfo } from '../../icd/index.js';
+import { sha256 } from '../checksum.js';
+import { backingOf, makeDevice, type Device, type Platform } from '../device/device.js';
+import { unpack } from '../program/container.js';
+import type { Board } from './board.js';
+import type { BoardDescription } from './description.js';
+import { announceException } from './events.js';
+import { describeImage, memorySize } from './image.js';
+import { Residency, type ResidencyTraits } from './residency.js';
+
+type Family = Platform & { readonly devices: Device[] };
+
+const families = new WeakMap<Platform, Map<string, Family>>();
+let lastIndex = -1;
+
+/** Boards can share a context with each other, but not with the devices that stand behind them. */
+function platformFor({ platform }: Device, title: string): Family {
+  const known = families.get(platform) ?? new Map<string, Family>();
+  const name = `${title} on ${platform.name}`;
+  const info = Object.freeze({ ...platform.info, name });
+  const family =
+    known.get(title) ?? Object.freeze({ name, info, loader: platform.loader, devices: [] });
+  families.set(platform, known.set(title, family));
+  return family;
+}
+
+/** Boards have buffers only, since nothing else is saved when they are programmed. */
+export function boardInfo(base: DeviceInfo, name: string, board: BoardDescription): DeviceInfo {
+  const globalMemSize = memorySize(board);
+  return Object.freeze({
+    ...base,
+    name,
+    type: 'accelerator',
+    globalMemSize,
+    maxMemAllocSize: Math.min(base.maxMemAllocSize, globalMemSize),
+    builtInKernels: Object.freeze(board.kernels.map((kernel) => kernel.name)),
+    builtInKernelsWithVersion: undefined,
+    imageSupport: false,
+    svmCapabilities: [],
+    partitionMaxSubDevices: 0,
+    partitionProperties: [],
+  });
+}
+
+/** `extras` become properties of the device. */
+export async function boardDevice<Extras extends object>(
+  board: Board,
+  host: Device,
+  traits: ResidencyTraits,
+  extras: Extras,
+): Promise<Device & Extras> {
+  const { simulated = false } = traits;
+  const preloaded = board.preloaded && (await unpack(new Uint8Array(board.preloaded)));
+  const key = preloaded && (await sha256(preloaded.binary));
+  const name = `${board.description.name}${simulated ? ' (simulated)' : ''}`;
+  const platform = platformFor(host, simulated ? 'Simulated boards' : 'Boards');
+  const infos = new WeakMap<BoardDescription, DeviceInfo>();
+  const fields = {
+    ...extras,
+    id: `${simulated ? 'simulated' : 'board'}:${++lastIndex}`,
+    name,
+    type: 'accelerator' as const,
+    platform,
+    simulated,
+    get board(): BoardDescription {
+      return residency.description as BoardDescription;
+    },
+    get info(): DeviceInfo {
+      const info = infos.get(this.board) ?? boardInfo(host.info, name, this.board);
+      infos.set(this.board, info);
+      return info;
+    },
+  };
+  const residency: Residency = new Residency(fields, board, traits);
+  if (key) {
+    residency.resident = { key, read: () => Promise.resolve(preloaded) };
+    residency.description = describeImage(board.description, preloaded);
+  }
+  const { driver, handle } = backingOf(host);
+  const device = makeDevice(fields, { driver, handle, host, residency, serial: board.serial });
+  board.connect?.({
+    overwriteMemory: (byte) => residency.overwriteMemory(byte),
+    raise(kind, detail = '') {
+      for (const { owner } of residency.tenants) announceException(owner, { device, kind, detail });
+    },
+  });
+  platform.devices.push(device);
+  return device;
+}

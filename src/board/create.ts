@@ -1,0 +1,86 @@
+/** The two ways for a program to make a board. */
+import { types } from 'node:util';
+import { OpenCLError } from '../../ffi/index.js';
+import { backingOf, isDevice, type Device } from '../device/device.js';
+import { getDevice } from '../device/selection.js';
+import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
+import { boardDevice } from './attach.js';
+import type { Board } from './board.js';
+import { checkBoard, type BoardDescription } from './description.js';
+import { defaultProgrammingTime, plainBoard, simulate, type SimulatedBoard } from './simulator.js';
+
+export interface AttachOptions {
+  /** The device that runs the board's kernels and holds its buffers. By default, the best one. */
+  readonly host?: Device;
+}
+
+export interface SimulatedBoardOptions extends AttachOptions, Pick<Board, 'serial' | 'preloaded'> {
+  /** Whether programming keeps the memory. It does by default; if not, it overwrites it. */
+  readonly preservesMemory?: boolean;
+  /** In milliseconds. By default, 25. */
+  readonly programmingTime?: number;
+  /** By default, `'simulated_board'`. */
+  readonly name?: string;
+  /** In bytes, a multiple of 1024. By default, 2 GiB. */
+  readonly memory?: number;
+  /** In place of `name` and `memory`. */
+  readonly description?: BoardDescription;
+}
+
+async function chooseHost(given: unknown, caller: string): Promise<Device> {
+  const device = given === undefined ? await getDevice() : given;
+  if (!isDevice(device)) throw mismatch(`${caller}: 'host'`, 'a device from getDevices()', given);
+  if (!device.offline) return backingOf(device).host ?? device;
+  const message = `${caller}: ${device.name} cannot run a board's kernels. Give a 'host' that is present`;
+  throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
+}
+
+function checkIdentity(
+  { serial, preloaded }: { readonly serial?: unknown; readonly preloaded?: unknown },
+  caller: string,
+): Pick<Board, 'serial' | 'preloaded'> {
+  if (serial !== undefined && typeof serial !== 'string') {
+    throw mismatch(`${caller}: 'serial'`, 'a string', serial);
+  }
+  if (preloaded !== undefined && !types.isUint8Array(preloaded)) {
+    throw mismatch(`${caller}: 'preloaded'`, 'a Uint8Array', preloaded);
+  }
+  return { serial, preloaded };
+}
+
+/** A device that holds one image at a time, as an FPGA does, for `createContext({ devices })`. */
+export async function simulatedBoard(options?: SimulatedBoardOptions): Promise<SimulatedBoard> {
+  const caller = 'simulatedBoard';
+  // prettier-ignore
+  const given = checkOptions(options, ['preservesMemory', 'programmingTime', 'name', 'memory',
+    'description', 'serial', 'preloaded', 'host'], caller);
+  const {
+    name = 'simulated_board',
+    memory = 2 ** 31,
+    programmingTime = defaultProgrammingTime,
+  } = given;
+  if (given.description !== undefined && (given.name ?? given.memory) !== undefined) {
+    throw new TypeError(`${caller}: give 'description', or 'name' and 'memory', but not both.`);
+  }
+  const description =
+    given.description ?? plainBoard(name as string, checkCount(memory, `${caller}: 'memory'`));
+  const simulation = {
+    ...checkIdentity(given, caller),
+    description: structuredClone(checkBoard(description, `${caller}: the board`)),
+    preservesMemory: checkBoolean(given.preservesMemory, `${caller}: 'preservesMemory'`) ?? true,
+    programmingTime: checkCount(programmingTime, `${caller}: 'programmingTime'`),
+  };
+  return simulate(simulation, await chooseHost(given.host, caller));
+}
+
+/** Low-level: a device for a board of your own. */
+export async function attachBoard(board: Board, options?: AttachOptions): Promise<Device> {
+  const caller = 'attachBoard';
+  const { host } = checkOptions(options, ['host'], caller);
+  if (typeof (board as Partial<Board> | undefined)?.program !== 'function') {
+    throw mismatch(caller, 'a board with a `program` method', board);
+  }
+  checkIdentity(board, caller);
+  checkBoard(board.description, `${caller}: the board's description`);
+  return boardDevice(board, await chooseHost(host, caller), {}, {});
+}

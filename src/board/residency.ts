@@ -1,0 +1,241 @@
+/** Which image a board holds, and how that changes: drain, save, program, restore. */
+import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { OpenCLError } from '../../ffi/index.js';
+import type { Device } from '../device/device.js';
+import { now } from '../profiling/timeline.js';
+import { traced } from '../profiling/trace.js';
+import type { Image } from '../program/container.js';
+import type { Command } from '../queue/command.js';
+import type { Board, BoardImage } from './board.js';
+import type { BoardDescription } from './description.js';
+import type { Programmed } from './events.js';
+import { describeImage, layoutOf, memorySize } from './image.js';
+import { allEnded, type Restore, type Tenant } from './tenant.js';
+
+/** An image, wherever it is kept. Equal binaries have one key, in whichever program or context. */
+export interface ImageSource {
+  readonly key: string;
+  readonly read: () => Promise<Image>;
+  /** For a split kernel, which the driver has only while it is resident. */
+  readonly inDriver?: {
+    readonly loaded: boolean;
+    load(image: Image): Promise<void>;
+    unload(): void;
+  };
+}
+
+/** An image that a program wants on a board. */
+export interface Occupant extends ImageSource {
+  readonly title: string;
+  /** Whether its program still exists. */
+  isAlive(): boolean;
+  /** Why it may not be put on the board, if it may not. */
+  readonly refusal?: string;
+  onProgrammed(outcome: Pick<Programmed, 'preservedMemory' | 'profile'>): Programmed;
+}
+
+export interface ResidencyTraits {
+  /** It runs only in simulation, so it may run an image that it does not hold. */
+  readonly simulated?: boolean;
+  /** It is programmed even in the compile modes that program nothing. */
+  readonly alwaysProgrammed?: boolean;
+}
+
+export class Residency {
+  readonly tenants = new Set<Tenant>();
+  description: BoardDescription | undefined;
+  resident: ImageSource | undefined;
+  /** While the board is being programmed, this is pending and its tenants' gates are closed. */
+  change: Promise<unknown> | undefined;
+
+  readonly #requests = new Map<Occupant, Promise<Programmed | undefined>>();
+  #lastRequest: Promise<unknown> = Promise.resolve();
+  /** Those that use the resident image. */
+  readonly #users = new Set<Occupant>();
+  #failed: { readonly occupant: Occupant; readonly error: unknown } | undefined;
+  #activity = '';
+
+  /** With no `board`, it is an ordinary device that takes split kernels one at a time. */
+  constructor(
+    readonly device: Device,
+    private readonly board?: Board,
+    readonly traits: ResidencyTraits = {},
+  ) {
+    this.description = board?.description;
+  }
+
+  get capacity(): number {
+    return this.description ? memorySize(this.description) : Infinity;
+  }
+
+  get liveBytes(): number {
+    return [...this.tenants].reduce((sum, { owner }) => sum + owner.liveBytes, 0);
+  }
+
+  /** Whether no program that still exists is loaded or scheduled. */
+  get isVacant(): boolean {
+    return this.#requests.size === 0 && ![...this.#users].some((user) => user.isAlive());
+  }
+
+  /** What the programming in progress waits for. */
+  get status(): string | undefined {
+    const own = this.change && this.board?.status?.();
+    return this.change && `${this.#activity}${own ? ` (the board says: ${own})` : ''}`;
+  }
+
+  /** Whether a launch may go now. If not, its image has been asked for. */
+  admits(occupant: Occupant, launch: Command): boolean {
+    if (this.#holds(occupant)) return true;
+    if (occupant.refusal) {
+      launch.fail(
+        new OpenCLError(
+          'CL_INVALID_PROGRAM_EXECUTABLE',
+          `${launch.work.name}: ${occupant.refusal}`,
+        ),
+      );
+    } else if (this.#failed?.occupant === occupant) {
+      launch.fail(this.#failed.error);
+    } else if (!this.#requests.has(occupant)) {
+      this.request(occupant).catch(() => undefined); // The launch gets the error.
+    }
+    return !!launch.failure;
+  }
+
+  /** Puts an image on the board, after those asked for earlier. Gives nothing if it was there. */
+  request(occupant: Occupant): Promise<Programmed | undefined> {
+    const queued = now();
+    const request =
+      this.#requests.get(occupant) ?? this.#lastRequest.then(() => this.#serve(occupant, queued));
+    this.#requests.set(occupant, request);
+    this.#lastRequest = Promise.allSettled([this.#lastRequest, request]).then(() => undefined);
+    return request;
+  }
+
+  async overwriteMemory(byte: number): Promise<void> {
+    if (!this.change) throw new TypeError('overwriteMemory: the board is not being programmed.');
+    await allEnded([...this.tenants].map((tenant) => tenant.overwrite(byte)));
+  }
+
+  #holds(occupant: Occupant): boolean {
+    const holds = occupant.key === this.resident?.key && (occupant.inDriver?.loaded ?? true);
+    if (!holds || this.#users.has(occupant)) return holds;
+    for (const user of this.#users) if (!user.isAlive()) this.#dismiss(user);
+    this.#users.add(occupant);
+    return true;
+  }
+
+  /** Another board that may be saving the same buffers. */
+  #rival(): Promise<unknown> | undefined {
+    return [...this.tenants].find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
+  }
+
+  async #serve(occupant: Occupant, queued: bigint): Promise<Programmed | undefined> {
+    while (this.#rival()) await this.#rival();
+    let reopen!: () => void;
+    this.change = new Promise<void>((resolve) => (reopen = resolve));
+    try {
+      return await traced(
+        'programming',
+        `program ${this.device.name}`,
+        () => this.#load(occupant, queued),
+        (event) => ({ device: this.device.id, preservedMemory: event?.preservedMemory }),
+      );
+    } catch (cause) {
+      const status = cause instanceof OpenCLError ? cause.status : 'CL_DEVICE_NOT_AVAILABLE';
+      const reason = cause instanceof Error ? cause.message : String(cause);
+      const message = `${this.device.name} could not be programmed with ${occupant.title}. The next launch tries again\n${reason}`;
+      this.#failed = { occupant, error: new OpenCLError(status, message, { cause }) };
+      throw this.#failed.error;
+    } finally {
+      // The launches that waited start, or fail, before the next request can take their image away.
+      this.change = undefined;
+      for (const tenant of this.tenants) tenant.resume();
+      this.#requests.delete(occupant);
+      this.#failed = undefined;
+      reopen();
+    }
+  }
+
+  async #load(occupant: Occupant, queued: bigint): Promise<Programmed | undefined> {
+    if (this.#holds(occupant)) return undefined;
+    const submitted = now();
+    this.#activity = `reading ${occupant.title}`;
+    const image = await occupant.read();
+    await occupant.inDriver?.load(image);
+    if (this.#holds(occupant)) return undefined;
+    try {
+      this.#activity = `waiting for running commands to end, to load ${occupant.title}`;
+      while ([...this.tenants].some((tenant) => tenant.isRunning)) await setTimeout(1);
+      const started = now();
+      const preservedMemory = await this.#replace(occupant, image);
+      this.resident = { key: occupant.key, read: occupant.read };
+      this.#users.add(occupant);
+      const profile = { queued, submitted, started, ended: now() };
+      return occupant.onProgrammed({ preservedMemory, profile });
+    } catch (error) {
+      occupant.inDriver?.unload();
+      throw error;
+    }
+  }
+
+  #dismiss(user: Occupant): void {
+    user.inDriver?.unload();
+    this.#users.delete(user);
+  }
+
+  #evict(): void {
+    for (const user of this.#users) this.#dismiss(user);
+    this.resident = undefined;
+  }
+
+  /** Gives whether the board kept its memory. */
+  async #replace({ title }: Occupant, source: Image): Promise<boolean> {
+    const { board, liveBytes } = this;
+    if (!board) return (this.#evict(), true);
+    const image = { binary: source.binary, description: describeImage(board.description, source) };
+    const room = memorySize(image.description);
+    if (liveBytes > room) {
+      const message = `The image has ${room} bytes of memory, but buffers hold ${liveBytes}. Dispose of some`;
+      throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
+    }
+    this.#activity = `loading ${title}`;
+    await board.beforeProgramming?.(image);
+    let loaded: BoardImage | undefined;
+    try {
+      const preserved = await this.#program(board, image);
+      this.description = (loaded = image).description;
+      return preserved;
+    } finally {
+      await board.afterProgramming?.(loaded);
+    }
+  }
+
+  async #program(board: Board, image: BoardImage): Promise<boolean> {
+    const activity = this.#activity;
+    const before = this.description as BoardDescription;
+    const restores: Restore[] = [];
+    const save = async (): Promise<void> => {
+      this.#activity = 'saving its buffers';
+      await allEnded(
+        [...this.tenants].map(async (tenant) => restores.push(await tenant.save(this.device))),
+      );
+      this.#activity = activity;
+    };
+    const moves = !isDeepStrictEqual(layoutOf(before), layoutOf(image.description));
+    try {
+      if (moves) await save();
+      // From here on, what the board holds is unknown until programming has succeeded.
+      this.#evict();
+      this.description = { ...before, kernels: [] };
+      if (await board.programPreserving?.(image)) return !moves;
+      if (!moves) await save();
+      await board.program(image);
+      return false;
+    } finally {
+      this.#activity = 'restoring its buffers';
+      await Promise.all(restores.map((restore) => restore()));
+      this.#activity = activity;
+    }
+  }
+}

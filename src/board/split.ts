@@ -1,0 +1,112 @@
+/** The compile mode `split-kernel`: an image for each kernel, in memory only while it is needed. */
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { CL, OpenCLError } from '../../ffi/index.js';
+import { digest, sha256 } from '../checksum.js';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import type { DeviceKernel } from '../kernel/launch.js';
+import { BuildError } from '../program/build-error.js';
+import { unpack, type Image } from '../program/container.js';
+import type { Declared } from '../program/kernels.js';
+import { loadImage, type Loaded } from '../program/load.js';
+import type { NativeProgram } from '../program/native.js';
+import { crashOn } from '../program/trial.js';
+import { isTrustedBlindly } from '../quirks.js';
+import { splitSources } from './programming.js';
+import type { Tenant } from './tenant.js';
+
+const noneDeclared: Declared = new Map();
+
+async function imageFiles({ settings: { libraryRoot } }: ContextState): Promise<string[]> {
+  const names = libraryRoot ? await readdir(libraryRoot) : [];
+  const files = names.filter((name) => /^kernel_.*\.aocx$/is.test(name)).sort();
+  if (files.length > 0) return files.map((name) => join(libraryRoot as string, name));
+  const headline = `There is no kernel_*.aocx in ${libraryRoot || 'the library'}, where the compile mode 'split-kernel' looks. Set libraryRoot`;
+  throw new BuildError(CL.INVALID_BINARY, headline, '');
+}
+
+/** The file of a kernel is named for it, or as Intel's compiler has it, for the SHA-1 of its name. */
+async function fileOfKernel(owner: ContextState, kernel: string): Promise<string> {
+  const names = [await digest('SHA-1', kernel), kernel].map((stem) => `kernel_${stem}.aocx`);
+  const paths = names.map((name) => join(owner.settings.libraryRoot as string, name));
+  const file = (await imageFiles(owner)).find((path) => paths.includes(path));
+  if (file) return file;
+  const message = `There is no kernel '${kernel}': the library has neither ${names.join(' nor ')}`;
+  throw new OpenCLError('CL_INVALID_KERNEL_NAME', message);
+}
+
+/** Loads a file for its kernels, which then do without it until one of them is launched. */
+async function readKernels(
+  owner: ContextState,
+  device: Device,
+  path: string,
+): Promise<Loaded['kernels']> {
+  const load = (image: Image): Promise<Loaded> =>
+    loadImage(owner, device, image, 'binary', noneDeclared);
+  const { key, kernels } = await (async () => {
+    const bytes = await readFile(path);
+    if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
+      throw new BuildError(CL.INVALID_BINARY, 'The binary is damaged. Build it again', '');
+    }
+    const first = await load(await unpack(bytes));
+    first.native?.dispose();
+    return { key: await sha256(first.image.binary), kernels: first.kernels };
+  })();
+
+  let native: NativeProgram | undefined;
+  const source = {
+    key,
+    async read(): Promise<Image> {
+      const image = await unpack(await readFile(path));
+      if ((await sha256(image.binary)) === key) return image;
+      throw new BuildError(CL.INVALID_BINARY, `${path} has changed. Call loadBinary again`, '');
+    },
+    inDriver: {
+      get loaded(): boolean {
+        return native !== undefined;
+      },
+      async load(image: Image): Promise<void> {
+        const again = await load(image);
+        native = again.native;
+        for (const [name, kernel] of kernels) kernel.adopt(again.kernels.get(name) as DeviceKernel);
+      },
+      unload(): void {
+        native?.dispose();
+        native = undefined;
+      },
+    },
+  };
+  for (const kernel of kernels.values()) splitSources.set(kernel, source);
+  return kernels;
+}
+
+/** The kernels of all files, or of none if preloading is off, or of the file that has `only`. */
+export async function loadSplit(
+  owner: ContextState,
+  device: Device,
+  only?: string,
+): Promise<Loaded> {
+  const files = only === undefined ? await imageFiles(owner) : [await fileOfKernel(owner, only)];
+  const kernels = new Map<string, DeviceKernel>();
+  for (const path of only || (owner.gate as Tenant).preloadsSplitKernels ? files : []) {
+    const found = await readKernels(owner, device, path).catch((error: unknown) => {
+      if (error instanceof OpenCLError) error.message = `${path}: ${error.message}`;
+      throw error;
+    });
+    for (const [name, kernel] of found) {
+      if (kernels.has(name)) {
+        const headline = `${path} has the kernel ${name}, and so has another file. Remove one of them`;
+        throw new BuildError(CL.INVALID_BINARY, headline, '');
+      }
+      kernels.set(name, kernel);
+    }
+  }
+  return {
+    device,
+    image: { binary: new Uint8Array(), flags: [] },
+    kernels,
+    origin: 'binary',
+    log: '',
+  };
+}

@@ -1,0 +1,145 @@
+/** A context on devices that hold one image at a time: the gate of its queues, and its memory. */
+import { OpenCLError } from '../../ffi/index.js';
+import type { ContextState } from '../context/state.js';
+import type { Device } from '../device/device.js';
+import type { Resource } from '../lifetime/resource.js';
+import { Memory } from '../memory/memory.js';
+import { fillWork, readWork, writeWork } from '../memory/transfer.js';
+import type { Command, Work } from '../queue/command.js';
+import { Completion } from '../queue/completion.js';
+import { Scheduler } from '../queue/scheduler.js';
+import { announce } from './events.js';
+import type { Gate } from './gate.js';
+import type { Occupant, Residency } from './residency.js';
+
+/** Gives back the buffers. It never rejects. */
+export type Restore = () => Promise<void>;
+
+/** The image that a kernel of a program needs on a device. */
+export type Occupants = (device: Device, kernel: string) => Occupant | undefined;
+
+/** Waits for all, so that nothing is left running, and then rejects as the first that failed. */
+export async function allEnded<Result>(tasks: readonly PromiseLike<Result>[]): Promise<Result[]> {
+  await Promise.allSettled(tasks);
+  return Promise.all(tasks);
+}
+
+export class Tenant implements Gate {
+  readonly programs = new WeakMap<Resource, Occupants>();
+  /** The queue that saves and restores, which alone passes the closed gate. */
+  #service: Scheduler | undefined;
+  #lost: Error | undefined;
+
+  constructor(
+    readonly owner: ContextState,
+    readonly residencies: ReadonlyMap<Device, Residency>,
+    readonly preloadsSplitKernels: boolean,
+  ) {
+    for (const residency of residencies.values()) residency.tenants.add(this);
+  }
+
+  /** The programming that keeps the gate closed. Buffers belong to all devices, so all queues wait. */
+  get heldBy(): Promise<unknown> | undefined {
+    for (const { change } of this.residencies.values()) if (change) return change;
+    return undefined;
+  }
+
+  get isRunning(): boolean {
+    return [...this.owner.busyQueues].some((queue) => queue.isRunning);
+  }
+
+  admits(command: Command): boolean {
+    const { queue, work } = command;
+    if (queue === this.#service) return true;
+    if (this.heldBy) return false;
+    if (this.#lost) command.fail(this.#lost);
+    if (command.inheritFailure() || !work.uses || !work.enqueue) return true;
+    const occupant = this.programs.get(work.uses)?.(queue.device, work.name);
+    return !occupant || (this.residencies.get(queue.device) as Residency).admits(occupant, command);
+  }
+
+  reserve(bytes: number): void {
+    for (const { tenants, device, capacity, liveBytes } of this.residencies.values()) {
+      if (liveBytes + bytes <= capacity) continue;
+      const holders = tenants.size > 1 ? ` of its ${tenants.size} contexts` : '';
+      const message = `${device.name} has no room for ${bytes} bytes: buffers${holders} hold ${liveBytes} of its ${capacity}. Dispose of some`;
+      throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
+    }
+  }
+
+  async leave(): Promise<void> {
+    while (this.heldBy) await this.heldBy;
+    for (const residency of this.residencies.values()) residency.tenants.delete(this);
+  }
+
+  /** Starts whatever the gate admits now. */
+  resume(): void {
+    for (const queue of [...this.owner.busyQueues]) queue.advance(Infinity);
+  }
+
+  /** Copies every buffer to the host. */
+  async save(device: Device): Promise<Restore> {
+    const buffers = this.#buffers();
+    const bytes = buffers.reduce((sum, { size }) => sum + size, 0);
+    const move = async (event: 'saved' | 'restored', works: Work[]): Promise<void> => {
+      const start = performance.now();
+      await this.#run(works);
+      const milliseconds = performance.now() - start;
+      if (bytes > 0)
+        announce(this.owner, event, { device, buffers: buffers.length, bytes, milliseconds });
+    };
+    const copies = buffers.map((memory) => ({ memory, copy: new Uint8Array(memory.size) }));
+    const letGo = this.#holding(buffers);
+    try {
+      await move(
+        'saved',
+        copies.map(({ memory, copy }) => readWork(memory.reading, copy, undefined)),
+      );
+    } catch (error) {
+      letGo();
+      throw error;
+    }
+    return async () => {
+      try {
+        await move(
+          'restored',
+          copies.map(({ memory, copy }) => writeWork('restore', memory.updating, copy)),
+        );
+      } catch (cause) {
+        const message = `This context's buffers could not be restored after ${device.name} was programmed: ${(cause as Error).message}. Close it, and create another`;
+        this.#lost = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
+      } finally {
+        letGo();
+      }
+    };
+  }
+
+  async overwrite(byte: number): Promise<void> {
+    const buffers = this.#buffers();
+    const works = buffers.map((memory) =>
+      fillWork('overwrite', memory.updating, Uint8Array.of(byte)),
+    );
+    await this.#run(works).finally(this.#holding(buffers));
+  }
+
+  #buffers(): Memory[] {
+    return [...this.owner.resources].filter(
+      (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
+    );
+  }
+
+  #holding(buffers: readonly Memory[]): () => void {
+    for (const memory of buffers) memory.hold();
+    return () => buffers.forEach((memory) => memory.drop());
+  }
+
+  /** With their accesses, these would wait for the commands that the gate is holding. */
+  async #run(works: readonly Work[]): Promise<void> {
+    if (works.length === 0) return;
+    const { owner } = this;
+    const mode = { outOfOrder: false, profiling: false };
+    const queue = (this.#service ??= Scheduler.create(owner, owner.devices[0], mode));
+    const commands = works.map((work) => queue.submit(Object.assign(work, { accesses: [] }), []));
+    await allEnded(commands.map((command) => new Completion(command)));
+  }
+}
