@@ -24,10 +24,38 @@ export interface SettingOptions {
   readonly isolateCompiler?: boolean;
   /** A folder that gets the source of each program, in numbered files. */
   readonly captureSources?: string | URL;
-  /** Whether a board is told of a program as soon as it is built. On by default. */
+  /** Whether a device starts to load its first program as soon as that is built. On by default. */
   readonly eagerProgramming?: boolean;
   /** Whether queues record device times unless they say otherwise. */
   readonly profiling?: boolean;
+  /** Opens a board even if another process has it open. */
+  readonly allowMultiprocessing?: boolean;
+  /** In `'split-kernel'`, whether `loadBinary` reads every image for its kernels. On by default. */
+  readonly preloadSplitBinaries?: boolean;
+  /** Milliseconds without progress until `'notify'` gets a report; 0 for never. On boards, 30,000. */
+  readonly stallTimeout?: number;
+}
+
+/** Boards that are not there. The first of these that is given counts. */
+export interface AbsentBoardOptions {
+  /** A board to build for, by name or by its `board_spec.xml`. With `+` in front, real devices too. */
+  readonly offlineDevice?: string;
+  /** How many simulated boards to list. They are programmed in every mode, and never keep memory. */
+  readonly simulatedDevices?: number;
+  /** The folder that has their `board_spec.xml`. Alone, it means one such board. */
+  readonly simulatorSpec?: string | URL;
+  /** Lists one simulated board, with nothing forced. */
+  readonly legacySimulator?: boolean;
+}
+
+interface BoardSettings {
+  readonly allowMultiprocessing: boolean;
+  readonly preloadSplitBinaries: boolean;
+  readonly stallTimeout: number;
+  readonly offlineDevice: string;
+  readonly simulatedDevices: number;
+  readonly simulatorSpec: string;
+  readonly legacySimulator: boolean;
 }
 
 /** The settings in force. Paths are absolute. */
@@ -76,7 +104,14 @@ function mode(value: unknown): CompilerMode | undefined {
   return modeNames.find((name, number) => wanted === name || wanted === String(number));
 }
 
-const table: { readonly [Name in keyof Settings]: Setting<Settings[Name]> } = {
+type Values = Settings & BoardSettings;
+
+const countUpTo = (most: number) => (value: unknown) =>
+  isCount(value) && value <= most ? value : undefined;
+const parseCount = (value: string): unknown => (/^\d+$/.test(value) ? Number(value) : value);
+const onIfSet = { valid: 'true or false', read: flag, parse: () => true };
+
+const table: { readonly [Name in keyof Values]: Setting<Values[Name]> } = {
   compilerMode: {
     variables: [
       'CLHOST_COMPILER_MODE',
@@ -102,7 +137,7 @@ const table: { readonly [Name in keyof Settings]: Setting<Settings[Name]> } = {
     variables: ['CLHOST_CACHE_LIMIT'],
     valid: 'a number of bytes',
     read: (value) => (isCount(value) ? value : undefined),
-    parse: (value) => (/^\d+$/.test(value) ? Number(value) : value),
+    parse: parseCount,
   },
   compileCommand: {
     variables: ['CLHOST_COMPILE_COMMAND', 'CL_CONTEXT_COMPILE_COMMAND_INTELFPGA'],
@@ -128,11 +163,52 @@ const table: { readonly [Name in keyof Settings]: Setting<Settings[Name]> } = {
     parse: (value) => (/^[-+]?\d+$/.test(value) ? Number(value) !== 0 : undefined),
   },
   profiling: { variables: [], valid: 'true or false', read: flag },
+  allowMultiprocessing: { variables: ['CL_CONTEXT_ALLOW_MULTIPROCESSING_INTELFPGA'], ...onIfSet },
+  preloadSplitBinaries: {
+    variables: ['CL_PRELOAD_SPLIT_BINARIES_INTELFPGA'],
+    valid: 'true or false',
+    read: flag,
+    parse: (value) => value !== '0',
+  },
+  stallTimeout: {
+    variables: ['CLHOST_STALL_TIMEOUT'],
+    valid: 'a number of milliseconds below 2^31',
+    read: countUpTo(2 ** 31 - 1),
+    parse: parseCount,
+  },
+  offlineDevice: {
+    variables: ['CL_CONTEXT_OFFLINE_DEVICE_INTELFPGA', 'CL_CONTEXT_OFFLINE_DEVICE_ALTERA'],
+    valid: 'the name of a board',
+    read: text,
+  },
+  simulatedDevices: {
+    variables: ['CL_CONTEXT_MPSIM_DEVICE_INTELFPGA'],
+    valid: 'a number of boards, up to 128',
+    read: countUpTo(128),
+    parse: parseCount,
+  },
+  simulatorSpec: {
+    variables: ['INTELFPGA_SIM_DEVICE_SPEC_DIR'],
+    valid: 'the path of a folder',
+    read: folder,
+  },
+  legacySimulator: {
+    variables: ['CL_CONTEXT_MSIM_DEVICE_INTELFPGA', 'CL_CONTEXT_MSIM_DEVICE_ALTERA'],
+    ...onIfSet,
+  },
 };
 
-export const settingNames = Object.keys(table) as (keyof Settings)[];
+export const settingNames = Object.keys(table) as (keyof Values)[];
 
-type Given = Partial<Record<keyof Settings, unknown>>;
+/** In their order of precedence. */
+export const absentBoardNames = [
+  'offlineDevice',
+  'simulatedDevices',
+  'simulatorSpec',
+  'legacySimulator',
+] as const;
+
+type Given = Partial<Record<keyof Values, unknown>>;
 
 /** An empty variable is unset. */
 export function variable(name: string): string | undefined {
@@ -153,10 +229,10 @@ function warnIfDeprecated(name: string): void {
 }
 
 /** An option beats the variables. Undefined if none of them is set. */
-function chosen<Name extends keyof Settings>(
+export function chosen<Name extends keyof Values>(
   name: Name,
   options: Given,
-): Settings[Name] | undefined {
+): Values[Name] | undefined {
   const { variables, valid, read, parse = String } = table[name];
   const source = options[name] === undefined ? variables.find(variable) : undefined;
   const given = source ? parse(variable(source) as string) : options[name];
