@@ -3,16 +3,17 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CL, OpenCLError } from '../../ffi/index.js';
 import { digest, sha256 } from '../checksum.js';
+import type { Context } from '../context/context.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import type { DeviceKernel } from '../kernel/launch.js';
+import { internal } from '../lifetime/internal.js';
+import { createProgram, type Plan } from '../program/assemble.js';
 import { BuildError } from '../program/build-error.js';
 import { unpack, type Image } from '../program/container.js';
 import type { Declared } from '../program/kernels.js';
-import { loadImage, type Loaded } from '../program/load.js';
+import { loadBytes, loadImage, type Loaded } from '../program/load.js';
 import type { NativeProgram } from '../program/native.js';
-import { crashOn } from '../program/trial.js';
-import { isTrustedBlindly } from '../quirks.js';
 import { splitSources } from './programming.js';
 import type { Tenant } from './tenant.js';
 
@@ -36,6 +37,22 @@ async function fileOfKernel(owner: ContextState, kernel: string): Promise<string
   throw new OpenCLError('CL_INVALID_KERNEL_NAME', message);
 }
 
+/** Kept apart, so that no closure holds on to the file's bytes. */
+async function glimpse(
+  owner: ContextState,
+  device: Device,
+  path: string,
+): Promise<Pick<Loaded, 'kernels'> & { readonly key: string }> {
+  const { native, image, kernels } = await loadBytes(
+    owner,
+    device,
+    await readFile(path),
+    noneDeclared,
+  );
+  native?.dispose();
+  return { key: await sha256(image.binary), kernels };
+}
+
 /** Loads a file for its kernels, which then do without it until one of them is launched. */
 async function readKernels(
   owner: ContextState,
@@ -44,16 +61,7 @@ async function readKernels(
 ): Promise<Loaded['kernels']> {
   const load = (image: Image): Promise<Loaded> =>
     loadImage(owner, device, image, 'binary', noneDeclared);
-  const { key, kernels } = await (async () => {
-    const bytes = await readFile(path);
-    if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
-      throw new BuildError(CL.INVALID_BINARY, 'The binary is damaged. Build it again', '');
-    }
-    const first = await load(await unpack(bytes));
-    first.native?.dispose();
-    return { key: await sha256(first.image.binary), kernels: first.kernels };
-  })();
-
+  const { key, kernels } = await glimpse(owner, device, path);
   let native: NativeProgram | undefined;
   const source = {
     key,
@@ -82,11 +90,7 @@ async function readKernels(
 }
 
 /** The kernels of all files, or of none if preloading is off, or of the file that has `only`. */
-export async function loadSplit(
-  owner: ContextState,
-  device: Device,
-  only?: string,
-): Promise<Loaded> {
+async function loadSplit(owner: ContextState, device: Device, only?: string): Promise<Loaded> {
   const files = only === undefined ? await imageFiles(owner) : [await fileOfKernel(owner, only)];
   const kernels = new Map<string, DeviceKernel>();
   for (const path of only || (owner.gate as Tenant).preloadsSplitKernels ? files : []) {
@@ -108,5 +112,28 @@ export async function loadSplit(
     kernels,
     origin: 'binary',
     log: '',
+  };
+}
+
+/** What `loadBinary` does in this mode, where it ignores its bytes. */
+export function planSplit(
+  context: Context,
+  devices: readonly Device[],
+  { signatures, structs }: { readonly signatures?: unknown; readonly structs?: unknown },
+): Plan {
+  if (signatures !== undefined) {
+    throw new TypeError(
+      "loadBinary: split kernels take their signatures from their files. Leave out 'signatures'.",
+    );
+  }
+  const planOf = (only?: string): Plan => ({
+    forDevice: (device) => loadSplit(context[internal], device, only),
+  });
+  return {
+    ...planOf(),
+    fetchKernel: async (name) =>
+      (await createProgram(context, 'loadKernel', { devices, structs }, () => planOf(name))).kernel(
+        name,
+      ),
   };
 }
