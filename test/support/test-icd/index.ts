@@ -55,6 +55,8 @@ export function useTestIcd() {
       OCL_ICD_VENDORS: folder,
       OCL_ICD_FILENAMES: undefined,
       CLHOST_DEVICE: undefined,
+      // Its commands would meet the faults that a scenario means for its own.
+      AOCL_EAGERLY_LOAD_FIRST_BINARY: '0',
       POCL_DEVICES: devices.map(() => 'pthread').join(' ') || undefined,
       TEST_ICD_LIBRARY: library,
       TEST_ICD_POCL: pocl,
