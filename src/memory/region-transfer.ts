@@ -1,0 +1,111 @@
+/** Moves a region of a buffer or an image to and from a region of a host array. */
+import { types } from 'node:util';
+import { mismatch, withArticle } from '../input.js';
+import type { Work } from '../queue/command.js';
+import type { CommandOptions } from '../queue/queue.js';
+import { sharesArray, typeOfArray, type ElementType, type TypedArray } from './element.js';
+import type { Access } from './history.js';
+import { bytesOf, checkTransferSize, intact } from './host-array.js';
+import {
+  bytesIn,
+  counterpart,
+  hasGaps,
+  scatter,
+  spanOf,
+  type Given,
+  type Region,
+} from './region.js';
+import { isCopied, readToHost, writeFromHost, type Move } from './host-transfer.js';
+
+export interface RegionOptions extends CommandOptions {
+  /** Its first corner, with one number for each dimension. By default, zeros. */
+  readonly origin?: readonly number[];
+  /** By default, all from `origin` on. */
+  readonly size?: readonly number[];
+}
+
+/** For a host array that holds more than the region. */
+export interface HostOptions {
+  /** The width, height and depth that the array stands for. By default, the region's size. */
+  readonly hostShape?: readonly number[];
+  /** Where the region starts in that shape. */
+  readonly hostOrigin?: readonly number[];
+}
+
+export const regionOptions = ['origin', 'size', 'queue', 'after'] as const;
+export const hostOptions = [...regionOptions, 'hostShape', 'hostOrigin'] as const;
+
+/** A region of an array, and its bytes from the first to the last. */
+export interface HostPart {
+  readonly region: Region;
+  readonly span: Uint8Array;
+}
+
+/** The driver's call, for host memory that starts at the region's first byte. */
+export type MoveRegion = (host: Region) => Move;
+
+/** `subject` is the caller and its memory: "read: an image of r32float". */
+export function checkArray(array: unknown, type: ElementType, subject: string): Uint8Array {
+  const fits = type.scalar
+    ? types.isTypedArray(array) && sharesArray(typeOfArray(array), type)
+    : ArrayBuffer.isView(array);
+  if (fits) return bytesOf(array as ArrayBufferView, subject);
+  throw mismatch(subject, withArticle(type.scalar?.array.name ?? 'typed array'), array);
+}
+
+export function hostPart(
+  caller: string,
+  bytes: Uint8Array,
+  options: Given,
+  device: Region,
+  shape?: readonly number[],
+): HostPart {
+  const region = counterpart(caller, 'host', options, device, bytes.length, shape);
+  const expected = bytesIn({ ...region, size: region.shape });
+  // Most often, its items are not what the device's are.
+  if (options.hostShape === undefined && bytes.length > expected) {
+    throw new RangeError(
+      `${caller}: the array has ${bytes.length} bytes, but ${region.shape.join(' x ')} items take ` +
+        `${expected}. To use a part of it, give 'hostShape'.`,
+    );
+  }
+  const [offset, length] = spanOf(region);
+  return { region, span: bytes.subarray(offset, offset + length) };
+}
+
+/** An array that holds just `region`. */
+export function arrayFor({ scalar }: ElementType, region: Region, caller: string): TypedArray {
+  const memory = new ArrayBuffer(checkTransferSize(bytesIn(region), caller));
+  return new (scalar?.array ?? Uint8Array)(memory);
+}
+
+export function writeRegion(
+  name: string,
+  access: Access,
+  host: HostPart,
+  move: MoveRegion,
+): Work<void> {
+  return writeFromHost(name, access, host.span, move(host.region));
+}
+
+export function readRegion<Result>(
+  name: string,
+  access: Access,
+  { region, span }: HostPart,
+  move: MoveRegion,
+  result: Result,
+): Work<Result> {
+  if (!hasGaps(region) || !isCopied(span)) {
+    return readToHost(name, access, span, move(region), () => result);
+  }
+  // A copy of the span would come back whole, over what the array has between the rows.
+  const [packed, { length }] = [new Uint8Array(bytesIn(region)), span];
+  return readToHost(name, access, packed, move({ ...region, shape: region.size }), () => {
+    scatter(packed, intact(span, length, name), region);
+    return result;
+  });
+}
+
+/** Three `size_t`. */
+export const sizesOf = (counts: readonly number[]): BigUint64Array =>
+  BigUint64Array.from(counts, BigInt);
