@@ -197,11 +197,18 @@ export class NativeProgram extends Resource {
     const kernels = await listHandles<cl_kernel>(async (room, list, count) => {
       // Counting them takes no time.
       await (list ? cl.offThread : cl).clCreateKernelsInProgram(this.handle, room, list, count);
+    }).catch((error: unknown) => {
+      // Intel's CPU runtime lists none unless the program is built for every device of the context.
+      if ((error as OpenCLError).status !== CL.INVALID_PROGRAM_EXECUTABLE) throw error;
+      const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));
+      return (names.match(/[^;]+/g) ?? []).map((name) => cl.clCreateKernel(this.handle, name));
     });
-    for (const kernel of kernels) {
-      this.#releases.push(this.owner.releaser.adopt('clReleaseKernel', kernel));
-    }
+    for (const kernel of kernels) this.adoptKernel(kernel);
     return new Map(kernels.map((kernel) => [kernelName(cl, kernel), kernel]));
+  }
+
+  adoptKernel(kernel: cl_kernel): void {
+    this.#releases.push(this.owner.releaser.adopt('clReleaseKernel', kernel));
   }
 
   requiredWorkGroupSize(kernel: cl_kernel): number[] {

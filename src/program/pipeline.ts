@@ -9,6 +9,7 @@ import { noteUse } from '../library/cache.js';
 import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
 import { recipeFor, type Recipe } from '../library/recipe.js';
+import { entryOf } from '../maps.js';
 import { traced } from '../profiling/trace.js';
 import { driverToolchain } from '../toolchain/driver.js';
 import { externalToolchain } from '../toolchain/external.js';
@@ -169,7 +170,7 @@ async function cannotCompile(build: Build): Promise<OpenCLError> {
   return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
-const libraryObjects = new WeakMap<ContextState, Once<Loaded>>();
+const libraryObjects = new WeakMap<ContextState, Map<string, Once<Loaded>>>();
 
 /** Each is compiled once for a context's device. Where nothing can link, it joins the source. */
 async function withLibraryCode(build: Build, { command }: Toolchain): Promise<CompileRequest> {
@@ -180,8 +181,7 @@ async function withLibraryCode(build: Build, { command }: Toolchain): Promise<Co
     const texts = libraries.map(({ name, source }) => `#line 1 "${name}"\n${source}`);
     return { ...request, source: [request.source, ...texts].join('\n\n') };
   }
-  const once = libraryObjects.get(owner) ?? new Once<Loaded>();
-  libraryObjects.set(owner, once);
+  const known = entryOf(libraryObjects, owner, () => new Map());
   const compiled = libraries.map(async ({ name, source }) => {
     const job = {
       request: { ...readCompileOptions({}, name), source, output: 'object' } as const,
@@ -190,7 +190,8 @@ async function withLibraryCode(build: Build, { command }: Toolchain): Promise<Co
       devices: [device],
     };
     const id = [owner.devices.indexOf(device), registrations, name].join();
-    const { image } = await once.get(id, signal, () => buildForDevice(owner, device, job));
+    const once = entryOf(known, id, () => new Once<Loaded>());
+    const { image } = await once.get(signal, () => buildForDevice(owner, device, job));
     return { binary: image.binary };
   });
   return { ...request, objects: [...objects, ...(await Promise.all(compiled))] };

@@ -35,7 +35,7 @@ export function joinLogs(builds: readonly BuildStatus[]): string {
   return [...new Set(builds.map(({ log }) => log))].filter(Boolean).join('\n');
 }
 
-class LoadedProgram extends Resource {
+export class LoadedProgram extends Resource {
   override readonly noun = 'program';
 
   constructor(

@@ -1,4 +1,5 @@
 /** A SPIR-V module's instructions, indexed. Whatever is wrong with them is a `RangeError`. */
+import { entryOf } from '../maps.js';
 import type { ScalarName } from '../memory/element.js';
 
 // prettier-ignore
@@ -36,7 +37,7 @@ export function textOf(words: Uint32Array): string {
 }
 
 function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  if (lists.get(key)?.push(item) === undefined) lists.set(key, [item]);
+  entryOf(lists, key, () => []).push(item);
 }
 
 export class Tables {

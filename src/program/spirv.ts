@@ -132,3 +132,7 @@ export function assertTakesSpirv(module: SpirvModule, device: Device): void {
   const message = `This device ${obstacle}. Build from source, or load a native binary`;
   throw new OpenCLError('CL_INVALID_BINARY', message);
 }
+
+export function constantIds({ constants }: Pick<SpirvModule, 'constants'>): Record<string, number> {
+  return Object.fromEntries(constants.map(({ name, id }) => [name, id]));
+}

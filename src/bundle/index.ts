@@ -1,0 +1,26 @@
+/** Bundles: one file of kernels that runs on any device. The code for them loads on first use. */
+import type { Kernels } from '../kernel/typed.js';
+import { copyOfBytes } from '../program/source.js';
+import type { Bundle } from './bundle.js';
+import type { ImageInput } from './create.js';
+
+export type { Bundle, BundleOptions } from './bundle.js';
+export type { ImageInput } from './create.js';
+export type { BundleImage, ImageFormat, Requirements } from './image.js';
+export type { ImageSelection } from './selection.js';
+
+/** Reads and checks a bundle. Nothing is built until a kernel is asked for. */
+export async function registerBundle<Known extends Kernels = Kernels>(
+  pathOrBytes: string | URL | ArrayBufferView | ArrayBuffer,
+): Promise<Bundle<Known>> {
+  // The caller may reuse the bytes as soon as this returns.
+  const input = copyOfBytes(pathOrBytes, 'registerBundle') ?? pathOrBytes;
+  const { register } = await import('./bundle.js');
+  return register(input) as Promise<Bundle<Known>>;
+}
+
+/** The bytes of a bundle of these images, with the headers of each source. It compiles nothing. */
+export async function createBundle(images: readonly ImageInput[]): Promise<Uint8Array> {
+  const { create } = await import('./create.js');
+  return create(images);
+}
