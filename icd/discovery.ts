@@ -1,114 +1,204 @@
+/** The registry: it starts the wanted drivers at the first request, and holds them until it is shut down. */
+import { setTimeout } from 'node:timers/promises';
 import { debuglog } from 'node:util';
+import { OpenCLError, withProcessLock, type cl_platform_id } from '../ffi/internal.js';
 import {
-  CL,
-  withProcessLock,
-  withThreadStacks,
-  type cl_device_id,
-  type cl_platform_id,
-  type FunctionTable,
-} from '../ffi/internal.js';
-import { readDeviceInfo, readPlatformInfo, type DeviceInfo, type PlatformInfo } from './info.js';
-import { enterLoader, enterVendor, listOrNone, systemLoader, type Entrance } from './routes.js';
-import { findVendors, reasonOf, type Skipped, type Vendor } from './vendors.js';
-
-/** Through the system's `libOpenCL`, or straight to each vendor's library. */
-export type Loader = 'system' | 'direct';
-
-export interface DriverPlatform {
-  readonly handle: cl_platform_id;
-  readonly cl: FunctionTable;
-  readonly loader: Loader;
-  readonly info: PlatformInfo;
-  readonly devices: readonly DriverDevice[];
-}
-
-export interface DriverDevice {
-  readonly handle: cl_device_id;
-  readonly info: DeviceInfo;
-}
+  loaderCandidate,
+  takeRoster,
+  usesLoader,
+  type Candidate,
+  type Entry,
+} from './candidates.js';
+import { withoutFix, type Fault } from './fault.js';
+import { knownAs } from './known.js';
+import { realFileOf } from './locate.js';
+import { useParameters } from './parameters.js';
+import type { Loader } from './routes.js';
+import { readDriverSettings, type DriverSettings, type Variables } from './settings.js';
+import { startDriver, type DriverPlatform, type Started } from './start.js';
+import type { Skipped } from './vendors.js';
 
 export interface Discovery {
   readonly platforms: readonly DriverPlatform[];
   readonly skipped: readonly Skipped[];
 }
 
-/**
- * A CPU driver starts its threads as it is discovered, and keeps the private arrays of a whole
- * work-group on their stacks. With the usual 8 MiB, PoCL crashes on 2 KiB for each work-item.
- */
-const driverStackSize = 64 * 1024 * 1024;
+/** From the first request until the shutdown. */
+interface Session {
+  readonly settings: DriverSettings;
+  readonly delay: Promise<void> | undefined;
+  readonly scans: Map<Loader | undefined, Promise<Started>>;
+  /** Of all drivers that started. They stay set, as a driver may read one at any time. */
+  parameters: Variables;
+}
 
 const debug = debuglog('clhost');
+const nothing: Started = { platforms: [], faults: [] };
 
-async function describe({ handle, connect }: Entrance, loader: Loader): Promise<DriverPlatform> {
-  const cl = connect();
-  const list = (type: number): Promise<cl_device_id[]> =>
-    listOrNone(cl.offThread.clGetDeviceIDs.bind(null, handle, type));
-  const ordinary = await list(CL.DEVICE_TYPE_ALL);
-  // "All" leaves out custom devices, a type that drivers before OpenCL 1.2 refuse.
-  // Asking for it along with the others spares a debugging driver's complaint that there is none.
-  const { DEVICE_TYPE_CPU, DEVICE_TYPE_GPU, DEVICE_TYPE_ACCELERATOR, DEVICE_TYPE_CUSTOM } = CL;
-  const custom = await list(
-    DEVICE_TYPE_CPU | DEVICE_TYPE_GPU | DEVICE_TYPE_ACCELERATOR | DEVICE_TYPE_CUSTOM,
-  ).catch(() => []);
-  const devices = [...new Set([...ordinary, ...custom])].map((device) => ({
-    handle: device,
-    info: readDeviceInfo(cl, device),
-  }));
-  return { handle, cl, loader, info: readPlatformInfo(cl, handle), devices };
-}
-
-const routes = {
-  system: {
-    enter: enterLoader,
-    find: (): Vendor[] => [{ source: 'the system loader', library: systemLoader }],
-  },
-  direct: { enter: enterVendor, find: findVendors },
-} as const;
-
-/** One library is one platform handle, whichever name or route led to it. */
-async function scan(loader: Loader, earlier: Discovery): Promise<Discovery> {
-  const platforms = [...earlier.platforms];
-  const skipped = [...earlier.skipped];
-  for (const entry of await routes[loader].find()) {
-    const skip = (error: unknown): void => {
-      skipped.push({ ...entry, reason: reasonOf(error) });
-      debug('skipped %s: %s', entry.library ?? entry.source, reasonOf(error));
-    };
-    if ('reason' in entry) {
-      skip(entry.reason);
-      continue;
-    }
-    const entrances = await routes[loader].enter(entry.library).catch(skip);
-    if (entrances?.length === 0) skip('It reports no platform.');
-    for (const entrance of entrances ?? []) {
-      if (platforms.some(({ handle }) => handle === entrance.handle)) continue;
-      await describe(entrance, loader).then((platform) => platforms.push(platform), skip);
-    }
-  }
-  return { platforms, skipped };
-}
-
-const discoveries = new Map<Loader | undefined, Promise<Discovery>>();
+/** What first led to each platform. It outlasts a shutdown, as the libraries do. */
+const origins = new Map<cl_platform_id, Candidate>();
+let options: Partial<DriverSettings> = {};
+let session: Session | undefined;
 let latest: Promise<unknown> = Promise.resolve();
 
 /**
- * Finds the installed platforms, once for each route. With no `loader` it takes both routes, and a
- * platform that both find is reached through the system's loader.
+ * One at a time, across threads too: a driver that is still starting tells a second caller that it
+ * has no device, or gives out one that is half made.
  */
-export function discover(loader?: Loader): Promise<Discovery> {
-  let discovery = discoveries.get(loader);
-  if (!discovery) {
-    const earlier = loader ? { platforms: [], skipped: [] } : discover('system');
-    // One scan at a time, across threads too: a driver that is still starting tells a second caller
-    // that it has no device, or gives out one that is half made.
-    latest = discovery = latest.then(async () => {
-      const found = await earlier;
-      return withProcessLock(() =>
-        withThreadStacks(driverStackSize, () => scan(loader ?? 'direct', found)),
-      );
-    });
-    discoveries.set(loader, discovery);
+function inTurn<Result>(task: () => Promise<Result>): Promise<Result> {
+  const result = latest.then(() => withProcessLock(task));
+  latest = result.catch(() => undefined);
+  return result;
+}
+
+function waitForDebugger(seconds: number): Promise<void> {
+  console.error(`clhost: process ${process.pid} waits ${seconds} s before it loads any driver.`);
+  return setTimeout(seconds * 1000);
+}
+
+function begin(): Session {
+  const settings = driverSettings();
+  const delay = settings.startupDelay ? waitForDebugger(settings.startupDelay) : undefined;
+  return { settings, delay, scans: new Map(), parameters: {} };
+}
+
+async function vet(
+  entry: Entry,
+  { probe, probeTimeout }: DriverSettings,
+): Promise<Candidate | Fault> {
+  if (!probe || 'reason' in entry) return entry;
+  const { objectionTo } = await import('./probe.js');
+  return (await objectionTo(entry, probeTimeout)) ?? entry;
+}
+
+function noteOrigin({ handle, info }: DriverPlatform, candidate: Candidate): void {
+  const first = origins.get(handle) ?? candidate;
+  origins.set(handle, first);
+  if (
+    Object.entries(candidate.parameters).every(([name, value]) => first.parameters[name] === value)
+  )
+    return;
+  process.emitWarning(
+    `${info.name} has started before, with other parameters, and may not read the new ones. Start a new process to be sure.`,
+    { code: 'CLHOST_PARAMETERS' },
+  );
+}
+
+/** The fault of a driver that cannot run beside another copy of itself, if one has started. */
+async function clashOf({ name, source, library }: Candidate): Promise<Fault | undefined> {
+  const rival =
+    knownAs(name)?.oneCopy && [...origins.values()].find((other) => other.name === name);
+  if (!rival) return undefined;
+  const [file, rivalFile] = await Promise.all([library, rival.library].map(realFileOf));
+  if (!file || !rivalFile || file === rivalFile) return undefined;
+  const reason = `Another copy of it, ${rival.library}, has started, and a process can have only one.`;
+  return { source, library, reason, fix: 'Give the path of the one you want in CLHOST_DRIVERS.' };
+}
+
+async function start(
+  current: Session,
+  entry: Candidate | Fault,
+  known: readonly DriverPlatform[],
+): Promise<Started> {
+  if ('reason' in entry) return { platforms: [], faults: [entry] };
+  const clash = await clashOf(entry);
+  if (clash) return { platforms: [], faults: [clash] };
+  const started = await startDriver(entry, known);
+  for (const platform of started.platforms) {
+    noteOrigin(platform, entry);
+    current.parameters = { ...entry.parameters, ...current.parameters };
   }
-  return discovery;
+  return started;
+}
+
+async function startAll(
+  current: Session,
+  entries: readonly Entry[],
+  earlier: Started,
+): Promise<Started> {
+  const vetted = await Promise.all(entries.map((entry) => vet(entry, current.settings)));
+  await current.delay;
+  const [platforms, faults] = [[...earlier.platforms], [...earlier.faults]];
+  await inTurn(async () => {
+    for (const entry of vetted) {
+      const started = await start(current, entry, platforms);
+      platforms.push(...started.platforms);
+      faults.push(...started.faults);
+      for (const { library, source, reason } of started.faults)
+        debug('skipped %s: %s', library ?? source, reason);
+    }
+    useParameters(current.parameters);
+  });
+  return { platforms, faults };
+}
+
+async function scanRoute(current: Session, loader: Loader | undefined): Promise<Started> {
+  const { settings } = current;
+  const throughLoader = loader !== 'direct' && usesLoader(settings, loader);
+  if (loader === 'system') {
+    const candidate = loaderCandidate(settings);
+    const reason = 'It would load drivers that are not selected.';
+    const fix = "Leave out loader: 'system', or add 'system' to the selection.";
+    return startAll(current, [throughLoader ? candidate : { ...candidate, reason, fix }], nothing);
+  }
+  const [earlier, { wanted }] = await Promise.all([
+    throughLoader ? scan('system') : nothing,
+    takeRoster(settings),
+  ]);
+  return startAll(current, wanted, earlier);
+}
+
+/** `discover`, with the fix for each fault. */
+export async function scan(loader?: Loader): Promise<Started> {
+  const current = (session ??= begin());
+  const started = current.scans.get(loader) ?? scanRoute(current, loader);
+  current.scans.set(loader, started);
+  return started;
+}
+
+/**
+ * Finds the platforms of the selected drivers, once for each route. With no `loader` it takes both
+ * routes, and a platform that both find is reached through the system's loader.
+ */
+export async function discover(loader?: Loader): Promise<Discovery> {
+  const { platforms, faults } = await scan(loader);
+  return { platforms, skipped: faults.map(withoutFix) };
+}
+
+export function driverSettings(): DriverSettings {
+  return session?.settings ?? readDriverSettings(options);
+}
+
+/** Replaces the options that the next start-up takes. */
+export function configure(given: Partial<DriverSettings>): void {
+  if (session) {
+    const message =
+      'The drivers have started. Configure them before the first request for devices, or after `await shutDownDrivers()`';
+    throw new OpenCLError('CL_INVALID_OPERATION', message);
+  }
+  options = given;
+}
+
+/** Lets go of the drivers. Their libraries stay mapped, since few survive unloading. */
+export async function shutDown(): Promise<void> {
+  const scans = [...(session?.scans.values() ?? [])];
+  session = undefined;
+  await Promise.allSettled(scans);
+  await inTurn(() => Promise.resolve(useParameters(session?.parameters ?? {})));
+}
+
+/** The options with which another process loads the driver of this platform, and no other. */
+export function optionsToReach(platform: cl_platform_id): Partial<DriverSettings> | undefined {
+  const origin = origins.get(platform);
+  return origin && optionsFor(origin);
+}
+
+export function optionsFor({
+  name,
+  library,
+  loader,
+  parameters,
+}: Candidate): Partial<DriverSettings> {
+  const drivers = [loader === 'system' ? name : library];
+  return { drivers, paths: [], parameters: { [library]: parameters }, probe: false };
 }

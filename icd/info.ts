@@ -12,6 +12,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../ffi/internal.js';
+import { bounded } from './plausibility.js';
 
 type Reader<Value> = (query: Query) => Value;
 
@@ -244,10 +245,10 @@ export type PlatformInfo = Answers<typeof platformQueries>;
 export type DeviceInfo = Answers<typeof deviceQueries>;
 
 function answer<Table extends Queries>(table: Table, ask: (name: number) => Query): Answers<Table> {
-  const extensions = words(ask(table.extensions[0]));
+  const extensions = words(bounded(ask(table.extensions[0])));
   const entries = Object.entries<Row>(table).map(([key, [name, read, needs]]) => [
     key,
-    Object.freeze(needs && !extensions.includes(needs[0]) ? needs[1] : read(ask(name))),
+    Object.freeze(needs && !extensions.includes(needs[0]) ? needs[1] : read(bounded(ask(name)))),
   ]);
   return Object.freeze(Object.fromEntries(entries)) as Answers<Table>;
 }

@@ -8,14 +8,19 @@ import {
   keepingVariable,
   listHandles,
   OpenCLError,
-  openLibrary,
   queryText,
   readPointer,
   type cl_platform_id,
   type FunctionName,
   type FunctionTable,
+  type Library,
   type Query,
 } from '../ffi/internal.js';
+import { DriverError } from './fault.js';
+import { bounded, checkCount } from './plausibility.js';
+
+/** Through the system's `libOpenCL`, or straight to each vendor's library. */
+export type Loader = 'system' | 'direct';
 
 export interface Entrance {
   readonly handle: cl_platform_id;
@@ -37,7 +42,10 @@ export const systemLoader =
 /** Takes "there is none" for an answer. */
 export async function listOrNone<Item extends bigint>(list: Query<Promise<void>>): Promise<Item[]> {
   try {
-    return await listHandles<Item>(list);
+    return await listHandles<Item>(async (room, handles, count) => {
+      await list(room, handles, count);
+      checkCount(count);
+    });
   } catch (error) {
     const none: number[] = [CL.PLATFORM_NOT_FOUND_KHR, CL.DEVICE_NOT_FOUND];
     if (error instanceof OpenCLError && none.includes(error.status)) return [];
@@ -57,7 +65,8 @@ function isIcd2(platform: cl_platform_id): boolean {
 /** A dispatch table ends with the version that its driver was written for, so look no further. */
 function platformTable(platform: cl_platform_id, library: string, core: Resolver): FunctionTable {
   const { clGetPlatformInfo } = createFunctionTable(library, core);
-  const text = (name: number): string => queryText(clGetPlatformInfo.bind(null, platform, name));
+  const text = (name: number): string =>
+    queryText(bounded(clGetPlatformInfo.bind(null, platform, name)));
   const version = Number(/^OpenCL (\d+\.\d+)/.exec(text(CL.PLATFORM_VERSION))?.[1] ?? 1);
   const table = createFunctionTable(text(CL.PLATFORM_NAME), (name) => {
     const since = coreVersionOf(name);
@@ -70,8 +79,7 @@ function platformTable(platform: cl_platform_id, library: string, core: Resolver
   return table;
 }
 
-export async function enterLoader(library: string): Promise<Entrance[]> {
-  const { symbol } = await openLibrary(library);
+export async function enterLoader(library: string, { symbol }: Library): Promise<Entrance[]> {
   const { offThread } = createFunctionTable(library, symbol);
   // The loader that comes with CUDA splits this list in place, which leaves only its first entry
   // for the direct route and for child processes.
@@ -89,15 +97,17 @@ export async function enterLoader(library: string): Promise<Entrance[]> {
   });
 }
 
-export async function enterVendor(library: string): Promise<Entrance[]> {
-  const { symbol } = await openLibrary(library);
+export async function enterVendor(library: string, { symbol }: Library): Promise<Entrance[]> {
   const exported = createFunctionTable(library, symbol);
   const lookUp = exported.addressOf('clGetExtensionFunctionAddress')
     ? exported.clGetExtensionFunctionAddress
     : () => null;
   const vendor = createFunctionTable(library, lookUp);
   if (!vendor.addressOf('clIcdGetPlatformIDsKHR')) {
-    throw new Error('It is not an OpenCL driver: it offers no clIcdGetPlatformIDsKHR.');
+    throw new DriverError(
+      'It is not an OpenCL driver: it offers no clIcdGetPlatformIDsKHR.',
+      "Name the vendor's own library there, not a loader or a part of the driver.",
+    );
   }
   const platforms = await listOrNone<cl_platform_id>(vendor.offThread.clIcdGetPlatformIDsKHR);
   return platforms.filter(Boolean).map((handle) => {

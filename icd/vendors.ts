@@ -1,7 +1,8 @@
 /** Which vendor libraries are registered, in the order of the Khronos loader. */
 import { readdir, readFile, stat } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import { readRegistryKey, type RegistryKey } from '../ffi/internal.js';
+import { exists } from './locate.js';
 
 export interface Vendor {
   /** The variable, file or registry key that names the library. */
@@ -22,6 +23,7 @@ export function reasonOf(error: unknown): string {
 
 const defaultFolder = '/etc/OpenCL/vendors';
 const maxIcdFileSize = 64 * 1024;
+export const libraryName = /\.(so[.\d]*|dylib|dll)$/i;
 
 async function fromIcdFile(source: string): Promise<Vendor | Skipped> {
   try {
@@ -56,9 +58,27 @@ async function fromVendorsVariable(value: string): Promise<(Vendor | Skipped)[]>
   if (/\.icd$/i.test(value)) {
     return [await fromIcdFile(/[\\/]/.test(value) ? value : join(defaultFolder, value))];
   }
-  if (/\.(so[.\d]*|dylib|dll)$/i.test(value))
-    return [{ source: 'OCL_ICD_VENDORS', library: value }];
-  return fromFolder(value);
+  return libraryName.test(value)
+    ? [{ source: 'OCL_ICD_VENDORS', library: value }]
+    : fromFolder(value);
+}
+
+/** An application can be anywhere, so its `.icd` files may name a library relative to themselves. */
+async function relocated(entry: Vendor | Skipped): Promise<Vendor | Skipped> {
+  const library = entry.library && resolve(dirname(entry.source), entry.library);
+  return library && (await exists(library)) ? { ...entry, library } : entry;
+}
+
+/** What an application means by a path: a library, an `.icd` file or a folder of those files. */
+export async function fromPath(path: string, source: string): Promise<(Vendor | Skipped)[]> {
+  const stats = await stat(path).catch(() => undefined);
+  if (stats?.isDirectory()) {
+    const entries = await Promise.all((await fromFolder(path)).map(relocated));
+    return entries.length > 0 ? entries : [{ source: path, reason: 'It has no .icd file.' }];
+  }
+  return [
+    /\.icd$/i.test(path) ? await relocated(await fromIcdFile(path)) : { source, library: path },
+  ];
 }
 
 const vendorsKey = String.raw`SOFTWARE\Khronos\OpenCL\Vendors`;
@@ -91,5 +111,8 @@ export async function findVendors(): Promise<(Vendor | Skipped)[]> {
     .filter(({ library }) => library);
   if (OCL_ICD_VENDORS) return [...named, ...(await fromVendorsVariable(OCL_ICD_VENDORS))];
   if (process.platform === 'win32') return [...named, ...fromRegistry(readRegistryKey)];
-  return [...named, ...(await fromFolder(defaultFolder))];
+  const registered = await fromFolder(defaultFolder);
+  // A container may have a driver and no such folder.
+  const absent = registered[0]?.source === defaultFolder && !(await exists(defaultFolder));
+  return absent ? named : [...named, ...registered];
 }

@@ -1,7 +1,16 @@
 /** Listing devices, and choosing among them. */
 import { OpenCLError } from '../../ffi/index.js';
-import { discover, type DeviceType, type DriverPlatform, type Loader } from '../../icd/index.js';
-import { checkOptions, describe } from '../input.js';
+import {
+  driverSettings,
+  scan,
+  withoutFix,
+  type DeviceType,
+  type DriverPlatform,
+  type Fault,
+  type Loader,
+  type PlatformInfo,
+} from '../../icd/internal.js';
+import { checkBoolean, checkOptions, describe } from '../input.js';
 import { invalidValue, preferredDevice } from '../settings.js';
 import { wrapPlatform, type Device, type Platform } from './device.js';
 
@@ -14,7 +23,12 @@ export interface DeviceOptions {
   readonly loader?: Loader;
 }
 
-/** A driver that gave no platform. */
+export interface DeviceListOptions extends DeviceOptions {
+  /** Also gives devices that are not available, which may still serve to compile for. */
+  readonly includeUnavailable?: boolean;
+}
+
+/** A driver that gave no platform, or a part of one that could not be used. */
 export interface SkippedDriver {
   /** The variable, file or registry key that names it. */
   readonly source: string;
@@ -26,32 +40,39 @@ interface Inventory {
   readonly platforms: readonly Platform[];
   /** Unavailable ones too. */
   readonly devices: readonly Device[];
-  readonly skipped: readonly SkippedDriver[];
+  readonly faults: readonly Fault[];
 }
 
 const bestFirst: readonly DeviceType[] = ['gpu', 'accelerator', 'cpu', 'custom'];
 const filters: readonly unknown[] = [...bestFirst, 'default', 'all'];
 const wrapped = new WeakMap<DriverPlatform, [Platform, Device[]]>();
 
+/** What the ids of each platform's devices start with. */
+export function platformIds(platforms: readonly { readonly info: PlatformInfo }[]): string[] {
+  const names = platforms.map(({ info }) =>
+    (info.icdSuffixKhr || info.name).toLowerCase().replace(/\W+/g, '-'),
+  );
+  return names.map((name, index) => {
+    const namesakes = names.slice(0, index).filter((other) => other === name).length;
+    return namesakes ? `${name}-${namesakes + 1}` : name;
+  });
+}
+
 async function takeInventory(loader: unknown): Promise<Inventory> {
   if (loader !== undefined && loader !== 'system' && loader !== 'direct') {
     throw invalidValue('loader', "'system' or 'direct'", loader);
   }
-  const { platforms, skipped } = await discover(loader);
-  const names = platforms.map(({ info }) =>
-    (info.icdSuffixKhr || info.name).toLowerCase().replace(/\W+/g, '-'),
-  );
+  const { platforms, faults } = await scan(loader);
+  const ids = platformIds(platforms);
   const entries = platforms.map((driver, index) => {
-    const namesakes = names.slice(0, index).filter((name) => name === names[index]).length;
-    const id = `${names[index] ?? ''}${namesakes ? `-${namesakes + 1}` : ''}`;
-    const entry = wrapped.get(driver) ?? wrapPlatform(driver, id);
+    const entry = wrapped.get(driver) ?? wrapPlatform(driver, ids[index] as string);
     wrapped.set(driver, entry);
     return entry;
   });
   return {
     platforms: entries.map(([platform]) => platform),
     devices: entries.flatMap(([, devices]) => devices),
-    skipped,
+    faults,
   };
 }
 
@@ -72,24 +93,42 @@ function list(devices: readonly Device[]): string {
   return devices.map(({ id, name, type }) => `${id} (${type}, ${name})`).join('; ');
 }
 
-/** The available ones among `matches`, best first. There is at least one. */
-function usable(matches: readonly Device[], wanted: string, all: Inventory): [Device, ...Device[]] {
-  const [best, ...rest] = matches
-    .filter(isAvailable)
-    .sort((a, b) => bestFirst.indexOf(a.type) - bestFirst.indexOf(b.type));
+export const installAdvice =
+  "Install your GPU's driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)";
+
+/** The short form of `clhost doctor`. */
+function notFound(wanted: string, { platforms, devices, faults }: Inventory): OpenCLError {
+  const selected = driverSettings().drivers;
+  const empty = platforms.filter((platform) => !devices.some((one) => one.platform === platform));
+  const lines = [
+    devices.length ? `Choose from: ${list(devices)}` : installAdvice,
+    ...(selected ? [`Only these drivers are selected: ${selected.join(', ') || 'none'}.`] : []),
+    ...faults.flatMap(({ source, library, reason, fix }) => [
+      `Skipped ${library ?? source}: ${reason}`,
+      ...(fix ? [`  ${fix}`] : []),
+    ]),
+    ...empty.map(({ name }) => `${name} has no device.`),
+    'For the whole story, run: npx clhost doctor',
+  ];
+  const message = `Found no OpenCL device${wanted}. ${lines.join('\n  ')}`;
+  return new OpenCLError('CL_DEVICE_NOT_FOUND', message);
+}
+
+/** The available ones among `matches`, best first; failing that, the others if they will do. */
+function usable(
+  matches: readonly Device[],
+  wanted: string,
+  all: Inventory,
+  includeUnavailable = false,
+): [Device, ...Device[]] {
+  const available = matches.filter(isAvailable);
+  const [best, ...rest] = (includeUnavailable && !available.length ? matches : available).toSorted(
+    (a, b) => bestFirst.indexOf(a.type) - bestFirst.indexOf(b.type),
+  );
   if (best) return [best, ...rest];
-  if (matches.length > 0) {
-    const message = `No OpenCL device${wanted} is available now. Unavailable: ${list(matches)}`;
-    throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
-  }
-  const advice = all.devices.length
-    ? `Choose from: ${list(all.devices)}`
-    : "Install your GPU's driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)";
-  const skipped = all.skipped.map(({ source, library, reason }) => {
-    return `\n  Skipped ${library ?? source}: ${reason}`;
-  });
-  const message = `Found no OpenCL device${wanted}. ${advice}${skipped.join('')}`;
-  throw new OpenCLError('CL_DEVICE_NOT_FOUND', message);
+  if (matches.length === 0) throw notFound(wanted, all);
+  const message = `No OpenCL device${wanted} is available now. Unavailable: ${list(matches)}`;
+  throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
 }
 
 /** The installed platforms; with a `type`, those that have such a device. */
@@ -102,9 +141,11 @@ export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]>
 }
 
 /** The available devices. With no driver installed, that is `[]`. */
-export async function getDevices(options?: DeviceOptions): Promise<Device[]> {
-  const { type, loader } = checkOptions(options, ['type', 'loader'], 'getDevices');
-  return ofType((await takeInventory(loader)).devices, type).filter(isAvailable);
+export async function getDevices(options?: DeviceListOptions): Promise<Device[]> {
+  const given = checkOptions(options, ['type', 'loader', 'includeUnavailable'], 'getDevices');
+  const everything = checkBoolean(given.includeUnavailable, "getDevices: 'includeUnavailable'");
+  const devices = ofType((await takeInventory(given.loader)).devices, given.type);
+  return everything ? devices : devices.filter(isAvailable);
 }
 
 /** The drivers that were registered but could not be used, each with the reason. */
@@ -112,7 +153,7 @@ export async function getSkippedDrivers(
   options?: Pick<DeviceOptions, 'loader'>,
 ): Promise<SkippedDriver[]> {
   const { loader } = checkOptions(options, ['loader'], 'getSkippedDrivers');
-  return [...(await takeInventory(loader)).skipped];
+  return (await takeInventory(loader)).faults.map(withoutFix);
 }
 
 /**
@@ -121,17 +162,19 @@ export async function getSkippedDrivers(
  */
 export async function getDevice(
   query: string | undefined = preferredDevice(),
-  options?: Pick<DeviceOptions, 'loader'>,
+  options?: Omit<DeviceListOptions, 'type'>,
 ): Promise<Device> {
-  const all = await takeInventory(checkOptions(options, ['loader'], 'getDevice').loader);
-  if (query === undefined) return usable(ofType(all.devices), '', all)[0];
+  const given = checkOptions(options, ['loader', 'includeUnavailable'], 'getDevice');
+  const everything = checkBoolean(given.includeUnavailable, "getDevice: 'includeUnavailable'");
+  const all = await takeInventory(given.loader);
+  if (query === undefined) return usable(ofType(all.devices), '', all, everything)[0];
   if (typeof query !== 'string') throw invalidValue('The device query', 'a string', query);
   const text = query.trim().toLowerCase();
   const exact = filters.includes(text)
     ? ofType(all.devices, text)
     : all.devices.find(({ id }) => id === text);
   const matches = exact ?? all.devices.filter(({ name }) => name.toLowerCase().includes(text));
-  const candidates = usable([matches].flat(), ` for '${query}'`, all);
+  const candidates = usable([matches].flat(), ` for '${query}'`, all, everything);
   if (candidates.length === 1) return candidates[0];
   const message = `'${query}' fits several devices. Give the id of one: ${list(candidates)}`;
   throw new OpenCLError('CL_INVALID_VALUE', message);

@@ -1,0 +1,90 @@
+/** Every driver that is considered, each tried in a child process. None is loaded into this one. */
+import { loaderCandidate, takeRoster, usesLoader, type Entry } from './candidates.js';
+import { driverSettings, optionsFor } from './discovery.js';
+import { noHardware } from './fault.js';
+import { realFileOf } from './locate.js';
+import { fatalFault, probe, type Findings } from './probe.js';
+import type { DriverSettings } from './settings.js';
+
+export type DriverStatus = 'started' | 'skipped' | 'crashed' | 'hung' | 'duplicate' | 'unused';
+
+export interface Examined extends Findings {
+  readonly name: string;
+  readonly source: string;
+  readonly library?: string;
+  readonly status: DriverStatus;
+  /** Why it was not tried, or its last words. */
+  readonly note?: string;
+  /** With these, a process loads this driver alone. */
+  readonly options?: Partial<DriverSettings>;
+}
+
+function untried({ name, source, library }: Entry, status: DriverStatus, note?: string): Examined {
+  return { name, source, library, status, note, platforms: [], faults: [] };
+}
+
+async function examine(entry: Entry, timeout: number): Promise<Examined> {
+  if ('reason' in entry) return { ...untried(entry, 'skipped'), faults: [entry] };
+  const outcome = await probe(entry, timeout);
+  if ('cause' in outcome) {
+    const status = outcome.cause === 'timeout' ? 'hung' : 'crashed';
+    const faults = [fatalFault(entry, outcome.cause, timeout)];
+    return { ...untried(entry, status, outcome.log || undefined), faults };
+  }
+  const { platforms, faults } = outcome.result;
+  const empty = faults.length === 0 && platforms.every(({ devices }) => devices.length === 0);
+  const fix = entry.loader === 'direct' ? noHardware : undefined;
+  return {
+    ...untried(entry, platforms.length > 0 ? 'started' : 'skipped'),
+    platforms,
+    faults: empty ? [{ source: entry.source, reason: 'It has no device.', fix }] : faults,
+    options: optionsFor(entry),
+  };
+}
+
+export const isFatal = ({ status }: Examined): boolean => ['crashed', 'hung'].includes(status);
+
+/** The loader comes last, with only those platforms that it alone finds. */
+async function examineLoader(settings: DriverSettings, vendors: Examined[]): Promise<Examined> {
+  const loader = loaderCandidate(settings);
+  if (!usesLoader(settings))
+    return untried(
+      loader,
+      'unused',
+      'It is left out where drivers are selected, probed or given parameters.',
+    );
+  if (vendors.some(isFatal))
+    return untried(loader, 'unused', 'It was not tried, as a driver crashes or hangs.');
+  const examined = await examine(loader, settings.probeTimeout);
+  const known = vendors.flatMap(({ platforms }) => platforms);
+  const platforms = examined.platforms.filter(
+    ({ info: { name, version } }) =>
+      !known.some(({ info }) => info.name === name && info.version === version),
+  );
+  return { ...examined, platforms };
+}
+
+export async function examineDrivers(): Promise<Examined[]> {
+  const settings = driverSettings();
+  const { wanted, unwanted } = await takeRoster(settings, true);
+  const files = await Promise.all(
+    wanted.map(async ({ library, source }) =>
+      library ? ((await realFileOf(library)) ?? library) : source,
+    ),
+  );
+  const vendors = await Promise.all(
+    wanted.map(async (entry, index) => {
+      const first = wanted[files.indexOf(files[index] as string)] as Entry;
+      if (first === entry) return examine(entry, settings.probeTimeout);
+      return untried(entry, 'duplicate', `It is the same library as that of ${first.source}.`);
+    }),
+  );
+  const rest = unwanted.map((entry) =>
+    untried(
+      entry,
+      'unused',
+      `It is not selected. To load it, name ${entry.name} in CLHOST_DRIVERS.`,
+    ),
+  );
+  return [...vendors, ...rest, await examineLoader(settings, vendors)];
+}

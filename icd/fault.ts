@@ -1,0 +1,29 @@
+/** What is wrong with a driver, and what to do about it. */
+import { productOf } from './known.js';
+import type { Skipped } from './vendors.js';
+
+export interface Fault extends Skipped {
+  /** In the imperative. None where nothing needs doing. */
+  readonly fix?: string;
+}
+
+export function withoutFix({ source, library, reason }: Fault): Skipped {
+  return library === undefined ? { source, reason } : { source, library, reason };
+}
+
+/** A failure that is understood. Without a `fix`, the driver has to be replaced. */
+export class DriverError extends Error {
+  constructor(
+    reason: string,
+    readonly fix?: string,
+  ) {
+    super(reason);
+  }
+}
+
+export function reinstall(name: string): string {
+  return `Update or reinstall ${productOf(name)}, or leave it out with CLHOST_DRIVERS.`;
+}
+
+export const noHardware =
+  'If this machine has its hardware, check that the kernel module is loaded and that you may open the device: join the groups video and render, or give the container the GPU.';

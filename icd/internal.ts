@@ -1,0 +1,13 @@
+/** What the runtime uses of `icd/`: its public part, and the registry's controls. */
+export * from './index.js';
+export { configure, driverSettings, optionsToReach, scan, shutDown } from './discovery.js';
+export { reinstall, withoutFix, type Fault } from './fault.js';
+export { maxTimeout, type DriverSettings } from './settings.js';
+export { reasonOf } from './vendors.js';
+
+/** What starts other processes is loaded only when it is needed. */
+export const loadChild = (): Promise<typeof import('./child.js')> => import('./child.js');
+export const loadExamination = (): Promise<typeof import('./examination.js')> =>
+  import('./examination.js');
+export type { Death, Outcome } from './child.js';
+export type { DriverStatus, Examined } from './examination.js';

@@ -1,0 +1,96 @@
+/** Keeps what can crash a driver's compiler in a child process. */
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CL } from '../../ffi/index.js';
+import { loadChild, type Outcome } from '../../icd/internal.js';
+import type { ContextState } from '../context/state.js';
+import { addressOf, type Address } from '../device/address.js';
+import type { Device } from '../device/device.js';
+import type { CompileRequest, CompileResult, Toolchain } from '../toolchain/toolchain.js';
+import { warnOnce } from '../warning.js';
+import { looksRecursive } from './recursion.js';
+
+/** What isolation-process.ts serves. */
+export type IsolatedTasks = {
+  compile(input: {
+    address: Address;
+    request: CompileRequest;
+    salt?: string;
+  }): Promise<CompileResult>;
+  load(input: { address: Address; binary: Uint8Array }): Promise<void>;
+};
+
+/** Undefined where the work is for this process: it is the child, or the device is not a local driver's. */
+async function inChild<Name extends keyof IsolatedTasks>(
+  device: Device,
+  task: Name,
+  input: Omit<Parameters<IsolatedTasks[Name]>[0], 'address'>,
+  signal: AbortSignal | undefined,
+): Promise<Outcome<Awaited<ReturnType<IsolatedTasks[Name]>>> | undefined> {
+  const { callInChild, isChild } = await loadChild();
+  const address = addressOf(device);
+  if (isChild() || !address) return undefined;
+  // A child that is killed cannot tidy up.
+  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
+  try {
+    return await callInChild<IsolatedTasks, Name>(
+      'src/program/isolation-process.js',
+      task,
+      { ...input, address } as Parameters<IsolatedTasks[Name]>[0],
+      { signal, env: { TMPDIR: folder } },
+    );
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** For a child that was only a precaution. Whatever went wrong is left for the attempt in this process. */
+async function goWithout(error: unknown, signal: AbortSignal | undefined): Promise<undefined> {
+  signal?.throwIfAborted();
+  if (error instanceof (await loadChild()).NoChildError) {
+    const message = `Input that crashes some drivers goes to the driver untried, as ${error.message}`;
+    warnOnce('CLHOST_NO_CHILD', '', message);
+  }
+  return undefined;
+}
+
+/**
+ * Has `compile` run in a child if the context asks for that, or the source looks recursive. OpenCL C
+ * has no recursion: some drivers allow it, some refuse it, and PoCL 3 crashes.
+ */
+export function isolating(
+  owner: ContextState,
+  device: Device,
+  compile: Toolchain['compile'],
+): Toolchain['compile'] {
+  const { isolateCompiler } = owner.settings;
+  return async (request, control) => {
+    const { salt, signal } = control;
+    const recursive = looksRecursive(request.source);
+    if (!isolateCompiler && !recursive) return compile(request, control);
+    const attempt = inChild(device, 'compile', { request, salt }, signal);
+    const outcome = await (isolateCompiler
+      ? attempt
+      : attempt.catch((error: unknown) => goWithout(error, signal)));
+    if (!outcome) return compile(request, control);
+    if ('result' in outcome) return outcome.result;
+    const advice = recursive
+      ? 'OpenCL C has no recursion: write a loop'
+      : 'Simplify the source, or update the driver';
+    const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
+    return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
+  };
+}
+
+/** Whether loading the binary ends a child process. */
+export async function crashesOn(
+  device: Device,
+  binary: Uint8Array,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const outcome = await inChild(device, 'load', { binary }, signal).catch((error: unknown) =>
+    goWithout(error, signal),
+  );
+  return !!outcome && 'cause' in outcome;
+}
