@@ -107,8 +107,9 @@ function start(script: string, env: NodeJS.ProcessEnv = {}): ReturnType<typeof s
     return spawn(process.execPath, [pathOf(script)], {
       env: {
         ...environmentWithoutParameters(),
-        // The application's preloaded modules and its debugger are not meant for the child.
+        // The application's preloaded modules, debugger and trace file are not meant for the child.
         NODE_OPTIONS: undefined,
+        CLHOST_TRACE: undefined,
         CLHOST_STARTUP_DELAY: undefined,
         ELECTRON_RUN_AS_NODE: '1',
         ...env,

@@ -69,8 +69,10 @@ export async function explainLoadFailure(
     );
   }
 
-  const [, missing] = /^(.+): cannot open shared object file: No such file/.exec(complaint) ?? [];
-  if (missing === library) {
+  // koffi leaves out the name where it is that of the library itself.
+  const [absent, missing] =
+    /^(?:(.+): )?cannot open shared object file: No such file/.exec(complaint) ?? [];
+  if (absent && !missing) {
     return because('It is missing', `Install ${productOf(name)}, or remove it from ${source}.`);
   }
   if (missing) {

@@ -26,7 +26,7 @@ async function inChild<Name extends keyof IsolatedTasks>(
   device: Device,
   task: Name,
   input: Omit<Parameters<IsolatedTasks[Name]>[0], 'address'>,
-  signal: AbortSignal | undefined,
+  signal?: AbortSignal,
 ): Promise<Outcome<Awaited<ReturnType<IsolatedTasks[Name]>>> | undefined> {
   const { callInChild, isChild } = await loadChild();
   const address = addressOf(device);
@@ -46,7 +46,7 @@ async function inChild<Name extends keyof IsolatedTasks>(
 }
 
 /** For a child that was only a precaution. Whatever went wrong is left for the attempt in this process. */
-async function goWithout(error: unknown, signal: AbortSignal | undefined): Promise<undefined> {
+async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefined> {
   signal?.throwIfAborted();
   if (error instanceof (await loadChild()).NoChildError) {
     const message = `Input that crashes some drivers goes to the driver untried, as ${error.message}`;
@@ -55,10 +55,15 @@ async function goWithout(error: unknown, signal: AbortSignal | undefined): Promi
   return undefined;
 }
 
-/**
- * Has `compile` run in a child if the context asks for that, or the source looks recursive. OpenCL C
- * has no recursion: some drivers allow it, some refuse it, and PoCL 3 crashes.
- */
+/** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
+function hazardOf({ source, spirv, objects }: CompileRequest): string | undefined {
+  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
+  if (looksRecursive(source)) return 'OpenCL C has no recursion: write a loop';
+  if (spirv) return 'Check the module with spirv-val';
+  return objects && 'Is a function defined twice?';
+}
+
+/** Has `compile` run in a child if the context asks for that, or the request is a hazard. */
 export function isolating(
   owner: ContextState,
   device: Device,
@@ -67,30 +72,22 @@ export function isolating(
   const { isolateCompiler } = owner.settings;
   return async (request, control) => {
     const { salt, signal } = control;
-    const recursive = looksRecursive(request.source);
-    if (!isolateCompiler && !recursive) return compile(request, control);
+    const hazard = hazardOf(request);
+    if (!isolateCompiler && !hazard) return compile(request, control);
     const attempt = inChild(device, 'compile', { request, salt }, signal);
     const outcome = await (isolateCompiler
       ? attempt
       : attempt.catch((error: unknown) => goWithout(error, signal)));
     if (!outcome) return compile(request, control);
     if ('result' in outcome) return outcome.result;
-    const advice = recursive
-      ? 'OpenCL C has no recursion: write a loop'
-      : 'Simplify the source, or update the driver';
+    const advice = hazard ?? 'Simplify the source, or update the driver';
     const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
     return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
   };
 }
 
 /** Whether loading the binary ends a child process. */
-export async function crashesOn(
-  device: Device,
-  binary: Uint8Array,
-  signal?: AbortSignal,
-): Promise<boolean> {
-  const outcome = await inChild(device, 'load', { binary }, signal).catch((error: unknown) =>
-    goWithout(error, signal),
-  );
+export async function crashOn(device: Device, binary: Uint8Array): Promise<boolean> {
+  const outcome = await inChild(device, 'load', { binary }).catch(goWithout);
   return !!outcome && 'cause' in outcome;
 }
