@@ -1,0 +1,47 @@
+import { basename } from 'node:path';
+import type { CompileRequest, Define } from '../toolchain/toolchain.js';
+import { additions } from './assert.js';
+import { outlineOf, type Site } from './outline.js';
+
+type Edit = readonly [from: number, to: number, addition: keyof typeof additions];
+
+function editsAt(site: Site, isObject: boolean): Edit[] {
+  const { isHead, isKernel, nameAt, last, lastAt, closeAt } = site;
+  if (last.startsWith('CLHOST_ASSERT_')) return [];
+  const item = isHead ? 'PARAMETER' : 'ARGUMENT';
+  const edit: Edit =
+    last === 'void'
+      ? [lastAt, lastAt + last.length, `CLHOST_ONLY_${item}`]
+      : [closeAt, closeAt, `CLHOST_${last === '(' ? 'ONLY' : 'AND'}_${item}`];
+  return isObject && isHead && !isKernel ? [[nameAt, nameAt, 'CLHOST_OWN_SYMBOL'], edit] : [edit];
+}
+
+/** Adds the record's parameter to each function that can reach an assert, and passes it in each call. */
+function withRecord(source: string, isObject: boolean): string {
+  const { sites, macros, users } = outlineOf(source);
+  const asserting = new Set(['assert', 'CLHOST_ASSERT_ARGUMENT']);
+  for (const name of asserting) users.get(name)?.forEach((user) => asserting.add(user));
+  const edits = sites
+    .filter(({ name }) => asserting.has(name) && name !== 'assert' && !macros.has(name))
+    .flatMap((site) => editsAt(site, isObject))
+    .sort(([first], [second]) => first - second);
+  const parts = edits.map(
+    ([from, , addition], index) => `${source.slice(edits[index - 1]?.[1] ?? 0, from)} ${addition} `,
+  );
+  return parts.join('') + source.slice(edits.at(-1)?.[1] ?? 0);
+}
+
+/** Makes a source that includes `clhost/assert.h` ready to compile. Its lines keep their numbers. */
+export function withAsserts(request: CompileRequest, file: string): CompileRequest {
+  if (!/include\s*[<"]clhost\/assert\.h[>"]/.test(request.source)) return request;
+  const defines: Define[] = [
+    ['CLHOST_SOURCE_NAME', JSON.stringify(basename(file))],
+    // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
+    ...Object.keys(additions).map((name): Define => [name, '']),
+  ];
+  return {
+    ...request,
+    source: withRecord(request.source, request.output === 'object'),
+    defines: [...request.defines, ...defines],
+  };
+}
