@@ -1,0 +1,149 @@
+import { createHash } from 'node:crypto';
+import { types } from 'node:util';
+import { OpenCLError } from '../../ffi/index.js';
+import type { GlobalMemory } from '../board/description.js';
+import { elf32Magic } from '../board/elf.js';
+import { intelIdentity, readIntelBinary } from '../board/intel-binary.js';
+import { reading } from '../board/unreadable.js';
+import { withoutRecord } from '../devicelib/assert.js';
+import { mismatch } from '../input.js';
+import type { Signature } from '../kernel/signature.js';
+import { bytesOf } from '../memory/host-array.js';
+import { containerFormat, readContainer } from '../program/container.js';
+import { bodyOf, isSealed } from '../program/envelope.js';
+import { isSpirv, readSpirv } from '../program/spirv.js';
+import { bitcodeMagic, checkBitcode, wrapperMagic } from './bitcode.js';
+import { readPocl } from './pocl.js';
+import { isPtx, readPtx } from './ptx.js';
+
+/** `'clhost'` is what `program.binaries()` gives. */
+export type BinaryFormat =
+  'aocx' | 'aocr' | 'spirv' | 'llvm-bitcode' | 'ptx' | 'pocl' | 'clhost' | 'bundle';
+
+export interface BinaryKernel extends Signature {
+  /** The names of the parameters that the runtime passes, for `printf` or `assert`. */
+  readonly hiddenParameters: readonly string[];
+}
+
+/** What a binary says about itself. Whatever its format does not tell is undefined. */
+export interface BinaryDescription {
+  readonly format: BinaryFormat;
+  /** Of the format. */
+  readonly version?: string;
+  /** The FPGA board that it was compiled for. */
+  readonly board?: string;
+  /** Its key in a program library. */
+  readonly hash?: string;
+  /** By which Intel's runtime tells whether a board holds this image. */
+  readonly randomHash?: string;
+  readonly compilerVersion?: string;
+  /** What it was compiled with. */
+  readonly options?: string;
+  /** What it runs on, in the words of its format: `'fpga'`, `'sm_90'`, a device and its driver. */
+  readonly target?: string;
+  readonly memories?: readonly GlobalMemory[];
+  /** Empty for LLVM bitcode, whose functions are not read. */
+  readonly kernels: readonly BinaryKernel[];
+  /** The named sections of Intel's files, with their sizes in bytes. */
+  readonly sections?: readonly { readonly name: string; readonly size: number }[];
+  /** The functions that SPIR-V needs from another program. */
+  readonly imports?: readonly string[];
+  /** SPIR-V's specialization constants. */
+  readonly constants?: readonly {
+    readonly name: string;
+    readonly id: number;
+    readonly type: string;
+  }[];
+}
+
+type Found = Omit<BinaryDescription, 'kernels'> & {
+  readonly kernels: readonly (Signature & Partial<BinaryKernel>)[];
+};
+
+interface Reader {
+  /** What messages call the format. */
+  readonly name: string;
+  readonly recognises: (bytes: Buffer) => boolean;
+  readonly read: (bytes: Buffer) => Found;
+}
+
+function startsWith(...marks: string[]): Reader['recognises'] {
+  return (bytes) => marks.some((mark) => bytes.toString('latin1', 0, mark.length) === mark);
+}
+
+function checksumOf(bytes: Buffer): string {
+  return createHash('sha256').update(bodyOf(bytes)).digest('hex');
+}
+
+const readers: readonly Reader[] = [
+  { name: 'Intel FPGA binary', recognises: startsWith(elf32Magic), read: readIntelBinary },
+  {
+    name: 'SPIR-V module',
+    recognises: isSpirv,
+    read(bytes) {
+      const { version, signatures, imports, constants } = readSpirv(bytes);
+      return { format: 'spirv', version, kernels: signatures, imports, constants };
+    },
+  },
+  {
+    name: 'LLVM bitcode',
+    recognises: startsWith(bitcodeMagic, wrapperMagic),
+    read(bytes) {
+      checkBitcode(bytes);
+      return { format: 'llvm-bitcode', kernels: [] };
+    },
+  },
+  {
+    name: 'PoCL binary',
+    recognises: startsWith('poclbin'),
+    read: (bytes) => ({ format: 'pocl', ...readPocl(bytes) }),
+  },
+  {
+    name: 'clhost binary',
+    recognises: (bytes) => isSealed(containerFormat, bytes),
+    read(bytes) {
+      const { binary, flags, signatures = [], target } = readContainer(bytes, checksumOf(bytes));
+      return {
+        ...intelIdentity(binary),
+        format: 'clhost',
+        version: String(containerFormat.version),
+        options: flags.join(' '),
+        target,
+        kernels: signatures,
+      };
+    },
+  },
+  { name: 'PTX text', recognises: isPtx, read: (bytes) => ({ format: 'ptx', ...readPtx(bytes) }) },
+];
+
+function kernelOf({
+  name,
+  parameters,
+  hiddenParameters = [],
+}: Found['kernels'][number]): BinaryKernel {
+  const passed = withoutRecord(parameters);
+  const records = parameters.slice(passed.length).map((parameter) => parameter.name);
+  return { name, parameters: passed, hiddenParameters: [...hiddenParameters, ...records] };
+}
+
+/**
+ * Describes a compiled program, with no driver. Throws `CL_INVALID_BINARY`, with the cause, for one
+ * that is damaged or of an unknown format.
+ */
+export function inspectBinary(binary: ArrayBufferView | ArrayBuffer): BinaryDescription {
+  const view = types.isArrayBuffer(binary) ? new Uint8Array(binary) : binary;
+  if (!ArrayBuffer.isView(view)) throw mismatch('inspectBinary', "a file's bytes", binary);
+  const { buffer, byteOffset, length } = bytesOf(view, 'inspectBinary');
+  const bytes = Buffer.from(buffer, byteOffset, length);
+  const reader = readers.find(({ recognises }) => recognises(bytes));
+  if (!reader) {
+    const start = bytes.length ? `starts with ${bytes.toString('hex', 0, 8)}` : 'is empty';
+    const known = readers.map(({ name }) => name).join(', ');
+    const message = `The binary ${start}, and is of no format that clhost reads. Give one of these: ${known}`;
+    throw new OpenCLError('CL_INVALID_BINARY', message);
+  }
+  const found = reading(`The ${reader.name}`, 'CL_INVALID_BINARY', 'Copy or build it again', () =>
+    reader.read(bytes),
+  );
+  return { ...found, kernels: found.kernels.map(kernelOf) };
+}
