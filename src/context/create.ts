@@ -1,10 +1,12 @@
 import {
-  CL,
   createNotifyCallback,
   OpenCLError,
   prepareNotifyCallback,
   type cl_context,
 } from '../../ffi/internal.js';
+import { announceThrough } from '../board/events.js';
+import { lockBoards } from '../board/locks.js';
+import { contextProperties, moveIn } from '../board/open.js';
 import { backingOf, isDevice, type Device } from '../device/device.js';
 import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
 import { checkOptions, describe } from '../input.js';
@@ -12,7 +14,13 @@ import { prepareLibrary } from '../library/root.js';
 import { guardExit } from '../lifetime/exit.js';
 import { warnOfFailure } from '../queue/failure.js';
 import { Scheduler } from '../queue/scheduler.js';
-import { invalidValue, readSettings, settingNames, type SettingOptions } from '../settings.js';
+import {
+  chosen,
+  invalidValue,
+  readSettings,
+  settingNames,
+  type SettingOptions,
+} from '../settings.js';
 import { Context } from './context.js';
 import { ContextState } from './state.js';
 
@@ -36,6 +44,10 @@ function checkDevices(list: unknown): Devices {
     const message = `devices must come from getDevices(), but one is ${describe(device)}`;
     throw new OpenCLError('CL_INVALID_DEVICE', message);
   });
+  if (new Set(devices.map(({ offline }) => !offline)).size > 1) {
+    const message = 'A context cannot mix offline and present devices. Create one for each';
+    throw new OpenCLError('CL_INVALID_DEVICE', message);
+  }
   if (new Set(devices.map(({ platform }) => platform)).size > 1) {
     const names = devices.map(({ name, platform }) => `${name} (${platform.name})`).join(', ');
     const message = `A context cannot span platforms or loaders: ${names}. Create one for each`;
@@ -77,38 +89,50 @@ export async function openContext(
 ): Promise<Context> {
   const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
   const { driver, intelName } = backingOf(devices[0]);
-  const { cl, handle: platform } = driver;
+  const { cl } = driver;
   const settings = readSettings(options, {
     hasCompiler,
     intelBoard: intelName !== undefined,
   });
-  await prepareLibrary(settings);
-  guardExit();
+  const unlock = await lockBoards(devices, {
+    preloaded: settings.compilerMode === 'preloaded',
+    shared: chosen('allowMultiprocessing', options) ?? false,
+  });
+  const undo: (() => Promise<void> | void)[] = [unlock];
+  const onClosed = async (): Promise<void> => {
+    for (let step; (step = undo.pop());) await step();
+  };
 
   const target: { context?: WeakRef<Context> } = {};
-  const notify = await createNotifyCallback(notifier(target));
   let state: ContextState | undefined;
   try {
+    await prepareLibrary(settings);
+    guardExit();
+    const notify = await createNotifyCallback(notifier(target));
+    undo.push(notify.close);
+    // Simulated boards may stand on one device.
+    const handles = new Set(devices.map((device) => backingOf(device).handle));
     if (existing) cl.clRetainContext(existing);
     const handle =
       existing ??
       (await cl.offThread.clCreateContext(
-        BigUint64Array.of(BigInt(CL.CONTEXT_PLATFORM), platform, 0n),
-        devices.length,
-        BigUint64Array.from(devices, (device) => backingOf(device).handle),
+        contextProperties(devices[0], settings),
+        handles.size,
+        BigUint64Array.from(handles),
         notify.address,
         notify.token,
       ));
-    state = new ContextState(cl, handle, Object.freeze(devices), settings, notify.close);
+    state = new ContextState(cl, handle, Object.freeze(devices), settings, onClosed);
+    undo.push(moveIn(state, options));
     const mode = { outOfOrder: false, profiling: settings.profiling };
     state.defaultQueue = Scheduler.create(state, devices[0], mode);
   } catch (error) {
-    await state?.close();
-    notify.close();
+    await (state ? state.close() : onClosed());
     throw error;
   }
   const context = new Context(state);
   target.context = new WeakRef(context);
+  announceThrough(state, context);
   forgotten.register(context, state);
   return context;
 }

@@ -1,0 +1,61 @@
+/** Adds the boards that are not there to the list of devices. */
+import type { Device, Platform } from '../device/device.js';
+import { absentBoardNames, chosen } from '../settings.js';
+
+interface Inventory {
+  readonly platforms: readonly Platform[];
+  readonly devices: readonly Device[];
+  readonly skipped: readonly unknown[];
+}
+
+type Options = Partial<Record<(typeof absentBoardNames)[number], unknown>>;
+type Makers = typeof import('./absent-devices.js');
+
+/** One request gives the same devices each time, as a driver does. */
+const made = new Map<string, Promise<Device[]>>();
+
+function once(request: unknown, make: (makers: Makers) => Promise<Device[]>): Promise<Device[]> {
+  const key = JSON.stringify(request);
+  const devices = made.get(key) ?? import('./absent-devices.js').then(make);
+  made.set(key, devices);
+  devices.catch(() => made.delete(key));
+  return devices;
+}
+
+/** `probe` finds the real devices, and `chooseHost` the one of them that simulated boards run on. */
+export async function withAbsentBoards<Found extends Inventory>(
+  options: Options,
+  probe: () => Promise<Found>,
+  chooseHost: (found: Found) => Device,
+): Promise<Found> {
+  const first =
+    absentBoardNames.find((name) => options[name] !== undefined) ??
+    absentBoardNames.find((name) => chosen(name, {}) !== undefined);
+  if (!first) return probe();
+
+  let found: Found;
+  let boards: Device[] = [];
+  if (first === 'offlineDevice') {
+    const setting = chosen(first, options) as string;
+    const name = setting.replace(/^\+/, '');
+    if (name) boards = await once(name, async ({ offlineDevice }) => [await offlineDevice(name)]);
+    const nothing: Inventory = { platforms: [], devices: [], skipped: [] };
+    found = name === setting ? (nothing as Found) : await probe();
+  } else {
+    const simulators =
+      first === 'legacySimulator'
+        ? { count: Number(chosen(first, options)), forced: false }
+        : {
+            count: chosen('simulatedDevices', options) ?? 1,
+            folder: chosen('simulatorSpec', options),
+            forced: true,
+          };
+    found = await probe();
+    if (simulators.count === 0) return found;
+    const host = chooseHost(found);
+    const request = [simulators, host.id, host.platform.loader];
+    boards = await once(request, ({ simulatedDevices }) => simulatedDevices(simulators, host));
+  }
+  const platforms = [...found.platforms, ...new Set(boards.map(({ platform }) => platform))];
+  return { ...found, platforms, devices: [...found.devices, ...boards] };
+}
