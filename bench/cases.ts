@@ -1,8 +1,8 @@
-/** What is measured. A new case is a row here, and a function of the same id in each baseline. */
+/** What is measured. Each case has a function of the same id in each baseline. */
 import type { Context, DeviceBuffer, Kernel } from 'clhost';
 
 export const width = 64;
-const factor = 31;
+export const factor = 31;
 
 /** What a round starts with: `state` is all zeros, and `weights` counts up from 1. */
 export interface Fixture {
@@ -17,13 +17,19 @@ export interface Case {
   readonly title: string;
   /** Operations in a round. */
   readonly count: number;
+  /** The size of its data, if it has any. */
+  readonly bytes?: number;
+  /** Gives the timed part its data. */
+  before?(fixture: Fixture): Promise<unknown>;
   /** The timed part in clhost. It ends when the device has done all of the work. */
   run(fixture: Fixture, count: number): Promise<void>;
-  /** What `state` must hold after a round. */
+  /** Gives the round's result, if that is not in `state`. */
+  after?(fixture: Fixture): Promise<number[]> | number[];
+  /** The result that a round must have. */
   expected(count: number): number[];
 }
 
-function mixedIn(count: number): number[] {
+export function mixedIn(count: number): number[] {
   return Array.from({ length: width }, (_, index) => {
     let value = 0;
     for (let step = 1; step <= count; step++) value = (value * factor + (index + 1) * step) >>> 0;
@@ -44,17 +50,14 @@ export const launch: Case = {
   expected: mixedIn,
 };
 
-export const cases: readonly Case[] = [
-  launch,
-  {
-    id: 'launch_and_wait',
-    title: 'launch and wait',
-    count: 1000,
-    async run({ mixIn, state, weights }, count) {
-      for (let step = 1; step <= count; step++) {
-        await mixIn({ global: width }, state, weights, step, factor);
-      }
-    },
-    expected: mixedIn,
+export const launchAndWait: Case = {
+  id: 'launch_and_wait',
+  title: 'launch and wait',
+  count: 1000,
+  async run({ mixIn, state, weights }, count) {
+    for (let step = 1; step <= count; step++) {
+      await mixIn({ global: width }, state, weights, step, factor);
+    }
   },
-];
+  expected: mixedIn,
+};

@@ -1,30 +1,45 @@
-/** `npm run bench`: what launches and library hits cost, beside baselines on one device in one run. */
+/** `npm run bench`: what clhost costs, beside baselines on one device in one run. */
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { getDevice } from 'clhost';
+import { getDevice, type Device } from 'clhost';
 import { program } from 'commander';
 import { turnOffCaches } from './caches.js';
-import { cases } from './cases.js';
-import { benchLaunches } from './launches.js';
+import { benchCosts } from './costs/bench.js';
+import { costs } from './costs/cases.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
 import { warmUpRounds } from './measure.js';
+import { benchSoak } from './soak.js';
+import { benchStartup } from './startup/bench.js';
+import { benchWaiting } from './waiting.js';
+
+type Section = (device: Device, rounds: number, scratch: string) => Promise<void>;
+
+const sections: Readonly<Record<string, Section>> = {
+  'start-up': benchStartup,
+  waiting: benchWaiting,
+  soak: benchSoak,
+  [libraryTitle]: (device, rounds, scratch) => benchLibrary(device, scratch, rounds),
+};
 
 program
   .name('npm run bench --')
   .description('CLHOST_DEVICE chooses the device; CC, CFLAGS, LDFLAGS and PYTHON, the baselines.')
   .argument(
-    '[filter]',
-    "run only the cases whose title contains this, such as 'launch' or 'library'",
+    '[filters...]',
+    `run only what has one of these in its title: launch, allocate, transfer, stream, ${Object.keys(sections).join(', ')}`,
   )
   .option('--rounds <count>', 'timed rounds of each case', Number, 21)
   .parse();
 const { rounds } = program.opts<{ rounds: number }>();
-const [filter = ''] = program.args;
-const launches = cases.filter(({ title }) => title.includes(filter));
-const library = libraryTitle.includes(filter);
+const filters = program.args.length > 0 ? program.args : [''];
+const isWanted = (title: string): boolean => filters.some((filter) => title.includes(filter));
+const wantedCosts = costs.filter(({ title }) => isWanted(title));
+const wantedSections = Object.entries(sections).filter(([title]) => isWanted(title));
 if (!Number.isInteger(rounds) || rounds < 1) program.error('--rounds needs a count of 1 or more.');
-if (launches.length === 0 && !library) program.error(`No case has '${filter}' in its title.`);
+if (wantedCosts.length + wantedSections.length === 0) {
+  program.error(`No case has '${filters.join("' or '")}' in its title.`);
+}
 
 const scratch = mkdtempSync(join(tmpdir(), 'clhost-bench-'));
 process.once('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
@@ -35,5 +50,5 @@ const device = await getDevice();
 console.log(`${device.name} (${device.platform.name}, driver ${device.info.driverVersion})`);
 console.log(`Node ${process.version}; ${rounds} interleaved rounds, after ${warmUpRounds} untimed`);
 
-if (launches.length > 0) await benchLaunches(device, launches, rounds);
-if (library) await benchLibrary(device, scratch, rounds);
+if (wantedCosts.length > 0) await benchCosts(device, wantedCosts, rounds);
+for (const [, section] of wantedSections) await section(device, rounds, scratch);

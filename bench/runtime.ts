@@ -11,10 +11,11 @@ export async function createFixture(context: Context, program: Program): Promise
 
 export async function runRound(fixture: Fixture, benchmark: Case): Promise<Round> {
   await fixture.state.fill(0);
+  await benchmark.before?.(fixture);
   const start = performance.now();
   await benchmark.run(fixture, benchmark.count);
   const seconds = (performance.now() - start) / 1000;
-  return { seconds, state: [...(await fixture.state.read())] };
+  return { seconds, state: [...(await (benchmark.after?.(fixture) ?? fixture.state.read()))] };
 }
 
 export async function startRuntime(device: Device): Promise<Contender> {

@@ -1,7 +1,7 @@
 /**
  * A baseline in a process of its own. Its arguments are the platform's name, the device's name and
- * the kernels' path. It prints its name when ready, then answers each line `CASE COUNT` with a line
- * of the seconds taken and the words of the state buffer. Between rounds it sleeps on its input.
+ * the kernels' path. It prints its name when ready, then answers each line `CASE COUNT BYTES` with a
+ * line of the seconds taken and the words of the result. Between rounds it sleeps on its input.
  */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -30,8 +30,8 @@ export async function startChild(
   };
   return {
     name: await nextLine(),
-    async round({ id, count }) {
-      child.stdin.write(`${id} ${count}\n`);
+    async round({ id, count, bytes = 0 }) {
+      child.stdin.write(`${id} ${count} ${bytes}\n`);
       const [seconds = NaN, ...state] = (await nextLine()).split(' ').map(Number);
       return { seconds, state };
     },

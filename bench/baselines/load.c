@@ -15,7 +15,7 @@ static cl_program load(cl_context context, cl_device_id device, const char *path
 }
 
 // As for clhost, a round has a context of its own, and has released everything when it answers.
-static void load_and_run(cl_device_id device, const char *path, Case run, cl_uint count) {
+static void load_and_run(cl_device_id device, const char *path, const Case *run, cl_uint count) {
   cl_kernel kernels[MOST];
   cl_uint kernel_count, words[WIDTH];
   cl_context context = create_context(device);
@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
   printf("C\n");
   char id[64];
   cl_uint count;
-  while (scanf("%63s %u", id, &count) == 2) load_and_run(device, argv[3], find_case(id), count);
+  while (scanf("%63s %u %zu", id, &count, &bytes) == 3) load_and_run(device, argv[3], find_case(id), count);
   CHECK(clReleaseContext(keep_alive));
   return 0;
 }

@@ -1,4 +1,4 @@
-// The C baseline for launches, and their floor. child.ts has the protocol.
+// The C baseline for the host's costs. child.ts has the protocol.
 #include "cases.h"
 
 static cl_program build(cl_context context, cl_device_id device, const char *path) {
@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
   printf("C\n");
   char id[64];
   cl_uint count, words[WIDTH];
-  while (scanf("%63s %u", id, &count) == 2) answer(run_round(find_case(id), count, words), words);
+  while (scanf("%63s %u %zu", id, &count, &bytes) == 3) answer(run_round(find_case(id), count, words), words);
   tear_down();
   return 0;
 }
