@@ -13,3 +13,4 @@ export { coreVersionOf } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';
 export { withThreadStacks } from './thread-stack.js';
+export { socketPair } from './socket-pair.js';

@@ -10,6 +10,19 @@ export { createContext, type ContextOptions } from './context/create.js';
 export type { Device, Platform } from './device/device.js';
 export { getDevice, getDevices, getPlatforms, getSkippedDrivers } from './device/selection.js';
 export type { DeviceOptions, SkippedDriver } from './device/selection.js';
+export type { ImageFormatQuery, ImageOptions, UploadImageOptions } from './image/create.js';
+export type { ImageFormat } from './image/format.js';
+export type {
+  BufferCopyOptions,
+  DeviceImage,
+  ImageCopyOptions,
+  Picture,
+  PixelOptions,
+} from './image/image.js';
+export { sampler, type Sampler, type SamplerOptions } from './image/sampler.js';
+export type { ImageAccess, ImageKind } from './kernel/signature.js';
+export type { CopyRectOptions, RectOptions } from './memory/rectangle.js';
+export type { RegionOptions } from './memory/region-transfer.js';
 export type { Argument } from './kernel/argument.js';
 export type { Kernel } from './kernel/kernel.js';
 export type { Extent, Range } from './kernel/range.js';
@@ -23,11 +36,11 @@ export type {
   PruneOptions,
   VerifiedEntry,
 } from './library/library.js';
-export type { AllocateOptions } from './memory/allocation.js';
+export type { AllocateOptions, UploadOptions } from './memory/allocation.js';
 export type { CopyOptions, DeviceBuffer, RangeOptions } from './memory/buffer.js';
 export type { ElementSpec, StructType, TypedArray, TypeName } from './memory/element.js';
 export { local, type LocalMemory } from './memory/local.js';
-export type { MapOptions, PinnedBuffer } from './memory/pinned-buffer.js';
+export type { PinnedMapOptions, PinnedBuffer } from './memory/pinned-buffer.js';
 export type { StreamOptions } from './memory/stream.js';
 export { struct } from './memory/struct.js';
 export type { FieldType, Struct, StructOptions, StructValue } from './memory/struct.js';
@@ -41,3 +54,12 @@ export type { Profile } from './queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './queue/queue.js';
 export type { Settings } from './settings.js';
+export { createDeviceGroup } from './group/group.js';
+export type {
+  DeviceGroup,
+  DeviceGroupOptions,
+  GroupTask,
+  MapOptions,
+  SplitOptions,
+} from './group/group.js';
+export type { Piece } from './group/share.js';

@@ -28,7 +28,10 @@ export async function benchStartup(device: Device, rounds: number, scratch: stri
       const args = [here(script), kernelsPath, device.name];
       const child = spawn(command, args, { env, stdio: ['ignore', 'pipe', 'ignore'] });
       const closed = once(child, 'close');
-      const [line] = (await Promise.race([once(createInterface(child.stdout), 'line'), closed])) as unknown[];
+      const [line] = (await Promise.race([
+        once(createInterface(child.stdout), 'line'),
+        closed,
+      ])) as unknown[];
       const seconds = (performance.now() - start) / 1000;
       await closed;
       return { seconds, state: String(line).split(' ').map(Number) };

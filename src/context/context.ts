@@ -1,9 +1,26 @@
 import { EventEmitter } from 'node:events';
 import type { Device } from '../device/device.js';
+import { createImage, imageFormats, uploadImage } from '../image/create.js';
+import type {
+  FormatOf,
+  ImageFormatQuery,
+  ImageOptions,
+  KindOf,
+  UploadImageOptions,
+} from '../image/create.js';
+import type { ImageFormat, PixelsOf } from '../image/format.js';
+import type { DeviceImage, Picture } from '../image/image.js';
 import { checkBoolean, checkOptions, description, mismatch } from '../input.js';
+import type { KernelsOf } from '../kernel/source-types.js';
+import type { Kernels } from '../kernel/typed.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { runScope } from '../lifetime/scope.js';
-import { allocate, upload, type AllocateOptions } from '../memory/allocation.js';
+import {
+  allocate,
+  upload,
+  type AllocateOptions,
+  type UploadOptions,
+} from '../memory/allocation.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
 import { allocatePinned, type PinnedBuffer } from '../memory/pinned-buffer.js';
@@ -66,19 +83,32 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return this[internal].closed;
   }
 
-  /** Builds OpenCL C. Several strings are joined as they are. */
-  build(source: string | readonly string[], options?: BuildOptions): Promise<Program> {
-    return buildSource(this, source, options);
+  /** Builds OpenCL C. Several strings are joined as they are. A literal gives typed kernels. */
+  build<
+    const Source extends string | readonly string[],
+    const Options extends BuildOptions = Omit<BuildOptions, 'defines' | 'flags'>,
+  >(
+    source: Source,
+    // The condition keeps a misspelt option an error.
+    options?: keyof Options extends keyof BuildOptions ? Options : BuildOptions,
+  ): Promise<Program<KernelsOf<Source, Options>>> {
+    return buildSource(this, source, options) as Promise<never>;
   }
 
-  /** Builds a UTF-8 file, with its own folder first on the include path. */
-  buildFile(path: string | URL, options?: BuildOptions): Promise<Program> {
-    return buildFile(this, path, options);
+  /** Builds a UTF-8 file, with its own folder first on the include path. `clhost types` writes `Known`. */
+  buildFile<Known extends Kernels = Kernels>(
+    path: string | URL,
+    options?: BuildOptions,
+  ): Promise<Program<Known>> {
+    return buildFile(this, path, options) as Promise<Program<Known>>;
   }
 
   /** Loads one binary for all devices, or one for each: clhost's own, a driver's, or SPIR-V. */
-  loadBinary(bytes: Binary | readonly Binary[], options?: ProgramOptions): Promise<Program> {
-    return loadBinary(this, bytes, options);
+  loadBinary<Known extends Kernels = Kernels>(
+    bytes: Binary | readonly Binary[],
+    options?: ProgramOptions,
+  ): Promise<Program<Known>> {
+    return loadBinary(this, bytes, options) as Promise<Program<Known>>;
   }
 
   /** Makes a program of kernels listed in `device.info.builtInKernels`. */
@@ -89,7 +119,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   /** A buffer with a copy of `data`. */
   upload<Data extends TypedArray>(
     data: Data,
-    options?: CommandOptions,
+    options?: UploadOptions,
   ): Promise<DeviceBuffer<Plain<Data>>> {
     return upload(this, data, options) as Promise<DeviceBuffer<Plain<Data>>>;
   }
@@ -121,6 +151,26 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     options?: StreamOptions,
   ): AsyncGenerator<Output, void> {
     return stream(this, frames, process as never, options) as AsyncGenerator<Output, void>;
+  }
+
+  /** An image, all zero. The dimensions that are given decide its kind. */
+  createImage<const Options extends ImageOptions>(
+    options: Options,
+  ): DeviceImage<KindOf<Options>, PixelsOf<FormatOf<Options>>> {
+    return createImage(this, options) as never;
+  }
+
+  /** A 2D image with a copy of an `ImageData`, or of any `{ width, height, data }`. */
+  uploadImage<Data extends TypedArray>(
+    picture: Picture<Data>,
+    options?: UploadImageOptions,
+  ): Promise<DeviceImage<'2d', Plain<Data>>> {
+    return uploadImage(this, picture, options) as never;
+  }
+
+  /** The formats that this context's images can have. */
+  imageFormats(query?: ImageFormatQuery): readonly ImageFormat[] {
+    return imageFormats(this, query);
   }
 
   createQueue(options?: QueueOptions): Queue {

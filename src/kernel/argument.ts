@@ -3,6 +3,9 @@ import { types } from 'node:util';
 import { addressOf, type cl_kernel } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
+import { imageBinder, samplerBinder } from '../image/binders.js';
+import type { DeviceImage } from '../image/image.js';
+import type { Sampler } from '../image/sampler.js';
 import { mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
@@ -11,9 +14,9 @@ import type { Access } from '../memory/history.js';
 import { LocalMemory } from '../memory/local.js';
 import type { Memory } from '../memory/memory.js';
 import { encodeBytes, encodeElement, scalarChecker, type Value } from '../memory/value.js';
-import { declarationOf, type Parameter } from './signature.js';
+import { subjectOf, type Parameter } from './signature.js';
 
-export type Argument = Value | DeviceBuffer | LocalMemory | null;
+export type Argument = Value | DeviceBuffer | DeviceImage | Sampler | LocalMemory | null;
 
 /** What the arguments of one launch take up. */
 export interface Footprint {
@@ -191,8 +194,10 @@ export function createBinder(site: Site, parameter: Parameter, index: number): B
   if (parameter.signless) return signlessBinder(site, parameter, index);
   const { addressSpace, resolvedType } = parameter;
   const type = builtInTypes.get(resolvedType ?? '');
-  const subject = `${site.kernelName}: parameter ${index + 1} (${declarationOf(parameter)})`;
+  const subject = subjectOf(site.kernelName, parameter, index);
   const slot = { ...site, parameter, index, type, subject };
+  if (resolvedType === 'image') return imageBinder(slot);
+  if (resolvedType === 'sampler') return samplerBinder(slot);
   if (addressSpace === 'local') return localBinder(slot);
   if (addressSpace !== 'private') return bufferBinder(slot);
   return resolvedType && !type ? unsupportedBinder(slot) : valueBinder(slot);

@@ -14,6 +14,7 @@ import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../memory/history.js';
 import type { Work } from '../queue/command.js';
 import { createBinder, type Binder, type Footprint } from './argument.js';
+import { indirectBinder } from './indirect.js';
 import { checkWorkSizes, type WorkLimits, type WorkSizes } from './range.js';
 import { declarationOf, type Signature } from './signature.js';
 
@@ -45,6 +46,7 @@ interface Handles {
 
 export class DeviceKernel {
   readonly #limits: WorkLimits;
+  /** One for each parameter, and one for `indirect`. */
   readonly #binders: readonly Binder[];
   /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
   readonly #current: unknown[];
@@ -75,12 +77,15 @@ export class DeviceKernel {
       requiredLocal: required[0] ? required : undefined,
     };
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
-    this.#binders = parameters.map((parameter, index) => createBinder(site, parameter, index));
-    this.#current = parameters.map(() => undefined);
+    this.#binders = [
+      ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
+      indirectBinder(site),
+    ];
+    this.#current = this.#binders.map(() => undefined);
   }
 
   /** Checks a launch. Replaces each of `args` with its checked form. */
-  plan(program: Resource, range: object, args: unknown[]): Work<void> {
+  plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[]): Work<void> {
     const { name, parameters } = this.signature;
     if (args.length !== parameters.length) {
       const count = `${parameters.length} argument${parameters.length === 1 ? '' : 's'}`;
@@ -91,6 +96,7 @@ export class DeviceKernel {
     }
     const workSizes = checkWorkSizes(range, this.#limits);
     const footprint: Footprint = { accesses: [], localBytes: this.#ownLocalBytes };
+    if (range.indirect !== undefined) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
     }
@@ -120,7 +126,7 @@ export class DeviceKernel {
   ): void {
     const { kernel } = this.handles as Handles;
     const current = this.#current;
-    for (let index = 0; index < args.length; index++) {
+    for (let index = 0; index < current.length; index++) {
       const value = args[index];
       if (Object.is(value, current[index])) continue;
       current[index] = undefined;

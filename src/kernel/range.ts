@@ -1,6 +1,7 @@
 /** The work sizes of a launch, checked against the kernel and its device. */
 import type { DeviceInfo } from '../../icd/index.js';
 import { checkCount, describe, isCount } from '../input.js';
+import type { DeviceBuffer } from '../memory/buffer.js';
 import type { CommandOptions } from '../queue/queue.js';
 import { maxGroupsOnCpu } from '../quirks.js';
 
@@ -14,9 +15,11 @@ export interface Range extends CommandOptions {
   readonly local?: Extent;
   /** The first global id. */
   readonly offset?: Extent;
+  /** The shared buffers that the kernel reaches through stored pointers. They count as written. */
+  readonly indirect?: DeviceBuffer | readonly DeviceBuffer[];
 }
 
-export const rangeOptions = ['global', 'local', 'offset', 'queue', 'after'] as const;
+export const rangeOptions = ['global', 'local', 'offset', 'indirect', 'queue', 'after'] as const;
 
 export interface WorkSizes {
   readonly global: readonly number[];

@@ -11,24 +11,30 @@ import { elementsIn, elementType, type ElementType } from './element.js';
 import type { Access } from './history.js';
 import { bytesOf } from './host-array.js';
 import { Memory } from './memory.js';
+import { SharedMemory } from './shared.js';
 import { fillWork, writeWork } from './transfer.js';
 
 export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
   /** `false` leaves the contents undefined, and saves filling them. */
   readonly zero?: boolean;
+  /** Puts it in shared virtual memory, so that pointers to it can be stored. See `addressOf`. */
+  readonly shared?: boolean;
 }
+
+export interface UploadOptions extends CommandOptions, Pick<AllocateOptions, 'shared'> {}
 
 function create(
   context: Context,
   caller: string,
   [type, size]: readonly [ElementType, number],
-  options: object,
+  options: Partial<Record<'shared' | 'queue' | 'after', unknown>>,
   initialize?: (whole: Access) => Work<void>,
 ): [DeviceBuffer, Completion | undefined] {
   const owner = context[internal];
   const placement = place(owner, options, caller);
   owner.assertOpen(caller);
-  const memory = Memory.allocate(owner, size);
+  const shared = checkBoolean(options.shared, `${caller}: shared`);
+  const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
   try {
     const work = initialize?.(memory.access('overwrite', 0, size));
     const completion = work && submit(owner, placement, work);
@@ -45,7 +51,7 @@ export function allocate(
   length: unknown,
   options: unknown,
 ): DeviceBuffer {
-  const checked = checkOptions(options, ['zero', 'queue'], 'allocate');
+  const checked = checkOptions(options, ['zero', 'shared', 'queue'], 'allocate');
   const type = elementType(spec, 'allocate');
   const size = checkCount(length, 'allocate: length') * type.size;
   // Drivers fill faster with a longer pattern.
@@ -60,7 +66,7 @@ export async function upload(
   data: unknown,
   options: unknown,
 ): Promise<DeviceBuffer> {
-  const checked = checkOptions(options, ['queue', 'after'], 'upload');
+  const checked = checkOptions(options, ['shared', 'queue', 'after'], 'upload');
   if (!types.isTypedArray(data)) {
     const advice = Array.isArray(data) ? ' Give it a type: `Float32Array.from(data)`.' : '';
     throw mismatch('upload', 'a typed array', data, advice);

@@ -26,6 +26,14 @@ import {
 import type { Access } from './history.js';
 import { bytesOf, checkTransferSize } from './host-array.js';
 import type { Memory } from './memory.js';
+import {
+  copyRect,
+  readRect,
+  writeRect,
+  type CopyRectOptions,
+  type RectOptions,
+} from './rectangle.js';
+import { addressIn } from './shared.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
 import { encodeElement, type Value } from './value.js';
 
@@ -113,10 +121,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   /** Copies on the device, to a buffer of the same scalar type or to another part of this one. */
   copyTo(target: DeviceBuffer<Data>, options?: CopyOptions): Completion {
     const checked = checkOptions(options, copyOptions, 'copyTo');
-    if (!(target instanceof DeviceBuffer) || !sharesArray(target[element], this[element])) {
-      const needs = `a buffer of ${spelling(this[element])}`;
-      throw mismatch('copyTo: the target', needs, target, ' `as` gives a buffer another type.');
-    }
+    this.#checkTarget(target, 'copyTo');
     const from = this.#range('copyTo', 'read', checked.offset, checked.length);
     const length = target.#countOf(from.end - from.start, 'copyTo');
     const to = target.#range('copyTo (target)', 'overwrite', checked.targetOffset, length);
@@ -124,6 +129,29 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
       throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
     }
     return this.#submit(checked, 'copyTo', () => copyWork(from, to));
+  }
+
+  /** Reads a box out of the grid that `shape` takes this buffer for. */
+  readRect(options: RectOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
+  readRect<Into extends HostArray<Data>>(into: Into, options: RectOptions): Completion<Into>;
+  readRect(first: unknown, second?: unknown): Completion<unknown> {
+    return readRect(this[internal], this[element], first, second);
+  }
+
+  /** Writes a box into the grid that `shape` takes this buffer for. */
+  writeRect(data: HostArray<Data>, options: RectOptions): Completion {
+    return writeRect(this[internal], this[element], data, options);
+  }
+
+  /** Copies a box on the device. The target's grid counts in this buffer's elements too. */
+  copyRectTo(target: DeviceBuffer<Data>, options: CopyRectOptions): Completion {
+    this.#checkTarget(target, 'copyRectTo');
+    return copyRect(this[internal], this[element], target[internal], options);
+  }
+
+  /** Where an element of a `shared` buffer is: a pointer to store, for kernels to follow. */
+  addressOf(index?: number): bigint {
+    return addressIn(this[internal], this[element], index);
   }
 
   /** The same buffer with another element type. Disposing either disposes both. */
@@ -155,6 +183,12 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
 
   get [description](): string {
     return `a buffer of ${spelling(this[element])}`;
+  }
+
+  #checkTarget(target: unknown, caller: string): void {
+    if (target instanceof DeviceBuffer && sharesArray(target[element], this[element])) return;
+    const needs = `a buffer of ${spelling(this[element])}`;
+    throw mismatch(`${caller}: the target`, needs, target, ' `as` gives a buffer another type.');
   }
 
   #countOf(bytes: number, caller: string): number {

@@ -20,7 +20,7 @@ const accessModes = {
   overwrite: { kind: 'overwrite', flags: CL.MAP_WRITE_INVALIDATE_REGION },
 } as const;
 
-export interface MapOptions extends CommandOptions {
+export interface PinnedMapOptions extends CommandOptions {
   /** By default `'update'`. `'read'` saves the way back to the device, `'overwrite'` the way from it. */
   readonly access?: keyof typeof accessModes;
 }
@@ -46,7 +46,7 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
    * When its turn comes, calls `visit` with the buffer's own memory, and gives what that returns.
    * Later commands wait for it, so it cannot be async. At any other time the array means nothing.
    */
-  map<Result>(visit: (array: Data) => Result, options?: MapOptions): Completion<Result> {
+  map<Result>(visit: (array: Data) => Result, options?: PinnedMapOptions): Completion<Result> {
     const checked = checkOptions(options, ['access', 'queue', 'after'], 'map');
     const { access = 'update' } = checked;
     if (typeof visit !== 'function') throw mismatch('map', 'a function', visit);

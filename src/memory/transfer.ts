@@ -7,7 +7,7 @@ import { isCopied, readToHost, smallTransfer, writeFromHost, type Move } from '.
 import { stagingThreshold, type Route } from './staging.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
-function handleOf({ memory }: Access): cl_mem {
+export function handleOf({ memory }: Access): cl_mem {
   return memory.root.handle as cl_mem;
 }
 

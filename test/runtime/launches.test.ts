@@ -197,7 +197,7 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
           RangeError,
           /bytes of local memory \(local int \*scratch/,
         ],
-        [() => kernels.sampled(one, floats(1), 0), TypeError, /cannot pass images/],
+        [() => kernels.sampled(one, floats(1), 0), TypeError, /needs a 2d image|has no images/],
         [() => kernels.nothing({}), TypeError, /nothing: 'global' must be a number/],
         [() => kernels.nothing({ global: -1 }), RangeError, /'global' must be a whole number/],
         [() => kernels.nothing({ global: [1, 1, 1, 1] }), RangeError, /has 4 dimensions/],
