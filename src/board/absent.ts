@@ -5,16 +5,23 @@ import { absentBoardNames, chosen } from '../settings.js';
 interface Inventory {
   readonly platforms: readonly Platform[];
   readonly devices: readonly Device[];
-  readonly skipped: readonly unknown[];
+  readonly faults: readonly unknown[];
 }
 
 type Options = Partial<Record<(typeof absentBoardNames)[number], unknown>>;
 type Makers = typeof import('./absent-devices.js');
 
-/** One request gives the same devices each time, as a driver does. */
-const made = new Map<string, Promise<Device[]>>();
+type Made = Map<string, Promise<Device[]>>;
 
-function once(request: unknown, make: (makers: Makers) => Promise<Device[]>): Promise<Device[]> {
+/** One request gives the same devices each time, as a driver does. */
+const offline: Made = new Map();
+const simulated = new WeakMap<Device, Made>();
+
+function once(
+  made: Made,
+  request: unknown,
+  make: (makers: Makers) => Promise<Device[]>,
+): Promise<Device[]> {
   const key = JSON.stringify(request);
   const devices = made.get(key) ?? import('./absent-devices.js').then(make);
   made.set(key, devices);
@@ -38,8 +45,9 @@ export async function withAbsentBoards<Found extends Inventory>(
   if (first === 'offlineDevice') {
     const setting = chosen(first, options) as string;
     const name = setting.replace(/^\+/, '');
-    if (name) boards = await once(name, async ({ offlineDevice }) => [await offlineDevice(name)]);
-    const nothing: Inventory = { platforms: [], devices: [], skipped: [] };
+    if (name)
+      boards = await once(offline, name, async ({ offlineDevice }) => [await offlineDevice(name)]);
+    const nothing: Inventory = { platforms: [], devices: [], faults: [] };
     found = name === setting ? (nothing as Found) : await probe();
   } else {
     const simulators =
@@ -53,8 +61,11 @@ export async function withAbsentBoards<Found extends Inventory>(
     found = await probe();
     if (simulators.count === 0) return found;
     const host = chooseHost(found);
-    const request = [simulators, host.id, host.platform.loader];
-    boards = await once(request, ({ simulatedDevices }) => simulatedDevices(simulators, host));
+    const made = simulated.get(host) ?? (new Map() as Made);
+    simulated.set(host, made);
+    boards = await once(made, simulators, ({ simulatedDevices }) =>
+      simulatedDevices(simulators, host),
+    );
   }
   const platforms = [...found.platforms, ...new Set(boards.map(({ platform }) => platform))];
   return { ...found, platforms, devices: [...found.devices, ...boards] };

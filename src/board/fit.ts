@@ -6,7 +6,7 @@ import { DeviceKernel } from '../kernel/launch.js';
 import { BuildError } from '../program/build-error.js';
 import { unpack, type Image } from '../program/container.js';
 import { homeOf } from '../program/kernels.js';
-import { crashOn } from '../program/trial.js';
+import { crashOn } from '../program/isolation.js';
 import { isTrustedBlindly } from '../quirks.js';
 import { elfSections } from './elf.js';
 import { intelIdentity, intelSignatures } from './intel-binary.js';
