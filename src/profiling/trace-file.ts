@@ -2,17 +2,9 @@
  * The file of a trace, which threads and processes share. Each writes its events over the closing
  * brackets and puts those back, so the file is whole JSON however its writers end.
  */
-import {
-  closeSync,
-  constants,
-  openSync,
-  fstatSync,
-  ftruncateSync,
-  mkdirSync,
-  readSync,
-  writeSync,
-} from 'node:fs';
+import { fstatSync, ftruncateSync, mkdirSync, readSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { withLockedFile } from '../../ffi/internal.js';
 import { warnOnce } from '../warning.js';
 
 const opening = '{"otherData":{"format":"clhost-trace","version":1,"pid":';
@@ -20,15 +12,6 @@ const closing = '\n]}\n';
 const header = `${opening}${process.pid}},"traceEvents":[`;
 /** The characters that may wait in memory. */
 const bufferLimit = 256 * 1024;
-
-function withFile(path: string, use: (file: number) => unknown): void {
-  const file = openSync(path, constants.O_RDWR | constants.O_CREAT);
-  try {
-    use(file);
-  } finally {
-    closeSync(file);
-  }
-}
 
 function readAt(file: number, position: number, length: number): string {
   const bytes = Buffer.alloc(length);
@@ -88,7 +71,7 @@ export class TraceFile {
     this.#path = resolve(pattern.replaceAll('%p', String(process.pid)));
     this.#attempt(() => {
       mkdirSync(dirname(this.#path), { recursive: true });
-      withFile(this.#path, (file) => isCurrent(file) || begin(file));
+      withLockedFile(this.#path, (file) => isCurrent(file) || begin(file));
     });
     process.on('exit', () => {
       this.#exiting = true;
@@ -107,7 +90,7 @@ export class TraceFile {
     const events = this.#events.join(',\n');
     this.#events = [];
     this.#length = 0;
-    if (events) this.#attempt(() => withFile(this.#path, (file) => append(file, events)));
+    if (events) this.#attempt(() => withLockedFile(this.#path, (file) => append(file, events)));
   }
 
   #attempt(write: () => void): void {
