@@ -1,0 +1,34 @@
+// @ts-nocheck until the core has its hooks
+/** Markers and barriers: commands that do nothing but wait. */
+import { checkOptions } from '../input.js';
+import { internal } from '../lifetime/internal.js';
+import { none } from './command.js';
+import { commandsOf, Completion } from './completion.js';
+import type { Scheduler } from './scheduler.js';
+
+export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unknown): Completion {
+  const { owner } = queue;
+  const after = commandsOf(checkOptions(options, ['after'], name).after, name);
+  queue.assertUsable(name);
+  const waitsForAll = after.length === 0 || !queue.outOfOrder;
+  const completion: Completion = new Completion(
+    queue.submit(
+      {
+        name,
+        accesses: none,
+        waitsForAll,
+        holdsBack: name === 'barrier',
+        needsEvent: true,
+        // Out of order, the driver's marker would wait for commands that this one does not.
+        enqueue: queue.outOfOrder
+          ? undefined
+          : (handle, event) => owner.cl.clEnqueueMarkerWithWaitList(handle, 0, null, event),
+        result() {
+          if (waitsForAll) completion[internal].failure = queue.unheardFailure;
+        },
+      },
+      after,
+    ),
+  );
+  return completion;
+}
