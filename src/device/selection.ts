@@ -10,14 +10,20 @@ import {
   type Loader,
   type PlatformInfo,
 } from '../../icd/internal.js';
+import { withAbsentBoards } from '../board/absent.js';
 import { checkBoolean, checkOptions, describe } from '../input.js';
-import { invalidValue, preferredDevice } from '../settings.js';
+import {
+  absentBoardNames,
+  invalidValue,
+  preferredDevice,
+  type AbsentBoardOptions,
+} from '../settings.js';
 import { wrapPlatform, type Device, type Platform } from './device.js';
 
 /** `'all'` leaves out custom devices; `'default'` is the first available device. */
 export type DeviceFilter = DeviceType | 'default' | 'all';
 
-export interface DeviceOptions {
+export interface DeviceOptions extends AbsentBoardOptions {
   readonly type?: DeviceFilter;
   /** Use one route only. By default both are searched, and a device appears once. */
   readonly loader?: Loader;
@@ -58,7 +64,20 @@ export function platformIds(platforms: readonly { readonly info: PlatformInfo }[
   });
 }
 
-async function takeInventory(loader: unknown): Promise<Inventory> {
+const listing = ['loader', ...absentBoardNames] as const;
+type Listing = Partial<Record<(typeof listing)[number], unknown>>;
+
+function takeInventory(options: Listing): Promise<Inventory> {
+  const host = (real: Inventory): Device => pick(preferredDevice(), real);
+  return withAbsentBoards(options, () => findRealDevices(options.loader), host);
+}
+
+/** A simulator that was asked for comes first, and a board that is not there last. */
+function rank({ simulated, offline, type }: Device): number {
+  return simulated ? -1 : offline ? bestFirst.length : bestFirst.indexOf(type);
+}
+
+async function findRealDevices(loader: unknown): Promise<Inventory> {
   if (loader !== undefined && loader !== 'system' && loader !== 'direct') {
     throw invalidValue('loader', "'system' or 'direct'", loader);
   }
@@ -123,7 +142,7 @@ function usable(
 ): [Device, ...Device[]] {
   const available = matches.filter(isAvailable);
   const [best, ...rest] = (includeUnavailable && !available.length ? matches : available).toSorted(
-    (a, b) => bestFirst.indexOf(a.type) - bestFirst.indexOf(b.type),
+    (a, b) => rank(a) - rank(b),
   );
   if (best) return [best, ...rest];
   if (matches.length === 0) throw notFound(wanted, all);
@@ -133,8 +152,8 @@ function usable(
 
 /** The installed platforms; with a `type`, those that have such a device. */
 export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]> {
-  const { type, loader } = checkOptions(options, ['type', 'loader'], 'getPlatforms');
-  const { platforms, devices } = await takeInventory(loader);
+  const { type, ...rest } = checkOptions(options, ['type', ...listing], 'getPlatforms');
+  const { platforms, devices } = await takeInventory(rest);
   if (type === undefined) return [...platforms];
   const matches = ofType(devices, type).filter(isAvailable);
   return platforms.filter((platform) => matches.some((device) => device.platform === platform));
@@ -142,9 +161,9 @@ export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]>
 
 /** The available devices. With no driver installed, that is `[]`. */
 export async function getDevices(options?: DeviceListOptions): Promise<Device[]> {
-  const given = checkOptions(options, ['type', 'loader', 'includeUnavailable'], 'getDevices');
+  const given = checkOptions(options, ['type', ...listing, 'includeUnavailable'], 'getDevices');
   const everything = checkBoolean(given.includeUnavailable, "getDevices: 'includeUnavailable'");
-  const devices = ofType((await takeInventory(given.loader)).devices, given.type);
+  const devices = ofType((await takeInventory(given)).devices, given.type);
   return everything ? devices : devices.filter(isAvailable);
 }
 
@@ -153,7 +172,7 @@ export async function getSkippedDrivers(
   options?: Pick<DeviceOptions, 'loader'>,
 ): Promise<SkippedDriver[]> {
   const { loader } = checkOptions(options, ['loader'], 'getSkippedDrivers');
-  return (await takeInventory(loader)).faults.map(withoutFix);
+  return (await takeInventory({ loader })).faults.map(withoutFix);
 }
 
 /**
@@ -164,9 +183,12 @@ export async function getDevice(
   query: string | undefined = preferredDevice(),
   options?: Omit<DeviceListOptions, 'type'>,
 ): Promise<Device> {
-  const given = checkOptions(options, ['loader', 'includeUnavailable'], 'getDevice');
+  const given = checkOptions(options, [...listing, 'includeUnavailable'], 'getDevice');
   const everything = checkBoolean(given.includeUnavailable, "getDevice: 'includeUnavailable'");
-  const all = await takeInventory(given.loader);
+  return pick(query, await takeInventory(given), everything);
+}
+
+function pick(query: string | undefined, all: Inventory, everything?: boolean): Device {
   if (query === undefined) return usable(ofType(all.devices), '', all, everything)[0];
   if (typeof query !== 'string') throw invalidValue('The device query', 'a string', query);
   const text = query.trim().toLowerCase();
@@ -184,8 +206,16 @@ export async function getDevice(
 export async function devicesByType(
   type: unknown,
   loader: unknown,
+  boards: Listing = {},
+  isLocked: (device: Device) => boolean = () => false,
 ): Promise<[Device, ...Device[]]> {
-  const all = await takeInventory(loader);
-  const [best, ...rest] = usable(ofType(all.devices, type), ` of type ${describe(type)}`, all);
+  const all = await takeInventory({ ...boards, loader });
+  const [matches, wanted] = [ofType(all.devices, type), ` of type ${describe(type)}`];
+  const free = matches.filter((device) => !isLocked(device));
+  if (free.length === 0 && matches.length > 0) {
+    const message = `Every device${wanted} is locked by a context in another compile mode: ${list(matches)}. Close that first`;
+    throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
+  }
+  const [best, ...rest] = usable(free, wanted, all);
   return [best, ...rest.filter(({ platform }) => platform === best.platform)];
 }
