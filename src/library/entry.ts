@@ -105,8 +105,8 @@ async function read(folder: string, key: string): Promise<Stored | Unusable> {
   return { state: 'damaged', problem, manifest };
 }
 
-export function readEntry(root: string, key: string): Promise<Stored | Unusable> {
-  return read(entryFolder(root, key), key).catch((error: unknown) => {
+export function readEntry(root: string, key: string, inside = ''): Promise<Stored | Unusable> {
+  return read(join(entryFolder(root, key), inside), key).catch((error: unknown) => {
     if (!isSystemError(error)) throw error;
     return { state: 'unreadable', problem: `cannot be read: ${error.message}` };
   });
@@ -152,12 +152,7 @@ export function differences(
   ];
 }
 
-export async function lookUp(
-  root: string,
-  recipe: Recipe,
-  standard: Standard,
-): Promise<Stored | Unusable> {
-  const entry = await readEntry(root, recipe.key);
+function judge(entry: Stored | Unusable, recipe: Recipe, standard: Standard): Stored | Unusable {
   if (entry.state !== 'built') return entry;
   const { manifest, board } = entry;
   const found = manifest
@@ -170,4 +165,17 @@ export async function lookUp(
   return found.length
     ? { state: 'different', problem: `was built ${found.join('; ')}`, manifest }
     : entry;
+}
+
+/** While a rebuild is not over, and after it was killed, the entry that it set aside still serves. */
+export async function lookUp(
+  root: string,
+  recipe: Recipe,
+  standard: Standard,
+): Promise<Stored | Unusable> {
+  const entry = await readEntry(root, recipe.key);
+  if (entry.state === 'built' || !(await hasPrevious(entryFolder(root, recipe.key))))
+    return judge(entry, recipe, standard);
+  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, standard);
+  return previous.state === 'built' ? previous : entry;
 }

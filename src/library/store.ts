@@ -1,5 +1,5 @@
 /** Writing an entry. The manifest goes last and has the binary's checksum, so a torn entry is a miss. */
-import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { binaryNames, names, writeFiles, type Files } from './files.js';
 import { headerFolder, type HeaderCopy } from './header-copy.js';
@@ -13,17 +13,19 @@ async function remove(folder: string, list: readonly string[]): Promise<void> {
   for (const name of list) await rm(join(folder, name), { recursive: true, force: true });
 }
 
-async function move(from: string, to: string, list: readonly string[]): Promise<void> {
-  const present = await readdir(from);
-  for (const name of list)
-    if (present.includes(name)) await rename(join(from, name), join(to, name));
+/** What vouches for the binary is copied first, so that a kill at any point leaves it a sound entry. */
+async function move(from: string, to: string): Promise<void> {
+  const listed = await readdir(from);
+  const vouchers: string[] = [names.manifest, names.receipt];
+  for (const name of new Set([...vouchers, ...parts].filter((part) => listed.includes(part))))
+    await (vouchers.includes(name) ? copyFile : rename)(join(from, name), join(to, name));
 }
 
 /** A sound binary may have taken hours, so it is kept until a rebuild has given another. */
 export async function setEntryAside(folder: string): Promise<void> {
   await remove(folder, [names.previous]);
   await mkdir(join(folder, names.previous));
-  await move(folder, join(folder, names.previous), parts);
+  await move(folder, join(folder, names.previous));
 }
 
 export async function hasPrevious(folder: string): Promise<boolean> {
@@ -34,7 +36,7 @@ export async function hasPrevious(folder: string): Promise<boolean> {
 export async function restoreEntry(folder: string): Promise<void> {
   if (!(await hasPrevious(folder))) return;
   await remove(folder, parts);
-  await move(join(folder, names.previous), folder, parts.toReversed());
+  await move(join(folder, names.previous), folder);
   await remove(folder, [names.previous]);
 }
 

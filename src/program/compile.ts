@@ -174,12 +174,34 @@ function warnOfUntraceableHeaders({ name, recipe }: Order): void {
   );
 }
 
+/** Call it with the entry's lock held. `sound`: the entry has a binary that is worth keeping. */
+async function replaceEntry(
+  order: Order,
+  root: string,
+  control: Control,
+  sound: boolean,
+): Promise<CompileResult> {
+  const { recipe, toolchain, settings } = order;
+  const folder = entryFolder(root, recipe.key);
+  if (!recipe.headers.certain) warnOfUntraceableHeaders(order);
+  try {
+    if (!toolchain.command) return await compileInto(order, folder, control);
+    return await compileInPlace(order, folder, control, sound);
+  } finally {
+    const { cacheLimit } = settings;
+    if (cacheLimit !== undefined)
+      await orWarn(settings, () => makeRoomFor(root, recipe.key, cacheLimit)).catch(
+        () => undefined,
+      );
+  }
+}
+
 /** Gives the stored entry instead, if another process built it while this one waited for the lock. */
 export async function compileAndStore(
   order: Order,
   control: Control & { readonly signal: AbortSignal },
 ): Promise<CompileResult | Stored> {
-  const { recipe, toolchain, settings, standard, refused } = order;
+  const { recipe, settings, standard, refused } = order;
   const root = settings.libraryRoot;
   if (!root) return compile(order, control);
   const folder = entryFolder(root, recipe.key);
@@ -189,15 +211,8 @@ export async function compileAndStore(
     const entry = await lookUp(root, recipe, standard);
     if (entry.state === 'built' && !refused.has(entry.checksum)) return entry;
     if (entry.state === 'newer') return await compile(order, control);
-    if (!recipe.headers.certain) warnOfUntraceableHeaders(order);
-    if (!toolchain.command) return await compileInto(order, folder, control);
-    return await compileInPlace(order, folder, control, entry.state === 'different');
+    return await replaceEntry(order, root, control, entry.state === 'different');
   } finally {
-    const { cacheLimit } = settings;
-    if (cacheLimit !== undefined)
-      await orWarn(settings, () => makeRoomFor(root, recipe.key, cacheLimit)).catch(
-        () => undefined,
-      );
     await unlock();
   }
 }
