@@ -155,7 +155,7 @@ export class Selector {
 function unmetRequirement({ image, module }: Candidate, device: Device): string | undefined {
   const { target, device: name = device.name, extensions = [] } = image.requires;
   const here = describeTarget(device);
-  if (target !== undefined && target !== here && target !== backingOf(device).board.intelName)
+  if (target !== undefined && target !== here && target !== backingOf(device).intelName)
     return `it is for ${target}, and this is ${here}`;
   if (name !== device.name) return `it is for ${name}, and this is ${device.name}`;
   const portableBitcode = image.format === 'llvm' && !target && !image.requires.device;

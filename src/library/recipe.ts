@@ -58,7 +58,7 @@ export async function recipeFor(
   request: CompileRequest,
   command = '',
 ): Promise<Recipe> {
-  const { intelName } = backingOf(device).board;
+  const { intelName } = backingOf(device);
   const [board, written, source] = intelName
     ? [intelName, request.options, request.source]
     : [describeTarget(device), normalOptions(request), normalText(request.source)];

@@ -1,13 +1,13 @@
 /** What all ways to make a program share: devices, cancelling, and failing as one. */
+import { programDevices } from '../board/programming.js';
 import type { Context } from '../context/context.js';
-import { backingOf, type Device } from '../device/device.js';
+import type { Device } from '../device/device.js';
 import { mismatch } from '../input.js';
 import { readStructs, sizeMismatch } from '../kernel/structs.js';
 import { internal } from '../lifetime/internal.js';
 import { traced } from '../profiling/trace.js';
 import { BuildError, type BuildStatus } from './build-error.js';
 import type { Loaded } from './load.js';
-import { compileModes } from './modes.js';
 import { ProgramObject } from './object.js';
 import { readDevices } from './options.js';
 import { Program, type Provenance } from './program.js';
@@ -16,6 +16,8 @@ import { unlessAborted } from './sharing.js';
 export interface Plan extends Provenance {
   /** What a trace calls the code. */
   readonly name?: string;
+  /** Whether the devices are programmed before the program is given out. */
+  readonly programNow?: boolean;
   readonly forDevice: (device: Device, index: number) => Promise<Loaded>;
 }
 
@@ -72,7 +74,7 @@ function assemble<Result>(
   caller: string,
   options: Options,
   prepare: Planner,
-  finish: (parts: readonly Loaded[], plan: Plan) => Result,
+  finish: (parts: readonly Loaded[], plan: Plan) => Result | Promise<Result>,
 ): Promise<Result> {
   const signal = checkSignal(options.signal, caller);
   const devices = readDevices(context[internal], options.devices, caller);
@@ -90,7 +92,7 @@ export function createProgram(
   prepare: Planner,
 ): Promise<Program> {
   const structs = readStructs(options.structs, caller);
-  return assemble(context, caller, options, prepare, (parts, plan) => {
+  return assemble(context, caller, options, prepare, async (parts, plan) => {
     const misfit = parts
       .flatMap(({ kernels }) => [...kernels.values()])
       .map(({ signature }) => sizeMismatch(signature, structs))
@@ -99,12 +101,9 @@ export function createProgram(
       discard(parts);
       throw misfit;
     }
-    const { compilerMode, eagerProgramming } = context.settings;
-    if (eagerProgramming && compileModes[compilerMode].programs === 'eagerly') {
-      for (const { device, native } of parts)
-        if (native) backingOf(device).board.programBuilt(native.handle);
-    }
-    return new Program(context, parts, plan, structs);
+    const program = new Program(context, parts, plan, structs);
+    await programDevices(program, parts, plan.programNow);
+    return program;
   });
 }
 

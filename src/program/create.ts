@@ -1,8 +1,9 @@
 /** The ways to make a program or an object: each checks what it is given, and plans the work. */
 import { basename, dirname, resolve } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
+import { assertProgrammable } from '../board/programming.js';
 import type { Context } from '../context/context.js';
-import { checkOptions, mismatch } from '../input.js';
+import { checkBoolean, checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { embed } from '../toolchain/embedded.js';
 import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
@@ -10,6 +11,7 @@ import { createObject, createProgram, type Planner } from './assemble.js';
 import { captureSource } from './capture.js';
 import { assertUsedInSource, readConstants, specialize } from './constants.js';
 import { loadBuiltInKernels, loadBytes } from './load.js';
+import { compileModes } from './modes.js';
 import { ProgramObject } from './object.js';
 import {
   checkList,
@@ -205,25 +207,31 @@ export async function loadBinary(
   input: unknown,
   options: unknown,
 ): Promise<Program> {
-  const checked = checkOptions(options, loadOptions, 'loadBinary');
+  const checked = checkOptions(options, [...loadOptions, 'program'], 'loadBinary');
+  const programNow = checkBoolean(checked.program, "loadBinary: 'program'");
   const declared = readSignatures(checked.signatures, 'loadBinary');
   const binaries = Array.from(Array.isArray(input) ? input : [input], (item: unknown) => {
     const bytes = copyOfBytes(item, 'loadBinary');
     if (bytes) return bytes;
     throw mismatch('loadBinary', 'a Uint8Array, or one for each device', item);
   });
-  return createProgram(context, 'loadBinary', checked, (devices) => {
+  return createProgram(context, 'loadBinary', checked, async (devices) => {
+    if (programNow) assertProgrammable(context[internal], devices);
+    if (compileModes[context.settings.compilerMode].programs === 'on-demand')
+      return (await import('../board/split.js')).planSplit(context, devices, checked);
     if (Array.isArray(input) && binaries.length !== devices.length) {
       const message = `loadBinary: got ${binaries.length} binaries for ${devices.length} devices. Give one each, or choose 'devices'`;
       throw new OpenCLError('CL_INVALID_VALUE', message);
     }
     return {
+      programNow,
       forDevice: (device, index) =>
         loadBytes(
           context[internal],
           device,
           (binaries[index] ?? binaries[0]) as Uint8Array,
           declared,
+          programNow,
         ),
     };
   });

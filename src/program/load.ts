@@ -1,5 +1,6 @@
 /** From a binary to kernels that can be launched. */
 import { CL, OpenCLError } from '../../ffi/index.js';
+import { fitImage, offlineKernels, programmingLoader, residentImage } from '../board/fit.js';
 import type { ContextState } from '../context/state.js';
 import { describeTarget, type Device } from '../device/device.js';
 import { DeviceKernel } from '../kernel/launch.js';
@@ -77,19 +78,37 @@ function refusalOf({ status }: OpenCLError, device: Device, image: Image, log = 
 export async function loadImage(
   owner: ContextState,
   device: Device,
-  image: Image,
+  given: Image,
   origin: Origin,
   declared: Declared,
+  programNow = false,
 ): Promise<Loaded> {
+  const image = await fitImage(device, given);
+  if (device.offline) return loadOffline(owner, device, image, origin);
   const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
   if (module) assertTakesSpirv(module, device);
-  const create = module ? 'fromSpirv' : 'fromBinary';
-  const native = await NativeProgram[create](owner, device, image.binary).catch(
-    (error: unknown) => {
-      throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
-    },
+  const loader = programNow ? programmingLoader(device) : undefined;
+  const created = module
+    ? NativeProgram.fromSpirv(owner, device, image.binary)
+    : NativeProgram.fromBinary(owner, device, image.binary, loader);
+  const native = await created.catch((error: unknown) => {
+    throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
+  });
+  const loaded = await finishLoading(
+    native,
+    { signatures: module?.signatures, ...image },
+    origin,
+    declared,
   );
-  return finishLoading(native, { signatures: module?.signatures, ...image }, origin, declared);
+  return { ...loaded, image: { ...given, signatures: loaded.image.signatures } };
+}
+
+function loadOffline(owner: ContextState, device: Device, image: Image, origin: Origin): Loaded {
+  const kernels = offlineKernels(owner, device, image);
+  if (owner.settings.compilerMode !== 'offline-create-library')
+    return { device, image, kernels, origin, log: '' };
+  const signatures = [...kernels.values()].map(({ signature }) => signature);
+  return loadStub(owner, device, signatures, origin);
 }
 
 /** Loads what a user or a bundle gives: clhost's own binary, a driver's, or SPIR-V. */
@@ -98,12 +117,13 @@ export async function loadBytes(
   device: Device,
   bytes: Uint8Array,
   declared: Declared,
+  programNow = false,
 ): Promise<Loaded> {
   if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
     const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
     throw new BuildError(CL.INVALID_BINARY, headline, '');
   }
-  return loadImage(owner, device, await unpack(bytes), 'binary', declared);
+  return loadImage(owner, device, await unpack(bytes), 'binary', declared, programNow);
 }
 
 export async function loadBuiltInKernels(
@@ -117,6 +137,14 @@ export async function loadBuiltInKernels(
   if (missing !== undefined) {
     const message = `${device.name} has no built-in kernel '${missing}'. It has: ${offered.join(', ') || 'none'}`;
     throw new OpenCLError('CL_INVALID_VALUE', message);
+  }
+  const resident = await residentImage(device);
+  if (resident) {
+    const loaded = await loadImage(owner, device, resident, 'built-in', declared);
+    return {
+      ...loaded,
+      kernels: new Map([...loaded.kernels].filter(([name]) => names.includes(name))),
+    };
   }
   const native = await NativeProgram.fromBuiltIn(owner, device, names);
   return finishLoading(native, noImage, 'built-in', declared);

@@ -57,12 +57,13 @@ export class NativeProgram extends Resource {
     owner: ContextState,
     device: Device,
     bytes: Uint8Array,
+    cl = owner.cl,
   ): Promise<NativeProgram> {
     // One array holds the pointer and what it points to, so that the call keeps both alive.
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
     new BigUint64Array(block.buffer, 0, 1)[0] = addressOf(block) + 8n;
-    const handle = await owner.cl.offThread.clCreateProgramWithBinary(
+    const handle = await cl.offThread.clCreateProgramWithBinary(
       owner.handle,
       1,
       BigUint64Array.of(backingOf(device).handle),

@@ -20,6 +20,11 @@ export interface ProgramOptions {
   readonly structs?: readonly Struct[];
 }
 
+export interface LoadOptions extends ProgramOptions {
+  /** Also programs the devices, and waits for that, whatever they held before. */
+  readonly program?: boolean;
+}
+
 export interface BuildOptions extends ProgramOptions {
   /** Compiler options: an array of words, or a string in which double quotes keep words together. */
   readonly flags?: string | readonly string[];

@@ -53,7 +53,7 @@ function toolchainFor(
   if (!compiles) return undefined;
   const driver = device.info.compilerAvailable ? driverToolchain(owner, device) : undefined;
   if (!compileCommand || !isWholeSource(request)) return driver;
-  const intel = backingOf(device).board.intelName !== undefined;
+  const intel = backingOf(device).intelName !== undefined;
   const [command, firstStage] =
     compiles === 'fully' ? [compileCommand] : [finishCommand, compileCommand];
   return externalToolchain({

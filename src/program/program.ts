@@ -1,8 +1,10 @@
 import { OpenCLError } from '../../ffi/index.js';
+import type { Programmed } from '../board/events.js';
+import { loadingOf } from '../board/programming.js';
 import type { Context } from '../context/context.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
-import { checkBoolean, checkOptions, describe, description } from '../input.js';
+import { checkBoolean, checkOptions, describe, description, mismatch } from '../input.js';
 import { createKernel, type Kernel } from '../kernel/kernel.js';
 import type { Kernels } from '../kernel/typed.js';
 import { takingStructs, type Structs } from '../kernel/structs.js';
@@ -29,6 +31,8 @@ export interface BinaryOptions {
 export interface Provenance {
   readonly source?: string;
   readonly options?: string;
+  /** Gives a kernel that is not among the program's yet. */
+  readonly fetchKernel?: (name: string) => Promise<Kernel>;
 }
 
 export function joinLogs(builds: readonly BuildStatus[]): string {
@@ -60,16 +64,18 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   readonly options: string;
   /** One for each of `devices`. */
   readonly builds: readonly ProgramBuild[];
+  readonly #fetchKernel: Provenance['fetchKernel'];
 
   constructor(
     context: Context,
     parts: readonly Loaded[],
-    { source, options = '' }: Provenance,
+    { source, options = '', fetchKernel }: Provenance,
     structs: Structs,
   ) {
     super(context, new LoadedProgram(context[internal], parts));
     this.source = source;
     this.options = options;
+    this.#fetchKernel = fetchKernel;
     this.builds = parts.map(({ device, native, origin, log }) => {
       return { device, code: 'CL_SUCCESS', log, origin, binaryType: native?.binaryType ?? 'none' };
     });
@@ -100,6 +106,21 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   /** The warnings in the log. */
   get diagnostics(): Diagnostic[] {
     return parseDiagnostics(this.log);
+  }
+
+  /**
+   * The loading that began when it was built: what each device that took part reported. It is empty
+   * if none did. Launches need not wait for it.
+   */
+  get ready(): Promise<Programmed[]> {
+    return loadingOf(this);
+  }
+
+  /** Like `kernel`, but it also finds a split kernel whose image was not preloaded. */
+  async loadKernel(name: string): Promise<Kernel> {
+    this[internal].assertUsable('loadKernel');
+    if (typeof name !== 'string') throw mismatch('loadKernel', "a kernel's name", name);
+    return this.kernels[name] ?? this.#fetchKernel?.(name) ?? this.kernel(name);
   }
 
   /** Like `kernels[name]`, but an unknown name is an error that lists the known ones. */
