@@ -1,5 +1,5 @@
 /** Calls that a driver may not survive, each in a process of its own. Both sides are here. */
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { OpenCLError } from '../ffi/internal.js';
@@ -60,7 +60,7 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
 ): Promise<Outcome<Awaited<ReturnType<Served[Name]>>>> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const child = start(script, env);
+    const child = startChild(script, env);
     let [ready, late, log] = [false, false, ''];
     let reply: Exclude<Reply, 'ready'> | undefined;
     // Also after an answer: a driver's destructors can crash or hang as well as its start.
@@ -101,7 +101,11 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
   });
 }
 
-function start(script: string, env: NodeJS.ProcessEnv = {}): ReturnType<typeof spawn> {
+export function startChild(
+  script: string,
+  env: NodeJS.ProcessEnv = {},
+  options?: SpawnOptions,
+): ChildProcess {
   if (process.env.CLHOST_NO_CHILD) throw noChild('CLHOST_NO_CHILD is set.');
   try {
     return spawn(process.execPath, [pathOf(script)], {
@@ -111,6 +115,7 @@ function start(script: string, env: NodeJS.ProcessEnv = {}): ReturnType<typeof s
         NODE_OPTIONS: undefined,
         CLHOST_TRACE: undefined,
         CLHOST_STARTUP_DELAY: undefined,
+        CLHOST_SERVERS: undefined,
         ELECTRON_RUN_AS_NODE: '1',
         ...env,
         CLHOST_NO_CHILD: '1',
@@ -118,6 +123,7 @@ function start(script: string, env: NodeJS.ProcessEnv = {}): ReturnType<typeof s
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       serialization: 'advanced',
       windowsHide: true,
+      ...options,
     });
   } catch (error) {
     throw noChild(reasonOf(error).replace(/\n.*/s, ''));
