@@ -35,7 +35,9 @@ test.each(seeds)('process.exit among them ends with its code (seed %i)', async (
     let left = ${30 + ((seed * 37) % 100)};
     await once(inWorker(${seed}, 1000, ${warmUp}, 'parentPort.postMessage(0)'), 'message');
     await checkRandomCalls({ seed: ${seed}, numRuns: 1000, interrupt: () => --left || process.exit(7) });`;
-  expect(await runScript(script)).toMatchObject({ code: 7, signal: null, stderr: '' });
+  // A read into a lost array may still be in flight, and its failure is then told at exit.
+  const stderr = expect.stringMatching(/^(\[CLHOST_UNHEARD_FAILURE].* was detached .*\n)?$/);
+  expect(await runScript(script)).toMatchObject({ code: 7, signal: null, stderr });
 });
 
 test.each(seeds)('ending a worker among them leaves the process well (seed %i)', async (seed) => {

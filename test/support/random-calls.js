@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { createContext, local } from 'clhost';
 import fc from 'fast-check';
+import { withCopyEngines } from './copy-engines.js';
 
 const source = `kernel void blend(int k, global const int *x, global int *y) {
   size_t i = get_global_id(0);
@@ -26,10 +27,38 @@ const part = ({ values }, { offset, length }) => values.subarray(offset, offset 
 
 /** Each step gets the world and some random numbers. A model buffer is `{ real, values, root, gone }`. */
 const steps = {
-  allocate(w, [a]) {
-    const length = pick([0, 1, 7, 300, 1000, 300_000], a);
+  allocate(w, [a, b]) {
+    const length = b % 24 ? pick([0, 1, 7, 300, 1000, 20_000, 300_000], a) : 2_200_000;
     const values = new Int32Array(length);
     w.attempt([], () => w.buffers.push({ real: w.context.allocate(Int32Array, length), values }));
+  },
+  /** The new buffer gets the old one's memory from the pool, if no command still needs that. */
+  replace(w, [a]) {
+    const old = pick(w.buffers, a);
+    const values = new Int32Array(old.values.length);
+    old.real.dispose();
+    old.gone = true;
+    w.attempt([], () => w.buffers.push({ real: w.context.allocate('int', values.length), values }));
+  },
+  async pin(w, [a]) {
+    if (w.closed) return;
+    const values = new Int32Array(pick([0, 300, 20_000], a));
+    w.buffers.push({ real: await w.context.allocatePinned('int', values.length), values });
+  },
+  map(w, [a, , , d]) {
+    const pinned = w.buffers.filter(({ real }) => real.map);
+    if (pinned.length === 0) return;
+    const buffer = pick(pinned, a);
+    w.command([buffer], d, (options) => {
+      const completion = buffer.real.map((array) => array.reverse().slice(), options);
+      const expected = buffer.values.reverse().slice();
+      w.checks.push(async () => same(await completion, expected));
+      return completion;
+    });
+  },
+  /** A run of like launches, which the queue may treat as one command. */
+  launches(w, [a, b, k, d]) {
+    for (let step = 0; step < 3; step++) steps.launch(w, [a, b, k + step, d]);
   },
   subBuffer(w, [a, b, c]) {
     const parent = pick(w.buffers, a);
@@ -164,6 +193,7 @@ const steps = {
   async pause(w, [a]) {
     if (a % 8 === 0) globalThis.gc();
     await pick([setImmediate, () => w.completions.at(-1), () => w.context.queue.ready], a)();
+    if (a % 2) await Promise.allSettled(w.completions);
   },
   async close(w, [a]) {
     if (a % 4) return;
@@ -181,13 +211,15 @@ const steps = {
 const weights = {
   allocate: 4,
   write: 6,
-  launch: 8,
+  launch: 6,
+  launches: 2,
+  replace: 2,
   read: 8,
   fill: 3,
   copy: 3,
   subBuffer: 3,
   misuse: 4,
-  pause: 2,
+  pause: 4,
 };
 const names = Object.keys(steps).flatMap((name) => Array(weights[name] ?? 1).fill(name));
 const number = fc.noBias(fc.nat(999_999));
@@ -199,8 +231,9 @@ const plans = fc.array(
   },
 );
 
-async function createWorld(binary, foreign) {
+async function createWorld(binary, foreign, staged) {
   const context = await createContext();
+  if (staged) withCopyEngines(context);
   const values = pattern(1000, 1);
   const queues = [context.queue, context.createQueue(), context.createQueue({ outOfOrder: true })];
   const world = {
@@ -235,7 +268,7 @@ export async function checkRandomCalls({ seed, numRuns, interrupt }) {
   const foreign = home.allocate(Int32Array, 1000);
   let reads = 0;
   const property = fc.asyncProperty(plans, async (plan) => {
-    const world = await createWorld(binary, foreign);
+    const world = await createWorld(binary, foreign, plan.length % 2);
     for (const [name, numbers] of plan) {
       await steps[name](world, numbers);
       interrupt?.();

@@ -1,0 +1,117 @@
+import { randomFillSync } from 'node:crypto';
+import { createContext } from 'clhost';
+import { afterAll, describe, expect, test } from 'vitest';
+import { basics, detach } from '../support/contexts.js';
+import { withCopyEngines } from '../support/copy-engines.js';
+
+const [KiB, MiB] = [1024, 1024 ** 2];
+const random = (size) => randomFillSync(new Uint8Array(size));
+const same = (a, b) => expect(Buffer.compare(a, b)).toBe(0);
+
+const context = withCopyEngines(await createContext());
+const { kernels } = await context.build(basics);
+afterAll(() => context.close());
+
+describe('transfers to a separate memory', () => {
+  const edges = [32 * KiB, MiB, 4 * MiB, 8 * MiB].flatMap((size) => [size - 1, size, size + 1]);
+  test.each([...edges, 21 * MiB + 5, 70 * MiB + 3])(
+    'move %i bytes and no others',
+    async (length) => {
+      const data = random(length + 1).subarray(1);
+      const buffer = context.allocate(Uint8Array, length + 8);
+      await context.finish();
+      await buffer.write(data, { offset: 3 });
+      const into = new Uint8Array(length + 10).fill(9);
+      await buffer.read(into.subarray(1, -1));
+      same(into, Buffer.concat([Buffer.of(9, 0, 0, 0), data, Buffer.of(0, 0, 0, 0, 0, 9)]));
+      buffer.dispose();
+    },
+  );
+
+  test.each([true, false])('copy a write of 1 MiB at once (device idle: %s)', async (idle) => {
+    const buffer = context.allocate(Int32Array, MiB / 4);
+    await context.finish();
+    if (!idle) buffer.write(new Int32Array(MiB / 4), { queue: context.createQueue() });
+    const data = new Int32Array(MiB / 4).fill(5);
+    buffer.write(data);
+    detach(data.fill(6));
+    expect((await buffer.read()).every((value) => value === 5)).toBe(true);
+  });
+
+  test('keep their place among launches that nobody awaits', async () => {
+    const length = 3 * MiB;
+    const buffer = context.allocate(Int32Array, length, { zero: false });
+    const reads = [1, 2, 3].map((value) => {
+      buffer.write(new Int32Array(length).fill(value));
+      kernels.shift({ global: length }, 1, buffer);
+      return buffer.read();
+    });
+    const distinct = (await Promise.all(reads)).map((data) => [...new Set(data)]);
+    expect(distinct).toEqual([[3], [5], [7]]);
+  });
+
+  test('share their chunks between queues', async () => {
+    const arrays = [1, 2, 3].map((n) => random(9 * MiB + n));
+    const copies = arrays.map(async (array) => {
+      const queue = context.createQueue();
+      return (await context.upload(array, { queue })).read({ queue });
+    });
+    (await Promise.all(copies)).forEach((copy, index) => same(copy, arrays[index]));
+  });
+
+  test('reject when the array was detached before their turn', async () => {
+    const buffer = context.allocate(Int32Array, 3 * MiB);
+    kernels.spin({ global: 1 }, buffer);
+    const data = new Int32Array(3 * MiB);
+    const written = buffer.write(data);
+    detach(data);
+    await expect(written).rejects.toThrow(/detached/);
+  });
+
+  test('have device times on a profiling queue', async () => {
+    const queue = context.createQueue({ profiling: true });
+    const written = context.allocate(Uint8Array, 9 * MiB).write(random(9 * MiB), { queue });
+    await written;
+    expect(written.profile.started).toBeGreaterThan(0n);
+    expect(written.profile.ended).toBeGreaterThan(written.profile.started);
+  });
+});
+
+describe('a pinned buffer', () => {
+  test('starts as zeros, and is mapped in call order', async () => {
+    const buffer = await context.allocatePinned(Int32Array, 1000);
+    const zeros = buffer.map((array) => array.every((value) => value === 0), { access: 'read' });
+    buffer.map((array) => array.fill(3), { access: 'overwrite' });
+    kernels.shift({ global: 1000 }, 1, buffer);
+    buffer.map((array) => (array[999] += 10));
+    kernels.shift({ global: 1000 }, 0, buffer);
+    const ends = buffer.map((array) => [array.constructor, array.length, array[0], array[999]]);
+    expect([await zeros, await ends]).toEqual([true, [Int32Array, 1000, 14, 34]]);
+    expect((await buffer.read())[999]).toBe(34);
+  });
+
+  test('lends an array that cannot be detached, and is harmless afterwards', async () => {
+    await using own = await createContext();
+    const buffer = await own.allocatePinned('float4', 8);
+    const array = await buffer.map((array) => array);
+    expect(() => detach(array)).toThrow();
+    await own.close();
+    expect(array.fill(1)).toHaveLength(32);
+    expect(() => buffer.map(() => 0)).toThrow(/closed/);
+  });
+
+  test('passes on what the function throws, and refuses an async one', async () => {
+    const buffer = await context.allocatePinned(Int32Array, 4);
+    const access = 'read';
+    await expect(buffer.map(() => JSON.parse('{'), { access })).rejects.toThrow(SyntaxError);
+    await expect(buffer.map(async () => 0, { access })).rejects.toThrow(/must not be async/);
+    expect(() => buffer.map(7)).toThrow(/needs a function/);
+    expect(() => buffer.map(() => 0, { access: 'write' })).toThrow(/'overwrite'/);
+    expect([...(await buffer.read())]).toEqual([0, 0, 0, 0]);
+  });
+
+  test('may be empty, but not over the limit', async () => {
+    expect(await (await context.allocatePinned('int', 0)).map(({ length }) => length)).toBe(0);
+    await expect(context.allocatePinned('char', context.maxAllocation + 1)).rejects.toThrow(/limit/);
+  });
+});
