@@ -5,9 +5,38 @@
  */
 export { OpenCLError } from '../ffi/index.js';
 export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
+export { createBundle, registerBundle } from './bundle/index.js';
+export type {
+  Bundle,
+  BundleImage,
+  BundleOptions,
+  ImageFormat,
+  ImageInput,
+  ImageSelection,
+  Requirements,
+} from './bundle/index.js';
+export { inspectBinary } from './binary/inspect.js';
+export type { BinaryDescription, BinaryFormat, BinaryKernel } from './binary/inspect.js';
+export type { Board, BoardImage, BoardLink } from './board/board.js';
+export { attachBoard, simulatedBoard } from './board/create.js';
+export type { AttachOptions, SimulatedBoardOptions } from './board/create.js';
+export type { DeviceException, ExceptionFilter, MemoryMoved, Programmed } from './board/events.js';
+export type { BoardFault, SimulatedBoard } from './board/simulator.js';
+export { validateBoard } from './board/description.js';
+export type {
+  AddressRange,
+  BoardDescription,
+  BoardKernel,
+  BoardParameter,
+  GlobalMemory,
+  HostPipe,
+} from './board/description.js';
+export { parseBoardDescription } from './board/parse.js';
 export type { Context, ContextEvents } from './context/context.js';
 export { createContext, type ContextOptions } from './context/create.js';
 export type { Device, Platform } from './device/device.js';
+export { configureDrivers, diagnose, shutDownDrivers } from './device/drivers.js';
+export type { DriverOptions } from './device/drivers.js';
 export { getDevice, getDevices, getPlatforms, getSkippedDrivers } from './device/selection.js';
 export type { DeviceOptions, SkippedDriver } from './device/selection.js';
 export type { ImageFormatQuery, ImageOptions, UploadImageOptions } from './image/create.js';
@@ -23,6 +52,9 @@ export { sampler, type Sampler, type SamplerOptions } from './image/sampler.js';
 export type { ImageAccess, ImageKind } from './kernel/signature.js';
 export type { CopyRectOptions, RectOptions } from './memory/rectangle.js';
 export type { RegionOptions } from './memory/region-transfer.js';
+export type { DeviceListOptions, DeviceOptions, SkippedDriver } from './device/selection.js';
+export type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './doctor/diagnosis.js';
+export { DeviceAssertionError } from './devicelib/assertion-error.js';
 export type { Argument } from './kernel/argument.js';
 export type { Kernel } from './kernel/kernel.js';
 export type { Extent, Range } from './kernel/range.js';
@@ -37,6 +69,8 @@ export type {
   VerifiedEntry,
 } from './library/library.js';
 export type { AllocateOptions, UploadOptions } from './memory/allocation.js';
+export { getLiveObjects, type LiveObjects } from './lifetime/census.js';
+export type { AllocateOptions } from './memory/allocation.js';
 export type { CopyOptions, DeviceBuffer, RangeOptions } from './memory/buffer.js';
 export type { ElementSpec, StructType, TypedArray, TypeName } from './memory/element.js';
 export { local, type LocalMemory } from './memory/local.js';
@@ -46,9 +80,18 @@ export { struct } from './memory/struct.js';
 export type { FieldType, Struct, StructOptions, StructValue } from './memory/struct.js';
 export type { StructObject } from './memory/value.js';
 export { BuildError, type BuildStatus } from './program/build-error.js';
+export { registerDeviceLibrary } from './program/device-library.js';
+export type { DeviceLibrary, Registration } from './program/device-library.js';
 export type { Diagnostic } from './program/diagnostics.js';
 export type { CompilerMode } from './program/modes.js';
-export type { BuildOptions, ProgramOptions } from './program/options.js';
+export type { ProgramObject } from './program/object.js';
+export type {
+  BuildOptions,
+  CompileOptions,
+  LinkOptions,
+  LoadOptions,
+  ProgramOptions,
+} from './program/options.js';
 export type { Program, ProgramBuild } from './program/program.js';
 export type { Profile } from './queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './queue/completion.js';

@@ -1,4 +1,6 @@
 import { EventEmitter } from 'node:events';
+import { onException, type BoardEvents, type DeviceException, type ExceptionFilter } from '../board/events.js';
+import { stallReport } from '../board/stall.js';
 import type { Device } from '../device/device.js';
 import { createImage, imageFormats, uploadImage } from '../image/create.js';
 import type {
@@ -25,8 +27,24 @@ import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
 import { allocatePinned, type PinnedBuffer } from '../memory/pinned-buffer.js';
 import { stream, type FrameProcessor, type Frames, type StreamOptions } from '../memory/stream.js';
-import { buildFile, buildSource, loadBinary, loadBuiltIn } from '../program/create.js';
-import type { BuildOptions, ProgramOptions } from '../program/options.js';
+import {
+  buildFile,
+  buildSource,
+  compileFile,
+  compileSource,
+  link,
+  linkLibrary,
+  loadBinary,
+  loadBuiltIn,
+} from '../program/create.js';
+import type { ProgramObject } from '../program/object.js';
+import type {
+  BuildOptions,
+  CompileOptions,
+  LinkOptions,
+  LoadOptions,
+  ProgramOptions,
+} from '../program/options.js';
 import type { Program } from '../program/program.js';
 import { Queue, type CommandOptions, type QueueOptions } from '../queue/queue.js';
 import { Scheduler } from '../queue/scheduler.js';
@@ -35,8 +53,8 @@ import type { ContextState } from './state.js';
 
 type Binary = ArrayBufferView | ArrayBuffer;
 
-export interface ContextEvents {
-  /** A message from the driver. Contexts made in a worker thread get none. */
+export interface ContextEvents extends BoardEvents {
+  /** A message from a board or the driver. Contexts made in a worker thread get none of the latter. */
   notify: [message: string];
 }
 
@@ -83,9 +101,9 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return this[internal].closed;
   }
 
-  /** Builds OpenCL C. Several strings are joined as they are. A literal gives typed kernels. */
+  /** Builds OpenCL C or SPIR-V. Several strings are joined as they are. A literal gives typed kernels. */
   build<
-    const Source extends string | readonly string[],
+    const Source extends string | readonly string[] | Binary,
     const Options extends BuildOptions = Omit<BuildOptions, 'defines' | 'flags'>,
   >(
     source: Source,
@@ -95,7 +113,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return buildSource(this, source, options) as Promise<never>;
   }
 
-  /** Builds a UTF-8 file, with its own folder first on the include path. `clhost types` writes `Known`. */
+  /** Builds a file of SPIR-V or UTF-8, with its own folder first on the include path. `clhost types` writes `Known`. */
   buildFile<Known extends Kernels = Kernels>(
     path: string | URL,
     options?: BuildOptions,
@@ -103,10 +121,36 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return buildFile(this, path, options) as Promise<Program<Known>>;
   }
 
+  /** Like `build`, but gives an object to link. */
+  compile(
+    source: string | readonly string[] | Binary,
+    options?: CompileOptions,
+  ): Promise<ProgramObject> {
+    return compileSource(this, source, options);
+  }
+
+  /** Like `buildFile`, but gives an object to link. */
+  compileFile(path: string | URL, options?: CompileOptions): Promise<ProgramObject> {
+    return compileFile(this, path, options);
+  }
+
+  /** Links objects and libraries, and the device libraries that they use, into a program. */
+  link(objects: readonly ProgramObject[], options?: LinkOptions): Promise<Program> {
+    return link(this, objects, options);
+  }
+
+  /** Links objects and libraries into one library, for later links. */
+  linkLibrary(
+    objects: readonly ProgramObject[],
+    options?: Omit<LinkOptions, 'signatures' | 'structs'>,
+  ): Promise<ProgramObject> {
+    return linkLibrary(this, objects, options);
+  }
+
   /** Loads one binary for all devices, or one for each: clhost's own, a driver's, or SPIR-V. */
   loadBinary<Known extends Kernels = Kernels>(
     bytes: Binary | readonly Binary[],
-    options?: ProgramOptions,
+    options?: LoadOptions,
   ): Promise<Program<Known>> {
     return loadBinary(this, bytes, options) as Promise<Program<Known>>;
   }
@@ -197,6 +241,16 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   scope(body: () => unknown): unknown {
     if (typeof body !== 'function') throw mismatch('scope', 'a function', body);
     return runScope(this[internal], body);
+  }
+
+  /** Listens for some kinds of `'deviceException'`, or on one device. Returns the way to stop. */
+  onException(filter: ExceptionFilter, listener: (event: DeviceException) => void): () => void {
+    return onException(this, filter, listener);
+  }
+
+  /** What the devices are waiting for: a line for each board being programmed and each busy queue. */
+  stallReport(): string[] {
+    return stallReport(this[internal]);
   }
 
   /** Waits for the commands so far on all queues. Rejects if one failed and nothing reported it. */

@@ -1,3 +1,4 @@
+import { withoutRecord } from '../devicelib/assert.js';
 import { checkOptions } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import type { Owned } from '../lifetime/owned.js';
@@ -42,7 +43,9 @@ export function createKernel(
   };
   return Object.defineProperties(launch, {
     name: { value: name },
-    parameters: { value: Object.freeze(parameters.map((item) => Object.freeze({ ...item }))) },
+    parameters: {
+      value: Object.freeze(withoutRecord(parameters).map((item) => Object.freeze({ ...item }))),
+    },
     [internal]: { value: program[internal] },
   }) as Kernel;
 }

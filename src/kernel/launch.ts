@@ -10,13 +10,15 @@ import {
 } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
+import { withoutRecord } from '../devicelib/assert.js';
+import { watchAsserts } from '../devicelib/assert-watch.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../memory/history.js';
 import type { Work } from '../queue/command.js';
 import { createBinder, type Binder, type Footprint } from './argument.js';
 import { indirectBinder } from './indirect.js';
 import { checkWorkSizes, type WorkLimits, type WorkSizes } from './range.js';
-import { declarationOf, type Signature } from './signature.js';
+import { declarationOf, type Parameter, type Signature } from './signature.js';
 
 /** Three `size_t` each for the global size, the local size and the offset. */
 const sizes = new DataView(new ArrayBuffer(9 * 8));
@@ -45,6 +47,8 @@ interface Handles {
 }
 
 export class DeviceKernel {
+  /** Those that the caller passes: a kernel that asserts has one more. */
+  readonly #parameters: readonly Parameter[];
   readonly #limits: WorkLimits;
   /** One for each parameter, and one for `indirect`. */
   readonly #binders: readonly Binder[];
@@ -59,7 +63,8 @@ export class DeviceKernel {
     public handles?: Handles,
   ) {
     const { owner, device, nonUniform } = home;
-    const { name, parameters } = signature;
+    const { name } = signature;
+    const parameters = (this.#parameters = withoutRecord(signature.parameters));
     const backing = backingOf(device);
     const ask = (query: number): number[] =>
       handles
@@ -72,7 +77,7 @@ export class DeviceKernel {
     const site = { owner, device, kernelName: name };
     this.#limits = {
       name,
-      info: device.info,
+      info: (backing.host ?? device).info,
       nonUniform,
       requiredLocal: required[0] ? required : undefined,
     };
@@ -86,7 +91,8 @@ export class DeviceKernel {
 
   /** Checks a launch. Replaces each of `args` with its checked form. */
   plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[]): Work<void> {
-    const { name, parameters } = this.signature;
+    const { name } = this.signature;
+    const parameters = this.#parameters;
     if (args.length !== parameters.length) {
       const count = `${parameters.length} argument${parameters.length === 1 ? '' : 's'}`;
       const list = parameters.map(declarationOf).join(', ');
@@ -109,7 +115,9 @@ export class DeviceKernel {
       );
     }
     if (!this.handles || workSizes.global.includes(0)) return { name, accesses: [], uses: program };
-    return new Launch(this, name, program, footprint.accesses, workSizes, args);
+    const launch = new Launch(this, name, program, footprint.accesses, workSizes, args);
+    if (parameters === this.signature.parameters) return launch;
+    return watchAsserts(launch, this.home.owner, this, parameters.length);
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */

@@ -1,4 +1,9 @@
-import { OpenCLError, type cl_command_queue, type Pointer } from '../../ffi/index.js';
+import {
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type Pointer,
+} from '../../ffi/index.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../memory/history.js';
 import { Failure } from './failure.js';
@@ -15,6 +20,8 @@ export interface Work<Result = unknown> {
   readonly needsEvent?: boolean;
   /** How long it took, if it was many commands to the driver and its event only marks the end. */
   milliseconds?: number;
+  /** The event with its times, if that is not the one that marks its end. */
+  timedEvent?(): cl_event;
   /** Hands the work to the driver without waiting. */
   enqueue?(queue: cl_command_queue, event: Pointer): void;
   /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */

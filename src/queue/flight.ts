@@ -121,7 +121,7 @@ export class Flight {
     const last = commands.at(-1);
     try {
       if (event && last && own && this.mode.profiling && !error)
-        last.profile = this.#profile(event, last.work);
+        last.profile = this.#profile(last.work.timedEvent?.() ?? event, last.work);
       if (event) this.cl.clReleaseEvent(event);
     } catch (late) {
       error ??= late;
