@@ -1,5 +1,10 @@
 import { EventEmitter } from 'node:events';
-import { onException, type BoardEvents, type DeviceException, type ExceptionFilter } from '../board/events.js';
+import {
+  onException,
+  type BoardEvents,
+  type DeviceException,
+  type ExceptionFilter,
+} from '../board/events.js';
 import { stallReport } from '../board/stall.js';
 import type { Device } from '../device/device.js';
 import { createImage, imageFormats, uploadImage } from '../image/create.js';
@@ -27,6 +32,7 @@ import type { DeviceBuffer } from '../memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
 import { allocatePinned, type PinnedBuffer } from '../memory/pinned-buffer.js';
 import { stream, type FrameProcessor, type Frames, type StreamOptions } from '../memory/stream.js';
+import { summarize, type KernelSummary, type SummaryOptions } from '../profiling/summary.js';
 import {
   buildFile,
   buildSource,
@@ -48,6 +54,7 @@ import type {
 import type { Program } from '../program/program.js';
 import { Queue, type CommandOptions, type QueueOptions } from '../queue/queue.js';
 import { Scheduler } from '../queue/scheduler.js';
+import { UserEvent } from '../queue/user-event.js';
 import type { Settings } from '../settings.js';
 import type { ContextState } from './state.js';
 
@@ -109,7 +116,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     source: Source,
     // The condition keeps a misspelt option an error.
     options?: keyof Options extends keyof BuildOptions ? Options : BuildOptions,
-  ): Promise<Program<KernelsOf<Source, Options>>> {
+  ): Promise<Program<KernelsOf<Source extends Binary ? string : Source, Options>>> {
     return buildSource(this, source, options) as Promise<never>;
   }
 
@@ -230,6 +237,16 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     };
     state.assertOpen('createQueue');
     return new Queue(this, Scheduler.create(state, device, mode));
+  }
+
+  /** An event for `after` that the application completes. `close` fails it if it is still open. */
+  createUserEvent(): UserEvent {
+    return new UserEvent(this[internal]);
+  }
+
+  /** For each kernel, the device times of the launches that profiling queues have completed, longest first. */
+  profileSummary(options?: SummaryOptions): KernelSummary[] {
+    return summarize(this[internal], options);
   }
 
   /**

@@ -8,6 +8,7 @@ import { Pool } from '../memory/pool.js';
 import { Staging } from '../memory/staging.js';
 import { throwUnreported } from '../queue/failure.js';
 import type { Scheduler } from '../queue/scheduler.js';
+import { failUserEvents } from '../queue/user-event.js';
 import type { Settings } from '../settings.js';
 
 /** Those of this thread, until they have finished closing. */
@@ -81,6 +82,7 @@ export class ContextState {
   close(): Promise<void> {
     if (this.#closing) return this.#closing.catch(() => undefined);
     this.closed = true;
+    failUserEvents(this);
     return (this.#closing = this.#close());
   }
 

@@ -2,10 +2,11 @@ import { withoutRecord } from '../devicelib/assert.js';
 import { checkOptions } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import type { Owned } from '../lifetime/owned.js';
-import type { Resource } from '../lifetime/resource.js';
+import type { LoadedProgram } from '../program/program.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit } from '../queue/queue.js';
 import type { Argument } from './argument.js';
+import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './info.js';
 import type { DeviceKernel } from './launch.js';
 import { rangeOptions, type Range } from './range.js';
 import type { Parameter, Signature } from './signature.js';
@@ -16,11 +17,13 @@ export interface Kernel {
   readonly name: string;
   /** As built for the program's first device. */
   readonly parameters: readonly Parameter[];
+  /** What the driver says about it: the limits of its work-groups, and the memory that it takes. */
+  info(options?: KernelInfoOptions): KernelInfo;
 }
 
 /** `variants` has the kernel for each of the context's devices that the program was built for. */
 export function createKernel(
-  program: Owned<Resource>,
+  program: Owned<LoadedProgram>,
   { name, parameters }: Signature,
   variants: readonly (DeviceKernel | undefined)[],
 ): Kernel {
@@ -46,6 +49,7 @@ export function createKernel(
     parameters: {
       value: Object.freeze(withoutRecord(parameters).map((item) => Object.freeze({ ...item }))),
     },
+    info: { value: (options: unknown) => kernelInfo(program[internal], name, options) },
     [internal]: { value: program[internal] },
   }) as Kernel;
 }

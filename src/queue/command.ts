@@ -18,6 +18,13 @@ export interface Work<Result = unknown> {
   readonly uses?: Resource;
   /** Whether the scheduler must know when exactly this command has ended. */
   readonly needsEvent?: boolean;
+  /** For a launch. */
+  readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
+  /** What a trace files it under, if it is neither a launch nor a transfer. */
+  readonly category?: string;
+  /** On an out-of-order queue: whether it waits for all earlier commands, and later ones for it. */
+  readonly waitsForAll?: boolean;
+  readonly holdsBack?: boolean;
   /** How long it took, if it was many commands to the driver and its event only marks the end. */
   milliseconds?: number;
   /** The event with its times, if that is not the one that marks its end. */
@@ -59,6 +66,11 @@ export class Command<Result = unknown> {
   blockers = 0;
   /** How many calls it stands for. */
   weight = 1;
+  /** A user event: it has a place in no queue's order. */
+  unqueued = false;
+  /** In the backlog of an in-order queue, the command before it. */
+  previous: Command | undefined;
+  #awaited: Command[] | undefined;
   #dependents: Command[] | undefined;
   #done: Promise<void> | undefined;
   #resolve: (() => void) | undefined;
@@ -83,12 +95,18 @@ export class Command<Result = unknown> {
   }
 
   waitFor(other: Command): void {
-    if (this.follows(other)) return;
+    if (this.follows(other) && !other.unqueued) return;
     // On a lost device, this settles `other`.
     if (!other.settled && !other.#dependents) other.queue.pinpoint();
     if (other.settled) return;
     this.blockers++;
+    (this.#awaited ??= []).push(other);
     (other.#dependents ??= []).push(this);
+  }
+
+  /** The commands that it has had to wait for on the host. */
+  ahead(): Command[] {
+    return [...(this.#awaited ?? none), ...(this.previous ? [this.previous] : none)];
   }
 
   /** Whether a command of another queue is waiting for this one. */
@@ -136,7 +154,7 @@ export class Command<Result = unknown> {
     }
     this.work = settledWork;
     this.after = none;
-    this.#dependents = undefined;
+    this.previous = this.#awaited = this.#dependents = undefined;
     this.#resolve?.();
   }
 }

@@ -9,6 +9,8 @@ export interface Polled {
   advance(deadline: number): boolean;
   /** Settles what has ended, and starts nothing. Returns whether the driver has more. */
   windDown(): boolean;
+  /** Whether all that it has is waiting for something else, whose end will call `pollSoon`. */
+  readonly isStalled: boolean;
 }
 
 /** All in milliseconds. */
@@ -25,11 +27,17 @@ let lastTurn = 0;
 /** When something last moved or was asked for. */
 let lastActivity = 0;
 
+/** An open user event must not keep the process alive. */
+function isAnyMoving(): boolean {
+  for (const queue of active) if (!queue.isStalled) return true;
+  return false;
+}
+
 function turn(): void {
   clearTimeout(timer);
   lastTurn = performance.now();
   for (const queue of active) if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
-  if (active.size === 0) return;
+  if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
   if (quiet < attention) pollSoon();
   else timer = setTimeout(turn, Math.min(Math.ceil(quiet / 64), longestSleep));

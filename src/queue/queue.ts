@@ -7,6 +7,7 @@ import { Owned } from '../lifetime/owned.js';
 import type { Command, Work } from './command.js';
 import { commandsOf, Completion, type Dependency } from './completion.js';
 import { throwUnreported } from './failure.js';
+import { mark } from './marker.js';
 import { isTurnOverdue, pollSoon } from './poller.js';
 import type { Scheduler } from './scheduler.js';
 
@@ -44,6 +45,19 @@ export class Queue extends Owned<Scheduler> {
   get ready(): Promise<void> {
     pollSoon();
     return this[internal].room() ?? (isTurnOverdue() ? setImmediate() : Promise.resolve());
+  }
+
+  /**
+   * Completes after the commands so far, and fails if one of them failed unheard. On an out-of-order
+   * queue, `after` names the commands to wait for instead.
+   */
+  marker(options?: Pick<CommandOptions, 'after'>): Completion {
+    return mark(this[internal], 'marker', options);
+  }
+
+  /** A marker that the later commands of this queue wait for. */
+  barrier(options?: Pick<CommandOptions, 'after'>): Completion {
+    return mark(this[internal], 'barrier', options);
   }
 
   /** Waits for the commands so far, and rejects if one failed and nothing else reported it. */

@@ -15,7 +15,10 @@ import { backingOf, type Device } from '../device/device.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
 import { relieve, relieved, retrying } from '../memory/shortage.js';
+import { Recorder } from '../profiling/recorder.js';
+import { timeline } from '../profiling/trace.js';
 import { Command, none, type Work } from './command.js';
+import type { Failure } from './failure.js';
 import { Fifo } from './fifo.js';
 import { Flight, type QueueMode } from './flight.js';
 import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
@@ -26,6 +29,8 @@ const flightLimit = 768;
 const advanceInterval = 128;
 /** `queue.ready` waits while this many commands are pending, until half of them are left. */
 const highWaterMark = 256;
+
+const drain: Work = { name: 'finish', accesses: none, waitsForAll: true };
 
 const eventSlot = new BigUint64Array(1);
 const eventAddress = addressOf(eventSlot);
@@ -40,8 +45,10 @@ export class Scheduler extends Resource implements Polled {
 
   readonly #flight: Flight;
   readonly #backlog = new Fifo<Command>();
-  /** With `#lastDrain`, the commands whose end implies the end of all: in order, just the last. */
-  #lastDrain: Promise<void> | undefined;
+  readonly #recorder: Recorder | undefined;
+  #failure: Failure | undefined;
+  #barrier: Command | undefined;
+  /** The commands whose end implies the end of all: in order, just the last. */
   readonly #unordered = new Set<Command>();
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
@@ -51,7 +58,8 @@ export class Scheduler extends Resource implements Polled {
   readonly #release: Release;
   readonly #cancelFinish: (() => void) | undefined;
 
-  static create(owner: ContextState, device: Device, mode: QueueMode): Scheduler {
+  static create(owner: ContextState, device: Device, wanted: QueueMode): Scheduler {
+    const mode = timeline ? { ...wanted, profiling: true } : wanted;
     const { cl } = owner;
     // A device that has no out-of-order mode keeps the order, which is one of those allowed.
     const reorders = device.info.queueOnHostProperties.includes('out-of-order-exec-mode-enable');
@@ -62,7 +70,7 @@ export class Scheduler extends Resource implements Polled {
     return new Scheduler(owner, device, handle, mode);
   }
 
-  private constructor(
+  constructor(
     owner: ContextState,
     readonly device: Device,
     readonly handle: cl_command_queue,
@@ -72,6 +80,7 @@ export class Scheduler extends Resource implements Polled {
     this.deviceIndex = owner.devices.indexOf(device);
     this.outOfOrder = mode.outOfOrder;
     this.profiling = mode.profiling;
+    if (mode.profiling || timeline) this.#recorder = new Recorder(this);
     this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
     this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
     this.#cancelFinish = atWorkerEnd(owner.cl.addressOf('clFinish'), handle);
@@ -117,7 +126,9 @@ export class Scheduler extends Resource implements Polled {
       this.owner.busyQueues.add(this);
       watch(this);
     }
-    if (this.outOfOrder) this.#unordered.add(command);
+    this.#recorder?.called(command);
+    if (this.#backlog.length > 0) command.previous = this.#last;
+    if (this.outOfOrder) this.#fence(command);
     else this.#last = command;
 
     if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
@@ -155,11 +166,22 @@ export class Scheduler extends Resource implements Polled {
 
   /** Resolves when the commands submitted so far have settled. */
   drained(): Promise<unknown> {
-    const commands = this.#last ? [this.#last] : [...this.#unordered];
-    this.#unordered.clear();
-    if (commands[0]) expedite(this, commands[0]);
-    const all = Promise.all([this.#lastDrain, ...commands.map((command) => command.done())]);
-    return (this.#lastDrain = all.then(() => undefined));
+    const last = this.#unordered.size > 0 ? this.submit(drain, none) : this.#last;
+    if (last) expedite(this, last);
+    return last?.done() ?? Promise.resolve();
+  }
+
+  lastCommands(): Command[] {
+    return this.#last ? [this.#last] : [...this.#unordered];
+  }
+
+  /** The first failure of a settled command that nothing has reported. */
+  get unheardFailure(): Failure | undefined {
+    return this.#failure?.reported ? undefined : this.#failure;
+  }
+
+  get isStalled(): boolean {
+    return !this.isRunning && this.#backlog.first?.blockers !== 0;
   }
 
   /** A promise if the queue is too full to be given more. */
@@ -192,6 +214,18 @@ export class Scheduler extends Resource implements Polled {
     this.#flight.flush();
     this.#flight.collect(Infinity);
     return this.#flight.size > 0;
+  }
+
+  /** All the order that an out-of-order queue has of its own. */
+  #fence(command: Command): void {
+    const { waitsForAll, holdsBack } = command.work;
+    if (this.#barrier) command.waitFor(this.#barrier);
+    if (holdsBack) this.#barrier = command;
+    if (waitsForAll) {
+      for (const other of this.#unordered) command.waitFor(other);
+      this.#unordered.clear();
+    }
+    this.#unordered.add(command);
   }
 
   #canStart(command: Command): boolean {
@@ -248,7 +282,10 @@ export class Scheduler extends Resource implements Polled {
       this.owner.busyQueues.delete(this);
       unwatch(this);
     }
+    const { work } = command;
     command.settle();
+    if (command.failure) this.#failure = this.unheardFailure ?? command.failure;
+    this.#recorder?.settled(command, work);
     if (this.#room && this.pending <= highWaterMark / 2) {
       this.#room.resolve();
       this.#room = undefined;

@@ -58,19 +58,19 @@ test('in a run of like launches, only the one that the driver refuses fails', as
 });
 
 test('a staged transfer fails if one chunk does, and its chunks are released', async () => {
-  const { codes, ledger } = await run(
-    async ({ createContext, driver, outcome }) => {
-      const context = await createContext();
-      context[Object.getOwnPropertySymbols(context).find((key) => key.description === 'clhost.internal')].hasCopyEngines = true;
-      const array = new Uint8Array(20 << 20);
-      const buffer = await context.upload(array);
-      driver.refuse('clEnqueueWriteBuffer', 'CL_INVALID_OPERATION');
-      const codes = [await outcome(buffer.write(array)), await outcome(buffer.read())];
-      codes.push(await outcome(buffer.write(array)), await outcome(buffer.read()));
-      await context.close();
-      return { codes, ledger: driver.ledger() };
-    },
-  );
+  const { codes, ledger } = await run(async ({ createContext, driver, outcome }) => {
+    const context = await createContext();
+    context[
+      Object.getOwnPropertySymbols(context).find((key) => key.description === 'clhost.internal')
+    ].hasCopyEngines = true;
+    const array = new Uint8Array(20 << 20);
+    const buffer = await context.upload(array);
+    driver.refuse('clEnqueueWriteBuffer', 'CL_INVALID_OPERATION');
+    const codes = [await outcome(buffer.write(array)), await outcome(buffer.read())];
+    codes.push(await outcome(buffer.write(array)), await outcome(buffer.read()));
+    await context.close();
+    return { codes, ledger: driver.ledger() };
+  });
   expect(codes).toEqual(['CL_INVALID_OPERATION', 'CL_INVALID_OPERATION', 'ok', 'ok']);
   expect(ledger.created.buffers).toBeGreaterThan(1);
   expect(ledger.live).toEqual({});

@@ -112,6 +112,8 @@ describe('a pinned buffer', () => {
 
   test('may be empty, but not over the limit', async () => {
     expect(await (await context.allocatePinned('int', 0)).map(({ length }) => length)).toBe(0);
-    await expect(context.allocatePinned('char', context.maxAllocation + 1)).rejects.toThrow(/limit/);
+    await expect(context.allocatePinned('char', context.maxAllocation + 1)).rejects.toThrow(
+      /limit/,
+    );
   });
 });
