@@ -1,0 +1,99 @@
+/**
+ * The devices of a `pocld` server, as a platform. When its server is lost, PoCL's client blocks its
+ * callers for good, calls unanswered reads complete, and opens sockets without end. So it lives in a
+ * process of its own, which ends at the first sign of that, and every call then fails.
+ */
+import { OpenCLError } from '../../ffi/index.js';
+import { takeRoster, type Candidate } from '../candidates.js';
+import { driverSettings } from '../discovery.js';
+import type { DriverPlatform } from '../start.js';
+import { Client } from './client.js';
+import type { Greeting } from './messages.js';
+import { nameOf, patience, silenceOf, type Server } from './server.js';
+import { remoteTable } from './table.js';
+
+export { parseServer } from './server.js';
+
+interface Connection {
+  readonly client: Client;
+  readonly platform: DriverPlatform;
+}
+
+/** What cannot cross from one process to another. */
+const withheld = {
+  svmCapabilities: [],
+  partitionMaxSubDevices: 0,
+  partitionProperties: [],
+};
+
+function platformOf(
+  server: Server,
+  client: Client,
+  found: NonNullable<Greeting['platform']>,
+): DriverPlatform {
+  return {
+    handle: found.handle,
+    cl: remoteTable(client),
+    loader: 'direct',
+    // The name is part of the library's key, and these binaries differ from a local PoCL's.
+    info: Object.freeze({ ...found.info, name: 'PoCL-Remote', icdSuffixKhr: nameOf(server) }),
+    devices: found.devices.map(({ handle, info }) => ({
+      handle,
+      info: Object.freeze({ ...info, ...withheld }),
+    })),
+  };
+}
+
+/** PoCL must be told how many devices to take, and takes none if that is too many. */
+async function connectWith(
+  server: Server,
+  driver: Candidate,
+  count = 1,
+): Promise<Connection | undefined> {
+  const client = new Client(server, driver, count);
+  const timer = setTimeout(() => client.end(), 3 * patience);
+  const { platform } = await client.greeting;
+  clearTimeout(timer);
+  const larger = platform && (await connectWith(server, driver, count + 1));
+  if (platform && !larger) return { client, platform: platformOf(server, client, platform) };
+  client.end();
+  return larger;
+}
+
+async function connect(server: Server): Promise<Connection> {
+  const failure = (problem: string): OpenCLError =>
+    new OpenCLError('CL_DEVICE_NOT_AVAILABLE', `The server ${nameOf(server)} ${problem}`);
+  if (process.platform !== 'linux') throw failure('can be used from Linux only');
+  const silence = await silenceOf(server);
+  if (silence)
+    throw failure(`cannot be reached (${silence}). Check the address, and that pocld runs there`);
+  const { wanted } = await takeRoster(driverSettings());
+  const drivers = wanted.flatMap((entry) =>
+    entry.name === 'pocl' && 'loader' in entry ? entry : [],
+  );
+  for (const driver of drivers) {
+    const connection = await connectWith(server, driver);
+    if (connection) return connection;
+  }
+  throw failure(
+    `gave no device to PoCL's client (tried: ${drivers.map(({ library }) => library).join(', ') || 'none'}). ` +
+      "Install conda-forge's pocl-remote in the server's version, and name its libpocl.so.2 in CLHOST_DRIVER_PATHS",
+  );
+}
+
+const connections = new Map<string, Promise<Connection>>();
+
+/** Connects once, and again after a failure or a loss. */
+export async function remotePlatform(server: Server): Promise<DriverPlatform> {
+  const name = nameOf(server);
+  const connection = connections.get(name) ?? connect(server);
+  connections.set(name, connection);
+  const forget = (): boolean => connections.get(name) === connection && connections.delete(name);
+  const { client, platform } = await connection.catch((error: unknown) => {
+    forget();
+    throw error;
+  });
+  if (!client.ended) return platform;
+  forget();
+  return remotePlatform(server);
+}

@@ -1,0 +1,17 @@
+/** The platforms of the `pocld` servers that an option or `CLHOST_SERVERS` names. */
+import type { DriverPlatform } from '../../icd/index.js';
+import { invalidValue, variable } from '../settings.js';
+
+export async function serverPlatforms(option: unknown): Promise<DriverPlatform[]> {
+  const source = option === undefined ? 'CLHOST_SERVERS' : 'servers';
+  const list = option === undefined ? variable(source)?.match(/[^\s,]+/g) : option;
+  if (option === undefined && !list) return [];
+  if (!Array.isArray(list)) throw invalidValue(source, "an array of 'host' or 'host:port'", list);
+  const { parseServer, remotePlatform } = await import('../../icd/remote/index.js');
+  const servers = Array.from(list, (item: unknown) => {
+    const server = typeof item === 'string' && parseServer(item);
+    if (!server) throw invalidValue(`Each of ${source}`, "'host' or 'host:port'", item);
+    return server;
+  });
+  return [...new Set(await Promise.all(servers.map(remotePlatform)))];
+}
