@@ -52,7 +52,6 @@ export function installWithConda(name: CondaEnvironment): boolean {
   return installed;
 }
 
-const poclIcd = inConda('pocl', 'etc/OpenCL/vendors/pocl.icd');
 const vendors = inCheckout('.cache/vendors');
 const usualVendors = process.env.OCL_ICD_VENDORS || '/etc/OpenCL/vendors';
 
@@ -67,15 +66,16 @@ function icdFilesIn(folder: string): string[] {
  * Shows conda's PoCL to the programs started from now on, and says whether there is one. The variable
  * takes a single folder, so the machine's own drivers are listed there too.
  */
-export function registerCondaPocl(): boolean {
+export function registerCondaPocl(name: CondaEnvironment = 'pocl'): boolean {
+  const poclIcd = inConda(name, 'etc/OpenCL/vendors/pocl.icd');
   if (!existsSync(poclIcd)) return false;
-  const others = icdFilesIn(usualVendors).map((name) => ({
-    name,
-    text: readFileSync(join(usualVendors, name)),
+  const others = icdFilesIn(usualVendors).map((file) => ({
+    file,
+    text: readFileSync(join(usualVendors, file)),
   }));
   rmSync(vendors, { recursive: true, force: true });
   mkdirSync(vendors);
-  for (const { name, text } of others) writeFileSync(join(vendors, name), text);
+  for (const { file, text } of others) writeFileSync(join(vendors, file), text);
   copyFileSync(poclIcd, join(vendors, 'pocl.icd'));
   process.env.OCL_ICD_VENDORS = vendors;
   return true;

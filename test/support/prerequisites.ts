@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
+import { hasPrivateNetworks } from '../../scripts/remote/network.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
 import { tools } from '../../scripts/setup/test-tools.js';
 import { findVendors } from '../../dist/icd/vendors.js';
@@ -21,6 +22,7 @@ const checks = {
   ...Object.fromEntries(tools.map(({ name, isPresent }) => [name, isPresent])),
   ...Object.fromEntries(Object.entries(drivers).map(([name, { isPresent }]) => [name, isPresent])),
   Linux: () => process.platform === 'linux',
+  'network namespaces': hasPrivateNetworks,
   PoCL: () => pocl !== undefined,
 };
 
