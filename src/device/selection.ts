@@ -19,6 +19,7 @@ import {
   type AbsentBoardOptions,
 } from '../settings.js';
 import { wrapPlatform, type Device, type Platform } from './device.js';
+import { serverPlatforms } from './servers.js';
 
 /** `'all'` leaves out custom devices; `'default'` is the first available device. */
 export type DeviceFilter = DeviceType | 'default' | 'all';
@@ -32,6 +33,11 @@ export interface DeviceOptions extends AbsentBoardOptions {
 export interface DeviceListOptions extends DeviceOptions {
   /** Also gives devices that are not available, which may still serve to compile for. */
   readonly includeUnavailable?: boolean;
+  /**
+   * `pocld` servers, as `'host'` or `'host:port'`, whose devices come ahead of this machine's.
+   * Variable: `CLHOST_SERVERS`.
+   */
+  readonly servers?: readonly string[];
 }
 
 /** A driver that gave no platform, or a part of one that could not be used. */
@@ -65,11 +71,12 @@ export function platformIds(platforms: readonly { readonly info: PlatformInfo }[
 }
 
 const listing = ['loader', ...absentBoardNames] as const;
-type Listing = Partial<Record<(typeof listing)[number], unknown>>;
+const deviceListing = [...listing, 'includeUnavailable', 'servers'] as const;
+type Listing = Partial<Record<(typeof deviceListing)[number], unknown>>;
 
 function takeInventory(options: Listing): Promise<Inventory> {
   const host = (real: Inventory): Device => pick(preferredDevice(), real);
-  return withAbsentBoards(options, () => findRealDevices(options.loader), host);
+  return withAbsentBoards(options, () => findRealDevices(options), host);
 }
 
 /** A simulator that was asked for comes first, and a board that is not there last. */
@@ -77,11 +84,15 @@ function rank({ simulated, offline, type }: Device): number {
   return simulated ? -1 : offline ? bestFirst.length : bestFirst.indexOf(type);
 }
 
-async function findRealDevices(loader: unknown): Promise<Inventory> {
+async function findRealDevices({ loader, servers }: Listing): Promise<Inventory> {
   if (loader !== undefined && loader !== 'system' && loader !== 'direct') {
     throw invalidValue('loader', "'system' or 'direct'", loader);
   }
-  const { platforms, faults } = await scan(loader);
+  const [remote, { platforms: local, faults }] = await Promise.all([
+    serverPlatforms(servers),
+    scan(loader),
+  ]);
+  const platforms = [...remote, ...local];
   const ids = platformIds(platforms);
   const entries = platforms.map((driver, index) => {
     const entry = wrapped.get(driver) ?? wrapPlatform(driver, ids[index] as string);
@@ -161,7 +172,7 @@ export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]>
 
 /** The available devices. With no driver installed, that is `[]`. */
 export async function getDevices(options?: DeviceListOptions): Promise<Device[]> {
-  const given = checkOptions(options, ['type', ...listing, 'includeUnavailable'], 'getDevices');
+  const given = checkOptions(options, ['type', ...deviceListing], 'getDevices');
   const everything = checkBoolean(given.includeUnavailable, "getDevices: 'includeUnavailable'");
   const devices = ofType((await takeInventory(given)).devices, given.type);
   return everything ? devices : devices.filter(isAvailable);
@@ -183,7 +194,7 @@ export async function getDevice(
   query: string | undefined = preferredDevice(),
   options?: Omit<DeviceListOptions, 'type'>,
 ): Promise<Device> {
-  const given = checkOptions(options, [...listing, 'includeUnavailable'], 'getDevice');
+  const given = checkOptions(options, deviceListing, 'getDevice');
   const everything = checkBoolean(given.includeUnavailable, "getDevice: 'includeUnavailable'");
   return pick(query, await takeInventory(given), everything);
 }
