@@ -28,16 +28,16 @@ export interface DeviceOptions extends AbsentBoardOptions {
   readonly type?: DeviceFilter;
   /** Use one route only. By default both are searched, and a device appears once. */
   readonly loader?: Loader;
-}
-
-export interface DeviceListOptions extends DeviceOptions {
-  /** Also gives devices that are not available, which may still serve to compile for. */
-  readonly includeUnavailable?: boolean;
   /**
    * `pocld` servers, as `'host'` or `'host:port'`, whose devices come ahead of this machine's.
    * Variable: `CLHOST_SERVERS`.
    */
   readonly servers?: readonly string[];
+}
+
+export interface DeviceListOptions extends DeviceOptions {
+  /** Also gives devices that are not available, which may still serve to compile for. */
+  readonly includeUnavailable?: boolean;
 }
 
 /** A driver that gave no platform, or a part of one that could not be used. */
@@ -70,9 +70,8 @@ export function platformIds(platforms: readonly { readonly info: PlatformInfo }[
   });
 }
 
-const listing = ['loader', ...absentBoardNames] as const;
-const deviceListing = [...listing, 'includeUnavailable', 'servers'] as const;
-type Listing = Partial<Record<(typeof deviceListing)[number], unknown>>;
+const listing = ['loader', 'servers', ...absentBoardNames] as const;
+type Listing = Partial<Record<(typeof listing)[number], unknown>>;
 
 function takeInventory(options: Listing): Promise<Inventory> {
   const host = (real: Inventory): Device => pick(preferredDevice(), real);
@@ -172,7 +171,7 @@ export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]>
 
 /** The available devices. With no driver installed, that is `[]`. */
 export async function getDevices(options?: DeviceListOptions): Promise<Device[]> {
-  const given = checkOptions(options, ['type', ...deviceListing], 'getDevices');
+  const given = checkOptions(options, ['type', ...listing, 'includeUnavailable'], 'getDevices');
   const everything = checkBoolean(given.includeUnavailable, "getDevices: 'includeUnavailable'");
   const devices = ofType((await takeInventory(given)).devices, given.type);
   return everything ? devices : devices.filter(isAvailable);
@@ -194,7 +193,7 @@ export async function getDevice(
   query: string | undefined = preferredDevice(),
   options?: Omit<DeviceListOptions, 'type'>,
 ): Promise<Device> {
-  const given = checkOptions(options, deviceListing, 'getDevice');
+  const given = checkOptions(options, [...listing, 'includeUnavailable'], 'getDevice');
   const everything = checkBoolean(given.includeUnavailable, "getDevice: 'includeUnavailable'");
   return pick(query, await takeInventory(given), everything);
 }
