@@ -85,7 +85,7 @@ async function librariesUsed(
     !included.some((name) => name.startsWith(ownPrefix) || registered.has(name))
   )
     return [];
-  const builtInLibraries: DeviceLibrary[] = await Promise.resolve([]);
+  const { builtInLibraries } = await import('../devicelib/index.js');
   const all = [...builtInLibraries, ...registered.values()];
   const declares = (header: string): boolean =>
     imports.size > 0 && !!header.match(/\w+(?=\s*\()/g)?.some((name) => imports.has(name));

@@ -10,10 +10,10 @@ import type { CompileRequest } from '../toolchain/toolchain.js';
 import { warnOnce } from '../warning.js';
 import { BuildError } from './build-error.js';
 import { unpack, type Image } from './container.js';
+import { crashOn } from './isolation.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
 import { assertTakesSpirv, isSpirv, readSpirv } from './spirv.js';
-import { crashOn } from './trial.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 

@@ -5,6 +5,7 @@ import { OpenCLError } from '../../ffi/index.js';
 import { intelSignatures } from '../board/intel-binary.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, describeTarget, type Device } from '../device/device.js';
+import { withAsserts } from '../devicelib/assert-source.js';
 import { noteUse } from '../library/cache.js';
 import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
@@ -83,9 +84,10 @@ interface Build extends Job {
 
 async function key(owner: ContextState, device: Device, job: Job): Promise<Build> {
   const { compilerMode, compileCommand } = owner.settings;
-  const plain = await recipeFor(device, job.request, compileCommand);
-  const request = await withDeviceLibraries(job.request, plain.headers.inclusions, job.devices);
-  const recipe = request === job.request ? plain : await recipeFor(device, request, compileCommand);
+  const given = withAsserts(job.request, job.file);
+  const plain = await recipeFor(device, given, compileCommand);
+  const request = await withDeviceLibraries(given, plain.headers.inclusions, job.devices);
+  const recipe = request === given ? plain : await recipeFor(device, request, compileCommand);
   const toolchain = toolchainFor(owner, device, recipe, request);
   const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!toolchain?.command;
   const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };

@@ -1,16 +1,15 @@
 /** The toolchain that is the driver's own compiler. */
 import pLimit from 'p-limit';
-import { CL, maxThreads } from '../../ffi/internal.js';
+import { maxThreads } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { kernelParameters } from '../kernel/reflection.js';
 import type { Signature } from '../kernel/signature.js';
 import { names } from '../library/files.js';
+import { isolating } from '../program/isolation.js';
 import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
-import { looksRecursive } from '../program/recursion.js';
 import { readSpirv } from '../program/spirv.js';
-import { crashOn } from '../program/trial.js';
 import { repairEmptyArgumentLists } from '../quirks.js';
 import { withHeadersOnDisk } from './embedded.js';
 import { withIncludePaths } from './include-paths.js';
@@ -28,14 +27,6 @@ import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
-
-/** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
-function hazardOf({ source, spirv, objects }: CompileRequest): string | undefined {
-  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
-  if (looksRecursive(source)) return 'OpenCL C has no recursion: write a loop';
-  if (spirv) return 'Check the module with spirv-val';
-  return objects && 'Is a function defined twice?';
-}
 
 export function driverToolchain(owner: ContextState, device: Device): Toolchain {
   function measurer(request: CompileRequest): Measure {
@@ -105,19 +96,14 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
     });
   }
 
+  const compileSafely = isolating(owner, device, (request, { salt }) => compile(request, salt));
+
   return {
     command: null,
     scripts: (request, headerPaths): Record<string, string> =>
       isWholeSource(request)
         ? { [names.script]: driverScript(normalOptions(request), headerPaths) }
         : {},
-    compile: (request, { salt }) =>
-      limit(async () => {
-        const hazard = hazardOf(request);
-        const crash = hazard && (await crashOn(device, request));
-        if (!crash) return compile(request, salt);
-        const reason = `its compiler crashes (${crash}). ${hazard}`;
-        return { status: CL.BUILD_PROGRAM_FAILURE, log: '', reason };
-      }),
+    compile: (request, control) => limit(compileSafely, request, control),
   };
 }
