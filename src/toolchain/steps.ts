@@ -13,12 +13,17 @@ export type Outcome = { readonly log: string } & (
 
 export const argumentInfo = '-cl-kernel-arg-info';
 
+/** The standard's options for linking an executable. They allow liberties, and demand none. */
+const liberty =
+  /^-cl-(denorms-are-zero|no-signed-zeros|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|no-subgroup-ifp)$/;
+
 /**
- * PoCL keeps argument information only if the linker is told to, and takes options for arithmetic only
- * after `-enable-link-options`. Intel's linker refuses both. So they are tried in turn.
+ * PoCL keeps argument information only if the linker is told to, which Intel's linker refuses. And PoCL
+ * refuses the standard's options. So these are tried in turn.
  */
 function linkFlagVariants(flags: readonly string[]): (readonly string[])[] {
-  return [[...flags, argumentInfo], flags, ['-enable-link-options', ...flags, argumentInfo]];
+  const strict = flags.filter((flag) => !liberty.test(flag));
+  return [[...flags, argumentInfo], flags, [...strict, argumentInfo]];
 }
 
 class Steps {
