@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** Sub-devices. Like the devices that they are parts of, they last as long as the process. */
 import { CL, listHandles, OpenCLError, type cl_device_id } from '../../ffi/internal.js';
 import { readDeviceInfo } from '../../icd/internal.js';

@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** Objects that other code made. Each is retained here and released on disposal, as our own are. */
 import {
   CL,

@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** A foreign library's commands as one command of ours. */
 import { CL, type cl_command_queue, type cl_event, type cl_mem } from '../../ffi/index.js';
 import { Context } from '../context/context.js';

@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** What becomes of the device times of a profiling queue: the summary, and the trace. */
 import type { Device } from '../device/device.js';
 import type { Command, Profile, Work } from '../queue/command.js';

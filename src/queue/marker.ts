@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** Markers and barriers: commands that do nothing but wait. */
 import { checkOptions } from '../input.js';
 import { internal } from '../lifetime/internal.js';

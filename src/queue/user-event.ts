@@ -1,4 +1,3 @@
-// @ts-nocheck until the core has its hooks
 /** User events. All waiting is done on the host, so one is a command that no driver ever sees. */
 import { OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
