@@ -3,8 +3,10 @@ import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import type { GlobalMemory } from '../board/description.js';
 import { elf32Magic } from '../board/elf.js';
-import { intelIdentity, readIntelBinary } from '../board/intel-binary.js';
+import { intelIdentity, intelSignatures, readIntelBinary } from '../board/intel-binary.js';
 import { reading } from '../board/unreadable.js';
+import { bundleFormat, readBundle } from '../bundle/format.js';
+import { summaryOf, type BundleImage, type StoredImage } from '../bundle/image.js';
 import { withoutRecord } from '../devicelib/assert.js';
 import { mismatch } from '../input.js';
 import type { Signature } from '../kernel/signature.js';
@@ -23,6 +25,8 @@ export type BinaryFormat =
 export interface BinaryKernel extends Signature {
   /** The names of the parameters that the runtime passes, for `printf` or `assert`. */
   readonly hiddenParameters: readonly string[];
+  /** Set if a bundle has it only as source or bitcode: `parameters` is empty and tells nothing. */
+  readonly parametersUnknown?: true;
 }
 
 /** What a binary says about itself. Whatever its format does not tell is undefined. */
@@ -46,6 +50,8 @@ export interface BinaryDescription {
   readonly kernels: readonly BinaryKernel[];
   /** The named sections of Intel's files, with their sizes in bytes. */
   readonly sections?: readonly { readonly name: string; readonly size: number }[];
+  /** Those of a bundle. */
+  readonly images?: readonly BundleImage[];
   /** The functions that SPIR-V needs from another program. */
   readonly imports?: readonly string[];
   /** SPIR-V's specialization constants. */
@@ -71,8 +77,31 @@ function startsWith(...marks: string[]): Reader['recognises'] {
   return (bytes) => marks.some((mark) => bytes.toString('latin1', 0, mark.length) === mark);
 }
 
-function checksumOf(bytes: Buffer): string {
+function checksumOf(bytes: Uint8Array): string {
   return createHash('sha256').update(bodyOf(bytes)).digest('hex');
+}
+
+function signaturesOf({ format, code }: StoredImage): readonly Signature[] {
+  if (format === 'spirv') return readSpirv(code).signatures;
+  const isOurs = isSealed(containerFormat, code);
+  return (isOurs ? readContainer(code, checksumOf(code)).signatures : intelSignatures(code)) ?? [];
+}
+
+function describeBundle(bytes: Buffer): Found {
+  const images = readBundle(bytes, checksumOf(bytes), 'The bundle');
+  const listed = images.flatMap(({ kernels }) => kernels);
+  const kernels = [
+    ...listed.map((name) => ({ name, parameters: [], parametersUnknown: true }) as const),
+    // The last of a name counts, and a native image tells more than SPIR-V.
+    ...images.filter(({ format }) => format === 'spirv').flatMap(signaturesOf),
+    ...images.filter(({ format }) => format === 'native').flatMap(signaturesOf),
+  ];
+  return {
+    format: 'bundle',
+    version: String(bundleFormat.version),
+    images: images.map(summaryOf),
+    kernels: [...new Map(kernels.map((kernel) => [kernel.name, kernel])).values()],
+  };
 }
 
 const readers: readonly Reader[] = [
@@ -113,17 +142,18 @@ const readers: readonly Reader[] = [
       };
     },
   },
+  { name: 'bundle', recognises: (bytes) => isSealed(bundleFormat, bytes), read: describeBundle },
   { name: 'PTX text', recognises: isPtx, read: (bytes) => ({ format: 'ptx', ...readPtx(bytes) }) },
 ];
 
-function kernelOf({
-  name,
-  parameters,
-  hiddenParameters = [],
-}: Found['kernels'][number]): BinaryKernel {
-  const passed = withoutRecord(parameters);
-  const records = parameters.slice(passed.length).map((parameter) => parameter.name);
-  return { name, parameters: passed, hiddenParameters: [...hiddenParameters, ...records] };
+function kernelOf(kernel: Found['kernels'][number]): BinaryKernel {
+  const parameters = withoutRecord(kernel.parameters);
+  const records = kernel.parameters.slice(parameters.length).map(({ name }) => name);
+  return {
+    ...kernel,
+    parameters,
+    hiddenParameters: [...(kernel.hiddenParameters ?? []), ...records],
+  };
 }
 
 /**

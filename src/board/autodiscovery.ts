@@ -37,10 +37,9 @@ class Fields {
   }
 
   word(what: string): string {
-    if (!this.hasMore) throw new Unreadable(`has a group that ends before ${this.#next(what)}`);
     const word = this.#pattern.exec(this.text)?.[0];
-    if (word === undefined) throw new Unreadable(`is cut short before ${this.#next(what)}`);
     this.#taken++;
+    if (word === undefined) throw new Unreadable(`ends before field ${this.#taken}, ${what}`);
     return word;
   }
 
@@ -54,13 +53,12 @@ class Fields {
     for (let index = 0; index < count; index++) this.word(what);
   }
 
-  /** Skips the fields of the group that `read` does not know. */
+  /** Skips the fields that `read` does not know. Like Intel's runtime, it allows a size that is too small. */
   group<Item>(size: number, what: string, read: () => Item): Item {
     const outer = this.#end;
-    this.#end = Math.min(outer, this.#taken + size);
-    const end = this.#taken + size;
+    this.#end = this.#taken + size;
     const item = read();
-    this.skip(end - this.#taken, `the rest of ${what}`);
+    this.skip(this.#end - this.#taken, `the rest of ${what}`);
     this.#end = outer;
     return item;
   }
@@ -83,10 +81,6 @@ class Fields {
   table<Item>(what: string, count: number, read: () => Item): Item[] {
     const size = this.number(`the size of each of the ${what}`);
     return this.repeat(count, () => this.group(size, `one of the ${what}`, read));
-  }
-
-  #next(what: string): string {
-    return `field ${this.#taken + 1}, ${what}`;
   }
 }
 
@@ -130,11 +124,21 @@ function readParameter(fields: Fields, hasNames: boolean): BoardParameter {
 
 function readKernel(fields: Fields, hasNames: boolean): BoardKernel {
   const name = fields.word("a kernel's name");
-  fields.skip(9, `a hardware detail of kernel ${describe(name)}`);
+  fields.skip(5, "a kernel's registers");
+  const ignoresGroup = fields.number('whether a kernel ignores its work-group');
+  if (fields.number('whether a kernel ignores its work-item') && !ignoresGroup)
+    throw new Unreadable(`has kernel ${describe(name)} ignore its work-item, but not its group`);
+  fields.skip(2, "a kernel's lanes and counters");
   const all = fields.list('parameters', () => readParameter(fields, hasNames));
-  const prints = fields.number('the number of printf formats') > 0;
+  const formatCount = fields.number('the number of printf formats');
+  fields.table('printf formats', formatCount, () => fields.skip(2, 'a printf format'));
+  const localCount = fields.number('the number of local memories');
+  fields.table('local memories', localCount, () => fields.skip(2, 'a local memory'));
+  fields.skip(3, 'the required work-group size');
+  fields.skip(fields.number('the number of dimensions'), 'the largest work-group size');
+  fields.skip(2, "a limit of a kernel's range");
   // Without names, only their place at the end tells the hidden ones.
-  if (!hasNames && prints)
+  if (!hasNames && formatCount > 0)
     return { name, parameters: all.slice(0, -2), hiddenParameters: printfParameters };
   return {
     name,

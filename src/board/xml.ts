@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module';
-import type * as FastXmlParser from 'fast-xml-parser';
 import { Unreadable } from './unreadable.js';
+import xmlLibrary from './xml-library.cjs';
 
 export interface XmlElement {
   readonly attributes: Readonly<Record<string, string | undefined>>;
@@ -19,9 +18,8 @@ function elementOf(parsed: Parsed): XmlElement {
 }
 
 function parse(text: string): Parsed {
-  // Loaded only now, which spares every start-up.
-  const library = createRequire(import.meta.url)('fast-xml-parser') as typeof FastXmlParser;
-  const parser = new library.XMLParser({
+  const { XMLParser } = xmlLibrary();
+  const parser = new XMLParser({
     ignoreAttributes: false,
     attributeNamePrefix: '',
     attributesGroupName: '$',
