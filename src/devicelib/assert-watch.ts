@@ -65,7 +65,7 @@ export function watchAsserts(
   let own: AssertRecord | undefined;
   let isBlank = false;
   let cancelHook: (() => void) | undefined;
-  const watched: Partial<Work<void>> & Record<string, unknown> = {
+  const watched: Partial<Work<void>> = {
     repeats: undefined,
     enqueue(queue, event) {
       if (!own) (own = AssertRecord.take(owner)).hold();
