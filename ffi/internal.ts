@@ -9,7 +9,7 @@ export { maxThreads } from './off-thread.js';
 export { withProcessLock } from './process-lock.js';
 export * from './query.js';
 export { copyCall, runSequence } from './sequence.js';
-export { coreVersionOf } from './table.js';
+export { coreVersionOf, failure, unchecked } from './table.js';
 export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';
 export { withThreadStacks } from './thread-stack.js';

@@ -51,6 +51,20 @@ function checked(name: FunctionName, address: bigint): NativeFunction {
   }
 }
 
+/**
+ * For the launch path: `name` with every pointer as an integer, which koffi converts faster, and with
+ * its status as the result. Undefined if the function has no address in this process.
+ */
+export function unchecked(
+  cl: FunctionTable,
+  name: FunctionName,
+): ((...args: (number | bigint)[]) => number) | undefined {
+  const address = cl.addressOf(name);
+  const [result, parameters, status] = signatures[name];
+  const integers = parameters.map((type) => (type === 'void *' ? 'uintptr_t' : type));
+  return address ? (bind(address, [result, integers, status]) as never) : undefined;
+}
+
 function checkedOffThread(name: FunctionName, address: bigint): NativeFunction {
   const signature = signatures[name];
   return async (...args) => {

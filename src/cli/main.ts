@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { buildCommand } from './build.js';
 import { devicesCommand } from './devices.js';
+import { doctorCommand } from './doctor.js';
 import { libraryCommand } from './library.js';
 import { typesCommand } from './types.js';
 
@@ -13,6 +14,7 @@ try {
     .description('An OpenCL host runtime for Node.')
     .version(version)
     .addCommand(devicesCommand())
+    .addCommand(doctorCommand())
     .addCommand(buildCommand())
     .addCommand(libraryCommand())
     .addCommand(typesCommand())

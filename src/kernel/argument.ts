@@ -91,20 +91,30 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
         : '';
     return mismatch(subject, `a buffer${elementsOf(slot)}`, value, advice);
   };
+  const { readOnly } = parameter;
+  let acceptedType: ElementType | undefined;
+  let acceptedSize = 0;
+  const accept = (buffer: DeviceBuffer): void => {
+    if (!suits(slot, buffer[element])) throw refuse(buffer);
+    const { size } = buffer[internal];
+    assertWholeElements(slot, size);
+    if (size > limit) {
+      throw new RangeError(
+        `${subject} can hold ${limit} bytes on this device, but got ${size}. ` +
+          'Declare it `global const`.',
+      );
+    }
+    acceptedType = buffer[element];
+    acceptedSize = size;
+  };
   return {
     check(value, { accesses }) {
       if (value === null) return null;
-      if (!(value instanceof DeviceBuffer) || !suits(slot, value[element])) throw refuse(value);
+      if (!(value instanceof DeviceBuffer)) throw refuse(value);
       const memory = value[internal];
-      memory.assertUsable(subject, owner);
-      assertWholeElements(slot, memory.size);
-      if (memory.size > limit) {
-        throw new RangeError(
-          `${subject} can hold ${limit} bytes on this device, but got ${memory.size}. ` +
-            'Declare it `global const`.',
-        );
-      }
-      accesses.push(parameter.readOnly ? memory.reading : memory.updating);
+      if (value[element] !== acceptedType || memory.size !== acceptedSize) accept(value);
+      if (memory.disposed || memory.owner !== owner) memory.assertUsable(subject, owner);
+      accesses.push(readOnly ? memory.reading : memory.updating);
       return memory;
     },
     set(kernel, memory) {

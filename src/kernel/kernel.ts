@@ -33,8 +33,7 @@ export function createKernel(
     const { owner } = resource;
     const options = checkOptions(range, rangeOptions, name);
     const placement = place(owner, options, name);
-    resource.assertUsable(name);
-    placement.queue.assertUsable(name, owner);
+    if (placement.queue.owner !== owner) placement.queue.assertUsable(name, owner);
     const kernel = variants[placement.queue.deviceIndex];
     if (!kernel) {
       throw new TypeError(

@@ -1,6 +1,5 @@
 /** One kernel on one device, and the work of launching it. */
 import {
-  addressOf,
   CL,
   queryIntegers,
   type cl_command_queue,
@@ -16,24 +15,10 @@ import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../memory/history.js';
 import type { Work } from '../queue/command.js';
 import { createBinder, type Binder, type Footprint } from './argument.js';
+import { dispatcher, type Dispatch } from './dispatch.js';
 import { indirectBinder } from './indirect.js';
-import { checkWorkSizes, type WorkLimits, type WorkSizes } from './range.js';
+import { sizeChecker, type WorkSizes } from './range.js';
 import { declarationOf, type Parameter, type Signature } from './signature.js';
-
-/** Three `size_t` each for the global size, the local size and the offset. */
-const sizes = new DataView(new ArrayBuffer(9 * 8));
-const sizeAddresses = [0n, 24n, 48n].map((offset) => addressOf(sizes) + offset);
-
-function sizeArray(slot: number, values: readonly number[] | undefined): Pointer {
-  if (!values) return null;
-  let at = slot * 24;
-  for (const value of values) {
-    sizes.setUint32(at, value, true);
-    sizes.setUint32(at + 4, value / 0x1_0000_0000, true);
-    at += 8;
-  }
-  return sizeAddresses[slot] as bigint;
-}
 
 export interface KernelHome {
   readonly owner: ContextState;
@@ -49,12 +34,13 @@ interface Handles {
 export class DeviceKernel {
   /** Those that the caller passes: a kernel that asserts has one more. */
   readonly #parameters: readonly Parameter[];
-  readonly #limits: WorkLimits;
   /** One for each parameter, and one for `indirect`. */
   readonly #binders: readonly Binder[];
   /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
   readonly #current: unknown[];
   readonly #ownLocalBytes: number;
+  readonly #checkSizes: (range: object) => WorkSizes;
+  readonly #dispatch: Dispatch;
 
   /** Without `handles`, launches are checked and then do nothing. */
   constructor(
@@ -75,12 +61,13 @@ export class DeviceKernel {
         : [];
     const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
     const site = { owner, device, kernelName: name };
-    this.#limits = {
+    this.#dispatch = dispatcher(owner.cl);
+    this.#checkSizes = sizeChecker({
       name,
       info: (backing.host ?? device).info,
       nonUniform,
       requiredLocal: required[0] ? required : undefined,
-    };
+    });
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
@@ -100,7 +87,7 @@ export class DeviceKernel {
         `${name}: takes ${count} after the range (${list}), but got ${args.length}.`,
       );
     }
-    const workSizes = checkWorkSizes(range, this.#limits);
+    const workSizes = this.#checkSizes(range);
     const footprint: Footprint = { accesses: [], localBytes: this.#ownLocalBytes };
     if (range.indirect !== undefined) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
@@ -114,7 +101,7 @@ export class DeviceKernel {
         `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
       );
     }
-    if (!this.handles || workSizes.global.includes(0)) return { name, accesses: [], uses: program };
+    if (!this.handles || workSizes.empty) return { name, accesses: [], uses: program };
     const launch = new Launch(this, name, program, footprint.accesses, workSizes, args);
     if (parameters === this.signature.parameters) return launch;
     return watchAsserts(launch, this.home.owner, this, parameters.length);
@@ -141,18 +128,7 @@ export class DeviceKernel {
       (this.#binders[index] as Binder).set(kernel, value);
       current[index] = value;
     }
-    const { global, local, offset } = workSizes;
-    this.home.owner.cl.clEnqueueNDRangeKernel(
-      queue,
-      kernel,
-      global.length,
-      sizeArray(2, offset),
-      sizeArray(0, global),
-      sizeArray(1, local),
-      0,
-      null,
-      event,
-    );
+    this.#dispatch(queue, kernel, workSizes, event);
   }
 }
 
@@ -168,8 +144,10 @@ class Launch implements Work<void> {
 
   repeats(earlier: Work): boolean {
     if (!(earlier instanceof Launch) || earlier.kernel !== this.kernel) return false;
-    const [ours, theirs] = [this.accesses, earlier.accesses];
-    return ours.length === theirs.length && ours.every((access, at) => access === theirs[at]);
+    const { accesses } = this;
+    for (let at = 0; at < accesses.length; at++)
+      if (accesses[at] !== earlier.accesses[at]) return false;
+    return accesses.length === earlier.accesses.length;
   }
 
   enqueue(queue: cl_command_queue, event: Pointer): void {

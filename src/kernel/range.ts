@@ -25,6 +25,7 @@ export interface WorkSizes {
   readonly global: readonly number[];
   readonly local: readonly number[] | undefined;
   readonly offset: readonly number[] | undefined;
+  readonly empty: boolean;
 }
 
 export interface WorkLimits {
@@ -76,10 +77,9 @@ function localProblem(
   return undefined;
 }
 
-export function checkWorkSizes(
-  range: { readonly global?: unknown; readonly local?: unknown; readonly offset?: unknown },
-  limits: WorkLimits,
-): WorkSizes {
+type Given = Partial<Record<'global' | 'local' | 'offset', unknown>>;
+
+function checkWorkSizes(range: Given, limits: WorkLimits): WorkSizes {
   const { name, info, requiredLocal } = limits;
   const global = extent(range.global, name, 'global');
   const { length } = global;
@@ -105,5 +105,28 @@ export function checkWorkSizes(
       `${name}: the range may have over ${maxGroupsOnCpu} work-groups. Give a larger 'local'.`,
     );
   }
-  return { global, local, offset };
+  return { global, local, offset, empty: total === 0 };
+}
+
+function isUnchanged(given: unknown, checked: readonly number[] | undefined): boolean {
+  if (!checked || !Array.isArray(given))
+    return given === checked?.[0] && (checked?.length ?? 1) === 1;
+  return given.length === checked.length && checked.every((size, index) => size === given[index]);
+}
+
+/** Gives the same object for as long as the sizes stay the same, as they do in most loops. */
+export function sizeChecker(limits: WorkLimits): (range: Given) => WorkSizes {
+  let last: WorkSizes | undefined;
+  let givenLocal: WorkSizes['local'];
+  return ({ global, local, offset }) => {
+    const unchanged =
+      last &&
+      isUnchanged(global, last.global) &&
+      isUnchanged(local, givenLocal) &&
+      isUnchanged(offset, last.offset);
+    if (unchanged) return last as WorkSizes;
+    last = checkWorkSizes({ global, local, offset }, limits);
+    givenLocal = local === undefined ? undefined : last.local;
+    return last;
+  };
 }

@@ -104,13 +104,14 @@ export function submit<Result>(
   { queue, after }: Placement,
   work: Work<Result>,
 ): Completion<Result> {
-  try {
-    work.uses?.assertUsable(work.name, owner);
-    for (const { memory } of work.accesses) memory.assertUsable(work.name, owner);
-    queue.assertUsable(work.name, owner);
-  } catch (error) {
+  const { uses, accesses } = work;
+  let usable = !owner.closed && !queue.disposed && queue.owner === owner;
+  if (uses) usable &&= !uses.disposed && uses.owner === owner;
+  for (const { memory } of accesses) usable &&= !memory.disposed && memory.owner === owner;
+  if (!usable) {
     work.cleanUp?.();
-    throw error;
+    const needs = [uses, ...accesses.map(({ memory }) => memory), queue];
+    for (const resource of needs) resource?.assertUsable(work.name, owner);
   }
   return new Completion(queue.submit(work, after));
 }

@@ -1,4 +1,5 @@
 import { syncBuiltinESMExports } from 'node:module';
+import timers from 'node:timers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Pool } from '../../dist/src/memory/pool.js';
@@ -33,8 +34,9 @@ onBothRoutes('recycled memory', basics, ({ context, kernels }) => {
 
 test('a pool gives each block out or back once, within its capacity and its time', () => {
   vi.useFakeTimers();
+  vi.spyOn(timers, 'setTimeout').mockImplementation(setTimeout);
   syncBuiltinESMExports();
-  onTestFinished(() => (vi.useRealTimers(), syncBuiltinESMExports()));
+  onTestFinished(() => (vi.restoreAllMocks(), vi.useRealTimers(), syncBuiltinESMExports()));
   const size = fc.constantFrom(1, 2, 30, 101);
   const step = fc.tuple(fc.constantFrom('put', 'put', 'take', 'wait', 'empty'), size);
   fc.assert(
