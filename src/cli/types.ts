@@ -1,13 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { createContext, getDevice, type Program } from '../index.js';
+import { addCompileFlags, buildOptionsOf, type CompileFlags } from './compile-flags.js';
 import { declarationsOf, heading } from './declarations.js';
 
-interface Options {
+interface Options extends CompileFlags {
   readonly device?: string;
-  readonly define?: readonly string[];
-  readonly include?: readonly string[];
-  readonly flags?: string;
   readonly check?: boolean;
   readonly json?: boolean;
 }
@@ -21,7 +19,7 @@ interface Outcome {
   readonly error?: string;
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const isStale = (status?: Status): boolean => status === 'missing' || status === 'out of date';
 
 /** As it was written, whatever an editor or git has done to its line ends. */
 async function readSaved(path: string): Promise<string | undefined> {
@@ -51,13 +49,7 @@ function report({ declarations, status, error }: Outcome): void {
   else console.error(`${declarations}: ${String(status)}. Run this command without --check.`);
 }
 
-const isStale = (status?: Status): boolean => status === 'missing' || status === 'out of date';
-
 async function types(files: readonly string[], options: Options): Promise<void> {
-  const { define = [], include = [], flags } = options;
-  const defines = Object.fromEntries(
-    define.map((text) => text.split(/=(.*)/s)).map(([name = '', value = '1']) => [name, value]),
-  );
   const context = await createContext({
     devices: [await getDevice(options.device)],
     compilerMode: 'online',
@@ -67,7 +59,7 @@ async function types(files: readonly string[], options: Options): Promise<void> 
   for (const file of files) {
     const declarations = `${file}.d.ts`;
     const result: Pick<Outcome, 'status' | 'error'> = await context
-      .buildFile(file, { flags, defines, includePaths: include })
+      .buildFile(file, buildOptionsOf(options))
       .then(async (program) => ({ status: await update(declarations, program, options) }))
       .catch((error: unknown) => ({ error: (error as Error).message }));
     const outcome = { file, declarations, ...result };
@@ -80,13 +72,10 @@ async function types(files: readonly string[], options: Options): Promise<void> 
 }
 
 export function typesCommand(): Command {
-  return new Command('types')
+  return addCompileFlags(new Command('types'))
     .description("write TypeScript declarations of a file's kernels, as the driver sees them")
     .argument('<file...>', 'each FILE.cl gets a FILE.cl.d.ts')
     .option('--device <device>', 'an id, a type, or part of a name (default: the best device)')
-    .option('-D, --define <name[=value]>', 'define a macro', collect)
-    .option('-I, --include <folder>', 'search a folder for headers', collect)
-    .option('--flags <flags>', 'other compiler options')
     .option('--check', 'write nothing, and fail if a declaration file is missing or out of date')
     .option('--json', 'print the outcome as JSON')
     .action(types);
