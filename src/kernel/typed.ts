@@ -1,4 +1,6 @@
 /** What each parameter takes, for the compiler. argument.ts makes the same checks at run time. */
+import type { DeviceImage } from '../image/image.js';
+import type { Sampler } from '../image/sampler.js';
 import type { DeviceBuffer, HostArray } from '../memory/buffer.js';
 import type { ArrayOf, TypedArray, TypeName } from '../memory/element.js';
 import type { LocalMemory } from '../memory/local.js';
@@ -27,7 +29,9 @@ type IsVague<Given extends Argument[]> = number extends Given['length']
   ? true
   : TypedArray extends Given[number]
     ? true
-    : false;
+    : DeviceImage extends Given[number]
+      ? true
+      : false;
 
 type ArgumentsFor<Declarations extends readonly string[]> = {
   -readonly [Index in keyof Declarations]: ArgumentFor<Words<Declarations[Index]>>;
@@ -52,10 +56,18 @@ type ArgumentFor<All extends string[]> =
     : never;
 
 type Integer = 'char' | 'short' | 'int' | 'long';
-type ImageName = `image${1 | 2 | 3}d${'' | '_array' | '_buffer'}_t`;
+
+interface Objects {
+  image1d_t: DeviceImage<'1d'>;
+  image2d_t: DeviceImage<'2d'>;
+  image3d_t: DeviceImage<'3d'>;
+  image1d_array_t: DeviceImage<'1d-array'>;
+  image2d_array_t: DeviceImage<'2d-array'>;
+  sampler_t: Sampler;
+}
 
 /** The usual name of a built-in type, else `'unknown'`. */
-type Resolved<Type> = Type extends TypeName | ImageName | 'sampler_t'
+type Resolved<Type> = Type extends TypeName | keyof Objects
   ? Type
   : Type extends 'unsigned'
     ? 'uint'
@@ -84,7 +96,9 @@ type BufferOf<Data extends TypedArray> =
 type ValueOf<Type> = Type extends TypeName
   ? | (Type extends `${string}${2 | 3 | 4 | 8 | 16}` ? readonly Lane<Type>[] : Lane<Type>)
     | Bits<Type>
-  : Argument;
+  : Type extends keyof Objects
+    ? Objects[Type]
+    : Argument;
 
 type Lane<Type> = Type extends `${'half' | 'float' | 'double'}${string}` ? number : number | bigint;
 
