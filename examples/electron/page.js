@@ -1,0 +1,63 @@
+/* global document, createImageBitmap, ImageData, opencl */
+const [original, result, file, filter, status] = [
+  'original',
+  'result',
+  'file',
+  'filter',
+  'status',
+].map((id) => document.getElementById(id));
+const brush = original.getContext('2d', { willReadFrequently: true });
+
+function say(text, failed = false) {
+  status.textContent = text;
+  status.classList.toggle('failed', failed);
+}
+
+function drawSample() {
+  Object.assign(original, { width: 720, height: 480 });
+  const sky = brush.createLinearGradient(0, 0, 0, 400);
+  sky.addColorStop(0, '#27408b');
+  sky.addColorStop(1, '#ff9e5e');
+  brush.fillStyle = sky;
+  brush.fillRect(0, 0, 720, 480);
+  brush.fillStyle = '#fff0b0';
+  brush.arc(480, 230, 80, 0, 2 * Math.PI);
+  brush.fill();
+  for (let ridge = 0; ridge < 4; ridge++) {
+    brush.fillStyle = `hsl(${300 - 40 * ridge} 45% ${48 - 12 * ridge}%)`;
+    for (let x = 0; x < 720; x++) {
+      const top =
+        270 + 50 * ridge + 30 * Math.sin(x / 90 + 2 * ridge) + 8 * Math.sin(x / 23 + ridge);
+      brush.fillRect(x, top, 1, 480);
+    }
+  }
+}
+
+let latest = 0;
+
+async function update() {
+  const request = ++latest;
+  const { width, height, data } = brush.getImageData(0, 0, original.width, original.height);
+  say('Filtering…');
+  const reply = await opencl.filter(filter.value, { width, height, data });
+  if (request !== latest) return;
+  if (reply.error) return say(reply.error, true);
+  Object.assign(result, { width, height });
+  result.getContext('2d').putImageData(new ImageData(reply.data, width, height), 0, 0);
+  const how = reply.origin === 'library' ? 'loaded from the library' : 'compiled here';
+  say(`${width} × ${height} pixels on ${reply.device}. The kernels were ${how}.`);
+}
+
+async function open([chosen]) {
+  if (!chosen) return;
+  const picture = await createImageBitmap(chosen).catch(() => undefined);
+  if (!picture) return say(`${chosen.name} is not a picture. Choose a PNG or JPEG file.`, true);
+  Object.assign(original, { width: picture.width, height: picture.height });
+  brush.drawImage(picture, 0, 0);
+  return update();
+}
+
+filter.addEventListener('change', update);
+file.addEventListener('change', () => open(file.files));
+drawSample();
+update();
