@@ -115,7 +115,7 @@ export function formatNamed(name: unknown, caller: string): Format {
 const supported = new WeakMap<ContextState, Map<string, readonly ImageFormat[]>>();
 
 function ask({ cl, handle, devices }: ContextState, type: number, flags: number): ImageFormat[] {
-  if (!devices.some(({ info }) => info.imageSupport)) return [];
+  if (!devices.every(({ info }) => info.imageSupport)) return [];
   const count = new Uint32Array(1);
   cl.clGetSupportedImageFormats(handle, flags, type, 0, null, count);
   const codes = new Uint32Array(2 * (count[0] as number));

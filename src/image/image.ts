@@ -5,6 +5,7 @@ import { Owned } from '../lifetime/owned.js';
 import { DeviceBuffer, element, type HostArray } from '../memory/buffer.js';
 import { sharesArray, type TypedArray } from '../memory/element.js';
 import type { Access } from '../memory/history.js';
+import { Memory } from '../memory/memory.js';
 import {
   arrayFor,
   checkArray,
@@ -148,7 +149,7 @@ export class DeviceImage<
     );
   }
 
-  /** Copies on the device: to an image of the same format and any kind, or packed into a buffer. */
+  /** Copies on the device: to an image of the same format, even this one, or packed into a buffer. */
   copyTo(target: DeviceImage<ImageKind, Data>, options?: ImageCopyOptions): Completion;
   copyTo(target: DeviceBuffer<Data>, options?: BufferCopyOptions): Completion;
   copyTo(target: unknown, options?: unknown): Completion {
@@ -174,6 +175,7 @@ export class DeviceImage<
       ['targetOrigin', checked.targetOrigin],
       part.region.size,
     );
+    if (image === part.image) return this.#shift(part, { image, region }, checked);
     return this.#submit(name, checked, () => copyWork(part, { image, region }));
   }
 
@@ -208,6 +210,21 @@ export class DeviceImage<
     const access = accessOf(part.image, 'fetch', part.region);
     const move = mover('clEnqueueReadImage', part);
     return this.#submit(caller, options, () => readRegion(caller, access, host, move, into));
+  }
+
+  /** By way of a buffer. OpenCL forbids overlaps, and Intel's driver sees them between layers too. */
+  #shift(from: ImagePart, to: ImagePart, options: Given): Completion {
+    const { owner } = from.image;
+    const placement = place(owner, options, 'copyTo');
+    from.image.assertUsable('copyTo');
+    const scratch = Memory.allocate(owner, bytesIn(from.region));
+    try {
+      const first = submit(owner, placement, toBufferWork(from, scratch.updating));
+      const second = { ...placement, after: [first[internal]] };
+      return submit(owner, second, { ...fromBufferWork(scratch.reading, to), name: 'copyTo' });
+    } finally {
+      scratch.dispose();
+    }
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */

@@ -2,8 +2,8 @@
 import type { cl_mem } from '../../ffi/index.js';
 import type { Access } from '../memory/history.js';
 import { sizesOf, type MoveRegion } from '../memory/region-transfer.js';
-import { accessOf, assertApart, pitchesOf, type Region } from '../memory/region.js';
-const handleOf = ({ memory }: Access): import('../../ffi/index.js').cl_mem => memory.root.handle as never;
+import { accessOf, pitchesOf, type Region } from '../memory/region.js';
+import { handleOf } from '../memory/transfer.js';
 import type { Work } from '../queue/command.js';
 import type { ImageMemory } from './memory.js';
 
@@ -64,7 +64,6 @@ export function fillWork(
 export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   const from = accessOf(source.image, 'read', source.region);
   const to = accessOf(target.image, 'overwrite', target.region);
-  assertApart('copyTo', source.region, from, to);
   return deviceWork('copyTo', [from, to], (queue, event) =>
     source.image.owner.cl.clEnqueueCopyImage(
       queue,

@@ -21,17 +21,17 @@ import {
 } from './region-transfer.js';
 import {
   accessOf,
-  assertApart,
   checkCounts,
   chosenRegion,
   counterpart,
   flatGrid,
+  overlaps,
   pitchesOf,
   volume,
   type Given,
   type Region,
 } from './region.js';
-const handleOf = ({ memory }: Access): import('../../ffi/index.js').cl_mem => memory.root.handle as never;
+import { handleOf } from './transfer.js';
 
 interface GridOptions extends RegionOptions {
   /** The width, height and depth that the buffer stands for, in elements. */
@@ -142,7 +142,9 @@ export function copyRect(
       `${name}: within one buffer, 'targetShape' must have the width and height of 'shape'.`,
     );
   }
-  assertApart(name, source, from, to);
+  if (memory.root === target.root && overlaps(source, from.start - to.start)) {
+    throw new RangeError(`${name}: the two boxes overlap. Copy through a second buffer.`);
+  }
   const enqueue: Work['enqueue'] = (queue, event) =>
     owner.cl.clEnqueueCopyBufferRect(
       queue,

@@ -39,6 +39,8 @@ export const hostOptions = [...regionOptions, 'hostShape', 'hostOrigin'] as cons
 export interface HostPart {
   readonly region: Region;
   readonly span: Uint8Array;
+  /** Of the span, whatever becomes of its memory. */
+  readonly length: number;
 }
 
 /** The driver's call, for host memory that starts at the region's first byte. */
@@ -70,7 +72,7 @@ export function hostPart(
     );
   }
   const [offset, length] = spanOf(region);
-  return { region, span: bytes.subarray(offset, offset + length) };
+  return { region, span: bytes.subarray(offset, offset + length), length };
 }
 
 /** An array that holds just `region`. */
@@ -85,21 +87,21 @@ export function writeRegion(
   host: HostPart,
   move: MoveRegion,
 ): Work<void> {
-  return writeFromHost(name, access, host.span, move(host.region));
+  return writeFromHost(name, access, host.span, move(host.region), host.length);
 }
 
 export function readRegion<Result>(
   name: string,
   access: Access,
-  { region, span }: HostPart,
+  { region, span, length }: HostPart,
   move: MoveRegion,
   result: Result,
 ): Work<Result> {
   if (!hasGaps(region) || !isCopied(span)) {
-    return readToHost(name, access, span, move(region), () => result);
+    return readToHost(name, access, span, move(region), () => result, length);
   }
   // A copy of the span would come back whole, over what the array has between the rows.
-  const [packed, { length }] = [new Uint8Array(bytesIn(region)), span];
+  const packed = new Uint8Array(bytesIn(region));
   return readToHost(name, access, packed, move({ ...region, shape: region.size }), () => {
     scatter(packed, intact(span, length, name), region);
     return result;

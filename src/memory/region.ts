@@ -142,23 +142,18 @@ export function accessOf(memory: Memory, kind: Access['kind'], region: Region): 
   return memory.access(partly ? 'update' : kind, ...spanOf(region));
 }
 
-/** Refuses a copy of `region` within one memory, unless `from` and `to` share no byte. */
-export function assertApart(caller: string, region: Region, from: Access, to: Access): void {
-  if (from.memory.root !== to.memory.root || volume(region.size) === 0) return;
+/** Whether two boxes like `region` share a byte, when one starts `distance` bytes after the other. */
+export function overlaps(region: Region, distance: number): boolean {
   const [row, slice] = pitchesOf(region);
-  const steps = [slice, row, 1];
-  const limits = [region.size[2], region.size[1], region.size[0] * region.unit];
-  // They meet if the distance between them is also one between two bytes of the box.
-  const spans = (distance: number, axis: number): boolean => {
-    const [step, limit] = [steps[axis], limits[axis] as number];
-    if (step === undefined) return distance === 0;
-    return [Math.floor(distance / step), Math.ceil(distance / step)].some(
-      (count) => Math.abs(count) < limit && spans(distance - count * step, axis + 1),
-    );
-  };
-  if (spans(from.start - to.start, 0)) {
-    throw new RangeError(`${caller}: the two regions overlap. Copy by way of other memory.`);
-  }
+  const [cells, rows, slices] = region.size;
+  // They do if that is also the distance between two bytes of one box.
+  const rests = (bytes: number, step: number, limit: number): number[] =>
+    [Math.floor(bytes / step), Math.ceil(bytes / step)]
+      .filter((count) => Math.abs(count) < limit)
+      .map((count) => bytes - count * step);
+  return rests(distance, slice, slices)
+    .flatMap((rest) => rests(rest, row, rows))
+    .some((rest) => Math.abs(rest) < cells * region.unit);
 }
 
 /** Spreads the `packed` rows of a region over its `span`. */
