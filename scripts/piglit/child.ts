@@ -3,7 +3,7 @@ import { readFileSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { createContext, getDevice, type Device } from 'clhost';
 import { execute, type Outcome } from './execute.js';
-import { isInScope, parseHeader, type Header } from './header.js';
+import { parseHeader, type Header } from './header.js';
 
 /** Kernels print to the standard output, so the outcomes take a channel of their own. */
 const channel = 3;
@@ -23,7 +23,7 @@ const context = await createContext({ devices: [device] });
 const source = header.sourceFile ? resolve(dirname(file), header.sourceFile) : file;
 const building = context.buildFile(source, { flags: flagsFor(header, device) });
 
-for (const test of header.cases.filter(isInScope)) {
+for (const test of header.cases) {
   const outcome = await context
     .scope(async () => {
       const kernel = (await building).kernels[test.kernel];

@@ -4,11 +4,13 @@ import type {
   Completion,
   Context,
   DeviceBuffer,
+  DeviceImage,
+  ImageOptions,
   Kernel,
   Parameter,
   TypeName,
 } from 'clhost';
-import { local } from 'clhost';
+import { local, sampler } from 'clhost';
 import type { DataArgument, HeaderArgument } from './argument.js';
 import { isNear, isWaived } from './compare.js';
 import { dataType, decode } from './data-type.js';
@@ -36,6 +38,17 @@ async function createBuffer(
   const buffer: DeviceBuffer = context.allocate(type.name, length);
   await (ArrayBuffer.isView(data) ? buffer.write(data) : buffer.as('uchar').fill(filler));
   return buffer;
+}
+
+/** An image's pixels start and end in a buffer, so that both are filled and compared alike. */
+async function createImage(
+  context: Context,
+  options: ImageOptions,
+  pixels: DeviceBuffer,
+): Promise<DeviceImage> {
+  const image: DeviceImage = context.createImage(options);
+  await image.write(await pixels.read());
+  return image;
 }
 
 /** As a user would write it: a number, an array of numbers, a buffer, local memory or null. */
@@ -102,13 +115,23 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
   for (const output of outputs) given[output.index] = { ...output, data: 'random' };
   for (const input of withData(test.inputs)) given[input.index] = input;
   let buffers: (DeviceBuffer | undefined)[] = [];
+  const images = new Map<number, DeviceImage>();
   for (const argument of Object.values(given)) {
-    const { kind, index, data } = argument;
-    if (kind === 'buffer' && data !== null) buffers[index] = await createBuffer(context, argument);
+    const { kind, index, data, image } = argument;
+    if (kind === 'value' || data === null) continue;
+    const buffer = (buffers[index] = await createBuffer(context, argument));
+    if (image) images.set(index, await createImage(context, image, buffer));
   }
 
-  const launch = (convert: typeof asDeclared): Completion =>
-    kernel(test.range, ...given.map((item, i) => convert(item, kernel.parameters[i], buffers[i])));
+  const launch = (convert: typeof asDeclared): Completion => {
+    const args = given.map(
+      (item, i) => images.get(i) ?? convert(item, kernel.parameters[i], buffers[i]),
+    );
+    for (const input of test.inputs) {
+      if (input.kind === 'sampler') args[input.index] = sampler(input.options);
+    }
+    return kernel(test.range, ...args);
+  };
   let completion: Completion;
   let refusal: string | undefined;
   try {
@@ -119,6 +142,7 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
     completion = launch(asParameter);
   }
   await completion;
+  for (const [index, image] of images) await buffers[index]?.write(await image.read());
 
   let waived: string | undefined;
   for (const output of outputs) {

@@ -83,8 +83,3 @@ export function parseHeader(text: string, path: string): Header {
     cases: tests.map((test) => parseCase(config, test)),
   };
 }
-
-/** Images and samplers are out of scope. */
-export function isInScope({ inputs, outputs }: Case): boolean {
-  return [...inputs, ...outputs].every((argument) => 'data' in argument);
-}

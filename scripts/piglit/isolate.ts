@@ -7,7 +7,7 @@ const child = fileURLToPath(new URL('child.ts', import.meta.url));
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
 export interface Run {
-  /** For the cases in scope that were reached, in order. */
+  /** For the cases that were reached, in order. */
   readonly outcomes: readonly Outcome[];
   /** How the process ended, if not by itself and with success. */
   readonly abort: string | undefined;

@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { getDevice } from 'clhost';
 import { program } from 'commander';
-import { isInScope, parseHeader } from './header.js';
+import { parseHeader } from './header.js';
 import { runIsolated } from './isolate.js';
 import { providePiglit } from './package.js';
 import { referenceFor } from './reference.js';
@@ -43,7 +43,7 @@ for (const [index, file] of files.entries()) {
   console.log(`[${index + 1}/${files.length}] ${relative(root, file)}`);
   const { cases } = parseHeader(readFileSync(file, 'utf8'), file);
   const reference = referenceFor(root, file, device, timeout);
-  const runnable = reference.overall !== 'skip' && cases.some(isInScope);
+  const runnable = reference.overall !== 'skip' && cases.length > 0;
   const run = runnable ? runIsolated(file, device.id, timeout) : { outcomes: [], abort: undefined };
   for (const note of tally.add(cases, reference, run)) console.log(note.replace(/^/gm, '    '));
 }

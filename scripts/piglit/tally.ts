@@ -1,12 +1,11 @@
 /** Sets clhost's outcomes beside the reference's, case by case. */
-import { isInScope, type Case } from './header.js';
+import type { Case } from './header.js';
 import type { Run } from './isolate.js';
 import type { Reference } from './reference.js';
 
 const labels = {
   files: 'files',
   cases: 'cases',
-  outOfScope: 'out of scope (images, samplers)',
   skipped: 'skipped by the reference',
   referenceFails: 'reference fails',
   referencePasses: 'reference passes',
@@ -29,15 +28,10 @@ export class Tally {
   add(cases: readonly Case[], reference: Reference, run: Run): string[] {
     const { counts } = this;
     const notes: string[] = [];
-    const outcomes = run.outcomes.values();
     counts.files++;
     for (const [index, test] of cases.entries()) {
       counts.cases++;
-      if (!isInScope(test)) {
-        counts.outOfScope++;
-        continue;
-      }
-      const { failure, refusal, waived } = outcomes.next().value ?? {
+      const { failure, refusal, waived } = run.outcomes[index] ?? {
         failure: run.abort ?? 'not run',
       };
       const verdict = reference.cases[index] ?? reference.overall;
@@ -58,11 +52,7 @@ export class Tally {
         if (!failure && waived) note('waived', `waived, as in the reference: ${waived}`);
       }
     }
-    if (
-      run.abort &&
-      reference.overall === 'pass' &&
-      run.outcomes.length === cases.filter(isInScope).length
-    ) {
+    if (run.abort && reference.overall === 'pass' && run.outcomes.length === cases.length) {
       counts.shortfalls++;
       notes.push(`SHORTFALL after the last case: ${run.abort}`);
     }

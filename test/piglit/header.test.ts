@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { parseArgument } from '../../scripts/piglit/argument.js';
 import { dataType, decode } from '../../scripts/piglit/data-type.js';
 import { halfBits, halfValue } from '../../scripts/piglit/half.js';
-import { isInScope, parseHeader } from '../../scripts/piglit/header.js';
+import { parseHeader } from '../../scripts/piglit/header.js';
 import { parseInteger, parseReal } from '../../scripts/piglit/literal.js';
 
 const seeded = { seed: 20260101, numRuns: 300 };
@@ -37,12 +37,18 @@ describe('a header', () => {
     expect(parseHeader(source, 'a.cl').cases[0].inputs[0].data).toEqual(Int32Array.of(1, 2));
   });
 
-  it('puts only the cases with images or samplers out of scope', () => {
-    const { cases } = parse(`[config]
-      [test]\narg_in: 0 sampler normalized_coords 0
-      [test]\narg_out: 0 image float4 0 0 0 0 image_type 2d
-      [test]\narg_out: 0 buffer int[1] 0`);
-    expect(cases.map(isInScope)).toEqual([false, false, true]);
+  it('reads images and samplers', () => {
+    const { cases } = parse(`[config]\n[test]
+      arg_in: 1 sampler normalized_coords 1 addressing_mode CLAMP_TO_EDGE filter_mode LINEAR
+      arg_out: 0 image char2 1 2 3 -4 image_type 2d image_width 1 image_height 2 \\
+        image_channel_order RG image_channel_data_type SIGNED_INT8 tolerance 1`);
+    const options = { normalized: true, addressing: 'clamp-to-edge', filter: 'linear' };
+    expect(cases[0].inputs).toEqual([{ kind: 'sampler', index: 1, options }]);
+    expect(cases[0].outputs[0]).toMatchObject({
+      image: { width: 1, height: 2, format: 'rg8sint' },
+      data: Int8Array.of(1, 2, 3, -4),
+      tolerance: { absolute: 1n },
+    });
   });
 
   it.each(['', '[test]', '[config]\n[config]', '[config]\nnonsense', 'name: a\n[config]'])(

@@ -18,6 +18,14 @@ it('passes the right expectations of a program and fails the wrong ones', async 
   });
 });
 
+it('compares the pixels of images', async ({ skip }) => {
+  const { id, info } = await getDevice();
+  skip(!info.imageSupport, 'The device has no images.');
+  expect(runIsolated(file.replace('scale.cl', 'resample.cl'), id, 100_000)).toEqual({
+    outcomes: [{}, { failure: 'argument 0, value 7: expected 9, got 8' }],
+  });
+});
+
 it('reports a process that ends early, with what it printed', () => {
   expect(runIsolated(file, 'no such device', 100_000)).toEqual({
     outcomes: [],

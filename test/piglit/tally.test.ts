@@ -3,10 +3,7 @@ import { parseHeader } from '../../scripts/piglit/header.js';
 import { parseReference } from '../../scripts/piglit/reference.js';
 import { Tally } from '../../scripts/piglit/tally.js';
 
-const { cases } = parseHeader(
-  '[config]\n[test]\narg_in: 0 sampler x\n[test]\nname: a\n[test]\nname: b',
-  'a.program_test',
-);
+const { cases } = parseHeader('[config]\n[test]\nname: a\n[test]\nname: b', 'a.program_test');
 
 function tallyOf(verdicts, overall, outcomes, abort = undefined) {
   const lines = verdicts.map((verdict) => `PIGLIT: {"subtest": {"a "b" : c" : "${verdict}"}}`);
@@ -16,11 +13,11 @@ function tallyOf(verdicts, overall, outcomes, abort = undefined) {
   return tally;
 }
 
-const passes = ['pass', 'pass', 'pass'];
+const passes = ['pass', 'pass'];
 
 it('succeeds when clhost fails only where the reference does', () => {
-  const tally = tallyOf(['pass', 'pass', 'fail'], 'fail', [{}, { failure: 'wrong' }]);
-  expect(tally.counts).toMatchObject({ cases: 3, outOfScope: 1, bothPass: 1, referenceFails: 1 });
+  const tally = tallyOf(['pass', 'fail'], 'fail', [{}, { failure: 'wrong' }]);
+  expect(tally.counts).toMatchObject({ cases: 2, bothPass: 1, referenceFails: 1 });
   expect(tally.succeeded).toBe(true);
 });
 
