@@ -1,0 +1,116 @@
+import { createContext, struct } from 'clhost';
+import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+
+const context = await createContext();
+afterAll(() => context.close());
+const supported = !!context.devices[0].info.svmCapabilities?.length;
+
+const Link = struct('Link', { value: 'int*', next: 'Link*' });
+
+test('says so where the device has no shared memory', ({ skip }) => {
+  skip(supported, 'The device has shared virtual memory.');
+  expect(() => context.allocate('int', 1, { shared: true })).toThrow(/no shared virtual memory/);
+});
+
+describe('shared buffers', async () => {
+  beforeEach(({ skip }) => skip(!supported, 'The device has no shared virtual memory.'));
+  const source = `${Link.declaration}
+    kernel void number(global const Link *link, int from) {
+      for (; link; link = link->next) *link->value = from++;
+    }
+    kernel void point(global Link *links, global int *values) {
+      size_t i = get_global_id(0);
+      links[i].value = values + i;
+      links[i].next = links + i + 1;
+    }`;
+  const { kernels } = supported ? await context.build(source) : {};
+  const shared = (type, length) => context.allocate(type, length, { shared: true });
+
+  /** A list whose values are the elements of a buffer, from the last to the first. */
+  function list() {
+    const [links, values] = [shared(Link, 3), shared('int', 4)];
+    const link = (i) => ({ value: values.addressOf(i), next: i ? links.addressOf(i - 1) : 0n });
+    links.write(Link.encode([0, 1, 2].map(link)));
+    const first = shared(Link, 1);
+    first.fill(link(3));
+    return { links, values, first };
+  }
+
+  test('hold pointers that a kernel follows, in call order across queues', async () => {
+    const { links, values, first } = list();
+    const queue = context.createQueue();
+    const reads = [10, 20].map((from) => {
+      kernels.number({ global: 1, indirect: [links, values], queue }, first, from);
+      return values.read();
+    });
+    expect(await Promise.all(reads)).toEqual([
+      Int32Array.of(13, 12, 11, 10),
+      Int32Array.of(23, 22, 21, 20),
+    ]);
+  });
+
+  test('have the same addresses for a kernel as for the host, in parts too', async () => {
+    const skipped = context.subBufferAlignment / 4;
+    const [links, whole] = [shared(Link, 2), shared('int', skipped + 2)];
+    const values = whole.subBuffer(skipped);
+    kernels.point({ global: 2 }, links, values);
+    expect(Link.decode(await links.read())).toEqual([
+      { value: values.addressOf(), next: links.addressOf(1) },
+      { value: whole.addressOf(skipped + 1), next: links.addressOf(2) },
+    ]);
+  });
+
+  test('last until the launches that name them have ended, and no longer', async () => {
+    const { links, values, first } = list();
+    const left = context.liveBytes - links.byteLength - values.byteLength;
+    kernels.number({ global: 1, indirect: [links, values] }, first, 1);
+    links.dispose();
+    const read = values.read();
+    values.dispose();
+    expect(await read).toEqual(Int32Array.of(4, 3, 2, 1));
+    expect(context.liveBytes).toBeLessThanOrEqual(left);
+  });
+
+  test('can be freed after a launch, and the kernel launched without them', async () => {
+    const [links, values, gone] = [shared(Link, 1), shared('int', 1), shared('int', 2 ** 20)];
+    await kernels.point({ global: 1, indirect: gone }, links, values);
+    gone.dispose();
+    links.as('uchar').fill(0);
+    kernels.point({ global: 1 }, links, values);
+    expect(Link.decode(await links.read())[0].value).toBe(values.addressOf());
+  });
+
+  test('are uploaded, filled and copied as other buffers are', async () => {
+    const data = new Int32Array(2 ** 19).map((_, index) => index);
+    const buffer = await context.upload(data, { shared: true });
+    const plain = context.allocate('int', 3);
+    buffer.fill(7, { offset: data.length - 1 });
+    buffer.copyTo(plain, { offset: data.length - 3 });
+    expect(await plain.read()).toEqual(Int32Array.of(data.length - 3, data.length - 2, 7));
+    expect(buffer.addressOf(2) - buffer.addressOf()).toBe(8n);
+    expect(await shared('int', 0).read()).toHaveLength(0);
+  });
+
+  test('are freed with their context, and refused by another', async () => {
+    const other = await createContext();
+    const foreign = other.allocate('int', 4, { shared: true });
+    const { first } = list();
+    expect(() => kernels.number({ global: 1, indirect: foreign }, first, 0)).toThrow(
+      /another context/,
+    );
+    await other.close();
+    expect(other.liveBytes).toBe(0);
+    expect(() => foreign.addressOf()).toThrow(/disposed/);
+  });
+
+  test('are the only buffers that have addresses, or can be indirect', () => {
+    const plain = context.allocate('int', 1);
+    const { first, values } = list();
+    const launch = (indirect) => () => kernels.number({ global: 1, indirect }, first, 0);
+    expect(() => plain.addressOf()).toThrow(/shared: true/);
+    expect(() => values.addressOf(5)).toThrow(/past the end of a buffer of 4/);
+    expect(launch([plain])).toThrow(/'indirect': the buffer is not shared/);
+    expect(launch([values.addressOf()])).toThrow(/needs shared buffers/);
+    expect(() => shared('uchar', context.maxAllocation + 1)).toThrow(RangeError);
+  });
+});
