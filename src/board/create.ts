@@ -3,7 +3,7 @@ import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { backingOf, isDevice, type Device } from '../device/device.js';
 import { getDevice } from '../device/selection.js';
-import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
+import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../input.js';
 import { boardDevice } from './attach.js';
 import type { Board } from './board.js';
 import { checkBoard, type BoardDescription } from './description.js';
@@ -64,11 +64,14 @@ export async function simulatedBoard(options?: SimulatedBoardOptions): Promise<S
   }
   const description =
     given.description ?? plainBoard(name as string, checkCount(memory, `${caller}: 'memory'`));
+  if (!(typeof programmingTime === 'number' && programmingTime >= 0 && programmingTime < 2 ** 31)) {
+    throw new RangeError(`${caller}: 'programmingTime' must be milliseconds, from 0 to 2^31, but got ${describe(programmingTime)}.`);
+  }
   const simulation = {
     ...checkIdentity(given, caller),
     description: structuredClone(checkBoard(description, `${caller}: the board`)),
     preservesMemory: checkBoolean(given.preservesMemory, `${caller}: 'preservesMemory'`) ?? true,
-    programmingTime: checkCount(programmingTime, `${caller}: 'programmingTime'`),
+    programmingTime,
   };
   return simulate(simulation, await chooseHost(given.host, caller));
 }

@@ -7,7 +7,7 @@ import { intelDescription } from './intel-binary.js';
 /** The bytes that buffers can take. */
 export function memorySize({ memories }: BoardDescription): number {
   return memories
-    .filter(({ allocations }) => allocations?.includes('device') ?? true)
+    .filter(({ allocations }) => !allocations?.length || allocations.includes('device'))
     .reduce((sum, { start, end }) => sum + end - start, 0);
 }
 
