@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { OpenCLError, type cl_device_id, type cl_platform_id } from '../../ffi/index.js';
-import { readDeviceInfo, readPlatformInfo } from '../../icd/info.js';
+import { readDeviceInfo, readPlatformInfo } from '../../icd/internal.js';
 import { makeDevice, type Device } from '../device/device.js';
 import { invalidValue } from '../settings.js';
 import { boardInfo } from './attach.js';

@@ -5,7 +5,7 @@ import {
   type cl_context,
 } from '../../ffi/internal.js';
 import { announceThrough } from '../board/events.js';
-import { lockBoards } from '../board/locks.js';
+import { isLockedAgainst, lockBoards } from '../board/locks.js';
 import { contextProperties, moveIn } from '../board/open.js';
 import { backingOf, isDevice, type Device } from '../device/device.js';
 import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
@@ -15,6 +15,7 @@ import { guardExit } from '../lifetime/exit.js';
 import { warnOfFailure } from '../queue/failure.js';
 import { Scheduler } from '../queue/scheduler.js';
 import {
+  absentBoardNames,
   chosen,
   invalidValue,
   readSettings,
@@ -56,11 +57,13 @@ function checkDevices(list: unknown): Devices {
   return devices as unknown as Devices;
 }
 
-async function chooseDevices({ devices, type, loader }: ContextOptions): Promise<Devices> {
+async function chooseDevices(options: ContextOptions): Promise<Devices> {
+  const { devices, type, loader } = options;
   if (devices === undefined) {
-    return type === undefined
-      ? [await getDevice(undefined, { loader })]
-      : devicesByType(type, loader);
+    const boards = Object.fromEntries(absentBoardNames.map((name) => [name, options[name]]));
+    if (type === undefined) return [await getDevice(undefined, { loader, ...boards })];
+    const preloaded = chosen('compilerMode', options) === 'preloaded';
+    return devicesByType(type, loader, boards, (device) => isLockedAgainst(device, preloaded));
   }
   if (type !== undefined) throw invalidValue('type', 'left out when devices are given', type);
   return checkDevices(devices);

@@ -41,7 +41,6 @@ export interface Device {
 export interface Backing {
   readonly driver: DriverPlatform;
   readonly handle: cl_device_id;
-  readonly board: { readonly intelName?: string; programBuilt(program: unknown): void };
   /** For a board that clhost programs itself. */
   readonly residency?: Residency;
   /** For a board that has no driver of its own: the device that runs its kernels. */
@@ -89,18 +88,12 @@ export function isBoard(device: Device): boolean {
 }
 
 /** Makes `fields` a device, in place. */
-export function makeDevice<Fields extends Device>(
-  fields: Fields,
-  backing: Omit<Backing, 'board'>,
-): Fields {
+export function makeDevice<Fields extends Device>(fields: Fields, backing: Backing): Fields {
   Object.defineProperty(fields, description, { value: `the device ${fields.name}` });
   // The platform lists its devices, and that circle would stop `JSON.stringify`.
   Object.defineProperty(fields, 'platform', { enumerable: false });
   showAs(fields, 'Device', ['id', 'name', 'type']);
-  backings.set(fields, {
-    ...backing,
-    board: { intelName: backing.intelName, programBuilt: () => undefined },
-  });
+  backings.set(fields, backing);
   return Object.freeze(fields);
 }
 
