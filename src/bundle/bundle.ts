@@ -24,7 +24,7 @@ import type { Program } from '../program/program.js';
 import { Catalog, type KernelSet } from './catalog.js';
 import { unpackBundle } from './format.js';
 import type { BundleImage } from './image.js';
-import { Selector, type ImageSelection } from './selection.js';
+import { Selector, type BundleSelection } from './selection.js';
 import { readSwitches, substituteFor, type Switches } from './switches.js';
 
 const optionNames = ['flags', 'defines', 'constants', 'structs', 'devices', 'signal'] as const;
@@ -75,7 +75,7 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
   }
 
   /** Which image each device gets for a kernel, and why not the others. It builds nothing. */
-  explain(context: Context, name: string, options?: BundleOptions): ImageSelection[] {
+  explain(context: Context, name: string, options?: BundleOptions): BundleSelection[] {
     const { selector } = this.#variant('explain', context, name, options);
     return selector.wishes.devices.map((device) => selector.explain(device));
   }

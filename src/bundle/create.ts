@@ -31,13 +31,13 @@ import {
   formatOf,
   imageFormats,
   titleOf,
-  type ImageFormat,
-  type Requirements,
+  type BundleImageFormat,
+  type BundleRequirements,
   type StoredImage,
 } from './image.js';
 
 /** An image to put into a bundle: give `file` or `code`. Another bundle gives all of its images. */
-export interface ImageInput extends Pick<
+export interface BundleInput extends Pick<
   BuildOptions,
   'flags' | 'defines' | 'includePaths' | 'headers' | 'signatures'
 > {
@@ -46,13 +46,13 @@ export interface ImageInput extends Pick<
   readonly code?: string | ArrayBufferView | ArrayBuffer;
   /** By default, the file's. */
   readonly name?: string;
-  readonly format?: ImageFormat;
+  readonly format?: BundleImageFormat;
   /** By default, those that the code shows. An empty list serves every name that no other image lists. */
   readonly kernels?: readonly string[];
   readonly linkFlags?: string | readonly string[];
   /** Names for the ids of specialization constants in SPIR-V, besides the module's own. */
   readonly constants?: Readonly<Record<string, number>>;
-  readonly requires?: Requirements;
+  readonly requires?: BundleRequirements;
 }
 
 // prettier-ignore
@@ -143,16 +143,16 @@ const fromBinary: Reader = async ({ code, requires, signatures: declared }) => {
   };
 };
 
-const readers: Readonly<Record<ImageFormat, Reader>> = {
+const readers: Readonly<Record<BundleImageFormat, Reader>> = {
   native: fromBinary,
   spirv: fromSpirv,
   llvm: fromBinary,
   source: fromSource,
 };
 
-function chooseFormat({ format, code }: Given, bytes: Uint8Array, file = ''): ImageFormat {
+function chooseFormat({ format, code }: Given, bytes: Uint8Array, file = ''): BundleImageFormat {
   if (format !== undefined) {
-    if (imageFormats.includes(format as ImageFormat)) return format as ImageFormat;
+    if (imageFormats.includes(format as BundleImageFormat)) return format as BundleImageFormat;
     throw mismatch(`${caller}: 'format'`, `one of ${imageFormats.join(', ')}`, format);
   }
   // NVIDIA's native code is text too.
@@ -161,7 +161,7 @@ function chooseFormat({ format, code }: Given, bytes: Uint8Array, file = ''): Im
   return typeof code === 'string' || isText ? 'source' : formatOf(bytes);
 }
 
-function readRequirements(value: unknown): Requirements {
+function readRequirements(value: unknown): BundleRequirements {
   const subject = `${caller}: 'requires'`;
   const given = Object.entries(checkOptions(value, ['target', 'device', 'extensions'], subject));
   return Object.fromEntries(

@@ -4,10 +4,10 @@ import { isSpirv } from '../program/spirv.js';
 export const imageFormats = ['native', 'spirv', 'llvm', 'source'] as const;
 
 /** The form that an image's code has. */
-export type ImageFormat = 'native' | 'spirv' | 'llvm' | 'source';
+export type BundleImageFormat = 'native' | 'spirv' | 'llvm' | 'source';
 
 /** What a device must be or have for an image to fit it. */
-export interface Requirements {
+export interface BundleRequirements {
   /** `PLATFORM | DEVICE | DRIVER VERSION`, or the name of an Intel board. */
   readonly target?: string;
   /** Its whole name. */
@@ -19,7 +19,7 @@ export interface Requirements {
 export interface BundleImage {
   /** What messages call it. */
   readonly name: string;
-  readonly format: ImageFormat;
+  readonly format: BundleImageFormat;
   /** If empty, it serves every name that no other image lists. */
   readonly kernels: readonly string[];
   /** Compiler options, a word each. */
@@ -27,7 +27,7 @@ export interface BundleImage {
   readonly linkFlags: readonly string[];
   /** The ids of a SPIR-V image's specialization constants, by name. */
   readonly constants: Readonly<Record<string, number>>;
-  readonly requires: Requirements;
+  readonly requires: BundleRequirements;
 }
 
 export interface StoredImage extends BundleImage {
@@ -54,7 +54,7 @@ export const bare = {
 /** Bitcode begins with `BC`, or with the mark of its wrapper. */
 const bitcodeMarks = ['4243c0de', 'dec0170b'];
 
-export function formatOf(code: Uint8Array): ImageFormat {
+export function formatOf(code: Uint8Array): BundleImageFormat {
   if (isSpirv(code)) return 'spirv';
   return bitcodeMarks.includes(Buffer.from(code.subarray(0, 4)).toString('hex'))
     ? 'llvm'

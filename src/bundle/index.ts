@@ -2,12 +2,12 @@
 import type { Kernels } from '../kernel/typed.js';
 import { copyOfBytes } from '../program/source.js';
 import type { Bundle } from './bundle.js';
-import type { ImageInput } from './create.js';
+import type { BundleInput } from './create.js';
 
 export type { Bundle, BundleOptions } from './bundle.js';
-export type { ImageInput } from './create.js';
-export type { BundleImage, ImageFormat, Requirements } from './image.js';
-export type { ImageSelection } from './selection.js';
+export type { BundleInput } from './create.js';
+export type { BundleImage, BundleImageFormat, BundleRequirements } from './image.js';
+export type { BundleSelection } from './selection.js';
 
 /** Reads and checks a bundle. Nothing is built until a kernel is asked for. */
 export async function registerBundle<Known extends Kernels = Kernels>(
@@ -20,7 +20,10 @@ export async function registerBundle<Known extends Kernels = Kernels>(
 }
 
 /** The bytes of a bundle of these images, with the headers of each source. It compiles nothing. */
-export async function createBundle(images: readonly ImageInput[]): Promise<Uint8Array> {
+export async function createBundle(images: readonly BundleInput[]): Promise<Uint8Array> {
   const { create } = await import('./create.js');
   return create(images);
 }
+export type { BundleInput as ImageInput } from './create.js';
+export type { BundleRequirements as Requirements } from './image.js';
+export type { BundleSelection as ImageSelection } from './selection.js';

@@ -17,7 +17,7 @@ import { titleOf, type BundleImage } from './image.js';
 import { dumpImage, type Switches } from './switches.js';
 
 /** What `bundle.explain` says of one device. */
-export interface ImageSelection {
+export interface BundleSelection {
   readonly device: Device;
   /** The image that it runs, or will try next. None if nothing is left to try. */
   readonly chosen: BundleImage | undefined;
@@ -46,7 +46,7 @@ export class Selector {
     private readonly switches: Switches,
   ) {}
 
-  explain(device: Device): ImageSelection {
+  explain(device: Device): BundleSelection {
     const reasons = this.set.map((candidate) => this.#reason(candidate, device));
     const chosen = this.set[reasons.indexOf(undefined)]?.summary;
     const others = this.set

@@ -6,7 +6,7 @@ import { sha256 } from '../checksum.js';
 import { readCompileOptions } from '../program/options.js';
 import { constantIds, readSpirv } from '../program/spirv.js';
 import { variable } from '../settings.js';
-import { bare, type ImageFormat, type StoredImage } from './image.js';
+import { bare, type BundleImageFormat, type StoredImage } from './image.js';
 
 export interface Switches {
   readonly flags: readonly string[] | undefined;
@@ -14,7 +14,7 @@ export interface Switches {
   readonly dumpFolder: string | undefined;
 }
 
-const extensions: Readonly<Record<ImageFormat, string>> = {
+const extensions: Readonly<Record<BundleImageFormat, string>> = {
   native: 'bin',
   spirv: 'spv',
   llvm: 'bc',
