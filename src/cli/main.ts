@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { buildCommand } from './build.js';
 import { devicesCommand } from './devices.js';
 import { doctorCommand } from './doctor.js';
+import { inspectCommand } from './inspect.js';
 import { libraryCommand } from './library.js';
 import { typesCommand } from './types.js';
 
@@ -17,6 +18,7 @@ try {
     .addCommand(doctorCommand())
     .addCommand(buildCommand())
     .addCommand(libraryCommand())
+    .addCommand(inspectCommand())
     .addCommand(typesCommand())
     .parseAsync();
 } catch (error) {
