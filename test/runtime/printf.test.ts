@@ -1,0 +1,42 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { root, runScript } from '../support/child.js';
+
+const start = `
+  import { createContext } from 'clhost';
+  const context = await createContext();
+  const { kernels } = await context.build(String.raw\`
+    kernel void greet(int k) { printf("%s %d %.2f %v2hld\\n", "item", k, 0.5f, (int2)(1, 2)); }
+    kernel void count(int k) { printf("line %d\\n", k + (int)get_global_id(0)); }\`);`;
+
+test('is on standard output by the time the launch is complete', async () => {
+  const script = `${start}
+    console.log('before');
+    await kernels.greet({ global: 1 }, 7);
+    console.log('after');`;
+  expect(await runScript(script)).toMatchObject({
+    code: 0,
+    stdout: 'before\nitem 7 0.50 1,2\nafter\n',
+  });
+});
+
+test('loses no line of launches that nothing awaits', async () => {
+  const { stdout } = await runScript(
+    `${start} for (let k = 0; k < 1000; k += 100) kernels.count({ global: 100 }, k);`,
+  );
+  const expected = Array.from({ length: 1000 }, (_, k) => `line ${k}`);
+  expect(stdout.trim().split('\n').sort()).toEqual(expected.sort());
+});
+
+test('loses nothing to a reader that falls behind', async () => {
+  const script = `${start} for (let k = 0; k < 50_000; k += 1000) kernels.count({ global: 1000 }, k);`;
+  const { stdout } = spawn(process.execPath, ['--input-type=module', '--eval', script], {
+    cwd: root,
+  });
+  await once(stdout, 'readable');
+  await setTimeout(1500);
+  expect((await text(stdout)).match(/^line \d+$/gm)).toHaveLength(50_000);
+});
