@@ -3,6 +3,7 @@ export * from './index.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { keepingVariable, setVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';
+export { bind } from './library.js';
 export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';

@@ -16,7 +16,10 @@ export interface NotifyCallback {
   readonly close: () => void;
 }
 
-type Message = bigint | readonly [token: bigint, text: string];
+/** The first parameter: text for a context's callback, or a number for that of Intel's exceptions. */
+type Subject = 'str' | 'uint64';
+type Addresses = Readonly<Record<Subject, bigint>>;
+type Message = Addresses | readonly [token: bigint, text: string];
 
 interface ExitNotice {
   readonly code: number;
@@ -27,18 +30,21 @@ interface ExitNotice {
 
 const listeners = new Map<bigint, (message: string) => void>();
 let lastToken = 0n;
-let callback: Promise<bigint> | undefined;
+let callback: Promise<Addresses> | undefined;
 
 const relay: ThreadMain = (koffi, port) => {
   const node = koffi.load(null); // koffi sets itself up at the first load.
   let lastMessage = -Infinity;
-  const type = koffi.pointer(koffi.proto('void', ['str', 'void *', 'size_t', 'void *']));
-  port.postMessage(
-    koffi.register((text: string | null, _data: unknown, _size: unknown, token: bigint) => {
-      lastMessage = performance.now();
-      port.postMessage([token, text ?? '']);
-    }, type),
+  const [str, uint64] = ['str', 'uint64'].map((subject) =>
+    koffi.register(
+      (text: string | number | null, _data: unknown, _size: unknown, token: bigint) => {
+        lastMessage = performance.now();
+        port.postMessage([token, String(text ?? '')]);
+      },
+      koffi.pointer(koffi.proto('void', [subject, 'void *', 'size_t', 'void *'])),
+    ),
   );
+  port.postMessage({ str, uint64 });
   // Node ends this thread before it exits, and a message after that crashes or hangs the process.
   // Nothing takes a callback back from a driver, so if one is still talking, exit with this thread.
   port.on('message', ({ code, quit, heard }: ExitNotice) => {
@@ -59,13 +65,13 @@ function announceExit(thread: Worker, code: number): void {
 }
 
 /** Starts the callback's thread ahead of need, so that it is ready when a context is. */
-export function prepareNotifyCallback(): Promise<bigint | null> {
+export function prepareNotifyCallback(): Promise<Addresses | null> {
   // A worker can be terminated without notice, and koffi crashes on a callback whose thread is gone.
   if (!isMainThread) return Promise.resolve(null);
   return (callback ??= new Promise((resolve, reject) => {
     const thread = startThread(relay).on('error', reject);
     thread.on('message', (message: Message) => {
-      if (typeof message === 'bigint') {
+      if ('str' in message) {
         thread.unref();
         process.on('exit', (code) => announceExit(thread, Number(process.exitCode ?? code)));
         resolve(message);
@@ -79,8 +85,9 @@ export function prepareNotifyCallback(): Promise<bigint | null> {
 /** In a worker thread the callback is null, and `listener` hears nothing. */
 export async function createNotifyCallback(
   listener: (message: string) => void,
+  subject: Subject = 'str',
 ): Promise<NotifyCallback> {
-  const address = await prepareNotifyCallback();
+  const address = (await prepareNotifyCallback())?.[subject] ?? null;
   const token = ++lastToken;
   listeners.set(token, listener);
   return { address, token: address && token, close: () => listeners.delete(token) };

@@ -27,9 +27,10 @@ export type {
   Bundle,
   BundleImage,
   BundleOptions,
-  ImageInput,
-  ImageSelection,
-  Requirements,
+  BundleImageFormat,
+  BundleInput,
+  BundleSelection,
+  BundleRequirements,
 } from './bundle/index.js';
 export type { Context, ContextEvents } from './context/context.js';
 export { createContext, type ContextOptions } from './context/create.js';
