@@ -12,6 +12,8 @@ import { installTestTools } from '../setup/test-tools.js';
 /** The tests that take their device from `createContext()`. */
 const deviceTests = ['test/runtime', 'test/group/group'];
 const usual: readonly DriverName[] = ['PoCL 3.1', 'PoCL 7.1', 'Intel CPU', 'Oclgrind'];
+/** Oclgrind interprets, so it would take minutes over the kernel that keeps a device busy. */
+const shorterSpin = { OCLGRIND_BUILD_OPTIONS: '-DSPIN=20000' };
 
 type Counts = Record<'passed' | 'skipped' | 'failed' | 'seconds', number>;
 
@@ -24,7 +26,11 @@ function runTests(title: string, variables: NodeJS.ProcessEnv, tests: readonly s
   const { status } = spawnSync(
     process.execPath,
     [inCheckout('node_modules/vitest/vitest.mjs'), 'run', ...reporters, ...tests],
-    { cwd: inCheckout('.'), env: { ...process.env, ...variables }, stdio: 'inherit' },
+    {
+      cwd: inCheckout('.'),
+      env: { ...process.env, ...shorterSpin, ...variables },
+      stdio: 'inherit',
+    },
   );
   const results = existsSync(report)
     ? (JSON.parse(readFileSync(report, 'utf8')) as JsonTestResults).testResults
