@@ -1,6 +1,7 @@
 /** A foreign library's commands as one command of ours. */
 import { CL, type cl_command_queue, type cl_event, type cl_mem } from '../../ffi/index.js';
 import { Context } from '../context/context.js';
+import { DeviceImage } from '../image/image.js';
 import { checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { DeviceBuffer } from '../memory/buffer.js';
@@ -9,7 +10,7 @@ import type { Completion } from '../queue/completion.js';
 import { place, submit, type CommandOptions } from '../queue/queue.js';
 import { share } from './shared-memory.js';
 
-type Buffers = readonly DeviceBuffer[];
+type Buffers = readonly (DeviceBuffer | DeviceImage)[];
 type Handles<List extends Buffers> = { readonly [Index in keyof List]: cl_mem | null };
 
 export interface NativeOptions<
@@ -18,9 +19,9 @@ export interface NativeOptions<
 > extends CommandOptions {
   /** What errors and the trace call the command. */
   readonly name?: string;
-  /** The buffers that it only reads. */
+  /** The buffers and images that it only reads. */
   readonly reads?: Reads;
-  /** The buffers that it writes, and may read as well. */
+  /** Those that it writes, and may read as well. */
   readonly writes?: Writes;
 }
 
@@ -29,8 +30,8 @@ const caller = 'enqueueNative';
 function memoriesOf(list: unknown = [], key: string): Memory[] {
   if (!Array.isArray(list)) throw mismatch(`${caller}: '${key}'`, 'an array of buffers', list);
   return Array.from(list, (buffer: unknown, index) => {
-    if (buffer instanceof DeviceBuffer) return buffer[internal];
-    throw mismatch(`${caller}: ${key}[${index}]`, 'a buffer', buffer);
+    if (buffer instanceof DeviceBuffer || buffer instanceof DeviceImage) return buffer[internal];
+    throw mismatch(`${caller}: ${key}[${index}]`, 'a buffer or an image', buffer);
   });
 }
 

@@ -9,11 +9,14 @@ import type {
 } from '../../ffi/index.js';
 import { Context } from '../context/context.js';
 import { backingOf, isDevice, type Backing, type Device, type Platform } from '../device/device.js';
+import { DeviceImage } from '../image/image.js';
 import { mismatch } from '../input.js';
 import { absentFromDriver, duplicateKernel, partFor } from '../kernel/info.js';
 import type { Kernel } from '../kernel/kernel.js';
 import type { DeviceKernel } from '../kernel/launch.js';
 import { internal } from '../lifetime/internal.js';
+import { Owned } from '../lifetime/owned.js';
+import type { Resource } from '../lifetime/resource.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import { LoadedProgram, Program } from '../program/program.js';
 import { Queue } from '../queue/queue.js';
@@ -50,6 +53,7 @@ export function nativeHandle(context: Context): cl_context;
 export function nativeHandle(queue: Queue): cl_command_queue;
 /** Null for an empty buffer. */
 export function nativeHandle(buffer: DeviceBuffer): cl_mem | null;
+export function nativeHandle(image: DeviceImage): cl_mem;
 /** Each device has a `cl_program` of its own. By default, that of the program's first. */
 export function nativeHandle(program: Pick<Program, typeof internal>, device?: Device): cl_program;
 /** A `cl_kernel` that clhost never launches, so its arguments are yours to set. */
@@ -63,11 +67,10 @@ export function nativeHandle(object: unknown, device?: unknown): bigint | null {
     object[internal].assertOpen(caller);
     return object[internal].handle;
   }
-  if (object instanceof Queue || object instanceof DeviceBuffer || object instanceof Program) {
-    object[internal].assertUsable(caller);
-  }
+  if (object instanceof Owned) (object[internal] as Resource).assertUsable(caller);
   if (object instanceof Queue) return object[internal].handle;
-  if (object instanceof DeviceBuffer) return share(object[internal]);
+  if (object instanceof DeviceBuffer || object instanceof DeviceImage)
+    return share(object[internal]);
   if (object instanceof Program) {
     const { native } = partFor(object[internal].parts, device, caller);
     if (!native) throw absentFromDriver(caller);
@@ -77,5 +80,9 @@ export function nativeHandle(object: unknown, device?: unknown): bigint | null {
   if (program instanceof LoadedProgram) return kernelHandle(program, name as string, device);
   const first: unknown = Array.isArray(devices) && devices[0];
   if (isDevice(first) && first.platform === object) return driverSide(first).driver.handle;
-  throw mismatch(caller, 'a platform, device, context, queue, buffer, program or kernel', object);
+  throw mismatch(
+    caller,
+    'a platform, device, context, queue, buffer, image, program or kernel',
+    object,
+  );
 }

@@ -47,7 +47,7 @@ export function partFor(parts: readonly Part[], device: unknown, caller: string)
 }
 
 export function absentFromDriver(caller: string): OpenCLError {
-  const message = `${caller}: no driver holds this program, as it was only recorded or is simulated. Build it for a real device`;
+  const message = `${caller}: no driver holds this program, as it was only recorded for an offline compiler. Build it in another compile mode`;
   return new OpenCLError('CL_INVALID_OPERATION', message);
 }
 

@@ -78,6 +78,30 @@ describe('handles out', () => {
     cl.clReleaseMemObject(memory);
   });
 
+  test('an image can be filled by foreign code', async ({ skip }) => {
+    if (!device.info.imageSupport) skip('The device has no images.');
+    const image = await context.uploadImage({
+      width: 1,
+      height: 1,
+      data: new Uint8ClampedArray(4),
+    });
+    const [origin, region] = [0n, 1n].map((size) => new BigUint64Array(3).fill(size));
+    enqueueNative(context, { writes: [image] }, (queue, _, [memory]) => {
+      expect(memory).toBe(nativeHandle(image));
+      cl.clEnqueueFillImage(
+        queue,
+        memory,
+        Float32Array.of(1, 0, 0, 1),
+        origin,
+        region,
+        0,
+        null,
+        null,
+      );
+    });
+    expect([...(await image.read())]).toEqual([255, 0, 0, 255]);
+  });
+
   test('are refused for what is disposed, closed or foreign', async () => {
     const own = await createContext();
     const buffer = own.allocate(Int32Array, 1);
