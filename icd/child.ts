@@ -39,6 +39,10 @@ const maxLog = 4096;
 /** In milliseconds. With Electron's runAsNode fuse off, the child is the application, and never answers. */
 const timeToStart = 30_000;
 
+/** A child ends itself when it loses its parent, unless a driver blocks its main thread. */
+const running = new Set<() => void>();
+process.on('exit', () => running.forEach((kill) => kill()));
+
 /** Found through the package, since a bundler may have moved this module into another file. */
 function pathOf(script: string): string {
   const manifest = createRequire(import.meta.url).resolve('clhost/package.json');
@@ -69,6 +73,7 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
       late = true;
       kill();
     };
+    running.add(kill);
     let timer = setTimeout(expire, timeToStart);
     signal?.addEventListener('abort', kill);
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
@@ -76,7 +81,7 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
     });
     child.on('message', (message: Reply) => {
       if (message === 'ready') {
-        ready = true;
+        ready = !late;
         clearTimeout(timer);
         child.send({ task, input }, () => undefined);
         if (timeout !== undefined) timer = setTimeout(expire, timeout);
@@ -90,6 +95,7 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
     child.on('exit', () => setTimeout(() => child.stderr?.destroy(), 200).unref());
     child.on('close', (status, killer) => {
       clearTimeout(timer);
+      running.delete(kill);
       signal?.removeEventListener('abort', kill);
       const cause = late ? 'timeout' : (killer ?? `exit status ${String(status)}`);
       if (signal?.aborted) reject(signal.reason as Error);
@@ -117,8 +123,8 @@ export function startChild(
         CLHOST_STARTUP_DELAY: undefined,
         CLHOST_SERVERS: undefined,
         ELECTRON_RUN_AS_NODE: '1',
-        ...env,
         CLHOST_NO_CHILD: '1',
+        ...env,
       },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       serialization: 'advanced',

@@ -9,9 +9,8 @@ import {
   type Candidate,
   type Entry,
 } from './candidates.js';
+import { clashOf } from './copies.js';
 import { withoutFix, type Fault } from './fault.js';
-import { knownAs } from './known.js';
-import { realFileOf } from './locate.js';
 import { useParameters } from './parameters.js';
 import type { Loader } from './routes.js';
 import { readDriverSettings, type DriverSettings, type Variables } from './settings.js';
@@ -35,8 +34,10 @@ interface Session {
 const debug = debuglog('clhost');
 const nothing: Started = { platforms: [], faults: [] };
 
-/** What first led to each platform. It outlasts a shutdown, as the libraries do. */
-const origins = new Map<cl_platform_id, Candidate>();
+const origins = new WeakMap<DriverPlatform, Candidate>();
+// These two outlast a shutdown, as the libraries do.
+const loaded = new Map<string, Candidate>();
+const firstParameters = new Map<cl_platform_id, Variables>();
 let options: Partial<DriverSettings> = {};
 let session: Session | undefined;
 let latest: Promise<unknown> = Promise.resolve();
@@ -45,8 +46,8 @@ let latest: Promise<unknown> = Promise.resolve();
  * One at a time, across threads too: a driver that is still starting tells a second caller that it
  * has no device, or gives out one that is half made.
  */
-function inTurn<Result>(task: () => Promise<Result>): Promise<Result> {
-  const result = latest.then(() => withProcessLock(task));
+function inTurn(task: () => Promise<void> | void): Promise<void> {
+  const result = latest.then(() => withProcessLock(async () => task()));
   latest = result.catch(() => undefined);
   return result;
 }
@@ -71,28 +72,14 @@ async function vet(
   return (await objectionTo(entry, probeTimeout)) ?? entry;
 }
 
-function noteOrigin({ handle, info }: DriverPlatform, candidate: Candidate): void {
-  const first = origins.get(handle) ?? candidate;
-  origins.set(handle, first);
-  if (
-    Object.entries(candidate.parameters).every(([name, value]) => first.parameters[name] === value)
-  )
-    return;
+function warnIfTooLate({ handle, info }: DriverPlatform, parameters: Variables): void {
+  const first = firstParameters.get(handle) ?? parameters;
+  firstParameters.set(handle, first);
+  if (Object.entries(parameters).every(([name, value]) => first[name] === value)) return;
   process.emitWarning(
     `${info.name} has started before, with other parameters, and may not read the new ones. Start a new process to be sure.`,
     { code: 'CLHOST_PARAMETERS' },
   );
-}
-
-/** The fault of a driver that cannot run beside another copy of itself, if one has started. */
-async function clashOf({ name, source, library }: Candidate): Promise<Fault | undefined> {
-  const rival =
-    knownAs(name)?.oneCopy && [...origins.values()].find((other) => other.name === name);
-  if (!rival) return undefined;
-  const [file, rivalFile] = await Promise.all([library, rival.library].map(realFileOf));
-  if (!file || !rivalFile || file === rivalFile) return undefined;
-  const reason = `Another copy of it, ${rival.library}, has started, and a process can have only one.`;
-  return { source, library, reason, fix: 'Give the path of the one you want in CLHOST_DRIVERS.' };
 }
 
 async function start(
@@ -101,11 +88,13 @@ async function start(
   known: readonly DriverPlatform[],
 ): Promise<Started> {
   if ('reason' in entry) return { platforms: [], faults: [entry] };
-  const clash = await clashOf(entry);
+  const clash = await clashOf(entry, loaded.values());
   if (clash) return { platforms: [], faults: [clash] };
   const started = await startDriver(entry, known);
+  if (started.faults.length === 0) loaded.set(entry.library, entry);
   for (const platform of started.platforms) {
-    noteOrigin(platform, entry);
+    origins.set(platform, entry);
+    warnIfTooLate(platform, entry.parameters);
     current.parameters = { ...entry.parameters, ...current.parameters };
   }
   return started;
@@ -184,11 +173,12 @@ export async function shutDown(): Promise<void> {
   const scans = [...(session?.scans.values() ?? [])];
   session = undefined;
   await Promise.allSettled(scans);
-  await inTurn(() => Promise.resolve(useParameters(session?.parameters ?? {})));
+  // By now the next session may have begun.
+  await inTurn(() => useParameters(session?.parameters ?? {}));
 }
 
-/** The options with which another process loads the driver of this platform, and no other. */
-export function optionsToReach(platform: cl_platform_id): Partial<DriverSettings> | undefined {
+/** The options with which another process reaches this platform, by the same library. */
+export function optionsToReach(platform: DriverPlatform): Partial<DriverSettings> | undefined {
   const origin = origins.get(platform);
   return origin && optionsFor(origin);
 }

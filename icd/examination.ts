@@ -1,5 +1,6 @@
 /** Every driver that is considered, each tried in a child process. None is loaded into this one. */
 import { loaderCandidate, takeRoster, usesLoader, type Entry } from './candidates.js';
+import { clashOf } from './copies.js';
 import { driverSettings, optionsFor } from './discovery.js';
 import { noHardware } from './fault.js';
 import { realFileOf } from './locate.js';
@@ -79,6 +80,11 @@ export async function examineDrivers(): Promise<Examined[]> {
       return untried(entry, 'duplicate', `It is the same library as that of ${first.source}.`);
     }),
   );
+  for (const [index, driver] of vendors.entries()) {
+    const earlier = vendors.slice(0, index).filter(({ status }) => status === 'started');
+    const clash = driver.status === 'started' && (await clashOf(driver, earlier));
+    if (clash) vendors[index] = { ...driver, status: 'skipped', platforms: [], faults: [clash] };
+  }
   const rest = unwanted.map((entry) =>
     untried(
       entry,

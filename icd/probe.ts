@@ -15,6 +15,9 @@ export interface Findings {
 
 type Served = Record<'probe', (candidate: Candidate) => Promise<Findings>>;
 
+/** These say nothing about a driver: someone pressed Ctrl-C, or memory ran out. */
+const fromOutside: readonly unknown[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'];
+
 export function fatalFault(
   { name, source, library }: Candidate,
   cause: string,
@@ -34,7 +37,8 @@ export async function probe(candidate: Candidate, timeout: number): Promise<Outc
   const slot = await slotFor(candidate);
   const script = 'icd/probe-process.js';
   const outcome = await callInChild<Served, 'probe'>(script, 'probe', candidate, { timeout });
-  await slot.remember({ cause: 'cause' in outcome ? outcome.cause : null, timeout });
+  const cause = 'cause' in outcome ? outcome.cause : null;
+  if (!fromOutside.includes(cause)) await slot.remember({ cause, timeout });
   return outcome;
 }
 

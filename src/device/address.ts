@@ -1,4 +1,4 @@
-/** How a child process finds one device again, loading no driver but that device's. */
+/** How a child process finds one device again, loading only the library that led to it. */
 import {
   configure,
   optionsToReach,
@@ -22,8 +22,8 @@ export function labelOf(platform: PlatformInfo, device: DeviceInfo): string {
 
 /** None for a device that no local driver has. A part of a device has the address of the whole. */
 export function addressOf(device: Device): Address | undefined {
-  const { driver, handle } = backingOf(device);
-  const options = optionsToReach(driver.handle);
+  const { driver, handle } = backingOf(backingOf(device).host ?? device);
+  const options = optionsToReach(driver);
   const { info } = driver.devices.find((other) => other.handle === handle) ?? device;
   const namesakes = driver.devices.filter((other) => other.info.name === info.name);
   const rank = Math.max(

@@ -92,17 +92,27 @@ async function diagnoseDrivers(
   return drivers;
 }
 
+function explainNoDefault(error: unknown): [reason: string, fix: string] {
+  const [first = ''] = reasonOf(error).split('\n');
+  if (first.includes(installAdvice)) return ['There is none.', `${installAdvice}.`];
+  if (!(error instanceof OpenCLError))
+    return [
+      `Starting all drivers in one process fails. ${first}`,
+      'Select fewer with CLHOST_DRIVERS.',
+    ];
+  return /server/i.test(first)
+    ? [first, 'Correct CLHOST_SERVERS, or start the server.']
+    : [first, 'Set CLHOST_DEVICE to the id of a device that is available.'];
+}
+
 /** `probe` keeps out the drivers that are known to be fatal by now. */
 async function findDefaultDevice(probe: boolean, problems: Problem[]): Promise<string | null> {
   try {
-    return await inChild('chooseDevice', { ...driverSettings(), startupDelay: 0, probe });
+    // The client of each server is a process too.
+    const env = { CLHOST_SERVERS: process.env.CLHOST_SERVERS, CLHOST_NO_CHILD: undefined };
+    return await inChild('chooseDevice', { ...driverSettings(), startupDelay: 0, probe }, env);
   } catch (error) {
-    const [first = ''] = reasonOf(error).split('\n');
-    const [reason, fix] = !(error instanceof OpenCLError)
-      ? [`Starting all drivers in one process fails. ${first}`, 'Select fewer with CLHOST_DRIVERS.']
-      : first.includes(installAdvice)
-        ? ['There is none.', `${installAdvice}.`]
-        : [first, 'Set CLHOST_DEVICE to the id of a device that is available.'];
+    const [reason, fix] = explainNoDefault(error);
     problems.push({ subject: 'The default device', reason, fix });
     return null;
   }

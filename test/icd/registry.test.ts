@@ -116,15 +116,19 @@ describe('where drivers come from', () => {
   describe('a second PoCL', () => {
     needs('PoCL 3.1', 'PoCL 7.1');
 
-    test('is skipped, as it would crash the process', async () => {
-      const result = await machineWith().run(
+    test('is skipped, as it would crash the process, and doctor says so', async () => {
+      const machine = machineWith();
+      machine.register('pocl', drivers['PoCL 7.1'].library);
+      const env = { CLHOST_DRIVER_PATHS: drivers['PoCL 3.1'].library };
+      const result = await machine.run(
         async ({ getDevices, getSkippedDrivers }) => [
           (await getDevices()).map(({ info }) => info.driverVersion),
           (await getSkippedDrivers()).map(({ reason }) => reason),
         ],
-        { CLHOST_DRIVERS: `${drivers['PoCL 7.1'].library},${drivers['PoCL 3.1'].library}` },
+        env,
       );
       expect(result).toEqual([['7.1'], [expect.stringContaining('Another copy')]]);
+      expect((await machine.diagnose(env)).problems).toMatchObject([{ reason: result[1][0] }]);
     });
   });
 });
