@@ -45,7 +45,8 @@ process.on('exit', () => running.forEach((kill) => kill()));
 
 /** Found through the package, since a bundler may have moved this module into another file. */
 function pathOf(script: string): string {
-  const manifest = createRequire(import.meta.url).resolve('clhost/package.json');
+  const here = (import.meta as Partial<ImportMeta>).url ?? __filename; // None in a CommonJS bundle.
+  const manifest = createRequire(here).resolve('clhost/package.json');
   return join(dirname(manifest), 'dist', script);
 }
 
