@@ -3,6 +3,7 @@ import { debuglog } from 'node:util';
 import { CL } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, describeTarget, type Device } from '../device/device.js';
+import { prepareForPrintf } from '../kernel/printf.js';
 import { BuildError, isLasting, LibraryMiss } from '../program/build-error.js';
 import { specialize, type Constant } from '../program/constants.js';
 import { loadBytes, type Loaded } from '../program/load.js';
@@ -61,6 +62,8 @@ export class Selector {
   async load(device: Device, signal: AbortSignal): Promise<Loaded> {
     const rejections = new Map<Candidate, BuildError>();
     this.#rejections.set(device, rejections);
+    // Only source shows whether the kernels print, whichever image is chosen.
+    prepareForPrintf(this.set.find(({ image }) => image.format === 'source')?.source);
     for (const candidate of this.set) {
       if (this.#obstacle(candidate, device)) continue;
       const { dumpFolder } = this.switches;

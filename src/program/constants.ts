@@ -91,7 +91,7 @@ export async function assertUsedInSource(
   file: string,
 ): Promise<void> {
   if (values.length === 0) return;
-  const { files, inclusions } = await scanHeaders(request);
+  const { files } = await scanHeaders(request);
   const headers = [...files.values()].map((bytes) => Buffer.from(bytes).toString());
   const used = identifiersIn([
     request.source,
@@ -99,7 +99,5 @@ export async function assertUsedInSource(
     ...request.defines.map(([, text]) => text),
   ]);
   const unknown = values.find(([name]) => !used.has(name));
-  // An application that never compiles need not ship its headers.
-  if (unknown && inclusions.every(({ found }) => found.length > 0))
-    throw unknownConstant(unknown[0], file, []);
+  if (unknown) throw unknownConstant(unknown[0], file, []);
 }

@@ -59,11 +59,12 @@ function planCompiling(
     throw mismatch(`${caller}: 'onLog'`, 'a function', onLog);
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
-    const { captureSources } = context.settings;
+    const { captureSources, compilerMode } = context.settings;
     if (captureSources) await captureSource(captureSources, source);
     const includePaths = [...(input.file ? [dirname(input.file)] : []), ...given.includePaths];
     const request = embed({ ...given, source, includePaths, output }, headers);
-    await assertUsedInSource(request, values, file);
+    // An application that never compiles need not ship the headers that use its constants.
+    if (compileModes[compilerMode].compiles) await assertUsedInSource(request, values, file);
     return specialize(request, values, []);
   }
 

@@ -13,7 +13,7 @@ import { unpack, type Image } from './container.js';
 import { crashOn } from './isolation.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
-import { assertTakesSpirv, isSpirv, readSpirv } from './spirv.js';
+import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from './spirv.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -119,7 +119,10 @@ export async function loadBytes(
   declared: Declared,
   programNow = false,
 ): Promise<Loaded> {
-  if (isTrustedBlindly(bytes) && (await crashOn(device, bytes))) {
+  // A translator of SPIR-V ends the process on a module that it cannot make sense of.
+  const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
+  const hazardous = module ? !spirvObstacle(module, device) : isTrustedBlindly(bytes);
+  if (hazardous && (await crashOn(device, bytes))) {
     const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
     throw new BuildError(CL.INVALID_BINARY, headline, '');
   }

@@ -6,6 +6,7 @@ import { intelSignatures } from '../board/intel-binary.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, describeTarget, type Device } from '../device/device.js';
 import { withAsserts } from '../devicelib/assert-source.js';
+import { prepareForPrintf } from '../kernel/printf.js';
 import { noteUse } from '../library/cache.js';
 import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
@@ -241,6 +242,7 @@ export async function buildForDevice(
 
   if (job.request.spirv) assertTakesSpirv(readSpirv(job.request.spirv, job.file), device);
 
+  prepareForPrintf(job.request.source);
   const build = await key(owner, device, job);
   // A mode whose purpose is to fill one library takes no other for an answer.
   const shipped = mode.compiles === 'first-stage' ? [] : shippedLibraries;
