@@ -24,6 +24,3 @@ export async function createBundle(images: readonly BundleInput[]): Promise<Uint
   const { create } = await import('./create.js');
   return create(images);
 }
-export type { BundleInput as ImageInput } from './create.js';
-export type { BundleRequirements as Requirements } from './image.js';
-export type { BundleSelection as ImageSelection } from './selection.js';

@@ -1,9 +1,12 @@
 import { Command } from 'commander';
 import { BuildError, createContext, getDevice, type BuildOptions, type Context } from '../index.js';
-import { addCompileFlags, buildOptionsOf, type CompileFlags } from './compile-flags.js';
+import { collectConstant, writeBundle, type BundleFlags } from './bundle.js';
+import { addCompileFlags, buildOptionsOf, collect } from './compile-flags.js';
 
-interface Options extends CompileFlags {
-  readonly device?: string;
+interface Options extends BundleFlags {
+  readonly device?: readonly string[];
+  readonly bundle?: string;
+  readonly native: boolean;
   readonly library?: string;
   readonly command?: string;
   readonly json?: boolean;
@@ -49,17 +52,42 @@ function report({ origin, kernels = [], error, diagnostics }: Outcome, seconds: 
   console.log(`      ${how}: ${kernels.join(', ') || 'no kernels'}`);
 }
 
-async function build(files: readonly string[], options: Options): Promise<void> {
-  const { json } = options;
-  const device = await getDevice(options.device);
-  const context = await createContext({
-    devices: [device],
+async function contextFor(wanted: string | undefined, options: Options): Promise<Context> {
+  return createContext({
+    devices: [await getDevice(wanted, { includeUnavailable: true })],
     compilerMode: 'online',
     libraryRoot: options.library,
     shippedLibraries: [],
     compileCommand: options.command,
     eagerProgramming: false,
   });
+}
+
+async function buildBundle(
+  path: string,
+  files: readonly string[],
+  options: Options,
+): Promise<void> {
+  const { device: wanted = [undefined], native, json } = options;
+  const contexts = native ? await Promise.all(wanted.map((name) => contextFor(name, options))) : [];
+  const images = await writeBundle(path, files, contexts, options);
+  await Promise.all(contexts.map((context) => context.close()));
+  const lines = images.map(({ name, format, kernels, requires: { target } }) => {
+    return `  ${name} (${format}${target ? ` for ${target}` : ''}): ${kernels.join(', ') || 'any kernel'}`;
+  });
+  console.log(
+    json
+      ? JSON.stringify({ bundle: path, images }, null, 2)
+      : [`Wrote ${path}`, ...lines].join('\n'),
+  );
+}
+
+async function buildLibrary(files: readonly string[], options: Options): Promise<void> {
+  const { json, linkFlags, constant, require, native } = options;
+  if (linkFlags || constant || require || !native)
+    throw new Error('--link-flags, --constant, --require and --no-native go with --bundle.');
+  const context = await contextFor(options.device?.at(-1), options);
+  const [device] = context.devices;
   // Elsewhere a library that cannot be written to is only a warning. Here, filling it is the job.
   process.on('warning', ({ code }: NodeJS.ErrnoException) => {
     if (code === 'CLHOST_LIBRARY') process.exitCode = 1;
@@ -85,14 +113,34 @@ async function build(files: readonly string[], options: Options): Promise<void> 
 
 export function buildCommand(): Command {
   return addCompileFlags(new Command('build'))
-    .description('compile OpenCL C files into a program library')
-    .argument('<file...>', 'each file is one program')
-    .option('--device <device>', 'an id, a type, or part of a name (default: the best device)')
+    .description('compile OpenCL C files into a program library, or into a bundle')
+    .argument(
+      '<file...>',
+      'each file is one program; a bundle also takes SPIR-V, binaries and bundles',
+    )
+    .option(
+      '--device <device>',
+      'an id, a type, or part of a name (default: the best device); for a bundle, repeat it',
+      collect,
+    )
     .option(
       '--library <folder>',
       "where to store (default: CLHOST_LIBRARY_ROOT, else the user's cache)",
     )
     .option('--command <command>', "an external compiler, in place of the driver's")
+    .option('--bundle <file>', 'write a bundle: the files, and a native image of each source')
+    .option('--no-native', 'leave native images out of the bundle, which then needs no device')
+    .option('--link-flags <flags>', "the linker options of the bundle's images")
+    .option(
+      '--constant <name=id>',
+      'name a specialization constant of the SPIR-V files',
+      collectConstant,
+    )
+    .option('--require <extension>', "an extension that the bundle's images need", collect)
     .option('--json', 'print the outcome as JSON')
-    .action(build);
+    .action((files: string[], options: Options) =>
+      options.bundle === undefined
+        ? buildLibrary(files, options)
+        : buildBundle(options.bundle, files, options),
+    );
 }
