@@ -8,7 +8,6 @@ import type { Access } from '../memory/history.js';
 import { Memory } from '../memory/memory.js';
 import {
   arrayFor,
-  checkArray,
   hostOptions,
   hostPart,
   readRegion,
@@ -19,6 +18,7 @@ import {
   type RegionOptions,
 } from '../memory/region-transfer.js';
 import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory/region.js';
+import { checkArray } from '../memory/value.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit } from '../queue/queue.js';
@@ -66,6 +66,7 @@ export function shapeOf({ width, height }: Picture<unknown>, caller: string): [n
 
 /** Pixels on a context's devices. `Data` is the array that reading them gives. */
 export class DeviceImage<
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- typed kernels ask for a kind
   Kind extends ImageKind = ImageKind,
   Data extends TypedArray = TypedArray,
 > extends Owned<ImageMemory> {
@@ -200,7 +201,7 @@ export class DeviceImage<
   #exchange(caller: string, pixels: unknown, options: Given): [ImagePart, HostPart] {
     const [array, shape] = isPicture(pixels) ? [pixels.data, shapeOf(pixels, caller)] : [pixels];
     const { pixel } = this[internal].layout.format;
-    const bytes = checkArray(array, pixel, `${caller}: an image of ${this.format}`);
+    const bytes = checkArray(array, pixel, caller, `an image of ${this.format}`, '');
     const part = this.#part(caller, options, shape);
     return [part, hostPart(caller, bytes, options, part.region, shape)];
   }

@@ -8,7 +8,6 @@ import type { Access } from './history.js';
 import type { Memory } from './memory.js';
 import {
   arrayFor,
-  checkArray,
   hostOptions,
   hostPart,
   readRegion,
@@ -32,6 +31,7 @@ import {
   type Region,
 } from './region.js';
 import { handleOf } from './transfer.js';
+import { checkArray } from './value.js';
 
 interface GridOptions extends RegionOptions {
   /** The width, height and depth that the buffer stands for, in elements. */
@@ -98,7 +98,7 @@ export function readRect(
   const placement = place(memory.owner, options, name);
   const region = regionIn(memory, type, options, name);
   const array = into ?? arrayFor(type, region, name);
-  const bytes = checkArray(array, type, `${name}: a buffer of ${type.name}`);
+  const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'fetch', region);
   const move = mover('clEnqueueReadBufferRect', access, region);
@@ -115,7 +115,7 @@ export function writeRect(
   const options = checkOptions(given, rectOptions, name);
   const placement = place(memory.owner, options, name);
   const region = regionIn(memory, type, options, name);
-  const bytes = checkArray(array, type, `${name}: a buffer of ${type.name}`);
+  const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'overwrite', region);
   const move = mover('clEnqueueWriteBufferRect', access, region);
@@ -158,6 +158,10 @@ export function copyRect(
       null,
       event,
     );
-  const work = { name, accesses: [from, to], ...(volume(source.size) > 0 && { enqueue }) };
-  return submit<void>(owner, place(owner, options, name), work);
+  const work: Work<void> = {
+    name,
+    accesses: [from, to],
+    ...(volume(source.size) > 0 && { enqueue }),
+  };
+  return submit(owner, place(owner, options, name), work);
 }

@@ -1,11 +1,9 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
-import { types } from 'node:util';
-import { mismatch, withArticle } from '../input.js';
 import type { Work } from '../queue/command.js';
 import type { CommandOptions } from '../queue/queue.js';
-import { sharesArray, typeOfArray, type ElementType, type TypedArray } from './element.js';
+import type { ElementType, TypedArray } from './element.js';
 import type { Access } from './history.js';
-import { bytesOf, checkTransferSize, intact } from './host-array.js';
+import { checkTransferSize, intact } from './host-array.js';
 import {
   bytesIn,
   counterpart,
@@ -45,15 +43,6 @@ export interface HostPart {
 
 /** The driver's call, for host memory that starts at the region's first byte. */
 export type MoveRegion = (host: Region) => Move;
-
-/** `subject` is the caller and its memory: "read: an image of r32float". */
-export function checkArray(array: unknown, type: ElementType, subject: string): Uint8Array {
-  const fits = type.scalar
-    ? types.isTypedArray(array) && sharesArray(typeOfArray(array), type)
-    : ArrayBuffer.isView(array);
-  if (fits) return bytesOf(array as ArrayBufferView, subject);
-  throw mismatch(subject, withArticle(type.scalar?.array.name ?? 'typed array'), array);
-}
 
 export function hostPart(
   caller: string,

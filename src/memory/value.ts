@@ -80,3 +80,21 @@ export function encodeElement(type: ElementType, value: unknown, subject: string
   for (let lane = 0; lane < lanes; lane++) stored[lane] = check(items[lane]);
   return bytes;
 }
+
+/** The bytes of an array of `type`. `holder` is what has that type, as in "a buffer of float4". */
+export function checkArray(
+  array: unknown,
+  type: ElementType,
+  caller: string,
+  holder: string,
+  retyping = ' `as` gives a buffer another type.',
+): Uint8Array {
+  const typed = types.isTypedArray(array);
+  const fits = type.scalar
+    ? typed && sharesArray(typeOfArray(array), type)
+    : ArrayBuffer.isView(array);
+  if (fits) return bytesOf(array as ArrayBufferView, caller);
+  const needs = withArticle(type.scalar?.array.name ?? 'typed array');
+  const advice = type.encode ? ` Pass \`${type.name}.encode(objects)\`.` : typed ? retyping : '';
+  throw mismatch(`${caller}: ${holder}`, needs, array, advice);
+}

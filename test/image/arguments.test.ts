@@ -88,15 +88,20 @@ test('one sampler serves several contexts, up to their closing', async () => {
   }
 });
 
+/** Some drivers have only 2.0 or only 3.0, and not all say which. */
+const buildModern = (text) =>
+  context
+    .build(text, { flags: '-cl-std=CL2.0' })
+    .catch(() => context.build(text, { flags: '-cl-std=CL3.0' }));
+
 test('a read_write parameter updates an image in place', async ({ skip }) => {
   skip(!info.maxReadWriteImageArgs, 'The device has no read_write images.');
   const { add } = (
-    await context.build(
+    await buildModern(
       `kernel void add(read_write image2d_t image) {
         int2 at = (int2)(get_global_id(0), 0);
         write_imagef(image, at, read_imagef(image, at) + 1);
       }`,
-      { flags: '-cl-std=CL2.0' },
     )
   ).kernels;
   const image = floats();
@@ -109,11 +114,10 @@ test('a depth parameter takes depth images, and no other does', async ({ skip })
   const format = 'depth32float';
   skip(!context.imageFormats().includes(format), 'The device has no depth images.');
   const { probe } = (
-    await context.build(
+    await buildModern(
       `kernel void probe(read_only image2d_depth_t image, global float *out) {
         *out = read_imagef(image, (int2)(1, 0));
       }`,
-      { flags: '-cl-std=CL2.0' },
     )
   ).kernels;
   const [depths, out] = [floats({ format }), context.allocate('float', 1)];
