@@ -12,6 +12,7 @@ const source = `kernel void spin(global float *y, uint millions) {
 }`;
 const kernelMilliseconds = 2000;
 
+type Use = Readonly<Record<'process' | 'event loop', number>>;
 type Activity = () => PromiseLike<unknown>;
 
 /** The longest time by which a timer of one millisecond comes late. */
@@ -26,7 +27,7 @@ async function longestStall(activity: Activity): Promise<number> {
 }
 
 /** In percent of one core: all threads of the process, and the event loop's alone. */
-async function processorUse(activity: Activity): Promise<Record<string, number>> {
+async function processorUse(activity: Activity): Promise<Use> {
   const [usage, loop] = [process.cpuUsage(), performance.eventLoopUtilization()];
   await activity();
   const { user, system } = process.cpuUsage(usage);
@@ -51,9 +52,8 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   const array = new Uint8Array(Math.min(1024 ** 3, context.maxAllocation)).fill(1);
   const buffer = context.allocate(Uint8Array, array.length);
 
-  const idle = (): Promise<void> => setTimeout(kernelMilliseconds);
   const activities: Record<string, Activity> = {
-    'nothing, for 2 s': idle,
+    'nothing, for 2 s': () => setTimeout(kernelMilliseconds),
     'a cold build': () => context.build(`${source} // ${randomUUID()}`),
     'a 1 GiB upload': () => buffer.write(array),
     'a 1 GiB download': () => buffer.read(array),
@@ -68,8 +68,14 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   console.log('\nwaiting: the longest stall of the event loop, in ms, during');
   console.table(stalls);
   console.log('\nwaiting: percent of a core. On a CPU device, the kernel takes 100 of the process');
-  console.table({
-    'nothing, for 2 s': await processorUse(idle),
-    'a 2 s kernel': await processorUse(() => run(millions)),
-  });
+  const uses: Record<string, Use[]> = { 'nothing, for 2 s': [], 'a 2 s kernel': [] };
+  for (let round = 0; round < rounds / 7; round++) {
+    for (const [name, list] of Object.entries(uses))
+      list.push(await processorUse(activities[name] as Activity));
+  }
+  const middle = (list: Use[]): unknown =>
+    list.sort((a, b) => a.process - b.process)[Math.floor(list.length / 2)];
+  console.table(
+    Object.fromEntries(Object.entries(uses).map(([name, list]) => [name, middle(list)])),
+  );
 }

@@ -54,6 +54,7 @@ export class ContextState {
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
     openContexts.add(this);
+    if (this.hasCopyEngines) void this.run('createContext', () => this.staging.prepareSlots());
   }
 
   get liveBytes(): number {

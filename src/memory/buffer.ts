@@ -85,7 +85,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   read(into: undefined, options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
   read<Into extends HostArray<Data>>(into: Into, options?: RangeOptions): Completion<Into>;
   read(first?: unknown, second?: unknown): Completion<unknown> {
-    const optionsOnly = second === undefined && isRecord(first);
+    const optionsOnly = second === undefined && !ArrayBuffer.isView(first) && isRecord(first);
     const into = optionsOnly ? undefined : first;
     const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
     if (into !== undefined) {
@@ -230,7 +230,8 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const bytes = bytesOf(array as ArrayBufferView, caller);
     const access = this.#range(caller, kind, offset, length ?? this.#countOf(bytes.length, caller));
     const size = access.end - access.start;
-    if (size <= bytes.length) return [access, bytes.subarray(0, size)];
+    if (size === bytes.length) return [access, bytes];
+    if (size < bytes.length) return [access, bytes.subarray(0, size)];
     const room = Math.floor(bytes.length / type.size);
     throw new RangeError(`${caller}: length is ${size / type.size}, but the array holds ${room}.`);
   }

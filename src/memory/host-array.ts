@@ -25,11 +25,12 @@ export function checkTransferSize(size: number, subject: string): number {
 
 /** A view's bytes, at a length that no longer follows its memory's. */
 export function bytesOf(view: ArrayBufferView, subject: string): Uint8Array {
-  if (types.isTypedArray(view)) checkTransferSize(byteLengthOf(view), subject);
+  const typed = types.isTypedArray(view);
+  const size = typed ? checkTransferSize(byteLengthOf(view), subject) : undefined;
   try {
     // Unlike a length, `includes` tells a view that has lost its memory from an empty one.
-    if (types.isTypedArray(view)) Uint8Array.prototype.includes.call(view, 0, Infinity);
-    return new Uint8Array(view.buffer, view.byteOffset, byteLengthOf(view));
+    if (size === 0) Uint8Array.prototype.includes.call(view, 0, Infinity);
+    return new Uint8Array(view.buffer, view.byteOffset, size ?? byteLengthOf(view));
   } catch (cause) {
     throw lostMemory(subject, cause);
   }
@@ -42,5 +43,5 @@ export function intact(bytes: Uint8Array, size: number, subject: string): Uint8A
 }
 
 export function isResizable({ buffer }: Uint8Array): boolean {
-  return types.isArrayBuffer(buffer) && buffer.resizable;
+  return (buffer as Partial<ArrayBuffer>).resizable === true;
 }

@@ -3,23 +3,18 @@
  * length of one blocking call. Transfers that do not block, and those of arrays that can shrink, go
  * through a copy of our own, which survives the end of a worker and whatever happens to the array.
  */
-import {
-  allocateMemory,
-  CL,
-  copyMemory,
-  freeMemory,
-  type cl_command_queue,
-  type FunctionTable,
-  type Pointer,
-} from '../../ffi/internal.js';
+import { CL, type cl_command_queue, type FunctionTable, type Pointer } from '../../ffi/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Access } from './history.js';
 import { intact, isResizable } from './host-array.js';
+import { HostCopy } from './host-copy.js';
 
 /** Up to here, a copy is quicker than a trip to another thread. */
 export const smallTransfer = 1024 * 1024;
-/** Between these, a blocking call is quicker than either, and still short. */
-const [leastAtOnce, mostAtOnce] = [32 * 1024, 4 * 1024 * 1024];
+/** Up to here, a blocking call to an idle GPU is quicker than either, and still short. */
+const mostAtOnce = 4 * 1024 * 1024;
+/** A smaller write is better left to overlap with the calls that follow it. */
+const leastWrittenAtOnce = 32 * 1024;
 
 /** The driver's call, on this thread's functions or on another's. */
 export type Move = (
@@ -34,37 +29,22 @@ export function isCopied(bytes: Uint8Array): boolean {
   return bytes.length <= smallTransfer || isResizable(bytes);
 }
 
-interface HostSide {
-  readonly size: number;
-  /** The array itself, for a call that blocks this thread. */
-  readonly array: () => Pointer;
-  /** The array or its copy, for any other. */
-  readonly lasting: () => Pointer;
-  /** A call that blocked this thread has done it all. */
-  readonly onDone?: () => void;
-}
-
-function transfer(
+/** `host` gives memory that lasts until the command has settled. */
+function transfer<Result>(
   name: string,
   access: Access,
   move: Move,
-  { size, array, lasting, onDone }: HostSide,
-): Work<never> {
-  const { cl, hasCopyEngines } = access.memory.owner;
-  const work: Work<never> = { name, accesses: [access], needsEvent: true };
-  if (size === 0) return work;
-  if (size <= smallTransfer) {
-    work.enqueue = (queue, event) => move(cl, queue, CL.NON_BLOCKING, lasting(), event);
-  } else {
+  size: number,
+  host: () => Pointer,
+): Work<Result> {
+  const { cl } = access.memory.owner;
+  const work: Work<Result> = { name, accesses: [access], needsEvent: true };
+  if (size > smallTransfer) {
     work.perform = async (queue, event) => {
-      await move(cl.offThread, queue, CL.BLOCKING, lasting(), event);
+      await move(cl.offThread, queue, CL.BLOCKING, host(), event);
     };
-  }
-  if (hasCopyEngines && size >= leastAtOnce && size <= mostAtOnce) {
-    work.performNow = (queue, event) => {
-      move(cl, queue, CL.BLOCKING, array(), event);
-      onDone?.();
-    };
+  } else if (size > 0) {
+    work.enqueue = (queue, event) => move(cl, queue, CL.NON_BLOCKING, host(), event);
   }
   return work;
 }
@@ -76,23 +56,23 @@ export function writeFromHost(
   move: Move,
   size = bytes.length,
 ): Work<void> {
+  const { cl, hasCopyEngines, staging } = access.memory.owner;
   const borrowed = (): Uint8Array => intact(bytes, size, name);
   let wantsCopy = size > 0 && isCopied(borrowed());
-  let copy: bigint | undefined;
-  const snapshot = (): void => {
-    if (wantsCopy) copyMemory((copy = allocateMemory(size)), borrowed(), size);
-    wantsCopy = false;
+  let copy: HostCopy | undefined;
+  const host = (): Pointer => {
+    if (wantsCopy) copy ??= new HostCopy(staging, size).takeFrom(borrowed());
+    return copy?.pointer ?? borrowed();
   };
-  const work: Work<void> = transfer(name, access, move, {
-    size,
-    array: () => copy ?? borrowed(),
-    onDone: () => (wantsCopy = false),
-    lasting: () => (snapshot(), copy ?? borrowed()),
-  });
-  work.snapshot = snapshot;
-  work.cleanUp = () => {
-    if (copy) freeMemory(copy);
-  };
+  const work = transfer<undefined>(name, access, move, size, host);
+  work.snapshot = () => wantsCopy && host();
+  work.cleanUp = () => copy?.free();
+  if (hasCopyEngines && size >= leastWrittenAtOnce && size <= mostAtOnce) {
+    work.performNow = (queue, event) => {
+      move(cl, queue, CL.BLOCKING, copy?.pointer ?? borrowed(), event);
+      wantsCopy = false;
+    };
+  }
   return work;
 }
 
@@ -104,20 +84,20 @@ export function readToHost<Result>(
   result: () => Result,
   size = bytes.length,
 ): Work<Result> {
+  const { cl, hasCopyEngines, staging } = access.memory.owner;
   const borrowed = (): Uint8Array => intact(bytes, size, name);
-  let copy: bigint | undefined;
-  const work: Work<Result> = transfer(name, access, move, {
-    size,
-    array: () => copy ?? borrowed(),
-    lasting: isCopied(bytes) ? () => (copy ??= allocateMemory(size)) : borrowed,
-  });
+  let copy: HostCopy | undefined;
+  const work = transfer<Result>(name, access, move, size, () =>
+    isCopied(bytes) ? (copy ??= new HostCopy(staging, size)).pointer : borrowed(),
+  );
   work.result = () => {
     const target = borrowed();
-    if (copy) copyMemory(target, copy, size);
+    copy?.giveTo(target);
     return result();
   };
-  work.cleanUp = () => {
-    if (copy) freeMemory(copy);
-  };
+  work.cleanUp = () => copy?.free();
+  if (hasCopyEngines && size > 0 && size <= mostAtOnce) {
+    work.performNow = (queue, event) => move(cl, queue, CL.BLOCKING, borrowed(), event);
+  }
   return work;
 }

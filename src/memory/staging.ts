@@ -1,6 +1,6 @@
 /**
- * Large transfers to and from a device whose memory is separate. Its driver copies an ordinary array
- * to pinned memory on one thread, which takes most of the time. Here several threads do that.
+ * Pinned memory for transfers to and from a device whose memory is separate. Its driver would copy an
+ * ordinary array on one thread, which takes most of a large transfer's time, and a small one's too.
  */
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
@@ -20,6 +20,7 @@ const MiB = 1024 * 1024;
 const chunkSize = 4 * MiB;
 /** What a thread moves in one trip. Much less is not worth the trip, and more starves other work. */
 const [shortestStripe, longestStripe] = [2 * MiB, 32 * MiB];
+const [slotSize, slotCount] = [64 * 1024, 16];
 const lanes = Math.min(maxThreads, availableParallelism());
 
 /** Below this, the driver's own copy is as fast. */
@@ -36,13 +37,29 @@ export interface Route {
   readonly host: () => Uint8Array;
 }
 
-/** A context's pinned chunks: one for each thread, made when first needed. */
+/** A context's slots for small transfers, and a chunk for each thread, made when first needed. */
 export class Staging {
   readonly #limit = pLimit(lanes);
+  readonly #slots: Uint8Array[] = [];
   readonly #idle: Uint8Array[] = [];
   readonly #releases: Release[] = [];
 
   constructor(private readonly owner: ContextState) {}
+
+  async prepareSlots(): Promise<void> {
+    const whole = await this.#pinned(slotSize * slotCount);
+    for (let at = 0; at < whole.length; at += slotSize)
+      this.#slots.push(whole.subarray(at, at + slotSize));
+  }
+
+  /** Pinned memory for at least `size` bytes, if there is any to spare. */
+  takeSlot(size: number): Uint8Array | undefined {
+    return size <= slotSize ? this.#slots.pop() : undefined;
+  }
+
+  returnSlot(slot: Uint8Array): void {
+    this.#slots.push(slot);
+  }
 
   /** Settles when no thread touches the array any more. */
   async move(route: Route): Promise<void> {
@@ -62,7 +79,7 @@ export class Staging {
 
   async #moveStripe(route: Route, from: number, length: number): Promise<void> {
     const { call, queue, handle, start, host } = route;
-    const chunk = this.#idle.pop() ?? (await this.#createChunk());
+    const chunk = this.#idle.pop() ?? (await this.#pinned(chunkSize));
     try {
       const stripe = host().subarray(from, from + length);
       // All threads use the command's own queue, since OpenCL lets only one write to a buffer at a time.
@@ -81,11 +98,11 @@ export class Staging {
     }
   }
 
-  async #createChunk(): Promise<Uint8Array> {
-    const chunk = pageAligned(chunkSize);
-    // A chunk that cannot be pinned is only slower.
-    const handle = await pin(this.owner, chunk).catch(() => undefined);
+  async #pinned(size: number): Promise<Uint8Array> {
+    const bytes = pageAligned(size);
+    // Memory that cannot be pinned is only slower.
+    const handle = await pin(this.owner, bytes).catch(() => undefined);
     if (handle) this.#releases.push(this.owner.releaser.adopt('clReleaseMemObject', handle));
-    return chunk;
+    return bytes;
   }
 }

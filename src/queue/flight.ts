@@ -16,7 +16,7 @@ export interface QueueMode {
   readonly profiling: boolean;
 }
 
-/** Commands that have all ended once `event` has. Without one, the driver never saw them. */
+/** Commands that have all ended once `event` has. Without one, the driver does not have them. */
 interface Batch {
   readonly commands: readonly Command[];
   readonly event: cl_event | undefined;
@@ -55,6 +55,13 @@ export class Flight {
     this.#open.push(command);
     this.#unflushed = true;
     if (event || this.mode.outOfOrder) this.#close(event, true);
+  }
+
+  /** For the only command, if the driver has finished it already. */
+  addEnded(command: Command, event: cl_event | undefined): void {
+    this.size++;
+    this.#open.push(command);
+    this.#close(event, true);
   }
 
   /** Whether `command` is the latest, and the next to come would end together with it. */

@@ -238,23 +238,33 @@ export class Scheduler extends Resource implements Polled {
 
   #start(command: Command): void {
     const { work } = command;
-    let event: cl_event | undefined;
-    if (!command.inheritFailure()) {
-      const now = work.performNow && this.pending === 1 && isAlone();
-      if (work.perform && !now) return void this.#startAside(command);
-      try {
-        const wanted =
-          work.enqueue &&
-          (work.needsEvent || command.isAwaited || this.outOfOrder || this.profiling);
-        if (now) work.performNow?.(this.handle, eventAddress);
-        else work.enqueue?.(this.handle, wanted ? eventAddress : null);
-        if (now || wanted) event = eventSlot[0] as cl_event;
-      } catch (error) {
-        if (relieve(error)) return void this.#startAside(command, relieved());
-        command.fail(error);
-      }
+    if (command.inheritFailure()) {
+      this.#flight.add(command, undefined);
+      return;
     }
-    this.#flight.add(command, event);
+    try {
+      if (work.performNow && this.pending === 1 && isAlone()) {
+        work.performNow(this.handle, this.profiling ? eventAddress : null);
+        this.#flight.addEnded(command, this.profiling ? (eventSlot[0] as cl_event) : undefined);
+      } else if (work.perform) {
+        void this.#startAside(command);
+      } else {
+        const wanted = work.enqueue && this.#wantsEvent(command);
+        work.enqueue?.(this.handle, wanted ? eventAddress : null);
+        this.#flight.add(command, wanted ? (eventSlot[0] as cl_event) : undefined);
+      }
+    } catch (error) {
+      if (relieve(error)) return void this.#startAside(command, relieved());
+      command.fail(error);
+      this.#flight.add(command, undefined);
+    }
+  }
+
+  /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
+  #wantsEvent({ work, isAwaited }: Command): boolean {
+    return (
+      this.pending === 1 || !!work.needsEvent || isAwaited || this.outOfOrder || this.profiling
+    );
   }
 
   async #startAside(command: Command, first?: Promise<unknown>): Promise<void> {
