@@ -4,21 +4,25 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { getDevice, type Device } from 'clhost';
 import { program } from 'commander';
+import { benchBundle, bundleTitle } from './bundle/bench.js';
 import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
 import { costs } from './costs/cases.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
 import { warmUpRounds } from './measure.js';
+import { benchRemote, remoteTitle } from './remote/bench.js';
 import { benchSoak } from './soak.js';
 import { benchStartup } from './startup/bench.js';
 import { benchWaiting } from './waiting.js';
 
-type Section = (device: Device, rounds: number, scratch: string) => Promise<void>;
+type Section = (device: Device, rounds: number, scratch: string) => Promise<void> | void;
 
 const sections: Readonly<Record<string, Section>> = {
   'start-up': benchStartup,
   waiting: benchWaiting,
   soak: benchSoak,
+  [bundleTitle]: benchBundle,
+  [remoteTitle]: (_device, rounds) => benchRemote(rounds),
   [libraryTitle]: (device, rounds, scratch) => benchLibrary(device, scratch, rounds),
 };
 

@@ -172,7 +172,8 @@ test.each(['clEnqueueMarkerWithWaitList', 'clFlush', 'clGetEventInfo'])(
         const context = await createContext();
         const buffer = await context.upload(Int32Array.of(1));
         driver.refuse(call, 'CL_INVALID_OPERATION');
-        const fill = await outcome(buffer.fill(2));
+        // The first command has an event of its own, and the second gets a marker.
+        const fill = await outcome(Promise.all([buffer.fill(2), buffer.fill(3)]));
         await context.close();
         return { fill, live: driver.ledger().live };
       },

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { runScript } from '../support/child.js';
 import { basics } from '../support/contexts.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 /** With its cache off, PoCL is still compiling on a thread of its own just after a first launch. */
 const env = { POCL_KERNEL_CACHE: '0' };
@@ -31,7 +32,7 @@ test('warns of a failure that nothing awaited', async () => {
   expect((await runScript(script)).stderr).toMatch(/CLHOST_UNHEARD_FAILURE.*detached/);
 });
 
-test.each([
+test.for([
   ['during transfers and a first launch', `${start} ${busy}; process.exit(3);`],
   ['during a build', `${start} ${building}; process.exit(3);`],
   [
@@ -51,7 +52,8 @@ test.each([
     'after terminating a worker that builds',
     inWorker(building, 'await worker.terminate(); process.exitCode = 3;'),
   ],
-])('exits cleanly %s', async (_name, script) => {
+])('exits cleanly %s', async ([name, script], { skip }) => {
+  if (name.includes('minutes')) await skipIfInterpreted(skip, 'on the thread that flushes');
   const result = await runScript(script, { env, timeout: 60_000 });
   expect(result, result.stderr).toMatchObject({
     code: 3,

@@ -1,7 +1,9 @@
 import { execSync } from 'node:child_process';
 import { createContext, local } from 'clhost';
 import { describe, expect, test } from 'vitest';
+import { runScript } from '../support/child.js';
 import { basics, onBothRoutes } from '../support/contexts.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 const source = `${basics}
   #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -240,7 +242,10 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     await other.close();
   });
 
-  test('runs a kernel with kilobytes of private memory in the driver’s own groups', async () => {
+  test('runs a kernel with kilobytes of private memory in the driver’s own groups', async ({
+    skip,
+  }) => {
+    await skipIfInterpreted(skip, 'too slowly for this');
     const { kernels } = await context.build(`kernel void f(global int *o) {
       int a[2048], i = get_global_id(0);
       for (int n = 0; n < 2048; n++) a[n] = n + o[i];
@@ -273,7 +278,13 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     }
   });
 
-  test('outlives a division by zero in a kernel', async () => {
+  test('outlives a division by zero in a kernel', async ({ skip }) => {
+    // That is left to the driver, and PoCL is known to do it.
+    const { signal } = await runScript(`import { createContext } from 'clhost';
+      const context = await createContext({ loader: '${loader}' });
+      const { kernels } = await context.build('kernel void f(global int *x) { x[0] = 7 / x[0]; }');
+      await kernels.f({ global: 1 }, context.allocate('int', 1));`);
+    skip(signal === 'SIGFPE' && !context.devices[0].id.startsWith('pocl'), 'the driver traps');
     const out = await ints(0);
     await program.kernels.divide(one, 0, out);
     program.kernels.divide(one, 7, out);
@@ -281,9 +292,11 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
   });
 
   test('passes a half by value', async ({ skip }) => {
+    await skipIfInterpreted(skip, 'and has no half arithmetic');
     const { extensions } = context.devices[0].info;
     const native = extensions.includes('cl_khr_fp16');
-    skip(!native && !extensions.includes('cl_khr_spir'), 'the device has no half arithmetic');
+    const bitcode = extensions.includes('cl_khr_spir') && context.devices[0].id.startsWith('pocl');
+    skip(!native && !bitcode, 'the device has no half arithmetic');
     const text = `#pragma OPENCL EXTENSION cl_khr_fp16 : enable
       kernel void widen(half a, half2 b, global float *out) { out[0] = a; out[1] = b.y; }`;
     // PoCL's compiler refuses half parameters, but it runs bitcode that has them.

@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import { createContext } from 'clhost';
 import { expect, test } from 'vitest';
 import { basics, detach, onBothRoutes } from '../support/contexts.js';
+import { runsOneCommandAtOnce, skipIfInterpreted } from '../support/symptoms.js';
 
 onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
   const one = { global: 1 };
@@ -53,7 +54,8 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     await other.close();
   });
 
-  test('lets another queue go on without waiting for later launches', async () => {
+  test('lets another queue go on without waiting for later launches', async ({ skip }) => {
+    skip(await runsOneCommandAtOnce(), 'the driver runs one command at a time');
     const [y, other, queue] = [cell(), cell(), context.createQueue()];
     await Promise.all([kernels.shift(one, 1, y), kernels.spin(one, other)]);
     kernels.shift(one, 1, y);
@@ -97,7 +99,8 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     expect(most).toBeLessThanOrEqual(256);
   });
 
-  test('leaves timers and libuv’s threads free while it waits', async () => {
+  test('leaves timers and libuv’s threads free while it waits', async ({ skip }) => {
+    await skipIfInterpreted(skip, 'on the thread that flushes');
     const waits = Array.from({ length: 6 }, () =>
       kernels.spin({ global: 1, queue: context.createQueue() }, cell()),
     );

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { evaluate, runScript } from '../support/child.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 const url = JSON.stringify(new URL('../support/random-calls.js', import.meta.url).href);
 const prelude = `
@@ -17,6 +18,8 @@ const seed = Number(process.env.SEED ?? 1);
 /** Steps after which a worker has bound its functions. koffi aborts if it is stopped at that. */
 const warmUp = 600;
 const seeds = [0, 1, 2].map((n) => seed + n);
+
+beforeEach(({ skip }) => skipIfInterpreted(skip, 'slowly, and not safely on two threads'));
 
 test('random calls give the results of a plain model', async () => {
   const script = `${prelude} console.log(await checkRandomCalls({ seed: ${seed}, numRuns: 120 }));`;

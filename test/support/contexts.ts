@@ -22,9 +22,12 @@ export const basics = `
     size_t i = get_global_id(0);
     y[i] = y[i] * 2 + k;
   }
+  #ifndef SPIN
+  #define SPIN 50000000
+  #endif
   kernel void spin(global int *y) {
     float x = y[0];
-    for (int i = 0; i < 50000000; i++) x = x * 0.5f + 1;
+    for (int i = 0; i < SPIN; i++) x = x * 0.5f + 1;
     y[0] += x > 0;
   }`;
 
