@@ -91,7 +91,8 @@ export function externalScript(line: string): string {
 }
 
 export function driverScript(flags: string, headerPaths: readonly string[]): string {
-  const cli = quote(fileURLToPath(new URL('../cli/main.js', import.meta.url)));
+  const { url } = import.meta as Partial<ImportMeta>; // A CommonJS bundle has none, and no command.
+  const cli = quote(url ? fileURLToPath(new URL('../cli/main.js', url)) : '');
   const options = [
     ...(flags ? [`--flags=${flags}`] : []),
     ...headerPaths.flatMap((path) => ['-I', path]),

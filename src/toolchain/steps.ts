@@ -19,11 +19,12 @@ const liberty =
 
 /**
  * PoCL keeps argument information only if the linker is told to, which Intel's linker refuses. And PoCL
- * refuses the standard's options. So these are tried in turn.
+ * refuses all of the standard's options, and Intel one of them. So these are tried in turn.
  */
 function linkFlagVariants(flags: readonly string[]): (readonly string[])[] {
   const strict = flags.filter((flag) => !liberty.test(flag));
-  return [[...flags, argumentInfo], flags, [...strict, argumentInfo]];
+  const choices = strict.length < flags.length ? [flags, strict] : [flags];
+  return choices.flatMap((choice) => [[...choice, argumentInfo], choice]);
 }
 
 class Steps {
