@@ -1,19 +1,14 @@
 import { execSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { root, runScript } from '../support/child.js';
+import { runScript } from '../support/child.js';
 import { writeFiles } from '../support/folders.js';
 import { projectWith } from '../support/project.js';
 import { compile } from '../types/compiler.js';
+import { blocksOf, pages } from './pages.js';
 
-const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
-  .filter((name) => name.endsWith('.md'))
-  .map((name) => [
-    name,
-    [...readFileSync(join(root, name), 'utf8').matchAll(/^```(\w*) ?(.*)\n([^]*?)^```/gm)],
-  ])
+const withCode = pages
+  .map((page) => [page, blocksOf(page)])
   .filter(([, blocks]) => blocks.length > 0);
 
 async function expectPromisedOutput(code, cwd, script = code) {
@@ -35,7 +30,7 @@ const runners = {
 };
 
 // A page's blocks share a project. One with a file name is saved, and the others are run.
-test.each(pages)(
+test.each(withCode)(
   'the code in %s runs, and prints what its comments say',
   async (_name, blocks) => {
     const cwd = projectWith();
