@@ -1,9 +1,11 @@
-import { mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { root, runNode } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
+
+const koffi = join(root, 'node_modules/koffi');
 
 // Building, and transfers of this size, each need a thread.
 const program = `
@@ -17,15 +19,12 @@ const program = `
     await context.close();
   })();`;
 
-/** Runs a bundle in a folder that has koffi, and nothing else of clhost's. */
-async function runBundled(contents, file, options) {
+/** Runs a bundle in a folder that has no packages but `installed`. */
+async function runBundled(contents, file, options, installed = { koffi }) {
   const cwd = folderWith();
   mkdirSync(join(cwd, 'node_modules'));
-  symlinkSync(
-    realpathSync(join(root, 'node_modules/koffi')),
-    join(cwd, 'node_modules/koffi'),
-    'junction',
-  );
+  for (const [name, path] of Object.entries(installed))
+    symlinkSync(path, join(cwd, 'node_modules', name));
   await build({
     stdin: { contents, resolveDir: root },
     outfile: join(cwd, file),
@@ -35,7 +34,10 @@ async function runBundled(contents, file, options) {
     logLevel: 'error',
     ...options,
   });
-  return runNode([file], { cwd, env: { FORCE_COLOR: '0', NODE_PATH: undefined } });
+  return runNode([file], {
+    cwd,
+    env: { CLHOST_LIBRARY_ROOT: join(cwd, 'library'), FORCE_COLOR: '0', NODE_PATH: undefined },
+  });
 }
 
 test.each([
@@ -49,4 +51,29 @@ test.each([
     stdout: '7\n',
     stderr: '',
   });
+});
+
+const diagnosis = `
+  import { diagnose } from 'clhost';
+  diagnose().then(() => console.log('diagnosed'), (error) => console.log(error.message));`;
+
+test.each([
+  ['app.mjs', 'esm'],
+  ['app.cjs', 'cjs'],
+])(
+  '%s starts child processes if the package is beside it, and else says what to do',
+  async (file, format) => {
+    const beside = await runBundled(diagnosis, file, { format }, { koffi, clhost: root });
+    expect(beside.stdout).toBe('diagnosed\n');
+    expect((await runBundled(diagnosis, file, { format })).stdout).toContain(
+      'mark clhost as external',
+    );
+  },
+);
+
+test('a bundle has the packages that are loaded late', async () => {
+  const contents = `
+    import { parseBoardDescription } from 'clhost';
+    (async () => parseBoardDescription('<a'))().catch((error) => console.log(error.message));`;
+  expect((await runBundled(contents, 'app.cjs', { format: 'cjs' })).stdout).toContain('XML');
 });
