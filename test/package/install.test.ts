@@ -41,7 +41,7 @@ test('npm start works in a fresh clone, from a subfolder, and changes no tracked
   expect(await run(clone, 'git', 'status', '--porcelain', '--', ':!examples/*.png')).toBe('');
 });
 
-async function pack() {
+async function makeTarball() {
   await run(clone, 'npm', 'install', '--include=dev', '--ignore-scripts');
   await run(clone, 'npm', 'pack', '--pack-destination', folder);
   return join(
@@ -49,6 +49,22 @@ async function pack() {
     readdirSync(folder).find((name) => name.endsWith('.tgz')),
   );
 }
+
+let tarball;
+const pack = () => (tarball ??= makeTarball());
+
+test.each([
+  ['publint', '--strict'],
+  // The package is an ES module, which every supported Node can `require`. attw knows only Node 16.
+  ['attw', '--profile', 'node16', '--ignore-rules', 'cjs-resolves-to-esm', '--no-definitely-typed'],
+])('%s finds no fault in the packed package', async (tool, ...flags) => {
+  const report = await run(folder, join(root, 'node_modules/.bin', tool), await pack(), ...flags);
+  expect(report).toMatch(/All good!|No problems found/);
+});
+
+test('the packed package has the API reference', async () => {
+  expect(await run(folder, 'tar', '-tzf', await pack())).toContain('package/docs/api/clhost.md');
+});
 
 describe.each([
   ['npm pack', pack],
@@ -92,6 +108,9 @@ describe.each([
         const values: Float32Array = await y.read();
         // @ts-expect-error The element type flows through.
         await y.write(new Int32Array(values));
+        // @ts-expect-error So do the kernel's parameters.
+        kernels.saxpy({ global: 1 }, 2, x, y.as('int'));
+        return { kernels, saxpy: kernels.saxpy };
       }
       export * as icd from 'clhost/icd';
       export * as ffi from 'clhost/ffi';`;
@@ -100,6 +119,8 @@ describe.each([
     const compilerOptions = {
       strict: true,
       noEmit: true,
+      // Inferred types must have names that the package exports.
+      declaration: true,
       module: 'nodenext',
       target: 'es2022',
       lib: ['es2022'],
