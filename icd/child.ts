@@ -9,7 +9,7 @@ import { reasonOf } from './vendors.js';
 /** What a script serves. Inputs and results are plain data. */
 type Tasks = Readonly<Record<string, (input: never) => Promise<unknown>>>;
 
-export interface ChildOptions {
+interface ChildOptions {
   /** Kills the child. The call then rejects with the signal's reason. */
   readonly signal?: AbortSignal | undefined;
   /** In milliseconds, from when Node has started. */
@@ -18,7 +18,7 @@ export interface ChildOptions {
 }
 
 /** How a child ended without an answer. */
-export interface Death {
+interface Death {
   /** A signal's name, `exit status N` or `timeout`. */
   readonly cause: string;
   /** The end of what it printed on standard error. */

@@ -10,5 +10,5 @@ export { reasonOf } from './vendors.js';
 export const loadChild = (): Promise<typeof import('./child.js')> => import('./child.js');
 export const loadExamination = (): Promise<typeof import('./examination.js')> =>
   import('./examination.js');
-export type { Death, Outcome } from './child.js';
+export type { Outcome } from './child.js';
 export type { DriverStatus, Examined } from './examination.js';

@@ -230,7 +230,7 @@ describe('a driver that crashes or hangs', () => {
     const machine = machineWith({ bad: 'hang-in-query' });
     await machine.runToExit(
       async ({ getDevices }) => {
-        const { statSync } = await eval("import('node:fs')");
+        const { statSync } = process.getBuiltinModule('node:fs');
         setInterval(
           () => statSync(process.env.BAD_ICD_LOADS).size && setTimeout(process.exit, 500),
           50,
