@@ -55,12 +55,9 @@ export function nativeHandle(queue: Queue): cl_command_queue;
 export function nativeHandle(buffer: DeviceBuffer): cl_mem | null;
 export function nativeHandle(image: DeviceImage): cl_mem;
 /** Each device has a `cl_program` of its own. By default, that of the program's first. */
-export function nativeHandle(program: Pick<Program, typeof internal>, device?: Device): cl_program;
+export function nativeHandle(program: Program, device?: Device): cl_program;
 /** A `cl_kernel` that clhost never launches, so its arguments are yours to set. */
-export function nativeHandle(
-  kernel: Pick<Kernel, 'name' | 'parameters'>,
-  device?: Device,
-): cl_kernel;
+export function nativeHandle(kernel: Kernel, device?: Device): cl_kernel;
 export function nativeHandle(object: unknown, device?: unknown): bigint | null {
   if (isDevice(object)) return driverSide(object).handle;
   if (object instanceof Context) {

@@ -70,6 +70,19 @@ describe.each(['PoCL 3.1', 'PoCL 7.1', 'Intel CPU'])('on %s', (driver) => {
   });
 });
 
+describe('on PoCL 3.1', () => {
+  needs('PoCL 3.1');
+
+  test('a source that crashes the compiler is an error on a part too', async () => {
+    const script = `
+      import { createContext, getDevice, partitionDevice } from 'clhost';
+      const context = await createContext({ devices: await partitionDevice(await getDevice(), { byCounts: [1] }) });
+      const source = 'int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); } kernel void k(global int *y) { *y = f(*y); }';
+      console.log(JSON.stringify(await context.build(source).catch((error) => error.message)));`;
+    expect(await evaluate(script, { env: onDriver('PoCL 3.1') })).toMatch(/no recursion/);
+  });
+});
+
 describe('on Oclgrind', () => {
   needs('Oclgrind');
 
