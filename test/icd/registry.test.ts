@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { configureDrivers, createContext, getLiveObjects } from 'clhost';
 import { describe, expect, test } from 'vitest';
 import { deviceIds, machineWith, needsBadIcds } from '../support/bad-icd/index.js';
-import { evaluate } from '../support/child.js';
-import { writeFiles } from '../support/folders.js';
+import { evaluate, root } from '../support/child.js';
+import { folderWith, writeFiles } from '../support/folders.js';
 import { drivers, needs } from '../support/prerequisites.js';
 import { useTestIcd } from '../support/test-icd/index.js';
 
@@ -189,7 +189,7 @@ describe('starting and shutting down', () => {
     const machine = machineWith();
     const result = await machine.run(
       async ({ configureDrivers, createContext, getDevices, shutDownDrivers }, library) => {
-        const { writeFileSync } = await eval("import('node:fs')");
+        const { writeFileSync } = process.getBuiltinModule('node:fs');
         const ids = async () => (await getDevices()).map(({ id }) => id);
         const refusal = async (call) =>
           Promise.resolve()
@@ -294,6 +294,17 @@ describe('includeUnavailable', () => {
       { devices: ['gpu unavailable', 'cpu'] },
     );
     expect(result).toEqual(['test:0', 'test:1', 'test:0', 'test:1']);
+  });
+
+  test('lets clhost build compile for one', async () => {
+    const folder = folderWith({ 'f.cl': 'kernel void f() {}' });
+    const args = [join(root, 'dist/src/cli/main.js'), 'build', join(folder, 'f.cl'), '--json'];
+    const report = await run(
+      (_, args) =>
+        JSON.parse(process.getBuiltinModule('child_process').execFileSync(process.execPath, args)),
+      { devices: ['gpu unavailable'], argument: args },
+    );
+    expect(report).toMatchObject({ device: 'test:0', files: [{ kernels: ['f'] }] });
   });
 });
 
