@@ -55,13 +55,13 @@ enum {
   ${recordParameter} __attribute__((unavailable("this function asserts where clhost cannot see it, as in a header. End its parameters with CLHOST_ASSERT_PARAMETER, and its calls with CLHOST_ASSERT_ARGUMENT")))
 };
 
-static inline void clhost_record_text(__global uint *record, int slot, __constant char *text) {
+static inline void clhost_record_text(__global uint *record, int slot, __constant const char *text) {
   __global char *target = (__global char *)record + ${record.texts} + slot * ${textSize};
   for (int i = 0; i < ${textSize} && text[i]; i++) target[i] = text[i];
 }
 
 static inline bool clhost_check(
-    bool holds, __global uint *record, __constant char *file, uint line, __constant char *condition) {
+    bool holds, __global uint *record, __constant const char *file, uint line, __constant const char *condition) {
   if (!holds && atomic_inc(record + ${record.failures / 4}) == 0) {
     record[${record.line / 4}] = line;
     for (int i = 0; i < 3; i++) {

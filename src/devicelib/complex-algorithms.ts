@@ -1,7 +1,5 @@
-import type { Precision } from './precision.js';
-
 /** `T` is the real type and `Z` its vector of two. `$` starts a function's name. */
-const text = `
+export const algorithms = `
 static T $creal(Z z) { return z.x; }
 static T $cimag(Z z) { return z.y; }
 static T $carg(Z z) { return atan2(z.y, z.x); }
@@ -176,13 +174,3 @@ static Z $catanh(Z z) {
 
 static Z $catan(Z z) { return $catanh(z.yx).yx; }
 `;
-
-/** Defines `clhost_float_cexp` and so on, on vectors of two. */
-export function algorithms({ real, suffix, limits }: Precision): string {
-  return text
-    .replaceAll('$', `clhost_${real}_`)
-    .replace(/\bT(?=3?\b)/g, real)
-    .replace(/\bZ\b/g, `${real}2`)
-    .replace(/\bLIMIT(?=_)/g, limits)
-    .replace(/\bM_\w+/g, suffix ? '$&_F' : '$&');
-}

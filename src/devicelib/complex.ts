@@ -1,7 +1,4 @@
-/**
- * C's `complex.h`, on `float2` and `double2`, with the special values of the standard's Annex G.
- * The symbols of Intel's extension pass a struct, as C passes a complex number.
- */
+/** C's `complex.h`, on `float2` and `double2`, with the special values of the standard's Annex G. */
 import type { DeviceLibrary } from '../program/device-library.js';
 import { algorithms } from './complex-algorithms.js';
 import { libraryOf, type Precision } from './precision.js';
@@ -18,50 +15,69 @@ const declarations = {
 /** The extension has these under the names that compilers give `*` and `/`, on four real numbers. */
 const operators = ['mul', 'div'];
 
-export function complexLibrary(precision: Precision): DeviceLibrary {
-  const { real, suffix } = precision;
-  const [vector, struct] = [`${real}2`, `clhost_complex_${real}`];
-  const [toStruct, toVector] = [`clhost_to_complex_${real}`, `clhost_to_${vector}`];
-  const head = (type: string, name: string, complex: string): string =>
-    type.replace('(', `${name}(`).replace(/\bT\b/g, real).replace(/\bZ\b/g, complex);
-  const inline = (type: string, name: string, value: string): string => {
-    const list = type.match(/\w+(?=[,)])/g)?.join(', ') ?? '';
-    return `static inline ${head(type, `clhost_${name}`, vector)} { return ${value}; }
-#define ${name}(${list}) clhost_${name}(${list})`;
-  };
-  /** Calls a function that takes and gives complex numbers in the other form. */
-  const across = (type: string, callee: string, there: string, back: string): string => {
-    const list = type.replace(/.*\(|\)|T /g, '').replace(/Z (\w)/g, `${there}($1)`);
-    return `${type.startsWith('Z') ? back : ''}(${callee}(${list}))`;
-  };
+function listOf(type: string): string {
+  return type.replace(/^. \(|\)/g, '');
+}
 
-  const header = [
-    `typedef struct { ${real} re, im; } ${struct};`,
-    `static inline ${struct} ${toStruct}(${vector} z) { return (${struct}){z.x, z.y}; }`,
-    `static inline ${vector} ${toVector}(${struct} z) { return (${vector})(z.re, z.im); }`,
-    inline('Z (Z z)', `conj${suffix}`, `(${vector})(z.x, -z.y)`),
-  ];
-  const source = [algorithms(precision)];
+/**
+ * SPIR-V passes and returns a complex number through a pointer. That is spelled out here, since PoCL
+ * compiles OpenCL C by the CPU's convention, and would link a struct in registers to it unawares.
+ */
+function symbolHead(type: string, symbol: string): string {
+  const list = listOf(type).replaceAll('Z ', '__private $pair *');
+  return type.startsWith('Z')
+    ? `void ${symbol}(__private $pair *result, ${list})`
+    : `T ${symbol}(${list})`;
+}
+
+function definition(type: string, symbol: string, value: string): string {
+  const body = type.startsWith('Z') ? `vstore2(${value}, 0, &result->re)` : `return ${value}`;
+  return `__attribute__((always_inline)) ${symbolHead(type, symbol)} { ${body}; }`;
+}
+
+function inline(type: string, name: string, body: string): string {
+  const list = listOf(type).replace(/[TZ] /g, '');
+  return `static inline ${type.replace('(', `clhost_${name}(`)} { ${body} }
+#define ${name}(${list}) clhost_${name}(${list})`;
+}
+
+function call(type: string, symbol: string, list: string): string {
+  return type.startsWith('Z')
+    ? `Z result; ${symbol}((__private $pair *)&result, ${list}); return result;`
+    : `return ${symbol}(${list});`;
+}
+
+export function complexLibrary(precision: Precision): DeviceLibrary {
+  const { real, suffix, limits } = precision;
+  const header = ['typedef struct { T re, im; } $pair;', inline('Z (Z z)', `conj${suffix}`, 'return (Z)(z.x, -z.y);')];
+  const source = [algorithms];
   for (const [type, names] of Object.entries(declarations)) {
+    const list = (complex: string): string =>
+      listOf(type).replaceAll('T ', '').replace(/Z (\w)/g, complex);
     for (const name of names.split(' ')) {
       const symbol = `__devicelib_${name}${suffix}`;
-      const value = across(type, `clhost_${real}_${name}`, toVector, toStruct);
       header.push(
-        `${head(type, symbol, struct)};`,
-        inline(type, name + suffix, across(type, symbol, toStruct, toVector)),
+        `${symbolHead(type, symbol)};`,
+        inline(type, name + suffix, call(type, symbol, list('(__private $pair *)&$1'))),
       );
-      source.push(`${head(type, symbol, struct)} { return ${value}; }`);
+      source.push(definition(type, symbol, `$${name}(${list('vload2(0, &$1->re)')})`));
     }
   }
   for (const name of operators) {
-    const symbol = `__devicelib___${name}${suffix ? 's' : 'd'}c3`;
-    const declaration = head('Z (T a, T b, T c, T d)', symbol, struct);
-    const value = `clhost_${real}_c${name}((${vector})(a, b), (${vector})(c, d))`;
+    const [type, symbol] = ['Z (T a, T b, T c, T d)', `__devicelib___${name}${suffix ? 's' : 'd'}c3`];
     header.push(
-      `${declaration};`,
-      inline('Z (Z z, Z w)', `c${name}${suffix}`, `${toVector}(${symbol}(z.x, z.y, w.x, w.y))`),
+      `${symbolHead(type, symbol)};`,
+      inline('Z (Z z, Z w)', `c${name}${suffix}`, call(type, symbol, 'z.x, z.y, w.x, w.y')),
     );
-    source.push(`${declaration} { return ${toStruct}(${value}); }`);
+    source.push(definition(type, symbol, `$c${name}((Z)(a, b), (Z)(c, d))`));
   }
-  return libraryOf('complex', precision, header.join('\n'), source.join('\n'));
+  const writtenOut = (lines: readonly string[]): string =>
+    lines
+      .join('\n')
+      .replaceAll('$', `clhost_${real}_`)
+      .replace(/\bT(?=3?\b)/g, real)
+      .replace(/\bZ\b/g, `${real}2`)
+      .replace(/\bLIMIT(?=_)/g, limits)
+      .replace(/\bM_\w+/g, suffix ? '$&_F' : '$&');
+  return libraryOf('complex', precision, writtenOut(header), writtenOut(source));
 }

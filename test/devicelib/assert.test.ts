@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createContext, DeviceAssertionError, local } from 'clhost';
+import { createContext, DeviceAssertionError, local, simulatedBoard } from 'clhost';
 import { afterAll, expect, test } from 'vitest';
 import { folderWith } from '../support/folders.js';
 
@@ -229,4 +229,12 @@ test('objects pass the record by its macros, and fail to link if they do not', a
   );
   expect(errors.map((error) => error?.line)).toEqual([undefined, 2, 3]);
   await expect(context.link(await objects('', ''))).rejects.toThrow(/did not link/);
+});
+
+test('it works on a simulated board, across a reprogramming', async () => {
+  await using board = await createContext({ devices: [await simulatedBoard({ preservesMemory: false })] });
+  const [asserting, other] = await Promise.all([board.build(source), board.build('kernel void other(int x) {}')]);
+  await asserting.kernels.spot({ global: 2 }, -1, 0, 0);
+  other.kernels.other({ global: 1 }, 0);
+  expect(await failureOf(asserting.kernels.spot({ global: 2 }, 1, 0, 0))).toMatchObject({ globalId: [1, 0, 0] });
 });
