@@ -49,11 +49,16 @@ function call(type: string, symbol: string, list: string): string {
 
 export function complexLibrary(precision: Precision): DeviceLibrary {
   const { real, suffix, limits } = precision;
-  const header = ['typedef struct { T re, im; } $pair;', inline('Z (Z z)', `conj${suffix}`, 'return (Z)(z.x, -z.y);')];
+  const header = [
+    'typedef struct { T re, im; } $pair;',
+    inline('Z (Z z)', `conj${suffix}`, 'return (Z)(z.x, -z.y);'),
+  ];
   const source = [algorithms];
   for (const [type, names] of Object.entries(declarations)) {
     const list = (complex: string): string =>
-      listOf(type).replaceAll('T ', '').replace(/Z (\w)/g, complex);
+      listOf(type)
+        .replaceAll('T ', '')
+        .replace(/Z (\w)/g, complex);
     for (const name of names.split(' ')) {
       const symbol = `__devicelib_${name}${suffix}`;
       header.push(
@@ -64,7 +69,10 @@ export function complexLibrary(precision: Precision): DeviceLibrary {
     }
   }
   for (const name of operators) {
-    const [type, symbol] = ['Z (T a, T b, T c, T d)', `__devicelib___${name}${suffix ? 's' : 'd'}c3`];
+    const [type, symbol] = [
+      'Z (T a, T b, T c, T d)',
+      `__devicelib___${name}${suffix ? 's' : 'd'}c3`,
+    ];
     header.push(
       `${symbolHead(type, symbol)};`,
       inline('Z (Z z, Z w)', `c${name}${suffix}`, call(type, symbol, 'z.x, z.y, w.x, w.y')),

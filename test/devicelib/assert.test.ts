@@ -232,9 +232,16 @@ test('objects pass the record by its macros, and fail to link if they do not', a
 });
 
 test('it works on a simulated board, across a reprogramming', async () => {
-  await using board = await createContext({ devices: [await simulatedBoard({ preservesMemory: false })] });
-  const [asserting, other] = await Promise.all([board.build(source), board.build('kernel void other(int x) {}')]);
+  await using board = await createContext({
+    devices: [await simulatedBoard({ preservesMemory: false })],
+  });
+  const [asserting, other] = await Promise.all([
+    board.build(source),
+    board.build('kernel void other(int x) {}'),
+  ]);
   await asserting.kernels.spot({ global: 2 }, -1, 0, 0);
   other.kernels.other({ global: 1 }, 0);
-  expect(await failureOf(asserting.kernels.spot({ global: 2 }, 1, 0, 0))).toMatchObject({ globalId: [1, 0, 0] });
+  expect(await failureOf(asserting.kernels.spot({ global: 2 }, 1, 0, 0))).toMatchObject({
+    globalId: [1, 0, 0],
+  });
 });

@@ -130,11 +130,16 @@ describe.each(precisions)('math in $real', (precision) => {
 });
 
 const { openclCAllVersions = [] } = context.devices[0].info;
-const standards = ['CL1.2', ...(openclCAllVersions.some(({ version }) => version.startsWith('3')) ? ['CL3.0'] : [])];
+const standards = [
+  'CL1.2',
+  ...(openclCAllVersions.some(({ version }) => version.startsWith('3')) ? ['CL3.0'] : []),
+];
 
-test.each(standards)('div, ldiv and labs are as in C, beside all the other headers, in %s', async (standard) => {
-  const { kernels } = await context.build(
-    `
+test.each(standards)(
+  'div, ldiv and labs are as in C, beside all the other headers, in %s',
+  async (standard) => {
+    const { kernels } = await context.build(
+      `
     #include <clhost/assert.h>
     #include <clhost/complex.h>
     #include <clhost/complex_fp64.h>
@@ -148,9 +153,12 @@ test.each(standards)('div, ldiv and labs are as in C, beside all the other heade
       long all[] = {small.quot, small.rem, large.quot, large.rem, div, floorf(7.5), crealf((float2)(5, 4))};
       for (int i = 0; i < 7; i++) out[i] = all[i];
     }`,
-    { flags: `-Werror -cl-std=${standard}` },
-  );
-  const out = context.allocate('long', 7);
-  kernels.run({ global: 1 }, -7, -12345678901, out);
-  expect([...(await out.read())].map(Number)).toEqual([-3, -1, -1234567890, -1, 12345678901, 7, 5]);
-});
+      { flags: `-Werror -cl-std=${standard}` },
+    );
+    const out = context.allocate('long', 7);
+    kernels.run({ global: 1 }, -7, -12345678901, out);
+    expect([...(await out.read())].map(Number)).toEqual([
+      -3, -1, -1234567890, -1, 12345678901, 7, 5,
+    ]);
+  },
+);

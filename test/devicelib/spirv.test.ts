@@ -25,7 +25,9 @@ describe.each(['PoCL 7.1', 'Intel CPU'])('on %s', (driver) => {
   test("SPIR-V that imports the extensions' functions gets them from the libraries", async () => {
     const flags = '-x cl -cl-std=CL1.2 -target spir64 -emit-llvm -c - -o -'.split(' ');
     const bitcode = execFileSync('clang-15', flags, { input: source });
-    const spirv = execFileSync('llvm-spirv-15', ['--spirv-max-version=1.2', '-o', '-'], { input: bitcode });
+    const spirv = execFileSync('llvm-spirv-15', ['--spirv-max-version=1.2', '-o', '-'], {
+      input: bitcode,
+    });
     const script = `import { createContext } from 'clhost';
       const context = await createContext();
       const { kernels } = await context.build(Buffer.from('${spirv.toString('base64')}', 'base64'));
