@@ -93,7 +93,7 @@ async function occupantsOf(
 ): Promise<Map<string, Occupant>> {
   const occupants = new Map<string, Occupant>();
   const weak = new WeakRef(program);
-  // Recording programs, a simulated board runs them as the driver does.
+  // With the driver's compiler, the mode that fills a library runs kernels, yet programs nothing.
   const { compilerMode } = program.context.settings;
   const { simulated, alwaysProgrammed } = residency.traits;
   if (compileModes[compilerMode].compiles === 'first-stage' && simulated && !alwaysProgrammed)
@@ -117,16 +117,16 @@ function lookUp(all: ReadonlyMap<Device, ReadonlyMap<string, Occupant>>): Occupa
 
 async function rehearseOn(
   program: Program,
-  { device, native, image }: Loaded,
-  thorough: boolean,
+  { device, native }: Loaded,
+  demanded: boolean,
 ): Promise<Programmed | undefined> {
   const { owner } = program[internal];
   const done = rehearsed.get(owner) ?? new Set();
   // Intel's driver loads its first program by itself.
-  if (!native || backingOf(device).intelName || (done.has(device) && !thorough)) return undefined;
+  if (!native || backingOf(device).intelName || (done.has(device) && !demanded)) return undefined;
   rehearsed.set(owner, done.add(device));
   const started = now();
-  await rehearse(native, image.signatures ?? [], thorough);
+  await rehearse(owner, device);
   const profile = { queued: started, submitted: started, started, ended: now() };
   const event = { device, program, preservedMemory: true, profile };
   announce(owner, 'programmed', event);
