@@ -49,7 +49,7 @@ export async function boardDevice<Extras extends object>(
   host: Device,
   traits: ResidencyTraits,
   extras: Extras,
-): Promise<Device & Extras> {
+): Promise<Device & Extras & { readonly board: BoardDescription }> {
   const { simulated = false } = traits;
   const preloaded = board.preloaded && (await unpack(new Uint8Array(board.preloaded)));
   const key = preloaded && (await sha256(preloaded.binary));

@@ -65,7 +65,9 @@ export async function simulatedBoard(options?: SimulatedBoardOptions): Promise<S
   const description =
     given.description ?? plainBoard(name as string, checkCount(memory, `${caller}: 'memory'`));
   if (!(typeof programmingTime === 'number' && programmingTime >= 0 && programmingTime < 2 ** 31)) {
-    throw new RangeError(`${caller}: 'programmingTime' must be milliseconds, from 0 to 2^31, but got ${describe(programmingTime)}.`);
+    throw new RangeError(
+      `${caller}: 'programmingTime' must be milliseconds, from 0 to 2^31, but got ${describe(programmingTime)}.`,
+    );
   }
   const simulation = {
     ...checkIdentity(given, caller),

@@ -10,8 +10,9 @@ import type { Command } from '../queue/command.js';
 import type { Board, BoardImage } from './board.js';
 import type { BoardDescription } from './description.js';
 import type { Programmed } from './events.js';
+import { Holdings } from './holdings.js';
 import { describeImage, layoutOf, memorySize } from './image.js';
-import { allEnded, type Restore, type Tenant } from './tenant.js';
+import { allEnded, type Tenant } from './tenant.js';
 
 /** An image, wherever it is kept. Equal binaries have one key, in whichever program or context. */
 export interface ImageSource {
@@ -54,6 +55,7 @@ export class Residency {
   /** Those that use the resident image. */
   readonly #users = new Set<Occupant>();
   #failed: { readonly occupant: Occupant; readonly error: unknown } | undefined;
+  #holdings: Holdings[] = [];
   #activity = '';
 
   /** With no `board`, it is an ordinary device that takes split kernels one at a time. */
@@ -114,7 +116,7 @@ export class Residency {
 
   async overwriteMemory(byte: number): Promise<void> {
     if (!this.change) throw new TypeError('overwriteMemory: the board is not being programmed.');
-    await allEnded([...this.tenants].map((tenant) => tenant.overwrite(byte)));
+    await allEnded(this.#holdings.map((holdings) => holdings.overwrite(byte)));
   }
 
   #holds(occupant: Occupant): boolean {
@@ -202,40 +204,40 @@ export class Residency {
     this.#activity = `loading ${title}`;
     await board.beforeProgramming?.(image);
     let loaded: BoardImage | undefined;
+    let preserved: boolean;
     try {
-      const preserved = await this.#program(board, image);
-      this.description = (loaded = image).description;
-      return preserved;
+      preserved = await this.#program(board, image);
+      this.description = { ...(loaded = image).description, kernels: [] };
     } finally {
       await board.afterProgramming?.(loaded);
     }
+    this.description = image.description;
+    return preserved;
   }
 
   async #program(board: Board, image: BoardImage): Promise<boolean> {
-    const activity = this.#activity;
     const before = this.description as BoardDescription;
-    const restores: Restore[] = [];
-    const save = async (): Promise<void> => {
-      this.#activity = 'saving its buffers';
-      await allEnded(
-        [...this.tenants].map(async (tenant) => restores.push(await tenant.save(this.device))),
-      );
-      this.#activity = activity;
-    };
     const moves = !isDeepStrictEqual(layoutOf(before), layoutOf(image.description));
+    this.#holdings = [...this.tenants].map((tenant) => new Holdings(tenant, this.device));
     try {
-      if (moves) await save();
+      if (moves) await this.#move('save');
       // From here on, what the board holds is unknown until programming has succeeded.
       this.#evict();
       this.description = { ...before, kernels: [] };
       if (await board.programPreserving?.(image)) return !moves;
-      if (!moves) await save();
+      if (!moves) await this.#move('save');
       await board.program(image);
       return false;
     } finally {
-      this.#activity = 'restoring its buffers';
-      await Promise.all(restores.map((restore) => restore()));
-      this.#activity = activity;
+      await this.#move('restore');
+      for (const holdings of this.#holdings.splice(0)) holdings.release();
     }
+  }
+
+  async #move(step: 'save' | 'restore'): Promise<void> {
+    const activity = this.#activity;
+    this.#activity = `${step === 'save' ? 'saving' : 'restoring'} its buffers`;
+    await allEnded(this.#holdings.map((holdings) => holdings[step]()));
+    this.#activity = activity;
   }
 }

@@ -4,9 +4,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Device } from '../device/device.js';
 import { mismatch } from '../input.js';
 import { boardDevice } from './attach.js';
-import type { Board, BoardImage, BoardLink } from './board.js';
+import type { Board, BoardLink } from './board.js';
 import { memoryOf, type BoardDescription } from './description.js';
 import { layoutOf } from './image.js';
+import { allEnded } from './tenant.js';
 
 const faults = ['programming', 'preservation', 'ecc-correctable', 'ecc-uncorrectable'] as const;
 
@@ -17,6 +18,7 @@ const faults = ['programming', 'preservation', 'ecc-correctable', 'ecc-uncorrect
 export type BoardFault = (typeof faults)[number];
 
 export interface SimulatedBoard extends Device {
+  readonly board: BoardDescription;
   inject(fault: BoardFault): void;
 }
 
@@ -34,61 +36,47 @@ export function plainBoard(name: string, bytes: number): BoardDescription {
   return { name, memories: [memoryOf('DDR', [{ start: 0, end: bytes }])], kernels: [] };
 }
 
-class Simulator implements Board {
-  readonly description: BoardDescription;
-  readonly serial: string | undefined;
-  readonly preloaded: Uint8Array | undefined;
-  readonly #pending = { programming: 0, preservation: 0 };
-  #link!: BoardLink;
-  #layout: unknown;
+export async function simulate(simulation: Simulation, host: Device): Promise<SimulatedBoard> {
+  const { description, serial, preloaded, preservesMemory, programmingTime } = simulation;
+  const pending = { programming: 0, preservation: 0 };
+  const strikes = (fault: keyof typeof pending): boolean =>
+    pending[fault] > 0 && pending[fault]-- > 0;
+  let link: BoardLink;
 
-  constructor(private readonly simulation: Simulation) {
-    ({
-      description: this.description,
-      serial: this.serial,
-      preloaded: this.preloaded,
-    } = simulation);
-    this.#layout = layoutOf(this.description);
-  }
-
-  connect(link: BoardLink): void {
-    this.#link = link;
-  }
-
-  inject(fault: BoardFault): void {
-    if (!faults.includes(fault)) throw mismatch('inject', `one of ${faults.join(', ')}`, fault);
-    if (fault === 'programming' || fault === 'preservation') this.#pending[fault]++;
-    else this.#link.raise(fault, 'injected');
-  }
-
-  async programPreserving(image: BoardImage): Promise<boolean> {
-    if (this.#strikes('preservation') || !this.simulation.preservesMemory) return false;
-    await this.#load(image, isDeepStrictEqual(this.#layout, layoutOf(image.description)));
-    return true;
-  }
-
-  program(image: BoardImage): Promise<void> {
-    return this.#load(image, false);
-  }
-
-  #strikes(fault: 'programming' | 'preservation'): boolean {
-    return this.#pending[fault] > 0 && this.#pending[fault]-- > 0;
-  }
-
-  async #load({ description }: BoardImage, keepsMemory: boolean): Promise<void> {
-    const fails = this.#strikes('programming');
-    const time = setTimeout(this.simulation.programmingTime);
-    if (!keepsMemory) await this.#link.overwriteMemory(garbage);
-    await time;
+  async function load(keepsMemory: boolean): Promise<void> {
+    const fails = strikes('programming');
+    await allEnded([
+      setTimeout(programmingTime),
+      ...(keepsMemory ? [] : [link.overwriteMemory(garbage)]),
+    ]);
     if (fails) throw new Error('An injected fault stopped the programming.');
-    this.#layout = layoutOf(description);
   }
-}
 
-export function simulate(simulation: Simulation, host: Device): Promise<SimulatedBoard> {
-  const simulator = new Simulator(simulation);
+  const board: Board = {
+    description,
+    serial,
+    preloaded,
+    connect: (given) => void (link = given),
+    program: () => load(false),
+    async programPreserving(image) {
+      if (strikes('preservation') || !preservesMemory) return false;
+      await load(isDeepStrictEqual(layoutOf(device.board), layoutOf(image.description)));
+      return true;
+    },
+  };
+
+  function inject(fault: BoardFault): void {
+    if (!faults.includes(fault)) throw mismatch('inject', `one of ${faults.join(', ')}`, fault);
+    if (fault === 'programming' || fault === 'preservation') pending[fault]++;
+    else link.raise(fault, 'injected');
+  }
+
   const traits = { simulated: true, alwaysProgrammed: simulation.alwaysProgrammed };
-  return boardDevice<Pick<SimulatedBoard, 'inject'>>(simulator, host, traits, {
-    inject: simulator.inject.bind(simulator),
-  });
+  const device: SimulatedBoard = await boardDevice<Pick<SimulatedBoard, 'inject'>>(
+    board,
+    host,
+    traits,
+    { inject },
+  );
+  return device;
 }

@@ -1,19 +1,13 @@
-/** A context on devices that hold one image at a time: the gate of its queues, and its memory. */
+/** A context on devices that hold one image at a time, and the gate of its queues. */
 import { OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import type { Resource } from '../lifetime/resource.js';
-import { Memory } from '../memory/memory.js';
-import { fillWork, readWork, writeWork } from '../memory/transfer.js';
 import type { Command, Work } from '../queue/command.js';
 import { Completion } from '../queue/completion.js';
 import { Scheduler } from '../queue/scheduler.js';
-import { announce } from './events.js';
 import type { Gate } from './gate.js';
 import type { Occupant, Residency } from './residency.js';
-
-/** Gives back the buffers. It never rejects. */
-export type Restore = () => Promise<void>;
 
 /** The image that a kernel of a program needs on a device. */
 export type Occupants = (device: Device, kernel: string) => Occupant | undefined;
@@ -26,9 +20,10 @@ export async function allEnded<Result>(tasks: readonly PromiseLike<Result>[]): P
 
 export class Tenant implements Gate {
   readonly programs = new WeakMap<Resource, Occupants>();
+  /** Set if its buffers could not be restored. */
+  loss: Error | undefined;
   /** The queue that saves and restores, which alone passes the closed gate. */
   #service: Scheduler | undefined;
-  #lost: Error | undefined;
 
   constructor(
     readonly owner: ContextState,
@@ -52,7 +47,7 @@ export class Tenant implements Gate {
     const { queue, work } = command;
     if (queue === this.#service) return true;
     if (this.heldBy) return false;
-    if (this.#lost) command.fail(this.#lost);
+    if (this.loss) command.fail(this.loss);
     if (command.inheritFailure() || !work.uses || !work.enqueue) return true;
     const occupant = this.programs.get(work.uses)?.(queue.device, work.name);
     return !occupant || (this.residencies.get(queue.device) as Residency).admits(occupant, command);
@@ -77,64 +72,8 @@ export class Tenant implements Gate {
     for (const queue of [...this.owner.busyQueues]) queue.advance(Infinity);
   }
 
-  /** Copies every buffer to the host. */
-  async save(device: Device): Promise<Restore> {
-    const buffers = this.#buffers();
-    const bytes = buffers.reduce((sum, { size }) => sum + size, 0);
-    const move = async (event: 'saved' | 'restored', works: Work[]): Promise<void> => {
-      const start = performance.now();
-      await this.#run(works);
-      const milliseconds = performance.now() - start;
-      if (bytes > 0)
-        announce(this.owner, event, { device, buffers: buffers.length, bytes, milliseconds });
-    };
-    const copies = buffers.map((memory) => ({ memory, copy: new Uint8Array(memory.size) }));
-    const letGo = this.#holding(buffers);
-    try {
-      await move(
-        'saved',
-        copies.map(({ memory, copy }) => readWork(memory.reading, copy, undefined)),
-      );
-    } catch (error) {
-      letGo();
-      throw error;
-    }
-    return async () => {
-      try {
-        await move(
-          'restored',
-          copies.map(({ memory, copy }) => writeWork('restore', memory.updating, copy)),
-        );
-      } catch (cause) {
-        const message = `This context's buffers could not be restored after ${device.name} was programmed: ${(cause as Error).message}. Close it, and create another`;
-        this.#lost = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
-      } finally {
-        letGo();
-      }
-    };
-  }
-
-  async overwrite(byte: number): Promise<void> {
-    const buffers = this.#buffers();
-    const works = buffers.map((memory) =>
-      fillWork('overwrite', memory.updating, Uint8Array.of(byte)),
-    );
-    await this.#run(works).finally(this.#holding(buffers));
-  }
-
-  #buffers(): Memory[] {
-    return [...this.owner.resources].filter(
-      (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
-    );
-  }
-
-  #holding(buffers: readonly Memory[]): () => void {
-    for (const memory of buffers) memory.hold();
-    return () => buffers.forEach((memory) => memory.drop());
-  }
-
-  /** With their accesses, these would wait for the commands that the gate is holding. */
-  async #run(works: readonly Work[]): Promise<void> {
+  /** Runs work past the closed gate. With its accesses, it would wait for the commands that are held. */
+  async service(works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;
     const { owner } = this;
     const mode = { outOfOrder: false, profiling: false };

@@ -2,7 +2,7 @@
 import { createContext, simulatedBoard } from 'clhost';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Tenant } from '../../dist/src/board/tenant.js';
+import { Holdings } from '../../dist/src/board/holdings.js';
 import { binaries, effects } from './support.js';
 
 const [length, slots] = [8, 3];
@@ -151,11 +151,7 @@ test('every buffer matches the model, through launches, transfers, disposals and
 });
 
 test('with the restore step taken out, they do not', async () => {
-  const { save } = Tenant.prototype;
-  const spy = vi.spyOn(Tenant.prototype, 'save').mockImplementation(async function (device) {
-    await save.call(this, device);
-    return async () => {};
-  });
+  const spy = vi.spyOn(Holdings.prototype, 'restore').mockResolvedValue();
   const options = { seed, numRuns: 40, endOnFailure: true };
   const result = await fc.check(property({}), options).finally(() => spy.mockRestore());
   expect(result.errorInstance).toMatchObject({ name: 'AssertionError', actual: expect.any(Array) });

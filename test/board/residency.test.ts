@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { attachBoard, createContext, simulatedBoard } from 'clhost';
 import { describe, expect, test, vi } from 'vitest';
 import { basics } from '../support/contexts.js';
+import { useTestIcd } from '../support/test-icd/index.js';
 import {
   aocx,
   binaries,
@@ -130,16 +131,16 @@ describe('reprogramming', () => {
   });
 
   test('waits for the running kernels of other contexts', async () => {
-    let spinning;
+    const launches = [];
     const statuses = [];
     const { device } = await scriptedBoard({
-      beforeProgramming: () => void statuses.push(spinning?.status),
+      beforeProgramming: () => void statuses.push(launches[0]?.status),
     });
     const [first, second] = [await open(device), await open(device)];
     const program = await first.context.build(basics);
     await program.ready;
     const [add, x, y] = [await second.load('add'), await second.upload(1), await first.upload(1)];
-    spinning = program.kernels.spin({ global: 1 }, y);
+    launches.push(program.kernels.spin({ global: 1 }, y));
     await add(x, 1);
     expect(statuses).toEqual([undefined, 'complete']);
     expect(await valuesOf(y)).toEqual([2]);
@@ -179,6 +180,32 @@ describe('reprogramming', () => {
     }
     await context.finish();
     expect([events, await valuesOf(x)]).toEqual([['add', 'triple'], [50]]);
+  });
+
+  test('does not wait for a command that waits for the host', async () => {
+    const { context, load, upload } = await open(
+      await quickBoard({ preservesMemory: false }),
+      lazy,
+    );
+    const [add, triple, x, y] = [
+      await load('add'),
+      await load('triple'),
+      await upload(1),
+      await upload(1),
+    ];
+    const after = context.createUserEvent();
+    add(x, 1, { after, queue: context.createQueue() });
+    await triple(y, 0);
+    after.complete();
+    expect([await valuesOf(x), await valuesOf(y)]).toEqual([[2], [3]]);
+  });
+
+  test('keeps the memory of a preloaded board whose next image has the same layout', async () => {
+    const board = await quickBoard({ name: 'a10', preloaded: aocx('a10', binaries.add) });
+    const { load, upload, events } = await open(board, lazy);
+    const x = await upload(1);
+    (await load('triple', aocx('a10', binaries.triple)))(x, 0);
+    expect([await valuesOf(x), events]).toEqual([[3], ['triple']]);
   });
 
   test('lets a context close in the middle of it', async () => {
@@ -227,6 +254,35 @@ describe('a failed programming', () => {
     await load('add', undefined, { program: true });
     await expect(load('flip', undefined, { program: true })).rejects.toThrow(/JTAG/);
     expect([calls.at(-1), device.info.builtInKernels]).toEqual(['after undefined', []]);
+  });
+});
+
+describe('a driver that fails to move the buffers', () => {
+  const { run } = useTestIcd();
+
+  test('in saving loses nothing, and in restoring fails all later commands', async () => {
+    const result = await run(async ({ simulatedBoard, workbench, driver, errorOf }) => {
+      const outcomes = [];
+      for (const call of ['clEnqueueReadBuffer', 'clEnqueueWriteBuffer']) {
+        const board = await simulatedBoard({ preservesMemory: false });
+        const { context, increment, a, b, c } = await workbench({ devices: [board] });
+        await c.fill(7);
+        driver.refuse(call, 'CL_INVALID_OPERATION');
+        const launch = await errorOf(increment(a, b));
+        const read = await c.read().then(
+          ([value]) => value,
+          ({ code }) => code,
+        );
+        outcomes.push([launch.message.split('\n')[0], read]);
+        await context.close();
+      }
+      return [...outcomes, driver.ledger().live];
+    });
+    expect(result).toEqual([
+      [expect.stringMatching(/could not be programmed/), 7],
+      [expect.stringMatching(/buffers were lost/), 'CL_DEVICE_NOT_AVAILABLE'],
+      {},
+    ]);
   });
 });
 

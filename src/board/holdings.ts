@@ -1,0 +1,77 @@
+/** The buffers that one context has on a board while that is programmed. */
+import { OpenCLError } from '../../ffi/index.js';
+import type { Device } from '../device/device.js';
+import type { Access } from '../memory/history.js';
+import { Memory } from '../memory/memory.js';
+import { fillWork, readWork, writeWork } from '../memory/transfer.js';
+import type { Work } from '../queue/command.js';
+import { announce } from './events.js';
+import type { Tenant } from './tenant.js';
+
+/** A buffer may be longer than a typed array can be. */
+const longestCopy = 2 ** 30;
+
+function piecesOf(memory: Memory): Access[] {
+  return Array.from({ length: Math.ceil(memory.size / longestCopy) }, (_, index) => {
+    const offset = index * longestCopy;
+    return memory.access('update', offset, Math.min(longestCopy, memory.size - offset));
+  });
+}
+
+/** Buffers that are made later hold nothing yet, since the gate is closed. */
+export class Holdings {
+  readonly #buffers: readonly Memory[];
+  #copies: (readonly [Access, Uint8Array])[] = [];
+
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly device: Device,
+  ) {
+    this.#buffers = [...tenant.owner.resources].filter(
+      (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
+    );
+    for (const memory of this.#buffers) memory.hold();
+  }
+
+  async save(): Promise<void> {
+    const pieces = this.#buffers.flatMap(piecesOf);
+    const copies = pieces.map((piece) => [piece, new Uint8Array(piece.end - piece.start)] as const);
+    await this.#move(
+      'saved',
+      copies.map(([piece, copy]) => readWork(piece, copy, undefined)),
+    );
+    this.#copies = copies;
+  }
+
+  /** Does nothing unless they were saved. If it fails, so does all that the context does afterwards. */
+  async restore(): Promise<void> {
+    const works = this.#copies.splice(0).map(([piece, copy]) => writeWork('restore', piece, copy));
+    await this.#move('restored', works).catch((cause: unknown) => {
+      const message = `This context's buffers were lost when ${this.device.name} was programmed. Close it, and create another\n${(cause as Error).message}`;
+      this.tenant.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
+    });
+  }
+
+  overwrite(byte: number): Promise<void> {
+    const pattern = Uint8Array.of(byte);
+    return this.tenant.service(
+      this.#buffers.map(({ updating }) => fillWork('overwrite', updating, pattern)),
+    );
+  }
+
+  release(): void {
+    for (const memory of this.#buffers) memory.drop();
+  }
+
+  async #move(event: 'saved' | 'restored', works: readonly Work[]): Promise<void> {
+    if (works.length === 0) return;
+    const start = performance.now();
+    await this.tenant.service(works);
+    announce(this.tenant.owner, event, {
+      device: this.device,
+      buffers: this.#buffers.length,
+      bytes: this.#buffers.reduce((sum, { size }) => sum + size, 0),
+      milliseconds: performance.now() - start,
+    });
+  }
+}
