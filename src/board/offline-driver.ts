@@ -23,6 +23,7 @@ export function offlineDriver(): FunctionTable {
   const commands = {
     clEnqueueMarkerWithWaitList: nothing,
     clEnqueueBarrierWithWaitList: nothing,
+    clEnqueueUnmapMemObject: nothing,
     clEnqueueReadBuffer: (from: bigint, _: number, offset: number, size: number, host: Pointer) =>
       copyMemory(host, addressOf(range(from, offset, size)), size),
     clEnqueueWriteBuffer: (to: bigint, _: number, offset: number, size: number, host: Pointer) =>
@@ -39,7 +40,10 @@ export function offlineDriver(): FunctionTable {
   const functions: Record<string, (...args: never[]) => unknown> = {
     clCreateContext: () => ++lastHandle,
     clCreateCommandQueue: () => ++lastHandle,
-    clCreateBuffer: (_context: bigint, _flags: number, size: number) => keep(Buffer.alloc(size)),
+    clCreateBuffer: (_context: bigint, _flags: number, size: number, host: Uint8Array | null) =>
+      keep(host ? Buffer.from(host.buffer, host.byteOffset, size) : Buffer.alloc(size)),
+    clEnqueueMapBuffer: (_queue: bigint, handle: bigint) =>
+      addressOf(buffers.get(handle) as Buffer),
     clCreateSubBuffer(whole: bigint, _flags: number, _type: number, region: Buffer) {
       const [{ origin, size } = { origin: 0, size: 0 }] = decodeStructs('cl_buffer_region', region);
       return keep(range(whole, Number(origin), Number(size)));
@@ -61,7 +65,7 @@ export function offlineDriver(): FunctionTable {
   for (const [name, command] of Object.entries<(...args: never[]) => unknown>(commands)) {
     functions[name] = (_queue, ...args) => {
       command(...args);
-      const event = args.at(-1) as unknown as Pointer;
+      const event = (args as Pointer[]).at(-1);
       if (event) copyMemory(event, BigUint64Array.of(++lastHandle), 8);
     };
   }

@@ -5,6 +5,7 @@ import {
   type cl_context,
 } from '../../ffi/internal.js';
 import { announceThrough } from '../board/events.js';
+import { hearExceptions } from '../board/intel-exceptions.js';
 import { isLockedAgainst, lockBoards } from '../board/locks.js';
 import { contextProperties, moveIn } from '../board/open.js';
 import { backingOf, isDevice, type Device } from '../device/device.js';
@@ -60,10 +61,12 @@ function checkDevices(list: unknown): Devices {
 async function chooseDevices(options: ContextOptions): Promise<Devices> {
   const { devices, type, loader } = options;
   if (devices === undefined) {
-    const boards = Object.fromEntries(absentBoardNames.map((name) => [name, options[name]]));
-    if (type === undefined) return [await getDevice(undefined, { loader, ...boards })];
+    const listing = Object.fromEntries(
+      (['servers', ...absentBoardNames] as const).map((name) => [name, options[name]]),
+    );
+    if (type === undefined) return [await getDevice(undefined, { loader, ...listing })];
     const preloaded = chosen('compilerMode', options) === 'preloaded';
-    return devicesByType(type, loader, boards, (device) => isLockedAgainst(device, preloaded));
+    return devicesByType(type, loader, listing, (device) => isLockedAgainst(device, preloaded));
   }
   if (type !== undefined) throw invalidValue('type', 'left out when devices are given', type);
   return checkDevices(devices);
@@ -75,7 +78,7 @@ function notifier(target: { context?: WeakRef<Context> }): (message: string) => 
 }
 
 export async function createContext(options?: ContextOptions): Promise<Context> {
-  const keys = ['devices', 'type', 'loader', ...settingNames] as const;
+  const keys = ['devices', 'type', 'loader', 'servers', ...settingNames] as const;
   const checked = { ...checkOptions(options, keys, 'createContext') };
   const [devices] = await Promise.all([
     chooseDevices(checked as ContextOptions),
@@ -127,6 +130,8 @@ export async function openContext(
       ));
     state = new ContextState(cl, handle, Object.freeze(devices), settings, onClosed);
     undo.push(moveIn(state, options));
+    if (intelName !== undefined && !devices[0].offline)
+      await Promise.all(devices.map(hearExceptions));
     const mode = { outOfOrder: false, profiling: settings.profiling };
     state.defaultQueue = Scheduler.create(state, devices[0], mode);
   } catch (error) {
