@@ -151,7 +151,7 @@ test.each([
   ['23 3 hash board 0 1', /ends before field 7, the size of one of the memories/],
   ['23 999999999999 hash board 0 99999999999', /ends before field 7/],
   ['boards/a10/board_spec.xml', /neither the content of a board_spec\.xml nor/],
-  ['<'.repeat(16 * 1024 * 1024 + 1), /over the limit of 16 MiB/],
+  ['<'.repeat(4 * 1024 * 1024 + 1), /over the limit of 4 MiB/],
   [5, /needs a string or a Uint8Array, but got 5/],
 ])('says what is wrong with a description (%#)', (content, message) => {
   expect(() => parseBoardDescription(content, 'a.xml')).toThrow(message);
