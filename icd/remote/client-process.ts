@@ -7,6 +7,7 @@ import { discover } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
 import { blockingDescriptor, frame, headerSize } from './messages.js';
 import type { Call, Contents, Greeting, Numbered, Reply, Request, Room } from './messages.js';
+import { eventOf, Refusals } from './refusals.js';
 import { parseServer, type Server } from './server.js';
 import { endIfLost, endProcess, type Watched } from './watch.js';
 
@@ -37,13 +38,14 @@ function prepare({ args }: Call): Prepared {
   return { args: args.map(convert), rooms, blocks };
 }
 
-function refusal(error: unknown): Reply {
+function failure(error: unknown): Reply {
   if (error instanceof OpenCLError) return { status: error.status };
   throw error;
 }
 
 function serve({ cl, devices }: DriverPlatform): void {
   const running = new Map<number, { event: cl_event; contents: Contents; prepared: Prepared }>();
+  const refusals = new Refusals(cl);
 
   function collect(): Reply {
     const ended = [...running].filter(([, { event }]) => {
@@ -57,29 +59,28 @@ function serve({ cl, devices }: DriverPlatform): void {
     return { ended: ended.map(([id, { contents }]) => [id, contents]) };
   }
 
-  function conclude({ transfer }: Call, prepared: Prepared, value: unknown): Reply {
+  function conclude(call: Call, prepared: Prepared, value: unknown): Reply {
     const { rooms, args } = prepared;
-    if (transfer === undefined) return { value, contents: rooms };
-    const slot = args.at(-1) as Uint8Array;
-    const event = new BigUint64Array(slot.buffer)[0] as cl_event;
-    if (rooms.includes(slot)) cl.clRetainEvent(event);
+    if (refusals.after(call, args)) return { refused: true };
+    if (call.transfer === undefined) return { value, contents: rooms };
+    const [slot, event] = [args.at(-1), eventOf(args)];
+    cl.clRetainEvent(event);
     const contents = rooms.map((room) => (room === slot ? null : room));
-    running.set(transfer, { event, contents, prepared });
+    running.set(call.transfer, { event, contents, prepared });
     return { contents: rooms.map((room) => (room === slot ? room : null)) };
   }
 
   function start(table: object, call: Call): [Prepared, unknown] {
     const prepared = prepare(call);
-    const { args } = prepared;
-    if (call.transfer !== undefined) args[args.length - 1] ??= new Uint8Array(8);
-    return [prepared, (Reflect.get(table, call.name) as AnyFunction)(...args)];
+    refusals.before(call, prepared.args);
+    return [prepared, (Reflect.get(table, call.name) as AnyFunction)(...prepared.args)];
   }
 
   function answerNow(request: Request): Reply {
     try {
       return request === 'collect' ? collect() : conclude(request, ...start(cl, request));
     } catch (error) {
-      return refusal(error);
+      return failure(error);
     }
   }
 
@@ -107,7 +108,7 @@ function serve({ cl, devices }: DriverPlatform): void {
   });
   process.on('message', ({ id, body }: Numbered<Call>) => {
     void answerLater(body)
-      .catch(refusal)
+      .catch(failure)
       .then((reply) => process.send?.({ id, body: checked(reply) }));
   });
 }

@@ -26,6 +26,8 @@ export type Request = Call | 'collect';
 export interface Reply {
   readonly value?: unknown;
   readonly status?: number;
+  /** The call told of the end of a command that the server did not run. */
+  readonly refused?: boolean;
   readonly contents?: Contents;
   readonly ended?: readonly (readonly [transfer: number, contents: Contents])[];
 }

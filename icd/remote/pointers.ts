@@ -99,7 +99,7 @@ const pixels = (filled: boolean): Rule =>
     return box(args, [width * unit, height, depth], filled);
   });
 
-/** Specialization constants are left out, as PoCL 7.1 takes them and never sends them. */
+/** Left out on purpose: PoCL 7.1's client crashes on sub-buffers, and ignores specialization constants. */
 export const rules: Partial<Record<FunctionName, Rule>> = {
   clGetPlatformInfo: query,
   clGetDeviceInfo: query,
@@ -118,7 +118,6 @@ export const rules: Partial<Record<FunctionName, Rule>> = {
     const message = "A device on a server cannot use the host's memory. Use an ordinary array";
     throw new OpenCLError('CL_INVALID_OPERATION', message);
   },
-  clCreateSubBuffer: plain,
   clGetMemObjectInfo: query,
   clReleaseMemObject: plain,
   clEnqueueReadBuffer: commandThat((args) => fills(args, 5, number(args, 4))),

@@ -8,6 +8,9 @@ import { isTransfer, observers, rules, type Region } from './pointers.js';
 /** A large transfer goes in pieces, so that copying one never holds up the event loop for long. */
 const pieceSize = 1024 * 1024;
 
+const refusal =
+  'The server refused a command, and PoCL does not tell why. The usual causes are a lack of memory, and a launch without the `local` that its kernel requires';
+
 /** Throws if the array has been detached. */
 function bytesOf(view: ArrayBufferView, start = 0, size = view.byteLength): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset + start, size);
@@ -69,6 +72,11 @@ export function remoteTable(client: Client): FunctionTable {
 
   function conclude({ name, transfer }: Call, reply: Reply, rooms: readonly Region[]): unknown {
     if (reply.status) throw new OpenCLError(reply.status, `${name} failed`, { call: name });
+    if (reply.refused) {
+      // The caller now frees the memory of the transfers that have ended.
+      collect();
+      throw new OpenCLError('CL_INVALID_OPERATION', refusal, { call: name });
+    }
     unpack(reply.contents ?? [], rooms);
     if (transfer !== undefined) transfers.set(transfer, rooms);
     if (transfers.size > 0 && observers.includes(name)) collect();

@@ -37,7 +37,7 @@ export async function startServer(variables: NodeJS.ProcessEnv = {}): Promise<Te
   const link = ++links;
   const [host, near, far] = [`10.0.${link}.2`, `near${link}`, `far${link}`];
   const script = `echo; read _; ip address add ${host}/24 dev ${far}; ip link set ${far} up
-    exec "$0" --address ${host}`;
+    ulimit -s 65536 || true; exec "$0" --address ${host}`;
   const child = spawn('unshare', ['--net', 'sh', '-ec', script, inConda('pocl-7.1', 'bin/pocld')], {
     env: { ...process.env, ...onDriver('PoCL 7.1'), ...variables },
     stdio: ['pipe', 'pipe', 'inherit'],

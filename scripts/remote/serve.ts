@@ -33,6 +33,7 @@ if (server) {
   );
   console.error('There is no authentication: anyone who reaches them can run code as you.');
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
-  process.exitCode =
-    spawnSync(inConda('pocl-7.1', 'bin/pocld'), args, { stdio: 'inherit' }).status ?? 1;
+  // PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full.
+  const command = ['-c', 'ulimit -s 65536; exec "$0" "$@"', inConda('pocl-7.1', 'bin/pocld')];
+  process.exitCode = spawnSync('sh', [...command, ...args], { stdio: 'inherit' }).status ?? 1;
 }

@@ -74,23 +74,26 @@ describe('pocld servers', () => {
     expect(error).toMatch(/Lost the server 10\.0\.2\.2:10998/);
   });
 
-  test('a call that waits for a frozen server fails, and a new context works once it is back', async () => {
-    const outcome = await inPrivateNetwork(async ({ createContext, getDevices, startServer }) => {
-      const server = await startServer();
-      const open = async () =>
-        createContext({ devices: (await getDevices({ servers: [server.address] })).slice(0, 1) });
-      const before = await open();
-      server.process.kill('SIGSTOP');
-      // The signal takes a moment to stop every thread.
-      const message = await (async () => {
-        for (;;) before.createQueue();
-      })().catch(({ message }) => message);
-      await before.close();
-      server.process.kill('SIGCONT');
-      return [message, ...(await (await (await open()).upload(Int32Array.of(7))).read())];
-    });
-    expect(outcome).toEqual([expect.stringMatching(lost), 7]);
-  });
+  test.concurrent(
+    'a call that waits for a frozen server fails, and a new context works once it is back',
+    async () => {
+      const outcome = await inPrivateNetwork(async ({ createContext, getDevices, startServer }) => {
+        const server = await startServer();
+        const open = async () =>
+          createContext({ devices: (await getDevices({ servers: [server.address] })).slice(0, 1) });
+        const before = await open();
+        server.process.kill('SIGSTOP');
+        // The signal takes a moment to stop every thread.
+        const message = await (async () => {
+          for (;;) before.createQueue();
+        })().catch(({ message }) => message);
+        await before.close();
+        server.process.kill('SIGCONT');
+        return [message, ...(await (await (await open()).upload(Int32Array.of(7))).read())];
+      });
+      expect(outcome).toEqual([expect.stringMatching(lost), 7]);
+    },
+  );
 
   test("all of a server's devices build, launch and transfer, by CLHOST_SERVERS too", async () => {
     const outcome = await inPrivateNetwork(async ({ createContext, getDevices, startServer }) => {
@@ -120,6 +123,24 @@ describe('pocld servers', () => {
     });
   });
 
+  test('moves boxes and pixels, and fails a launch that the server refuses', async () => {
+    const outcome = await inPrivateNetwork(async ({ createContext, getDevices, startServer }) => {
+      const [device] = await getDevices({ servers: [(await startServer()).address] });
+      const context = await createContext({ devices: [device] });
+      const { kernels } = await context.build(`kernel __attribute__((reqd_work_group_size(2, 1, 1)))
+        void pairs(global int *out) { out[0] = 9; }`);
+      const grid = await context.upload(Int32Array.of(1, 2, 3, 4, 5, 6));
+      const box = await grid.readRect({ shape: [3, 2], origin: [1, 0] });
+      const data = Uint8Array.of(1, 2, 3, 4, 5, 6, 7, 8);
+      const pixels = await (await context.uploadImage({ width: 1, height: 2, data })).read();
+      kernels.pairs({ global: 4, local: 4 }, grid);
+      const refusal = await grid.read().catch(({ message }) => message);
+      kernels.pairs({ global: 4, local: 2 }, grid);
+      return [box.join(''), pixels.join(''), refusal, (await grid.read())[0]];
+    });
+    expect(outcome).toEqual(['2356', '12345678', expect.stringMatching(/server refused/), 9]);
+  });
+
   test('the library serves a second server, but not the same driver used directly', async () => {
     async function scenario({ createContext, getDevices, startServer }, { source, folder }) {
       const results = [];
@@ -145,25 +166,28 @@ describe('pocld servers', () => {
     );
   });
 
-  test('an unreachable server, or something else on its port, is an error that says so', async () => {
-    const messages = await inPrivateNetwork(async ({ getDevices, startServer, node }) => {
-      const unplugged = await startServer();
-      unplugged.unplug();
-      const web = node('node:http').createServer().listen(8000, '127.0.0.1').unref();
-      await node('node:events').once(web, 'listening');
-      const addresses = [unplugged.address, '127.0.0.1:9000', '127.0.0.1:8000'];
-      return Promise.all(
-        addresses.map((address) =>
-          getDevices({ servers: [address] }).catch(({ message }) => message),
-        ),
-      );
-    });
-    expect(messages).toEqual([
-      expect.stringMatching(/^The server 10.0.1.2:10998 cannot be reached \(no answer in 5 s\)/),
-      expect.stringMatching(/^The server 127.0.0.1:9000 cannot be reached \(ECONNREFUSED\)/),
-      expect.stringMatching(/^The server 127.0.0.1:8000 gave no device/),
-    ]);
-  });
+  test.concurrent(
+    'an unreachable server, or something else on its port, is an error that says so',
+    async () => {
+      const messages = await inPrivateNetwork(async ({ getDevices, startServer, node }) => {
+        const unplugged = await startServer();
+        unplugged.unplug();
+        const web = node('node:http').createServer().listen(8000, '127.0.0.1').unref();
+        await node('node:events').once(web, 'listening');
+        const addresses = [unplugged.address, '127.0.0.1:9000', '127.0.0.1:8000'];
+        return Promise.all(
+          addresses.map((address) =>
+            getDevices({ servers: [address] }).catch(({ message }) => message),
+          ),
+        );
+      });
+      expect(messages).toEqual([
+        expect.stringMatching(/^The server 10.0.1.2:10998 cannot be reached \(no answer in 5 s\)/),
+        expect.stringMatching(/^The server 127.0.0.1:9000 cannot be reached \(ECONNREFUSED\)/),
+        expect.stringMatching(/^The server 127.0.0.1:8000 gave no device/),
+      ]);
+    },
+  );
 
   test('`npm run pocld` serves, and a killed application leaves no process behind', async () => {
     const outcome = await inPrivateNetwork(async ({ node }) => {
