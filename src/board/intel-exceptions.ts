@@ -27,10 +27,6 @@ export async function hearExceptions(device: Device): Promise<void> {
       if (raiser) announceException(owner, { device: raiser, kind, detail: '' });
     }
   }, 'uint64');
-  const set = bind(setter, [
-    'int32',
-    ['uint32', 'void *', 'uint64', 'void *', 'void *'],
-    'result',
-  ]);
+  const set = bind(setter, ['int32', ['uint32', 'void *', 'uint64', 'void *', 'void *'], 'result']);
   if (address) set(1, BigUint64Array.of(handle), everyKind, address, token);
 }
