@@ -5,9 +5,9 @@ import { Owned } from '../lifetime/owned.js';
 import { DeviceBuffer, element, type HostArray } from '../memory/buffer.js';
 import { sharesArray, type TypedArray } from '../memory/element.js';
 import type { Access } from '../memory/history.js';
-import { Memory } from '../memory/memory.js';
 import {
   arrayFor,
+  copyByDetour,
   hostOptions,
   hostPart,
   readRegion,
@@ -176,8 +176,18 @@ export class DeviceImage<
       ['targetOrigin', checked.targetOrigin],
       part.region.size,
     );
-    if (image === part.image) return this.#shift(part, { image, region }, checked);
-    return this.#submit(name, checked, () => copyWork(part, { image, region }));
+    const to = { image, region };
+    if (image !== part.image) return this.#submit(name, checked, () => copyWork(part, to));
+    image.assertUsable(name);
+    return copyByDetour(
+      image.owner,
+      place(image.owner, checked, name),
+      bytesIn(region),
+      (temporary) => [
+        toBufferWork(part, temporary.updating),
+        fromBufferWork(name, temporary.reading, to),
+      ],
+    );
   }
 
   /** Copies packed pixels from a buffer, on the device. */
@@ -185,7 +195,7 @@ export class DeviceImage<
     const checked = checkOptions(options, [...regionOptions, 'offset'], 'copyFrom');
     const part = this.#part('copyFrom', checked);
     const from = this.#rangeIn('copyFrom', source, 'read', checked.offset, part);
-    return this.#submit('copyFrom', checked, () => fromBufferWork(from, part));
+    return this.#submit('copyFrom', checked, () => fromBufferWork('copyFrom', from, part));
   }
 
   get [description](): string {
@@ -211,21 +221,6 @@ export class DeviceImage<
     const access = accessOf(part.image, 'fetch', part.region);
     const move = mover('clEnqueueReadImage', part);
     return this.#submit(caller, options, () => readRegion(caller, access, host, move, into));
-  }
-
-  /** By way of a buffer. OpenCL forbids overlaps, and Intel's driver sees them between layers too. */
-  #shift(from: ImagePart, to: ImagePart, options: Given): Completion {
-    const { owner } = from.image;
-    const placement = place(owner, options, 'copyTo');
-    from.image.assertUsable('copyTo');
-    const scratch = Memory.allocate(owner, bytesIn(from.region));
-    try {
-      const first = submit(owner, placement, toBufferWork(from, scratch.updating));
-      const second = { ...placement, after: [first[internal]] };
-      return submit(owner, second, { ...fromBufferWork(scratch.reading, to), name: 'copyTo' });
-    } finally {
-      scratch.dispose();
-    }
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */

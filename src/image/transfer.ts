@@ -1,7 +1,7 @@
 /** The work that moves and sets an image's pixels. */
 import type { cl_mem } from '../../ffi/index.js';
 import type { Access } from '../memory/history.js';
-import { sizesOf, type MoveRegion } from '../memory/region-transfer.js';
+import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, pitchesOf, type Region } from '../memory/region.js';
 import { handleOf } from '../memory/transfer.js';
 import type { Work } from '../queue/command.js';
@@ -16,15 +16,6 @@ const boxOf = ({ origin, size }: Region): [BigUint64Array, BigUint64Array] => [
   sizesOf(origin),
   sizesOf(size),
 ];
-
-/** OpenCL has no empty regions. */
-function deviceWork(
-  name: string,
-  accesses: [Access, ...Access[]],
-  enqueue: Work['enqueue'],
-): Work<void> {
-  return { name, accesses, ...(accesses[0].end > accesses[0].start && { enqueue }) };
-}
 
 export function mover(
   call: 'clEnqueueReadImage' | 'clEnqueueWriteImage',
@@ -56,7 +47,7 @@ export function fillWork(
   color: ArrayBufferView,
 ): Work<void> {
   const to = accessOf(image, 'overwrite', region);
-  return deviceWork(name, [to], (queue, event) =>
+  return regionWork(name, [to], (queue, event) =>
     image.owner.cl.clEnqueueFillImage(queue, handleOf(to), color, ...boxOf(region), 0, null, event),
   );
 }
@@ -64,7 +55,7 @@ export function fillWork(
 export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   const from = accessOf(source.image, 'read', source.region);
   const to = accessOf(target.image, 'overwrite', target.region);
-  return deviceWork('copyTo', [from, to], (queue, event) =>
+  return regionWork('copyTo', [from, to], (queue, event) =>
     source.image.owner.cl.clEnqueueCopyImage(
       queue,
       handleOf(from),
@@ -81,7 +72,7 @@ export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
 export function toBufferWork({ image, region }: ImagePart, to: Access): Work<void> {
   const from = accessOf(image, 'read', region);
   const { cl } = image.owner;
-  return deviceWork('copyTo', [from, to], (queue, event) =>
+  return regionWork('copyTo', [from, to], (queue, event) =>
     cl.clEnqueueCopyImageToBuffer(
       queue,
       handleOf(from),
@@ -95,10 +86,14 @@ export function toBufferWork({ image, region }: ImagePart, to: Access): Work<voi
   );
 }
 
-export function fromBufferWork(from: Access, { image, region }: ImagePart): Work<void> {
+export function fromBufferWork(
+  name: string,
+  from: Access,
+  { image, region }: ImagePart,
+): Work<void> {
   const to = accessOf(image, 'overwrite', region);
   const { cl } = image.owner;
-  return deviceWork('copyFrom', [from, to], (queue, event) =>
+  return regionWork(name, [from, to], (queue, event) =>
     cl.clEnqueueCopyBufferToImage(
       queue,
       handleOf(from),

@@ -8,10 +8,12 @@ import type { Access } from './history.js';
 import type { Memory } from './memory.js';
 import {
   arrayFor,
+  copyByDetour,
   hostOptions,
   hostPart,
   readRegion,
   regionOptions,
+  regionWork,
   sizesOf,
   writeRegion,
   type HostOptions,
@@ -20,13 +22,13 @@ import {
 } from './region-transfer.js';
 import {
   accessOf,
+  bytesIn,
   checkCounts,
   chosenRegion,
   counterpart,
   flatGrid,
-  overlaps,
+  packedLike,
   pitchesOf,
-  volume,
   type Given,
   type Region,
 } from './region.js';
@@ -55,10 +57,12 @@ function regionIn(memory: Memory, type: ElementType, options: Given, caller: str
   return chosenRegion(caller, grid, options);
 }
 
-/** Within the whole allocation. OpenCL counts along a row in bytes. */
-function cornerOf({ start }: Access, region: Region): BigUint64Array {
-  const [row, slice] = pitchesOf(region);
-  return sizesOf([start % row, Math.floor((start % slice) / row), Math.floor(start / slice)]);
+/**
+ * OpenCL counts along a row in bytes. A sub-buffer is only a longer way along the first row of its
+ * allocation: PoCL 3.1 crashes on a sub-buffer's handle, and NVIDIA wants every row counted to be whole.
+ */
+function cornerOf({ memory }: Access, { origin: [x, y, z], unit }: Region): BigUint64Array {
+  return sizesOf([memory.origin + x * unit, y, z]);
 }
 
 const extentOf = ({ size: [x, y, z], unit }: Region): BigUint64Array => sizesOf([x * unit, y, z]);
@@ -122,46 +126,38 @@ export function writeRect(
   return submit(memory.owner, placement, writeRegion(name, access, host, move));
 }
 
-/** Both sides count in elements of `type`. */
-export function copyRect(
-  memory: Memory,
-  type: ElementType,
-  target: Memory,
-  given: unknown,
-): Completion {
-  const name = 'copyRectTo';
-  const { owner } = memory;
-  const options = checkOptions(given, copyOptions, name);
-  const source = regionIn(memory, type, options, name);
-  const destination = counterpart(name, 'target', options, source, target.size);
-  const from = accessOf(memory, 'read', source);
-  const to = accessOf(target, 'overwrite', destination);
-  const pitches = [...pitchesOf(source), ...pitchesOf(destination)] as const;
-  if (memory.root === target.root && (pitches[0] !== pitches[2] || pitches[1] !== pitches[3])) {
-    throw new RangeError(
-      `${name}: within one buffer, 'targetShape' must have the width and height of 'shape'.`,
-    );
-  }
-  if (memory.root === target.root && overlaps(source, from.start - to.start)) {
-    throw new RangeError(`${name}: the two boxes overlap. Copy through a second buffer.`);
-  }
-  const enqueue: Work['enqueue'] = (queue, event) =>
-    owner.cl.clEnqueueCopyBufferRect(
+function copyWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
+  const [read, written] = [accessOf(from, 'read', source), accessOf(to, 'overwrite', target)];
+  return regionWork('copyRectTo', [read, written], (queue, event) =>
+    from.owner.cl.clEnqueueCopyBufferRect(
       queue,
-      handleOf(from),
-      handleOf(to),
-      cornerOf(from, source),
-      cornerOf(to, destination),
+      handleOf(read),
+      handleOf(written),
+      cornerOf(read, source),
+      cornerOf(written, target),
       extentOf(source),
-      ...pitches,
+      ...pitchesOf(source),
+      ...pitchesOf(target),
       0,
       null,
       event,
-    );
-  const work: Work<void> = {
-    name,
-    accesses: [from, to],
-    ...(volume(source.size) > 0 && { enqueue }),
-  };
-  return submit(owner, place(owner, options, name), work);
+    ),
+  );
+}
+
+/** Both sides count in elements of `type`. */
+export function copyRect(from: Memory, type: ElementType, to: Memory, given: unknown): Completion {
+  const name = 'copyRectTo';
+  const { owner } = from;
+  const options = checkOptions(given, copyOptions, name);
+  const source = regionIn(from, type, options, name);
+  const target = counterpart(name, 'target', options, source, to.size);
+  const placement = place(owner, options, name);
+  if (from.root !== to.root) return submit(owner, placement, copyWork(from, source, to, target));
+  to.assertUsable(name);
+  const packed = packedLike(source);
+  return copyByDetour(owner, placement, bytesIn(packed), (temporary) => [
+    copyWork(from, source, temporary, packed),
+    copyWork(temporary, packed, to, target),
+  ]);
 }

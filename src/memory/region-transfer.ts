@@ -1,13 +1,18 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
+import type { ContextState } from '../context/state.js';
+import { internal } from '../lifetime/internal.js';
 import type { Work } from '../queue/command.js';
-import type { CommandOptions } from '../queue/queue.js';
+import type { Completion } from '../queue/completion.js';
+import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
 import type { ElementType, TypedArray } from './element.js';
 import type { Access } from './history.js';
 import { checkTransferSize, intact } from './host-array.js';
+import { Memory } from './memory.js';
 import {
   bytesIn,
   counterpart,
   hasGaps,
+  packedLike,
   scatter,
   spanOf,
   type Given,
@@ -91,10 +96,39 @@ export function readRegion<Result>(
   }
   // A copy of the span would come back whole, over what the array has between the rows.
   const packed = new Uint8Array(bytesIn(region));
-  return readToHost(name, access, packed, move({ ...region, shape: region.size }), () => {
+  return readToHost(name, access, packed, move(packedLike(region)), () => {
     scatter(packed, intact(span, length, name), region);
     return result;
   });
+}
+
+/** OpenCL has no empty regions. */
+export function regionWork(
+  name: string,
+  accesses: [Access, ...Access[]],
+  enqueue: Work['enqueue'],
+): Work<void> {
+  return { name, accesses, ...(accesses[0].end > accesses[0].start && { enqueue }) };
+}
+
+/**
+ * A copy within one allocation, in two steps. OpenCL forbids overlaps, and drivers also see them
+ * where there are none, as Intel's does between the layers of an image.
+ */
+export function copyByDetour(
+  owner: ContextState,
+  placement: Placement,
+  size: number,
+  steps: (temporary: Memory) => [Work<void>, Work<void>],
+): Completion {
+  const temporary = Memory.allocate(owner, size);
+  try {
+    const [there, back] = steps(temporary);
+    const after = [submit(owner, placement, there)[internal]];
+    return submit(owner, { ...placement, after }, back);
+  } finally {
+    temporary.dispose();
+  }
 }
 
 /** Three `size_t`. */

@@ -134,26 +134,17 @@ export function spanOf(region: Region): [offset: number, length: number] {
   return [offsetOf(region, region.origin), offsetOf(region, last) + region.unit];
 }
 
+/** The same box with nothing around it. */
+export function packedLike({ unit, size }: Region): Region {
+  return { unit, shape: size, origin: [0, 0, 0], size };
+}
+
 export const hasGaps = (region: Region): boolean => spanOf(region)[1] > bytesIn(region);
 
 /** A write with gaps keeps some of its span, and so does not mend what a failure has spoilt. */
 export function accessOf(memory: Memory, kind: Access['kind'], region: Region): Access {
   const partly = kind === 'overwrite' && hasGaps(region);
   return memory.access(partly ? 'update' : kind, ...spanOf(region));
-}
-
-/** Whether two boxes like `region` share a byte, when one starts `distance` bytes after the other. */
-export function overlaps(region: Region, distance: number): boolean {
-  const [row, slice] = pitchesOf(region);
-  const [cells, rows, slices] = region.size;
-  // They do if that is also the distance between two bytes of one box.
-  const rests = (bytes: number, step: number, limit: number): number[] =>
-    [Math.floor(bytes / step), Math.ceil(bytes / step)]
-      .filter((count) => Math.abs(count) < limit)
-      .map((count) => bytes - count * step);
-  return rests(distance, slice, slices)
-    .flatMap((rest) => rests(rest, row, rows))
-    .some((rest) => Math.abs(rest) < cells * region.unit);
 }
 
 /** Spreads the `packed` rows of a region over its `span`. */

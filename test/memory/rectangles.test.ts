@@ -2,16 +2,7 @@ import { createContext } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { detach } from '../support/contexts.js';
-import {
-  boxesIn,
-  boxesOf,
-  cellsOf,
-  copyBox,
-  counting,
-  originsIn,
-  product,
-  shapes,
-} from '../support/regions.js';
+import { boxesIn, boxesOf, copyBox, counting, product, shapes } from '../support/regions.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -87,21 +78,14 @@ test('copies a box between grids of different shapes', () =>
     expect(await target.read()).toEqual(model);
   }));
 
-test('copies within one buffer exactly when the boxes share no cell', () => {
-  const cases = boxes.chain((box) => fc.tuple(fc.constant(box), originsIn(box.shape, box.size)));
-  return check(cases, async ([from, origin]) => {
-    const model = counting(Int32Array, product(from.shape));
-    const buffer = bufferOf(model, 'int', false);
-    const to = { ...from, origin };
-    const copy = () =>
-      buffer.copyRectTo(buffer, { ...from, targetShape: from.shape, targetOrigin: origin });
-    if (cellsOf(from).some((cell) => cellsOf(to).includes(cell)))
-      return void expect(copy).toThrow(/overlap/);
-    copy();
-    copyBox(model, from, model, to, 1);
+test('copies within one buffer, even between boxes that overlap', () =>
+  check(pairs, async ([[type, Class, lanes], [from, to], asPart]) => {
+    const model = counting(Class, Math.max(product(from.shape), product(to.shape)) * lanes);
+    const buffer = bufferOf(model, type, asPart);
+    buffer.copyRectTo(buffer, { ...from, targetShape: to.shape, targetOrigin: to.origin });
+    copyBox(model, from, model, to, lanes);
     expect(await buffer.read()).toEqual(model);
-  });
-});
+  }));
 
 test.each([
   ['small', 8, undefined],
@@ -150,7 +134,6 @@ test.each([
   [() => grid.writeRect(new Int32Array(12), { shape, hostOrigin: [0, 0] }), /needs 'hostShape'/],
   [() => grid.copyRectTo(context.allocate('int', 11), { shape }), /the target has room for 11/],
   [() => grid.copyRectTo(grid.as('float'), { shape }), /needs a buffer of Int32Array/],
-  [() => grid.copyRectTo(grid, { shape, origin: [2, 2] }), /within one buffer/],
 ])('refuses %s', (call, message) => {
   expect(call).toThrow(message);
 });

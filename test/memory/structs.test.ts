@@ -32,7 +32,7 @@ const lanesOf = {
 };
 
 /** Random structs whose fields are made of `scalars`. */
-function structsOf(scalars, withPointers = true) {
+function structsOf(scalars, { pointers = true, vectors = true, packed = true } = {}) {
   let count = 0;
   const { record } = fc.letrec((tie) => ({
     field: fc.oneof(
@@ -40,17 +40,20 @@ function structsOf(scalars, withPointers = true) {
       {
         weight: 5,
         arbitrary: fc
-          .tuple(fc.constantFrom(...scalars), fc.constantFrom('', '', 2, 3, 3, 4, 8, 16))
+          .tuple(
+            fc.constantFrom(...scalars),
+            fc.constantFrom('', ...(vectors ? ['', 2, 3, 3, 4, 8, 16] : [])),
+          )
           .map((words) => words.join('')),
       },
-      { weight: Number(withPointers), arbitrary: fc.constantFrom('float*', 'Elsewhere*') },
+      { weight: Number(pointers), arbitrary: fc.constantFrom('float*', 'Elsewhere*') },
       { weight: 2, arbitrary: fc.tuple(tie('field'), fc.integer({ min: 1, max: 3 })) },
       { weight: 2, arbitrary: tie('record') },
     ),
     record: fc
       .tuple(
         fc.array(tie('field'), { minLength: 1, maxLength: 4 }),
-        fc.constantFrom({}, {}, { packed: true }, { aligned: 32 }, { packed: true, aligned: 2 }),
+        fc.constantFrom({}, {}, { packed }, { aligned: 32 }, { packed, aligned: 2 }),
       )
       .map(([types, options]) =>
         struct(`S${count++}`, Object.fromEntries(types.map((t, i) => [`f${i}`, t])), options),
@@ -88,7 +91,10 @@ describe('layout', () => {
   test("has the device's sizes, alignments and offsets", async () => {
     const needs = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
     const scalars = Object.keys(lanesOf).filter((s) => !needs[s] || extensions.includes(needs[s]));
-    const all = fc.sample(structsOf(scalars, addressBits === 64), { seed: 1, numRuns: 200 });
+    const all = fc.sample(structsOf(scalars, { pointers: addressBits === 64 }), {
+      seed: 1,
+      numRuns: 200,
+    });
     const facts = all.flatMap(({ name, size, alignment, offsets }) => [
       [`sizeof(${name})`, size],
       [`__alignof__(${name})`, alignment],
@@ -106,23 +112,27 @@ describe('layout', () => {
     expect(facts.map(([question], i) => [question, answers[i]])).toEqual(facts);
   });
 
-  test('puts each number where a kernel finds it', async () => {
-    const types = structsOf(['char', 'ushort', 'int', 'long'], false);
-    const cases = fc.sample(
-      types.chain((type) => fc.tuple(fc.constant(type), valuesOf(type))),
-      { seed: 2, numRuns: 16 },
-    );
-    const All = struct('All', Object.fromEntries(cases.map(([type], i) => [`c${i}`, type])));
-    const value = Object.fromEntries(cases.map(([, item], i) => [`c${i}`, item]));
-    const numbers = leaves(All, value, 'all[1]');
-    const { kernels } = await context.build(`${All.declaration}
+  // Not both at once: NVIDIA's compiler misreads a long3 that is not aligned.
+  test.each([{ packed: false }, { vectors: false }])(
+    'puts each number where a kernel finds it (%o)',
+    async (without) => {
+      const types = structsOf(['char', 'ushort', 'int', 'long'], { ...without, pointers: false });
+      const cases = fc.sample(
+        types.chain((type) => fc.tuple(fc.constant(type), valuesOf(type))),
+        { seed: 2, numRuns: 16 },
+      );
+      const All = struct('All', Object.fromEntries(cases.map(([type], i) => [`c${i}`, type])));
+      const value = Object.fromEntries(cases.map(([, item], i) => [`c${i}`, item]));
+      const numbers = leaves(All, value, 'all[1]');
+      const { kernels } = await context.build(`${All.declaration}
       kernel void gather(global const All *all, global long *out) {
         ${numbers.map(([path], i) => `out[${i}] = ${path};`).join('\n')}
       }`);
-    const out = context.allocate('long', numbers.length);
-    kernels.gather({ global: 1 }, await context.upload(All.encode([value, value])), out);
-    expect([...(await out.read())]).toEqual(numbers.map(([, number]) => BigInt(number)));
-  });
+      const out = context.allocate('long', numbers.length);
+      kernels.gather({ global: 1 }, await context.upload(All.encode([value, value])), out);
+      expect([...(await out.read())]).toEqual(numbers.map(([, number]) => BigInt(number)));
+    },
+  );
 
   test('decodes what it has encoded', () => {
     const cases = structsOf(Object.keys(lanesOf)).chain((type) =>
