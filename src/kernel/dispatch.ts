@@ -44,11 +44,21 @@ export function dispatcher(cl: FunctionTable): Dispatch {
     const { length } = sizes.global;
     const local = sizes.local ? localAt : null;
     const offset = sizes.offset ? offsetAt : null;
-    if (event || !direct) {
+    if (!direct || ArrayBuffer.isView(event)) {
       cl.clEnqueueNDRangeKernel(queue, kernel, length, offset, globalAt, local, 0, null, event);
       return;
     }
-    const status = direct(queue, kernel, length, offset ?? 0, globalAt, local ?? 0, 0, 0, 0);
+    const status = direct(
+      queue,
+      kernel,
+      length,
+      offset ?? 0,
+      globalAt,
+      local ?? 0,
+      0,
+      0,
+      event ?? 0,
+    );
     if (status) throw failure('clEnqueueNDRangeKernel', status);
   };
   dispatchers.set(cl, dispatch);

@@ -70,7 +70,9 @@ export class History {
   settle(access: Access, command: Command): void {
     const uses = this.#uses;
     for (let index = uses.length - 1; index >= 0; index--) {
-      if (uses[index]?.command === command) uses.splice(index, 1);
+      if (uses[index]?.command !== command) continue;
+      uses[index] = uses[uses.length - 1] as Use;
+      uses.pop();
     }
     if (!writes(access) || access.start === access.end) return;
     const { failure } = command;

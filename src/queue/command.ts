@@ -95,10 +95,8 @@ export class Command<Result = unknown> {
   }
 
   waitFor(other: Command): void {
-    if (this.follows(other) && !other.unqueued) return;
-    // On a lost device, this settles `other`.
-    if (!other.settled && !other.#dependents) other.queue.pinpoint();
-    if (other.settled) return;
+    if (other.settled || (this.follows(other) && !other.unqueued)) return;
+    if (!other.#dependents) other.queue.pinpoint();
     this.blockers++;
     (this.#awaited ??= []).push(other);
     (other.#dependents ??= []).push(this);

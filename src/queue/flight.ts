@@ -38,6 +38,8 @@ export class Flight {
   /** The latest commands, which no event covers yet. */
   #open: Command[] = [];
   #unflushed = false;
+  /** How many of the first batches a failed flush has given up. Only `collect` settles commands. */
+  #abandoned: { count: number; readonly error: unknown } = { count: 0, error: undefined };
 
   constructor(
     private readonly cl: FunctionTable,
@@ -82,13 +84,17 @@ export class Flight {
     } catch (error) {
       // No event of this queue may ever end now.
       this.#close(undefined, false);
-      for (let batch; (batch = this.#batches.shift());) this.#end(batch, error, true);
+      this.#abandoned = { count: this.#batches.length, error };
     }
   }
 
   /** Ends the commands that the device has finished, until `deadline`. Returns whether there were any. */
   collect(deadline: number): boolean {
     const before = this.size;
+    while (this.#abandoned.count > 0) {
+      this.#abandoned.count--;
+      this.#end(this.#batches.shift() as Batch, this.#abandoned.error, true);
+    }
     for (let left = this.#batches.length; left > 0; left--) {
       const batch = this.#batches.first as Batch;
       const outcome = this.#outcome(batch);

@@ -11,6 +11,7 @@ export interface Polled {
   windDown(): boolean;
   /** Whether all that it has is waiting for something else, whose end will call `pollSoon`. */
   readonly isStalled: boolean;
+  readonly pending: number;
 }
 
 /** All in milliseconds. */
@@ -20,7 +21,9 @@ const longestSleep = 10;
 /** The longest that polling keeps the event loop from turning. */
 export const slice = 1;
 
+/** The queues that have had work since the last turn. Taking one out each time would cost more. */
 const active = new Set<Polled>();
+let busy = 0;
 let immediate: NodeJS.Immediate | undefined;
 let timer: NodeJS.Timeout | undefined;
 let lastTurn = 0;
@@ -36,7 +39,10 @@ function isAnyMoving(): boolean {
 function turn(): void {
   clearTimeout(timer);
   lastTurn = performance.now();
-  for (const queue of active) if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
+  for (const queue of active) {
+    if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
+    if (queue.pending === 0) active.delete(queue);
+  }
   if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
   if (quiet < attention) pollSoon();
@@ -52,15 +58,16 @@ export function pollSoon(): void {
 
 export function watch(queue: Polled): void {
   active.add(queue);
+  busy++;
 }
 
-export function unwatch(queue: Polled): void {
-  active.delete(queue);
+export function unwatch(): void {
+  busy--;
 }
 
 /** Whether just one queue of this thread has work. */
 export function isAlone(): boolean {
-  return active.size === 1;
+  return busy === 1;
 }
 
 /** Whether awaits that end at once have kept the event loop from turning for too long. */

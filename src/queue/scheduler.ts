@@ -290,7 +290,7 @@ export class Scheduler extends Resource implements Polled {
     if ((this.pending -= command.weight) === 0) {
       this.#last = undefined;
       this.owner.busyQueues.delete(this);
-      unwatch(this);
+      unwatch();
     }
     const { work } = command;
     command.settle();
