@@ -8,6 +8,7 @@ import { benchBundle, bundleTitle } from './bundle/bench.js';
 import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
 import { costs } from './costs/cases.js';
+import { benchEager } from './eager/bench.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
 import { warmUpRounds } from './measure.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
@@ -21,6 +22,7 @@ const sections: Readonly<Record<string, Section>> = {
   'start-up': benchStartup,
   waiting: benchWaiting,
   soak: benchSoak,
+  'eager programming': benchEager,
   [bundleTitle]: benchBundle,
   [remoteTitle]: (_device, rounds) => benchRemote(rounds),
   [libraryTitle]: (device, rounds, scratch) => benchLibrary(device, scratch, rounds),

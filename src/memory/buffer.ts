@@ -1,13 +1,5 @@
-import { types } from 'node:util';
 import type { Context } from '../context/context.js';
-import {
-  checkCount,
-  checkOptions,
-  description,
-  isRecord,
-  mismatch,
-  withArticle,
-} from '../input.js';
+import { checkCount, checkOptions, description, isRecord, mismatch } from '../input.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Work } from '../queue/command.js';
@@ -17,14 +9,13 @@ import {
   elementType,
   sharesArray,
   spelling,
-  typeOfArray,
   type ArrayOf,
   type ElementSpec,
   type ElementType,
   type TypedArray,
 } from './element.js';
 import type { Access } from './history.js';
-import { bytesOf, checkTransferSize } from './host-array.js';
+import { checkTransferSize } from './host-array.js';
 import type { Memory } from './memory.js';
 import {
   copyRect,
@@ -35,7 +26,7 @@ import {
 } from './rectangle.js';
 import { addressIn } from './shared.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
-import { encodeElement, type Value } from './value.js';
+import { checkArray, encodeElement, type Value } from './value.js';
 
 export interface RangeOptions extends CommandOptions {
   /** Where in the buffer to start, in elements. */
@@ -219,15 +210,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     { offset, length }: { readonly offset?: unknown; readonly length?: unknown },
   ): [Access, Uint8Array] {
     const type = this[element];
-    const fits = type.scalar
-      ? types.isTypedArray(array) && sharesArray(typeOfArray(array), type)
-      : ArrayBuffer.isView(array);
-    if (!fits) {
-      const needs = withArticle(type.scalar?.array.name ?? 'typed array');
-      const advice = types.isTypedArray(array) ? ' `as` gives a buffer another type.' : '';
-      throw mismatch(`${caller}: a buffer of ${type.name}`, needs, array, advice);
-    }
-    const bytes = bytesOf(array as ArrayBufferView, caller);
+    const bytes = checkArray(array, type, caller, `a buffer of ${type.name}`);
     const access = this.#range(caller, kind, offset, length ?? this.#countOf(bytes.length, caller));
     const size = access.end - access.start;
     if (size === bytes.length) return [access, bytes];
