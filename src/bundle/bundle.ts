@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import { OpenCLError } from '../../ffi/index.js';
 import { Context } from '../context/context.js';
 import type { Device } from '../device/device.js';
@@ -22,6 +21,7 @@ import {
 } from '../program/options.js';
 import type { Program } from '../program/program.js';
 import { Catalog, type KernelSet } from './catalog.js';
+import { readWholeFile } from './file.js';
 import { unpackBundle } from './format.js';
 import type { BundleImage } from './image.js';
 import { Selector, type BundleSelection } from './selection.js';
@@ -164,8 +164,10 @@ export async function register(input: unknown): Promise<Bundle> {
     throw mismatch('registerBundle', 'a path, a file URL or bytes', input);
   const switches = readSwitches();
   const subject = bytes ? 'The bundle' : pathText(input, 'registerBundle: the path');
-  // Only plain `fs` calls such as this one reach into an asar archive.
-  const images = await unpackBundle(bytes ?? (await readFile(subject)), subject);
+  const images = await unpackBundle(
+    bytes ?? (await readWholeFile(subject, 'registerBundle')),
+    subject,
+  );
   const substitute = await substituteFor(images);
   return new Bundle(new Catalog(substitute ? [substitute] : images, subject), switches);
 }

@@ -1,5 +1,4 @@
 /** From files and code to a bundle. Nothing here needs a device. */
-import { readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
@@ -25,6 +24,7 @@ import { copyOfBytes, decodeSource } from '../program/source.js';
 import { constantIds, readSpirv } from '../program/spirv.js';
 import type { CompileRequest } from '../toolchain/toolchain.js';
 import { Catalog } from './catalog.js';
+import { readWholeFile } from './file.js';
 import { bundleFormat, packBundle, unpackBundle } from './format.js';
 import {
   bare,
@@ -185,7 +185,7 @@ async function readImages(input: unknown, index: number): Promise<StoredImage[]>
     `${caller}: 'name'`,
   );
   const code = file
-    ? await readFile(file)
+    ? await readWholeFile(file, caller)
     : typeof given.code === 'string'
       ? Buffer.from(given.code)
       : copyOfBytes(given.code, caller);

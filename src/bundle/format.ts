@@ -1,11 +1,19 @@
 /** A bundle as bytes. docs/formats.md has the layout. */
 import { sha256 } from '../checksum.js';
 import { isCount, isRecord } from '../input.js';
-import { bodyOf, isSealed, seal, unreadable, unseal, type Format } from '../program/envelope.js';
+import {
+  bodyOf,
+  bundleMagic,
+  isSealed,
+  seal,
+  unreadable,
+  unseal,
+  type Format,
+} from '../program/envelope.js';
 import { isHeaderName } from '../toolchain/embedded.js';
 import { bare, formatOf, imageFormats, type StoredImage } from './image.js';
 
-export const bundleFormat: Format = { magic: 'CLHOSTBD', version: 1 };
+export const bundleFormat: Format = { magic: bundleMagic, version: 1 };
 
 type Check = (value: unknown) => boolean;
 type Entry = Omit<StoredImage, 'code'> & { readonly size: number };

@@ -1,11 +1,12 @@
 /** The variables that change what a bundle does, for debugging. They are read when it is registered. */
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
 import { sha256 } from '../checksum.js';
 import { readCompileOptions } from '../program/options.js';
 import { constantIds, readSpirv } from '../program/spirv.js';
 import { variable } from '../settings.js';
+import { readWholeFile } from './file.js';
 import { bare, type BundleImageFormat, type StoredImage } from './image.js';
 
 export interface Switches {
@@ -43,7 +44,7 @@ export async function substituteFor(
 ): Promise<StoredImage | undefined> {
   const path = variable('CLHOST_USE_KERNEL_SPV');
   if (!path) return undefined;
-  const code = await readFile(path).catch((cause: unknown) => {
+  const code = await readWholeFile(path, 'registerBundle').catch((cause: unknown) => {
     const message = `CLHOST_USE_KERNEL_SPV names a file that cannot be read: ${(cause as Error).message}`;
     throw new OpenCLError('CL_INVALID_VALUE', message, { cause });
   });

@@ -48,7 +48,9 @@ function commandThatBuilds({ file, request, device }: Source, root: string): str
     return `${variables} ${join(['node', ...process.argv.slice(1)])}\nIf the program passes compilerMode or libraryRoot as options, change those instead.`;
   }
   const flags = request.options ? [`--flags=${request.options}`] : [];
-  return join(['npx', 'clhost', 'build', file, ...flags, '--device', device.id, '--library', root]);
+  // A sub-device's id holds only in its own process, and it shares its parent's entries.
+  const id = device.id.replace(/(\.\d+)+$/, '');
+  return join(['npx', 'clhost', 'build', file, ...flags, '--device', id, '--library', root]);
 }
 
 export async function missError(

@@ -5,7 +5,15 @@
  */
 import { sha256 } from '../checksum.js';
 import type { Signature } from '../kernel/signature.js';
-import { bodyOf, isSealed, seal, unreadable, unseal, type Format } from './envelope.js';
+import {
+  bodyOf,
+  bundleMagic,
+  isSealed,
+  seal,
+  unreadable,
+  unseal,
+  type Format,
+} from './envelope.js';
 
 /** A driver's binary, and what is known about it. */
 export interface Image {
@@ -35,6 +43,8 @@ export function readContainer(bytes: Uint8Array, checksum: string): Image {
 /** Bytes that are not in this form are a driver's own binary. */
 export async function unpack(bytes: Uint8Array): Promise<Image> {
   if (bytes.length === 0) throw unreadable('The binary', 'is empty');
+  if (Buffer.from(bytes.subarray(0, 8)).toString() === bundleMagic)
+    throw unreadable('The binary', 'is a bundle', 'Give it to registerBundle');
   if (!isSealed(containerFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
   return readContainer(bytes, await sha256(bodyOf(bytes)));
 }

@@ -14,6 +14,8 @@ export interface Contents {
   readonly code: Buffer;
 }
 
+export const bundleMagic = 'CLHOSTBD';
+
 const versionAt = 8;
 const checksumAt = 12;
 const bodyAt = 44;

@@ -226,7 +226,7 @@ async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loade
   return load(build, result, origin, toolchain.command !== null);
 }
 
-/** The last step, programming the device, follows in create.ts once all devices have their program. */
+/** The last step, programming the device, follows in assemble.ts once all devices have their program. */
 export async function buildForDevice(
   owner: ContextState,
   device: Device,

@@ -113,6 +113,10 @@ describe('registering', () => {
   test('refuses wrong arguments', async () => {
     const bundle = await bundleOf({ code: seven });
     await expect(registerBundle(7)).rejects.toThrow(/a path, a file URL or bytes/);
+    await expect(registerBundle(folderWith())).rejects.toThrow(/is not a file/);
+    await expect(context.loadBinary(await createBundle([{ code: seven }]))).rejects.toThrow(
+      /Give it to registerBundle/,
+    );
     await expect(bundle.kernel('f')).rejects.toThrow(/needs a context/);
     await expect(bundle.kernel(context, 'f', { constant: {} })).rejects.toThrow(/no option/);
     const closed = await createContext();
