@@ -44,6 +44,7 @@ export async function offlineDevice(wanted: string): Promise<Device> {
   // Launches are checked against the limits, so these refuse none that a real board might take.
   const limits = {
     available: true,
+    driverVersion: 'none',
     endianLittle: true,
     hostUnifiedMemory: true,
     addressBits: 64,
