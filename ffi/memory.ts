@@ -11,7 +11,7 @@ interface Heap {
 
 let functions: Heap | undefined;
 
-function heap(): Heap {
+export function heap(): Heap {
   if (functions) return functions;
   const libc = systemLibrary('ucrtbase.dll');
   return (functions = {

@@ -11,7 +11,8 @@ import type { NativeFunction, Signature } from './types.js';
 export interface Call {
   readonly address: bigint;
   readonly signature: Signature;
-  readonly args: readonly unknown[];
+  /** With none, the function is only bound. */
+  readonly args?: readonly unknown[];
 }
 
 type Reply = 'ready' | { readonly value: unknown } | { readonly error: Error };
@@ -51,7 +52,7 @@ const serve: ThreadMain = (koffi, port, busy) => {
           bound.get(key) ??
           (koffi.decode(address, koffi.proto(result, [...parameters])) as NativeFunction);
         bound.set(key, call);
-        value = call(...args);
+        value = args && call(...args);
         if (status === 'result' && value) break;
       }
       port.postMessage({ value });
@@ -89,7 +90,7 @@ function addThread(): void {
 }
 
 function byAddress({ address, signature, args }: Call): Call {
-  const addresses = args.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
+  const addresses = args?.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
   return { address, signature, args: addresses };
 }
 

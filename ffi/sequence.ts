@@ -3,14 +3,18 @@ import { signatures, type Functions } from './generated/functions.js';
 import { systemLibrary } from './library.js';
 import { callInOrder, type Call } from './off-thread.js';
 import { failure, type FunctionName, type FunctionTable } from './table.js';
-import type { Signature } from './types.js';
 
-const memcpy: Signature = ['void', ['void *', 'void *', 'size_t'], 'none'];
-let memcpyAddress: bigint | undefined;
+let copying: Call | undefined;
+
+export function memcpy(): Call {
+  return (copying ??= {
+    address: systemLibrary('ucrtbase.dll').symbol('memcpy') as bigint,
+    signature: ['void', ['void *', 'void *', 'size_t'], 'none'],
+  });
+}
 
 export function copyCall(target: Uint8Array, source: Uint8Array): Call {
-  memcpyAddress ??= systemLibrary('ucrtbase.dll').symbol('memcpy') as bigint;
-  return { address: memcpyAddress, signature: memcpy, args: [target, source, source.length] };
+  return { ...memcpy(), args: [target, source, source.length] };
 }
 
 /**

@@ -51,18 +51,23 @@ function checked(name: FunctionName, address: bigint): NativeFunction {
   }
 }
 
+type Unchecked = (...args: (number | bigint)[]) => number;
+
+const uncheckedByAddress = new Map<bigint, Unchecked>();
+
 /**
  * For the launch path: `name` with every pointer as an integer, which koffi converts faster, and with
  * its status as the result. Undefined if the function has no address in this process.
  */
-export function unchecked(
-  cl: FunctionTable,
-  name: FunctionName,
-): ((...args: (number | bigint)[]) => number) | undefined {
+export function unchecked(cl: FunctionTable, name: FunctionName): Unchecked | undefined {
   const address = cl.addressOf(name);
+  if (!address) return undefined;
   const [result, parameters, status] = signatures[name];
   const integers = parameters.map((type) => (type === 'void *' ? 'uintptr_t' : type));
-  return address ? (bind(address, [result, integers, status]) as never) : undefined;
+  const call =
+    uncheckedByAddress.get(address) ?? (bind(address, [result, integers, status]) as Unchecked);
+  uncheckedByAddress.set(address, call);
+  return call;
 }
 
 function checkedOffThread(name: FunctionName, address: bigint): NativeFunction {

@@ -5,7 +5,16 @@ import { systemLibrary } from './library.js';
 
 type HookFunction = (env: unknown, hook: bigint, argument: bigint) => number;
 
-let hooks: Readonly<Record<'add' | 'remove', HookFunction>> | undefined;
+type Hooks = Readonly<Record<'add' | 'remove', HookFunction>>;
+
+let hooks: Hooks | undefined;
+
+export function cleanUpHooks(): Hooks {
+  return (hooks ??= {
+    add: systemLibrary(null).func('int napi_add_env_cleanup_hook(void *, void *, void *)'),
+    remove: systemLibrary(null).func('int napi_remove_env_cleanup_hook(void *, void *, void *)'),
+  });
+}
 
 /**
  * Has Node call the one-argument C function at `address` when this worker ends, even by
@@ -14,12 +23,7 @@ let hooks: Readonly<Record<'add' | 'remove', HookFunction>> | undefined;
  */
 export function atWorkerEnd(address: bigint | null, argument: bigint): (() => void) | undefined {
   if (isMainThread || !address) return undefined;
-  const node = systemLibrary(null);
-  hooks ??= {
-    add: node.func('int napi_add_env_cleanup_hook(void *, void *, void *)'),
-    remove: node.func('int napi_remove_env_cleanup_hook(void *, void *, void *)'),
-  };
-  const { add, remove } = hooks;
+  const { add, remove } = cleanUpHooks();
   add(koffi.node.env, address, argument);
   return () => remove(koffi.node.env, address, argument);
 }

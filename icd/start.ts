@@ -1,5 +1,6 @@
 /** Loads one library, and starts its platforms and devices. What fails is left out, with its fault. */
 import {
+  bindAhead,
   CL,
   openLibrary,
   withThreadStacks,
@@ -76,6 +77,7 @@ async function describe(
   skip: (error: unknown) => void,
 ): Promise<DriverPlatform> {
   const cl = connect();
+  await bindAhead(cl);
   const devices = (await listDevices(cl, handle)).flatMap((device) => {
     try {
       checkHandle(device);

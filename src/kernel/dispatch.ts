@@ -33,13 +33,9 @@ function store(sizes: WorkSizes): void {
   });
 }
 
-const dispatchers = new WeakMap<FunctionTable, Dispatch>();
-
 export function dispatcher(cl: FunctionTable): Dispatch {
-  const known = dispatchers.get(cl);
-  if (known) return known;
   const direct = unchecked(cl, 'clEnqueueNDRangeKernel');
-  const dispatch: Dispatch = (queue, kernel, sizes, event) => {
+  return (queue, kernel, sizes, event) => {
     if (sizes !== stored) store(sizes);
     const { length } = sizes.global;
     const local = sizes.local ? localAt : null;
@@ -61,6 +57,4 @@ export function dispatcher(cl: FunctionTable): Dispatch {
     );
     if (status) throw failure('clEnqueueNDRangeKernel', status);
   };
-  dispatchers.set(cl, dispatch);
-  return dispatch;
 }

@@ -10,9 +10,9 @@ import {
 } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
-import { checkCount, checkOptions, mismatch } from '../input.js';
+import { checkOptions } from '../input.js';
 import type { LoadedProgram } from '../program/program.js';
-import type { Extent } from './range.js';
+import { extent, type Extent } from './range.js';
 
 export interface KernelInfoOptions {
   /** By default, the program's first device. */
@@ -73,15 +73,6 @@ export function duplicateKernel(
   return [cl.clCreateKernel(handles.program, driverName), device];
 }
 
-function checkLocal(local: unknown, subject: string): number[] {
-  const sizes: unknown[] = Array.isArray(local) ? Array.from(local) : [local];
-  if (sizes.length === 0 || sizes.length > 3) {
-    throw mismatch(subject, 'a number, or up to three', local);
-  }
-  if (sizes.includes(0)) throw new RangeError(`${subject} cannot be zero.`);
-  return sizes.map((size) => checkCount(size, subject));
-}
-
 function subGroupsOf(
   { cl }: ContextState,
   kernel: cl_kernel,
@@ -106,8 +97,8 @@ function subGroupsOf(
 export function kernelInfo(program: LoadedProgram, name: string, options: unknown): KernelInfo {
   const caller = `${name}.info`;
   const checked = checkOptions(options, ['device', 'local'], caller);
-  const local =
-    checked.local === undefined ? undefined : checkLocal(checked.local, `${caller}: local`);
+  const local = checked.local === undefined ? undefined : extent(checked.local, caller, 'local');
+  if (local?.includes(0)) throw new RangeError(`${caller}: 'local' cannot be zero.`);
   const { owner } = program;
   const [kernel, device] = duplicateKernel(program, name, checked.device, caller);
   const release = owner.releaser.adopt('clReleaseKernel', kernel, true);

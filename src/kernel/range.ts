@@ -40,7 +40,7 @@ export interface WorkLimits {
 const show = (sizes: readonly number[]): string => sizes.join(' x ');
 const product = (sizes: readonly number[]): number => sizes.reduce((a, b) => a * b);
 
-function extent(value: unknown, kernel: string, key: string, dimensions?: number): number[] {
+export function extent(value: unknown, kernel: string, key: string, dimensions?: number): number[] {
   if (isCount(value) && (dimensions ?? 1) === 1) return [value];
   const what = `${kernel}: '${key}'`;
   const items: unknown = typeof value === 'number' ? [value] : value;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runScript } from '../support/child.js';
+import { evaluate, runScript } from '../support/child.js';
 import { basics } from '../support/contexts.js';
 import { skipIfInterpreted } from '../support/symptoms.js';
 
@@ -67,4 +67,24 @@ test('exits cleanly at any moment of starting up', async () => {
     const result = await runScript(script);
     expect(result, result.stderr).toMatchObject({ code: 3, signal: null });
   }
+});
+
+test('a worker binds no function once it has a context, as koffi aborts if stopped at that', async () => {
+  const script = `
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    const worker = new Worker(\`(async () => {
+      const context = await (await import('clhost')).createContext();
+      const { default: koffi } = await import('koffi');
+      const [{ proto }, bound] = [koffi, []];
+      koffi.proto = (...args) => (bound.push(args), proto(...args));
+      const { kernels } = await context.build('kernel void f(global int *x) { x[0] = 1; }');
+      const buffer = await context.upload(new Int32Array(1 << 20));
+      kernels.f({ global: 1 }, buffer.subBuffer(0, 4));
+      await buffer.read({ length: 1 });
+      await context.close();
+      require('node:worker_threads').parentPort.postMessage(bound);
+    })()\`, { eval: true, execArgv: [] });
+    console.log(JSON.stringify((await once(worker, 'message'))[0]));`;
+  expect(await evaluate(script)).toEqual([]);
 });

@@ -15,8 +15,8 @@ const prelude = `
       .then((m) => m.checkRandomCalls({ seed: \${seed}, numRuns: \${numRuns}, interrupt() { if (--left === 0) \${then}; } }))
       .then((reads) => parentPort.postMessage(reads));\`, { eval: true, execArgv: [] });`;
 const seed = Number(process.env.SEED ?? 1);
-/** Steps after which a worker has bound its functions. koffi aborts if it is stopped at that. */
-const warmUp = 600;
+/** Enough for work to be in flight. */
+const warmUp = 20;
 const seeds = [0, 1, 2].map((n) => seed + n);
 
 beforeEach(({ skip }) => skipIfInterpreted(skip, 'slowly, and not safely on two threads'));
