@@ -116,5 +116,5 @@ type Nested<Depth extends 0[], Line> = Line extends `if${string}`
     : Depth;
 
 export type MacroName<Macro extends string> = Macro extends unknown
-  ? Before<TrimStart<Macro>, [' ', '\t', '(', '=']>
+  ? Before<TrimStart<Macro>, [' ', '\t', '(', '=', '*', ',']>
   : never;

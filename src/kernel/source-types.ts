@@ -53,7 +53,7 @@ type MacroBody<Value> = Value extends string
   : '';
 
 type FlagMacros<Flags extends string> =
-  Flags extends Has<'-include' | '-imacros' | '--'>
+  Flags extends Has<'-include' | '-imacros' | '--' | '++'>
     ? string
     : Split<Replace<Flags, '"', ' '>, '-D'>[number];
 

@@ -85,9 +85,12 @@ type TypeOf<Bare extends string> =
       : 'unknown'
     : Resolved<Bare>;
 
-type PointerTo<Type, Word> = [Word & Spellings<'local'>] extends [never]
-  ? (Type extends TypeName ? BufferOf<ArrayOf<Type>> : DeviceBuffer) | null
-  : LocalMemory;
+/** With no address space in sight, a typedef has it. */
+type PointerTo<Type, Word> = [Word & Spellings<'global' | 'constant'>] extends [never]
+  ? [Word & Spellings<'local'>] extends [never]
+    ? Argument
+    : LocalMemory
+  : (Type extends TypeName ? BufferOf<ArrayOf<Type>> : DeviceBuffer) | null;
 
 /** Parameters of methods are compared both ways, so a plain `DeviceBuffer` passes too. */
 type BufferOf<Data extends TypedArray> =

@@ -8,6 +8,8 @@ const built = `
     kernel void saxpy(float a, global const float *x, global float *y) {}
     kernel void rest(unsigned char c, long n, int2 size, local int *group, constant uchar4 p[]) {}
     kernel void vague(real a, global real *x, global void *y, global half *h) {}
+    typedef local int shared;
+    kernel void hidden(shared *group) {}
     kernel void look(read_only image2d_t picture, sampler_t how) {}\`;
   const program = await context.build(source);
   const { kernels } = program;
@@ -57,6 +59,7 @@ test('what the runtime accepts compiles', () => {
     kernels.vague(range, new DataView(new ArrayBuffer(4)), null, bytes, ints.as(Uint16Array));
     kernels.look(range, flat, how);
     kernels.look(range, flat as cl.DeviceImage, how);
+    kernels.hidden(range, group);
     const tuple = [2, floats, floats] as const;
     kernels.saxpy(range, ...tuple);`;
   expect(errorsIn(built + calls)).toEqual([]);

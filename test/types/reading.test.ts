@@ -83,6 +83,7 @@ const calls = [
   ['defines of unknown names', `${quoted(f)}, { defines: {} as Record<string, number> }`, unread],
   ['a flag over a built-in type', `${quoted(f)}, { flags: ['-w', '-D', '"int=float"'] }`, untyped],
   ['a flag that includes', `${quoted(f)}, { flags: '-include a.h' }`, unread],
+  ['a flag for C++', `${quoted(f)}, { flags: '-cl-std=CLC++' }`, unread],
   ['unknown flags', `${quoted(f)}, { flags: String(1) }`, unread],
   ['unknown options', `${quoted(f)}, {} as import('clhost').BuildOptions`, unread],
   ['options of type any', `${quoted(f)}, {} as any`, unread],
