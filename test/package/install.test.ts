@@ -53,13 +53,16 @@ async function makeTarball() {
 let tarball;
 const pack = () => (tarball ??= makeTarball());
 
-test.each([
-  ['publint', '--strict'],
-  // The package is an ES module, which every supported Node can `require`. attw knows only Node 16.
-  ['attw', '--profile', 'node16', '--ignore-rules', 'cjs-resolves-to-esm', '--no-definitely-typed'],
-])('%s finds no fault in the packed package', async (tool, ...flags) => {
-  const report = await run(folder, join(root, 'node_modules/.bin', tool), await pack(), ...flags);
-  expect(report).toMatch(/All good!|No problems found/);
+const check = async (tool, ...flags) =>
+  run(root, join(root, 'node_modules/.bin', tool), await pack(), ...flags);
+
+test('publint finds no fault in the packed package', async () => {
+  expect(await check('publint', '--strict')).toContain('All good!');
+});
+
+// .attw.json allows `require` of an ES module, which every supported Node can do.
+test('attw finds the types of the packed package, however it is imported', async () => {
+  expect(await check('attw', '--format', 'ascii')).toMatch(/"clhost"\s+(.*: 🟢.*\n){3}/);
 });
 
 test('the packed package has the API reference', async () => {
