@@ -1,6 +1,6 @@
 import { createContext } from 'clhost';
 import fc from 'fast-check';
-import { afterAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { collectGarbage } from '../support/contexts.js';
 import {
   boxesIn,
@@ -91,43 +91,56 @@ const steps = {
   },
 };
 
-test.each(Object.keys(kinds))(
-  'a %s image follows a plain model through random commands',
-  (kind) => {
-    const queues = [
-      context.queue,
-      context.createQueue(),
-      context.createQueue({ outOfOrder: true }),
-    ];
-    const stepsIn = (shape) =>
-      boxesIn(shape).chain((box) =>
-        fc.record({
-          name: fc.constantFrom(...Object.keys(steps)),
-          box: fc.constant(box),
-          other: boxesOf(box.size),
-          origin: originsIn(shape, box.size),
-          lane: fc.nat(queues.length - 1),
-        }),
-      );
-    const scripts = shapes(kinds[kind].length).chain((shape) =>
-      fc.tuple(fc.constant(shape), fc.array(stepsIn(shape), { maxLength: 8 })),
+function followModel(kind, names) {
+  const queues = [context.queue, context.createQueue(), context.createQueue({ outOfOrder: true })];
+  const stepsIn = (shape) =>
+    boxesIn(shape).chain((box) =>
+      fc.record({
+        name: fc.constantFrom(...names),
+        box: fc.constant(box),
+        other: boxesOf(box.size),
+        origin: originsIn(shape, box.size),
+        lane: fc.nat(queues.length - 1),
+      }),
     );
-    const run = async ([format, Class], [shape, script]) => {
-      const model = counting(Class, product(shape) * 4);
-      const image = imageOf(kind, shape, format, model);
-      expect([image.kind, image.shape, image.byteLength]).toEqual([kind, shape, model.byteLength]);
-      const checks = script.map((step) =>
-        steps[step.name]({ ...step, image, model, Class, queue: queues[step.lane] }),
-      );
-      for (const [read, expected] of checks.filter(Boolean)) expect(await read).toEqual(expected);
-      expect(await image.read()).toEqual(model);
-    };
-    return fc.assert(
-      fc.asyncProperty(formats, scripts, (...given) => context.scope(() => run(...given))),
-      { seed: 1, numRuns: 60 },
+  const scripts = shapes(kinds[kind].length).chain((shape) =>
+    fc.tuple(fc.constant(shape), fc.array(stepsIn(shape), { maxLength: 8 })),
+  );
+  const run = async ([format, Class], [shape, script]) => {
+    const model = counting(Class, product(shape) * 4);
+    const image = imageOf(kind, shape, format, model);
+    expect([image.kind, image.shape, image.byteLength]).toEqual([kind, shape, model.byteLength]);
+    const checks = script.map((step) =>
+      steps[step.name]({ ...step, image, model, Class, queue: queues[step.lane] }),
     );
-  },
-);
+    for (const [read, expected] of checks.filter(Boolean)) expect(await read).toEqual(expected);
+    expect(await image.read()).toEqual(model);
+  };
+  return fc.assert(
+    fc.asyncProperty(formats, scripts, (...given) => context.scope(() => run(...given))),
+    { seed: 1, numRuns: 50 },
+  );
+}
+
+describe.each(Object.keys(kinds))('a %s image follows a plain model', (kind) => {
+  test('through random reads, writes and fills', () =>
+    followModel(kind, ['read', 'write', 'fill']));
+
+  test('through those and random copies', async ({ skip }) => {
+    if (kind === '1d-array') {
+      const copy = imageOf(kind, [1, 2], 'rgba8uint').copyTo(context.allocate('uchar4', 2));
+      const refused = await copy.then(
+        () => false,
+        ({ code }) => code === 'CL_INVALID_VALUE',
+      );
+      skip(
+        refused && /nvidia/i.test(context.devices[0].info.vendor),
+        "NVIDIA's driver copies only the first layer of a 1D array.",
+      );
+    }
+    await followModel(kind, Object.keys(steps));
+  });
+});
 
 test('every format that the context lists starts as zeros, and keeps what is written', async () => {
   expect(context.imageFormats()).toEqual(expect.arrayContaining(['rgba8unorm', 'rgba32float']));

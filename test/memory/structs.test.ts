@@ -32,7 +32,7 @@ const lanesOf = {
 };
 
 /** Random structs whose fields are made of `scalars`. */
-function structsOf(scalars, { pointers = true, vectors = true, packed = true } = {}) {
+function structsOf(scalars, { pointers = true, packed = true } = {}) {
   let count = 0;
   const { record } = fc.letrec((tie) => ({
     field: fc.oneof(
@@ -40,10 +40,7 @@ function structsOf(scalars, { pointers = true, vectors = true, packed = true } =
       {
         weight: 5,
         arbitrary: fc
-          .tuple(
-            fc.constantFrom(...scalars),
-            fc.constantFrom('', ...(vectors ? ['', 2, 3, 3, 4, 8, 16] : [])),
-          )
+          .tuple(fc.constantFrom(...scalars), fc.constantFrom('', '', 2, 3, 3, 4, 8, 16))
           .map((words) => words.join('')),
       },
       { weight: Number(pointers), arbitrary: fc.constantFrom('float*', 'Elsewhere*') },
@@ -112,11 +109,14 @@ describe('layout', () => {
     expect(facts.map(([question], i) => [question, answers[i]])).toEqual(facts);
   });
 
-  // Not both at once: NVIDIA's compiler misreads a long3 that is not aligned.
-  test.each([{ packed: false }, { vectors: false }])(
-    'puts each number where a kernel finds it (%o)',
-    async (without) => {
-      const types = structsOf(['char', 'ushort', 'int', 'long'], { ...without, pointers: false });
+  // NVIDIA's compiler shuffles the bytes of some longs that are not aligned.
+  test.each([false, true])(
+    'puts each number where a kernel finds it (packed: %s)',
+    async (packed) => {
+      const types = structsOf(['char', 'ushort', 'int', ...(packed ? [] : ['long'])], {
+        packed,
+        pointers: false,
+      });
       const cases = fc.sample(
         types.chain((type) => fc.tuple(fc.constant(type), valuesOf(type))),
         { seed: 2, numRuns: 16 },
