@@ -10,7 +10,7 @@ import {
 } from '../../ffi/internal.js';
 import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
-import { checkOptions } from '../input.js';
+import { checkOptions, mismatch } from '../input.js';
 import type { LoadedProgram } from '../program/program.js';
 import { extent, type Extent } from './range.js';
 

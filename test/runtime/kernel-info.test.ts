@@ -37,7 +37,7 @@ test("tells the required size and the kernel's own local memory, whatever was la
 
 test('refuses wrong options, and a disposed program', async () => {
   expect(() => size.info({ device: 'gpu' })).toThrow(/size.info: 'device' needs one of/);
-  expect(() => size.info({ local: [1, 2, 3, 4] })).toThrow(/up to three/);
+  expect(() => size.info({ local: [1, 2, 3, 4] })).toThrow(/has 4 dimensions/);
   expect(() => size.info({ local: 0 })).toThrow(RangeError);
   const other = await context.build(source);
   other.dispose();
