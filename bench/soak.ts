@@ -59,9 +59,16 @@ export async function benchSoak(device: Device): Promise<void> {
   await soak('launches', fixture, 1_000_000, (step) => {
     mixIn({ global: width }, state, weights, step, factor);
   });
-  await soak('buffers of 256 KiB, used and forgotten', fixture, 100_000, (step) => {
-    const forgotten = context.allocate(Uint32Array, 64 * 1024);
+  const forget = (length: number, step: number): void => {
+    const forgotten = context.allocate(Uint32Array, length);
     weights.copyTo(forgotten);
     mixIn({ global: width }, state, forgotten, step, factor);
+  };
+  await soak('buffers of 256 KiB, used and forgotten', fixture, 100_000, (step) => {
+    forget(64 * 1024, step);
+  });
+  // The pool can serve none of these.
+  await soak('buffers of different sizes, used and forgotten', fixture, 100_000, (step) => {
+    forget(width + ((step * 7919) % 100_003), step);
   });
 }

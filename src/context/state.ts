@@ -46,7 +46,7 @@ export class ContextState {
     this.maxAllocation = Math.min(...infos.map((info) => info.maxMemAllocSize));
     this.subBufferAlignment = Math.max(1, ...infos.map((info) => info.memBaseAddrAlign / 8));
     const deviceBytes = Math.min(...infos.map((info) => info.globalMemSize));
-    this.pool = new Pool(deviceBytes / 8);
+    this.pool = new Pool(Math.min(deviceBytes / 8, 4 * 1024 ** 3));
     this.ledger = new Ledger(deviceBytes, this.pool);
     this.hasCopyEngines =
       cl.addressOf('clEnqueueReadBuffer') !== null &&
@@ -93,7 +93,6 @@ export class ContextState {
       await this.finish();
     } finally {
       await this.gate?.leave();
-      this.releaser.inBulk = true;
       for (const resource of [...this.resources].reverse()) resource.dispose();
       this.pool.empty();
       this.staging.close();

@@ -1,5 +1,10 @@
 import { debuglog } from 'node:util';
-import { atWorkerEnd, type cl_context, type FunctionTable } from '../../ffi/internal.js';
+import {
+  atWorkerEnd,
+  runSequence,
+  type cl_context,
+  type FunctionTable,
+} from '../../ffi/internal.js';
 import { Fifo } from '../queue/fifo.js';
 
 type ReleaseFunction =
@@ -17,6 +22,9 @@ interface Pending {
 }
 
 const debug = debuglog('clhost');
+/** The milliseconds that a run of releases may hold this thread up. */
+const longestBurst = 1;
+const largestBatch = 256;
 
 /**
  * Gives a context's handles back to the driver. A release can wait for every running kernel, even
@@ -25,8 +33,8 @@ const debug = debuglog('clhost');
 export class Releaser {
   readonly #pending = new Fifo<Pending>();
   #draining: Promise<void> | undefined;
-  /** Set while the context closes, when there may be any number of objects at once. */
-  inBulk = false;
+  /** When the latest run of releases on this thread began and ended. */
+  #burst = { start: 0, end: -Infinity };
 
   constructor(
     private readonly cl: FunctionTable,
@@ -58,7 +66,7 @@ export class Releaser {
   }
 
   #submit(item: Pending): void {
-    if (!this.inBulk && this.#releaseHere(item)) return;
+    if (this.#releaseHere(item)) return;
     this.#pending.push(item);
     this.#draining ??= this.#drain();
   }
@@ -73,19 +81,34 @@ export class Releaser {
   }
 
   #releaseHere(item: Pending): boolean {
-    const here = item.quick && this.devicesAreIdle();
+    if (!item.quick || !this.devicesAreIdle()) return false;
+    const [burst, now] = [this.#burst, performance.now()];
+    if (now - burst.end > longestBurst) burst.start = now;
+    const here = now - burst.start < longestBurst && this.#pending.length === 0;
     if (here) this.#release(item);
+    burst.end = performance.now();
     return here;
   }
 
+  /**
+   * One trip for each would fall behind a loop that allocates. But the end of a worker may cut a
+   * batch short, and a driver in another process takes none.
+   */
+  #releaseOffThread({ name, args, cancelHook }: Pending): Promise<void> {
+    cancelHook?.();
+    if (name === 'clSVMFree' || cancelHook || !this.cl.addressOf(name)) {
+      return Reflect.apply(this.cl.offThread[name], undefined, args) as Promise<void>;
+    }
+    const batch = [args];
+    while (batch.length < largestBatch && this.#pending.first?.name === name) {
+      batch.push((this.#pending.shift() as Pending).args);
+    }
+    return runSequence(this.cl, name, (call) => batch.map(([handle]) => call(handle as never)));
+  }
+
   async #drain(): Promise<void> {
-    let deadline = 0;
     for (let item; (item = this.#pending.shift());) {
-      if (performance.now() < deadline && this.#releaseHere(item)) continue;
-      item.cancelHook?.();
-      const call = this.cl.offThread[item.name] as (...args: bigint[]) => Promise<void>;
-      await call(...item.args).catch((error: unknown) => debug('%s', error));
-      deadline = performance.now() + 1;
+      await this.#releaseOffThread(item).catch((error: unknown) => debug('%s', error));
     }
     this.#draining = undefined;
   }

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers';
 import type { cl_mem } from '../../ffi/index.js';
 import type { Release } from '../lifetime/releaser.js';
+import { entryOf } from '../maps.js';
 
 /** An allocation of the driver's. */
 export interface Block {
@@ -9,7 +10,6 @@ export interface Block {
   readonly release: Release;
 }
 
-const maxBlocks = 256;
 /** A block goes back to the driver once it has been idle for one to two of these, in milliseconds. */
 const period = 1000;
 
@@ -19,50 +19,48 @@ const period = 1000;
  */
 export class Pool {
   bytes = 0;
-  /** Oldest first. */
-  readonly #idle: Block[] = [];
-  /** How many of them were idle when the timer was set. */
-  #stale = 0;
+  /** By size, in two generations. The older was idle when the timer was set. */
+  #newer = new Map<number, Block[]>();
+  #older = new Map<number, Block[]>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly capacity: number) {}
 
   take(size: number): Block | undefined {
-    const index = this.#idle.findLastIndex((block) => block.size === size);
-    return index < 0 ? undefined : this.#remove(index);
+    const block = this.#newer.get(size)?.pop() ?? this.#older.get(size)?.pop();
+    if (block) this.bytes -= size;
+    return block;
   }
 
   put(block: Block): void {
-    if (block.size > this.capacity) {
+    if (this.bytes + block.size > this.capacity) {
       block.release();
       return;
     }
-    this.#idle.push(block);
+    entryOf(this.#newer, block.size, () => []).push(block);
     this.bytes += block.size;
-    while (this.bytes > this.capacity || this.#idle.length > maxBlocks) this.#remove(0).release();
-    if (!this.#timer) this.#expireLater();
+    if (!this.#timer) this.#age();
   }
 
   /** Returns whether there was anything to give back. */
   empty(): boolean {
-    const any = this.#idle.length > 0;
-    while (this.#idle.length > 0) this.#remove(0).release();
+    const any = this.bytes > 0;
+    this.#release(this.#older);
+    this.#release(this.#newer);
     return any;
   }
 
-  #remove(index: number): Block {
-    const [block] = this.#idle.splice(index, 1) as [Block];
-    this.bytes -= block.size;
-    if (index < this.#stale) this.#stale--;
-    return block;
+  #release(generation: Map<number, Block[]>): void {
+    for (const block of [...generation.values()].flat()) {
+      this.bytes -= block.size;
+      block.release();
+    }
+    generation.clear();
   }
 
-  #expireLater(): void {
-    this.#stale = this.#idle.length;
-    this.#timer = setTimeout(() => {
-      this.#timer = undefined;
-      while (this.#stale > 0) this.#remove(0).release();
-      if (this.#idle.length > 0) this.#expireLater();
-    }, period).unref();
+  #age(): void {
+    this.#release(this.#older);
+    [this.#older, this.#newer] = [this.#newer, this.#older];
+    this.#timer = this.bytes > 0 ? setTimeout(() => this.#age(), period).unref() : undefined;
   }
 }

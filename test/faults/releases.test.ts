@@ -132,3 +132,26 @@ describe('every object is released exactly once', () => {
     expectAllReleasedOnce(ledger);
   });
 });
+
+test('on a busy device, releases need few turns of the event loop', async () => {
+  const turns = await run(async ({ driver, nextTurn, workbench }) => {
+    const { context, increment, a, b } = await workbench();
+    const parts = Array.from({ length: 1000 }, () => a.subBuffer(0, 4));
+    const live = () => driver.ledger().live.buffers;
+    driver.stall();
+    increment(b, b);
+    for (const part of parts) part.dispose();
+    let turns = 0;
+    for (; live() > 3; await nextTurn()) {
+      // Each turn is as long as it takes for a release to happen, and then some.
+      const [before, patience] = [live(), performance.now() + 200];
+      while (live() === before && performance.now() < patience);
+      for (const end = performance.now() + 5; performance.now() < end;);
+      if (live() < before) turns++;
+    }
+    driver.resume();
+    await context.close();
+    return turns;
+  });
+  expect(turns).toBeLessThan(100);
+});
