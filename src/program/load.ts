@@ -14,6 +14,7 @@ import { crashOn } from './isolation.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import { NativeProgram } from './native.js';
 import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from './spirv.js';
+import { inTurn } from './turns.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -88,18 +89,15 @@ export async function loadImage(
   const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
   if (module) assertTakesSpirv(module, device);
   const loader = programNow ? programmingLoader(device) : undefined;
-  const created = module
-    ? NativeProgram.fromSpirv(owner, device, image.binary)
-    : NativeProgram.fromBinary(owner, device, image.binary, loader);
-  const native = await created.catch((error: unknown) => {
-    throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
+  const loaded = await inTurn(device, async () => {
+    const created = module
+      ? NativeProgram.fromSpirv(owner, device, image.binary)
+      : NativeProgram.fromBinary(owner, device, image.binary, loader);
+    const native = await created.catch((error: unknown) => {
+      throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
+    });
+    return finishLoading(native, { signatures: module?.signatures, ...image }, origin, declared);
   });
-  const loaded = await finishLoading(
-    native,
-    { signatures: module?.signatures, ...image },
-    origin,
-    declared,
-  );
   return { ...loaded, image: { ...given, signatures: loaded.image.signatures } };
 }
 

@@ -10,6 +10,7 @@ import { isolating } from '../program/isolation.js';
 import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
 import { readSpirv } from '../program/spirv.js';
+import { inTurn } from '../program/turns.js';
 import { repairEmptyArgumentLists } from '../quirks.js';
 import { withHeadersOnDisk } from './embedded.js';
 import { withIncludePaths } from './include-paths.js';
@@ -96,7 +97,9 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
     });
   }
 
-  const compileSafely = isolating(owner, device, (request, { salt }) => compile(request, salt));
+  const compileSafely = isolating(owner, device, (request, { salt }) =>
+    inTurn(device, () => compile(request, salt)),
+  );
 
   return {
     command: null,

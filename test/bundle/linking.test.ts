@@ -74,16 +74,13 @@ describe('compile and link', () => {
     });
   });
 
-  test('refuse what is no object, and flags that the linker does not know', async () => {
+  test('refuse what is no object', async () => {
     const object = await context.compile(giving(1));
     await expect(context.link([])).rejects.toThrow(/at least one object/);
     await expect(context.link([context.compile(one)])).rejects.toThrow(/`await` missing/);
     await expect(context.link([object], { flags: '-create-library' })).rejects.toThrow(
       /linkLibrary/,
     );
-    await expect(context.link([object], { flags: '-cl-no-such-option' })).rejects.toMatchObject({
-      name: 'BuildError',
-    });
   });
 });
 

@@ -178,6 +178,12 @@ describe.each(['PoCL 7.1', 'Intel CPU'])('on %s', (driver) => {
     ]);
   });
 
+  test('a link fails with flags that the linker does not know', async () => {
+    const body = `const object = await context.compile('kernel void f(int n) {}');
+      return context.link([object], { flags: '-cl-no-such-option' }).catch(({ code }) => code);`;
+    expect(await run({}, body)).toBe('CL_INVALID_LINKER_OPTIONS');
+  });
+
   test('a module with a sound structure and no sense is refused, and the source takes over', async () => {
     const module = toSpirv(giving(1));
     // OpStore, whose pointer becomes an id that nothing defines.
@@ -190,6 +196,18 @@ describe.each(['PoCL 7.1', 'Intel CPU'])('on %s', (driver) => {
         await context.loadBinary(readFileSync('FOLDER/k.spv')).catch(({ name }) => name),
       ];`;
     expect(await run({ 'k.spv': words }, body)).toEqual([2, 'spirv', 'BuildError']);
+  });
+});
+
+describe('Oclgrind', () => {
+  needs('Oclgrind');
+
+  test('outlives many builds at once', async () => {
+    const script = `import { createContext } from 'clhost';
+      const context = await createContext();
+      const builds = Array.from({ length: 60 }, (_, n) => context.build('kernel void f' + n + '(int x) {}'));
+      console.log((await Promise.all(builds)).length);`;
+    expect(await evaluate(script, { env: onDriver('Oclgrind') })).toBe(60);
   });
 });
 
