@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { evaluate, runScript } from '../child.js';
+import { evaluate, root, runScript } from '../child.js';
 import { folderWith } from '../folders.js';
 import { cli } from '../libraries.js';
 import { cc, needs, pocl } from '../prerequisites.js';
@@ -30,6 +30,8 @@ export function machineWith(faults = {}) {
     ...unset,
     OCL_ICD_VENDORS: join(folder, 'vendors'),
     XDG_CACHE_HOME: join(folder, 'cache'),
+    // PoCL's cache would follow that variable, and compile every kernel anew.
+    POCL_CACHE_DIR: join(root, '.cache/pocl-kernels'),
     BAD_ICD_LOADS: join(folder, 'loads'),
   };
   const options = (more) => ({ env: { ...env, ...more } });
