@@ -10,7 +10,14 @@ import { drivers, onDriver, type DriverName } from '../setup/named-drivers.js';
 import { installTestTools } from '../setup/test-tools.js';
 
 /** The tests that take their device from `createContext()`. */
-const deviceTests = ['test/runtime', 'test/memory', 'test/image', 'test/group/group'];
+const deviceTests = [
+  'test/runtime',
+  'test/memory/rectangles',
+  'test/memory/shared',
+  'test/memory/structs',
+  'test/image',
+  'test/group/group',
+];
 const usual: readonly DriverName[] = ['PoCL 3.1', 'PoCL 7.1', 'Intel CPU', 'Oclgrind'];
 /** Oclgrind interprets, so it would take minutes over the kernel that keeps a device busy. */
 const shorterSpin = { OCLGRIND_BUILD_OPTIONS: '-DSPIN=20000' };
