@@ -52,7 +52,6 @@ export function installWithConda(name: CondaEnvironment): boolean {
   return installed;
 }
 
-const vendors = inCheckout('.cache/vendors');
 const usualVendors = process.env.OCL_ICD_VENDORS || '/etc/OpenCL/vendors';
 
 function icdFilesIn(folder: string): string[] {
@@ -68,6 +67,7 @@ function icdFilesIn(folder: string): string[] {
  */
 export function registerCondaPocl(name: CondaEnvironment = 'pocl'): boolean {
   const poclIcd = inConda(name, 'etc/OpenCL/vendors/pocl.icd');
+  const vendors = inConda(name, 'vendors');
   if (!existsSync(poclIcd)) return false;
   const others = icdFilesIn(usualVendors).map((file) => ({
     file,
