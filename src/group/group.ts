@@ -55,12 +55,12 @@ function tolerate(count: number, listener: Listener): (error: unknown, device: D
   const failures: [OpenCLError, Device][] = [];
   return (error, device) => {
     if (!(error instanceof OpenCLError)) throw error;
-    if (failures.push([error, device]) < count) return listener(error, device);
-    const lines = failures.map((failure) => `\n  ${describeFailure(...failure)}`);
-    throw new AggregateError(
-      failures.map(([each]) => each),
-      `Every device of the group failed.${lines.join('')}`,
-    );
+    if (failures.push([error, device]) === count) {
+      const lines = failures.map((failure) => `\n  ${describeFailure(...failure)}`);
+      const errors = failures.map(([each]) => each);
+      throw new AggregateError(errors, `Every device of the group failed.${lines.join('')}`);
+    }
+    listener(error, device);
   };
 }
 
