@@ -9,7 +9,7 @@ import { driverSettings } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
 import { Client } from './client.js';
 import type { Greeting } from './messages.js';
-import { nameOf, patience, silenceOf, type Server } from './server.js';
+import { nameOf, silenceOf, timeToAnswer, type Server } from './server.js';
 import { remoteTable } from './table.js';
 
 export { parseServer } from './server.js';
@@ -45,19 +45,20 @@ function platformOf(
 }
 
 /** PoCL must be told how many devices to take, and takes none if that is too many. */
-async function connectWith(
-  server: Server,
-  driver: Candidate,
-  count = 1,
-): Promise<Connection | undefined> {
-  const client = new Client(server, driver, count);
-  const timer = setTimeout(() => client.end(), 3 * patience);
-  const { platform } = await client.greeting;
-  clearTimeout(timer);
-  const larger = platform && (await connectWith(server, driver, count + 1));
-  if (platform && !larger) return { client, platform: platformOf(server, client, platform) };
-  client.end();
-  return larger;
+async function connectWith(server: Server, driver: Candidate): Promise<Connection | undefined> {
+  let largest: Connection | undefined;
+  for (let count = 1; ; count++) {
+    const client = new Client(server, driver, count);
+    const timer = setTimeout(() => client.end(), timeToAnswer);
+    const { platform } = await client.greeting;
+    clearTimeout(timer);
+    if (!platform) {
+      client.end();
+      return largest;
+    }
+    largest?.client.end();
+    largest = { client, platform: platformOf(server, client, platform) };
+  }
 }
 
 async function connect(server: Server): Promise<Connection> {

@@ -8,8 +8,10 @@ export interface Server {
 }
 
 export const defaultPort = 10998;
-/** For how many milliseconds a server may be silent, at the start and later. */
-export const patience = 5000;
+/** In milliseconds: for the machine to take a connection, and for pocld to answer. */
+const timeToConnect = 5000;
+/** pocld stalls for up to 3 s whenever any client leaves. */
+export const timeToAnswer = 20_000;
 
 export const nameOf = ({ host, port }: Server): string => `${host}:${port}`;
 
@@ -26,12 +28,16 @@ export function parseServer(text: string): Server | undefined {
  * a frozen server, but only a running one hangs up in turn, which it does while it builds too.
  */
 export async function silenceOf({ host, port }: Server): Promise<string | undefined> {
-  const socket = connect({ host, port, signal: AbortSignal.timeout(patience) });
+  const socket = connect({ host, port });
+  let limit = timeToConnect;
   try {
-    await once(socket.end().resume(), 'close');
+    await once(socket, 'connect', { signal: AbortSignal.timeout(limit) });
+    limit = timeToAnswer;
+    await once(socket.end().resume(), 'close', { signal: AbortSignal.timeout(limit) });
     return undefined;
   } catch (error) {
+    socket.destroy();
     const { name, code } = error as NodeJS.ErrnoException;
-    return name === 'AbortError' ? `no answer in ${patience / 1000} s` : String(code);
+    return name === 'AbortError' ? `no answer in ${limit / 1000} s` : String(code);
   }
 }

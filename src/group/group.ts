@@ -5,6 +5,7 @@ import { createContext } from '../context/create.js';
 import { isDevice, type Device } from '../device/device.js';
 import { checkCount, checkOptions, description, mismatch } from '../input.js';
 import { showAs } from '../lifetime/internal.js';
+import { checkSignal } from '../program/assemble.js';
 import { settingNames, type SettingOptions } from '../settings.js';
 import { warnOnce } from '../warning.js';
 import { share, type Piece, type Plan } from './share.js';
@@ -66,11 +67,6 @@ function tolerate(count: number, listener: Listener): (error: unknown, device: D
 
 function checkFunction(value: unknown, what: string): void {
   if (typeof value !== 'function') throw mismatch(what, 'a function', value);
-}
-
-function checkSignal(signal: unknown, caller: string): AbortSignal | undefined {
-  if (signal === undefined || signal instanceof AbortSignal) return signal;
-  throw mismatch(`${caller}: 'signal'`, 'an AbortSignal', signal);
 }
 
 /** A context on each of several devices, and the means to keep them all busy. */
