@@ -270,7 +270,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return stallReport(this[internal]);
   }
 
-  /** Waits for the commands so far on all queues. Rejects if one failed and nothing reported it. */
+  /** Waits for all queues and for eager programming. Rejects if a command failed and nothing reported it. */
   finish(): Promise<void> {
     return this[internal].finish();
   }

@@ -28,6 +28,8 @@ export class ContextState {
   readonly subBufferAlignment: number;
   defaultQueue!: Scheduler;
   gate: Gate | undefined;
+  /** The eager programming so far. It never rejects. */
+  loading: Promise<void> | undefined;
   /** True from the call of `close` on, while earlier work may still be running. */
   closed = false;
 
@@ -75,7 +77,7 @@ export class ContextState {
   }
 
   async finish(): Promise<void> {
-    await Promise.all([...this.busyQueues].map((queue) => queue.drained()));
+    await Promise.all([this.loading, ...[...this.busyQueues].map((queue) => queue.drained())]);
     throwUnreported(({ owner }) => owner === this);
   }
 
