@@ -52,7 +52,9 @@ export class ContextState {
     this.ledger = new Ledger(deviceBytes, this.pool);
     this.hasCopyEngines =
       cl.addressOf('clEnqueueReadBuffer') !== null &&
-      infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory);
+      infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory) &&
+      // What runs the host's functions is the host: Oclgrind, which crashes when used by two threads.
+      !infos.some((info) => info.executionCapabilities.includes('native-kernel'));
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
     openContexts.add(this);
