@@ -29,13 +29,18 @@ export const interpretsKernels = symptom(async (launch) => {
   return true;
 });
 
-/** A long kernel on one queue holds up a short one on another. */
+/** A long kernel on one queue holds up a read on another. */
 export const runsOneCommandAtOnce = symptom(async (launch, context) => {
   if (await interpretsKernels()) return true;
-  const long = launch(100_000_000, context.createQueue());
-  await new Promise((resolve) => setTimeout(resolve, 10));
-  await launch(1);
-  return long.status !== 'pending';
+  for (let attempt = 0; attempt < 3; attempt++) {
+    const other = context.allocate(Int32Array, 1);
+    await context.finish();
+    const long = launch(50_000_000);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    await other.read({ queue: context.createQueue() });
+    if (long.status !== 'pending') return true;
+  }
+  return false;
 });
 
 /** For a test's `skip`. */
