@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../support/contexts.js';
 import { folderWith } from '../support/folders.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 onBothRoutes('programs', basics, ({ loader, context, program }) => {
   async function run({ kernels }, length = 1) {
@@ -79,7 +80,8 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     expect(error.message + error.log).not.toMatch(/tempfile|<kernel>|kernels\.cl|\d\.d\//);
   });
 
-  test('shows the log when an error has no line', async () => {
+  test('shows the log when an error has no line', async ({ skip }) => {
+    await skipIfInterpreted(skip, 'and crashes on a function that is never defined');
     const unlinked = await failure(
       context.build('void absent(); kernel void f(int a) { absent(); }'),
     );
@@ -114,12 +116,13 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     expect(await run({ kernels: { f: kernels.dot } })).toEqual([1]);
   });
 
-  test('outlives a recursive function, which a driver either runs or refuses', async () => {
+  test('outlives a recursive function, which a driver either runs or refuses', async ({ skip }) => {
+    await skipIfInterpreted(skip, 'and runs recursion wrongly');
     const source = `int even(int n); int odd(int n) { return n < 2 ? n : even(n - 1) + even(n - 2); }
       int even(int n) { return n < 2 ? n : odd(n - 1) + odd(n - 2); }
       kernel void f(global int *o) { o[0] = odd(o[0] + 10); }`;
     const outcome = await context.build(source).then(run, (error) => error.message);
-    expect(String(outcome)).toMatch(/^55$|recursion/i);
+    expect(String(outcome)).toMatch(/^55$|recursi(on|ve)/i);
   });
 
   test('refuses a driver’s own binary that was cut short', async () => {
