@@ -39,8 +39,8 @@ export interface Work<Result = unknown> {
   snapshot?(): void;
   /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
   repeats?(earlier: Work): boolean;
-  /** Called once the device has finished without error. */
-  result?(): Result;
+  /** Called once the device has finished without error, which may be before `submit` returns. */
+  result?(command: Command): Result;
   /** Called last, whatever happened. */
   cleanUp?(): void;
 }
@@ -115,12 +115,20 @@ export class Command<Result = unknown> {
   fail(error: unknown): void {
     if (error instanceof OpenCLError && error.call)
       error.message = `${this.work.name}: ${error.message}`;
-    this.failure ??= new Failure(error as Error, this.queue);
+    this.failure ??= new Failure(error as Error).concern();
   }
 
   /** Takes on the failure of a command that it was to come after. */
   inheritFailure(): Failure | undefined {
     for (const other of this.after) this.failure ??= other.failure;
+    return this.failure;
+  }
+
+  /** Takes on that, or the failure that spoils what it reads. Call it once those ahead have settled. */
+  findFailure(): Failure | undefined {
+    this.inheritFailure();
+    for (const access of this.work.accesses)
+      this.failure ??= access.memory.history.failureFor(access);
     return this.failure;
   }
 
@@ -133,10 +141,8 @@ export class Command<Result = unknown> {
   /** Commands that share memory settle in call order, so a failure flows forward only. */
   settle(): void {
     const { work } = this;
-    this.inheritFailure();
-    for (const access of work.accesses) this.failure ??= access.memory.history.failureFor(access);
     try {
-      if (!this.failure) this.result = work.result?.() as Result;
+      if (!this.findFailure()) this.result = work.result?.(this) as Result;
     } catch (error) {
       this.fail(error);
     }

@@ -1,8 +1,8 @@
 /** Markers and barriers: commands that do nothing but wait. */
 import { checkOptions } from '../input.js';
-import { internal } from '../lifetime/internal.js';
 import { none } from './command.js';
 import { commandsOf, Completion } from './completion.js';
+import { firstUnreported } from './failure.js';
 import type { Scheduler } from './scheduler.js';
 
 export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unknown): Completion {
@@ -10,7 +10,7 @@ export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unkn
   const after = commandsOf(checkOptions(options, ['after'], name).after, name);
   queue.assertUsable(name);
   const waitsForAll = after.length === 0 || !queue.outOfOrder;
-  const completion: Completion = new Completion(
+  return new Completion(
     queue.submit(
       {
         name,
@@ -22,12 +22,11 @@ export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unkn
         enqueue: queue.outOfOrder
           ? undefined
           : (handle, event) => owner.cl.clEnqueueMarkerWithWaitList(handle, 0, null, event),
-        result() {
-          if (waitsForAll) completion[internal].failure = queue.unheardFailure;
+        result(command) {
+          if (waitsForAll) command.failure = firstUnreported(queue);
         },
       },
       after,
     ),
   );
-  return completion;
 }

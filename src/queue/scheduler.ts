@@ -18,7 +18,7 @@ import { relieve, relieved, retrying } from '../memory/shortage.js';
 import { Recorder } from '../profiling/recorder.js';
 import { timeline } from '../profiling/trace.js';
 import { Command, none, type Work } from './command.js';
-import type { Failure } from './failure.js';
+import { Fence } from './fence.js';
 import { Fifo } from './fifo.js';
 import { Flight, type QueueMode } from './flight.js';
 import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
@@ -46,10 +46,8 @@ export class Scheduler extends Resource implements Polled {
   readonly #flight: Flight;
   readonly #backlog = new Fifo<Command>();
   readonly #recorder: Recorder | undefined;
-  #failure: Failure | undefined;
-  #barrier: Command | undefined;
-  /** The commands whose end implies the end of all: in order, just the last. */
-  readonly #unordered = new Set<Command>();
+  /** An out-of-order queue has a fence, and any other a last command. */
+  readonly #fence: Fence | undefined;
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
   readonly #aside = new Set<Command>();
@@ -80,6 +78,7 @@ export class Scheduler extends Resource implements Polled {
     this.deviceIndex = owner.devices.indexOf(device);
     this.outOfOrder = mode.outOfOrder;
     this.profiling = mode.profiling;
+    if (mode.outOfOrder) this.#fence = new Fence();
     if (mode.profiling || timeline) this.#recorder = new Recorder(this);
     this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
     this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
@@ -128,7 +127,7 @@ export class Scheduler extends Resource implements Polled {
     }
     this.#recorder?.called(command);
     if (this.#backlog.length > 0) command.previous = this.#last;
-    if (this.outOfOrder) this.#fence(command);
+    if (this.#fence) this.#fence.add(command);
     else this.#last = command;
 
     if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
@@ -150,7 +149,7 @@ export class Scheduler extends Resource implements Polled {
 
   /** The command that holds up the rest: a running one if there is any. */
   get oldest(): Command | undefined {
-    const [[aside], [unordered]] = [this.#aside, this.#unordered];
+    const [[aside], [unordered]] = [this.#aside, this.#fence?.ends ?? none];
     return this.#flight.oldest ?? aside ?? this.#backlog.first ?? unordered;
   }
 
@@ -166,18 +165,13 @@ export class Scheduler extends Resource implements Polled {
 
   /** Resolves when the commands submitted so far have settled. */
   drained(): Promise<unknown> {
-    const last = this.#unordered.size > 0 ? this.submit(drain, none) : this.#last;
+    const last = this.#fence?.ends.size ? this.submit(drain, none) : this.#last;
     if (last) expedite(this, last);
     return last?.done() ?? Promise.resolve();
   }
 
   lastCommands(): Command[] {
-    return this.#last ? [this.#last] : [...this.#unordered];
-  }
-
-  /** The first failure of a settled command that nothing has reported. */
-  get unheardFailure(): Failure | undefined {
-    return this.#failure?.reported ? undefined : this.#failure;
+    return this.#last ? [this.#last] : [...(this.#fence?.ends ?? none)];
   }
 
   get isStalled(): boolean {
@@ -216,18 +210,6 @@ export class Scheduler extends Resource implements Polled {
     return this.#flight.size > 0;
   }
 
-  /** All the order that an out-of-order queue has of its own. */
-  #fence(command: Command): void {
-    const { waitsForAll, holdsBack } = command.work;
-    if (this.#barrier) command.waitFor(this.#barrier);
-    if (holdsBack) this.#barrier = command;
-    if (waitsForAll) {
-      for (const other of this.#unordered) command.waitFor(other);
-      this.#unordered.clear();
-    }
-    this.#unordered.add(command);
-  }
-
   #canStart(command: Command): boolean {
     const { blockers, work } = command;
     if (blockers > 0 || this.#flight.size >= flightLimit) return false;
@@ -263,7 +245,7 @@ export class Scheduler extends Resource implements Polled {
   /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
   #wantsEvent({ work, isAwaited }: Command): boolean {
     return (
-      this.pending === 1 || !!work.needsEvent || isAwaited || this.outOfOrder || this.profiling
+      this.pending === 1 || !!work.needsEvent || isAwaited || this.outOfOrder || !!this.#recorder
     );
   }
 
@@ -286,7 +268,7 @@ export class Scheduler extends Resource implements Polled {
   }
 
   #settle(command: Command): void {
-    if (this.outOfOrder) this.#unordered.delete(command);
+    this.#fence?.ends.delete(command);
     if ((this.pending -= command.weight) === 0) {
       this.#last = undefined;
       this.owner.busyQueues.delete(this);
@@ -294,7 +276,7 @@ export class Scheduler extends Resource implements Polled {
     }
     const { work } = command;
     command.settle();
-    if (command.failure) this.#failure = this.unheardFailure ?? command.failure;
+    command.failure?.concern(this);
     this.#recorder?.settled(command, work);
     if (this.#room && this.pending <= highWaterMark / 2) {
       this.#room.resolve();

@@ -14,9 +14,8 @@ const open = new Set<Command>();
 function settle(command: Command, error?: Error, owner = command.queue.owner): void {
   if (!open.delete(command)) return;
   if (open.size === 0) process.off('beforeExit', failAll);
-  if (error) command.failure = new Failure(error, owner.defaultQueue);
-  // If no command waits, no work is lost.
-  if (!command.isAwaited) command.failure?.report();
+  if (error) command.failure = new Failure(error);
+  if (command.isAwaited) command.failure?.concern({ owner });
   command.settle();
   pollSoon();
 }

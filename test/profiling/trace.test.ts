@@ -101,6 +101,18 @@ test('keeps the commands of an out-of-order queue apart, and shows one that fail
   expect(named(spans, 'fill')).toMatchObject([{ args: { error: 'Error: refused' } }]);
 });
 
+test('has every launch of an adopted queue that does not profile', async () => {
+  const { spans } = await trace(`${start}
+    const { adoptQueue, nativeHandle } = await import('clhost/interop');
+    const { platforms } = await (await import('clhost/icd')).discover();
+    const [device] = context.devices;
+    const { cl } = platforms.find(({ handle }) => handle === nativeHandle(device.platform));
+    const queue = adoptQueue(context, cl.clCreateCommandQueue(nativeHandle(context), nativeHandle(device), 0));
+    await context.finish();
+    for (let k = 0; k < 9; k++) kernels.shift({ global: 8, queue }, k, y);`);
+  expect(named(spans, 'shift').map(({ args }) => args.clock)).toEqual(Array(9).fill('host'));
+});
+
 test.each([
   ['process.exit with work in flight', 'process.exit(3);', { code: 3 }],
   ['an uncaught error', 'throw new Error();', { code: 1 }],

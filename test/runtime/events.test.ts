@@ -56,6 +56,13 @@ describe('a user event', () => {
     await expect(context.finish()).rejects.toThrow('lost');
   });
 
+  test('that failed unawaited is reported for work that is given it later', async () => {
+    const event = context.createUserEvent();
+    event.fail(new Error('lost'));
+    one().fill(1, { after: event });
+    await expect(context.finish()).rejects.toThrow('lost');
+  });
+
   test('that is forgotten fails what waits for it', async () => {
     const gated = one().fill(1, { after: context.createUserEvent() });
     await collectGarbage();
@@ -67,6 +74,22 @@ describe('a user event', () => {
     expect(() => event.fail(-5)).toThrow('fail needs an error, but got -5.');
     expect(event.status).toBe('pending');
   });
+});
+
+test('the queue or context that lost work reports it, wherever the failure began', async () => {
+  const [queue, idle, own] = [context.createQueue(), context.createQueue(), await createContext()];
+  for (const [lose, report] of [
+    [(after) => one().fill(1, { queue, after }), () => queue.finish()],
+    [(after) => one(own).fill(1, { after }), () => own.close()],
+  ]) {
+    const [into, after] = [new Int32Array(1), context.createUserEvent()];
+    lose(one().read(into, { after }));
+    detach(into);
+    after.complete();
+    await idle.finish();
+    await expect(report()).rejects.toThrow(/detached/);
+    await context.finish();
+  }
 });
 
 describe('close', () => {
@@ -140,6 +163,13 @@ describe.each([false, true])('markers and barriers (outOfOrder: %s)', (outOfOrde
     await Promise.all([queue.marker(), queue.barrier()]);
   });
 
+  test('complete however many are made in one turn', async () => {
+    await queue.finish();
+    const markers = Array.from({ length: 3000 }, () => queue.marker());
+    await Promise.allSettled(markers);
+    expect(new Set(markers.map(({ status }) => status))).toEqual(new Set(['complete']));
+  });
+
   test('a marker waits for all earlier commands, even after a call of finish', async () => {
     const event = context.createUserEvent();
     const gated = one().fill(1, { queue, after: event });
@@ -169,6 +199,18 @@ describe.each([false, true])('markers and barriers (outOfOrder: %s)', (outOfOrde
     detach(into);
     await expect(queue.marker()).rejects.toThrow(/detached/);
     await queue.marker();
+    await context.finish();
+  });
+
+  test('a marker reports a second failure when the first was heard of', async () => {
+    const arrays = [new Int32Array(1), new Int32Array(1)];
+    const after = context.createUserEvent();
+    const reads = arrays.map((into) => one().read(into, { queue, after }));
+    arrays.forEach(detach);
+    after.complete();
+    await expect.poll(() => reads.map(({ status }) => status)).toEqual(['failed', 'failed']);
+    await expect(reads[0]).rejects.toThrow(/detached/);
+    await expect(queue.marker()).rejects.toThrow(/detached/);
     await context.finish();
   });
 
