@@ -29,14 +29,15 @@ class PinnedMemory extends Memory {
   constructor(
     owner: ContextState,
     handle: cl_mem | null,
-    readonly bytes: Uint8Array,
+    public bytes: Uint8Array,
   ) {
     super(owner, handle, 0, bytes.length);
   }
 
   protected override free(): void {
     super.free();
-    void this.owner.releaser.drained().then(() => this.bytes); // They must outlive the handle.
+    // They must outlive the handle, but not last as long as a kernel or a variable remembers this.
+    void this.owner.releaser.drained().then(() => (this.bytes = new Uint8Array()));
   }
 }
 
@@ -55,26 +56,30 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
     }
     const { kind, flags } = accessModes[access as keyof typeof accessModes];
     const memory = this[internal] as PinnedMemory;
-    const { owner, handle, size, bytes } = memory;
+    const { owner, handle, size } = memory;
     const Kind = this[element].scalar?.array ?? Uint8Array;
-    const view = [bytes.buffer, bytes.byteOffset, size / Kind.BYTES_PER_ELEMENT];
-    const array = Reflect.construct(Kind, view) as Data;
     const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = owner.cl.offThread;
 
-    let result!: Work<Result>['result'] & {};
+    let outcome: (() => Result) | undefined;
     const work: Work<Result> = {
       name: 'map',
       accesses: [memory.access(kind, 0, size)],
       async perform(queue, event) {
+        // The user's code must not run inside the scheduler, nor see what a failure has spoilt.
+        await Promise.resolve();
+        if (completion[internal].findFailure()) return;
+        const { buffer, byteOffset } = memory.bytes;
+        const view = [buffer, byteOffset, size / Kind.BYTES_PER_ELEMENT];
         const address =
           handle &&
           (await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, 0, size, 0, null, null));
-        result = outcomeOf(() => visit(array));
+        outcome ??= outcomeOf(() => visit(Reflect.construct(Kind, view) as Data));
         if (handle) await clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
       },
-      result: () => result(),
+      result: () => outcome?.() as Result,
     };
-    return submit(owner, place(owner, checked, 'map'), work);
+    const completion: Completion<Result> = submit(owner, place(owner, checked, 'map'), work);
+    return completion;
   }
 }
 

@@ -2,6 +2,7 @@
 import type { Context } from '../context/context.js';
 import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
+import { outsideScopes } from '../lifetime/scope.js';
 import type { CommandEvent } from '../queue/completion.js';
 import { DeviceBuffer, element } from './buffer.js';
 import type { Plain, TypedArray } from './element.js';
@@ -49,8 +50,14 @@ export async function* stream(
   if (!(Symbol.iterator in (source as object) || Symbol.asyncIterator in (source as object))) {
     throw mismatch('stream', 'an iterable of typed arrays', frames);
   }
-  const [uploads, downloads] = [context.createQueue(), context.createQueue()];
+  if (ArrayBuffer.isView(frames)) {
+    throw mismatch('stream', 'an iterable of typed arrays', frames, ' For one, pass `[array]`.');
+  }
+  // A stream may go on after the scope in which its first result was asked for.
+  const uploads = outsideScopes(() => context.createQueue());
+  const downloads = outsideScopes(() => context.createQueue());
   const arrays: TypedArray[] = [];
+  let left = false;
   let starting: Promise<unknown> | undefined;
 
   /** The scope disposes of the frame's buffers. They last until its commands have settled. */
@@ -67,7 +74,7 @@ export async function* stream(
   async function* startEach(): AsyncGenerator<CommandEvent<TypedArray>, void> {
     let index = 0;
     for await (const frame of frames) {
-      if (uploads.disposed && !context.closed) return;
+      if (left) return;
       yield await (starting = start(frame, index++));
     }
   }
@@ -90,6 +97,7 @@ export async function* stream(
       requests[index % depth] = request();
     }
   } finally {
+    left = true;
     uploads.dispose();
     // The source may be slow to give its next frame, so only the one that is borrowed is waited for.
     started.return().catch(() => undefined);

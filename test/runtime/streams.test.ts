@@ -86,6 +86,12 @@ test('gives the earlier results before an error', async () => {
   await expect(results.next()).rejects.toThrow(SyntaxError);
 });
 
+test('goes on after the scope in which it began', async () => {
+  const results = context.stream(frames(1, 2, 3, 4, 5, 6), (frame) => frame, { depth: 1 });
+  await context.scope(() => results.next());
+  expect(await collect(results)).toEqual([2, 3, 4, 5, 6].map((n) => [n, n]));
+});
+
 test('ends with an error when its context is closed', async () => {
   const own = await createContext();
   const results = own.stream(frames(1, 2, 3, 4, 5, 6), (frame) => frame, { depth: 2 });
@@ -96,6 +102,7 @@ test('ends with an error when its context is closed', async () => {
 
 test.each([
   [[7, shift], /needs an iterable of typed arrays/],
+  [[new Int32Array(0), shift], /For one, pass `\[array]`/],
   [[[[1, 2]], shift], /needs a typed array/],
   [[frames(1)], /needs a function/],
   [[frames(1), () => {}], /result needs to be a buffer/],

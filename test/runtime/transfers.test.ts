@@ -1,7 +1,7 @@
 import { randomFillSync } from 'node:crypto';
 import { createContext } from 'clhost';
-import { afterAll, describe, expect, test } from 'vitest';
-import { basics, detach } from '../support/contexts.js';
+import { afterAll, describe, expect, test, vi } from 'vitest';
+import { basics, collectGarbage, detach } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
 
 const [KiB, MiB] = [1024, 1024 ** 2];
@@ -108,6 +108,33 @@ describe('a pinned buffer', () => {
     expect(() => buffer.map(7)).toThrow(/needs a function/);
     expect(() => buffer.map(() => 0, { access: 'write' })).toThrow(/'overwrite'/);
     expect([...(await buffer.read())]).toEqual([0, 0, 0, 0]);
+  });
+
+  test('does not show the function what a failed command was to write', async () => {
+    const buffer = await context.allocatePinned(Int32Array, 4);
+    const [after, visit] = [context.createUserEvent(), vi.fn()];
+    buffer.fill(1, { after });
+    after.fail(new Error('lost'));
+    await expect(buffer.map(visit)).rejects.toThrow('lost');
+    expect(visit).not.toHaveBeenCalled();
+  });
+
+  test.each([0, 4])(
+    'calls the function only after map has returned (length %i)',
+    async (length) => {
+      const buffer = await context.allocatePinned(Int32Array, length);
+      const mapped = buffer.map(() => mapped.status);
+      expect(await mapped).toBe('pending');
+    },
+  );
+
+  test('gives its memory back when disposed, though a kernel last used it', async () => {
+    const buffer = await context.allocatePinned(Int32Array, 4);
+    kernels.shift({ global: 4 }, 1, buffer);
+    const memory = await buffer.map((array) => new WeakRef(array.buffer));
+    buffer.dispose();
+    await expect.poll(() => collectGarbage().then(() => memory.deref())).toBeUndefined();
+    expect(() => buffer.map(() => 0)).toThrow(/disposed/);
   });
 
   test('may be empty, but not over the limit', async () => {
