@@ -61,7 +61,8 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
   /** On a profiling queue, a marker ahead of the foreign commands tells when they began. */
   const opening = new BigUint64Array(1);
   const placement = place(owner, checked, name);
-  let called: Promise<void> | undefined;
+  let called: Promise<[PromiseSettledResult<void>]> | undefined;
+  let outcome: PromiseSettledResult<void> | undefined;
   const call = async (queue: cl_command_queue): Promise<void> => {
     // The user's code must not run inside the scheduler.
     await Promise.resolve();
@@ -69,17 +70,21 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
     await enqueue(queue, reads.map(share) as Handles<Reads>, writes.map(share) as Handles<Writes>);
   };
 
-  const completion: Completion = submit(owner, placement, {
+  return submit(owner, placement, {
     name,
     category: 'native',
     accesses: [...reads.map(({ reading }) => reading), ...writes.map(({ updating }) => updating)],
     async perform(queue, event) {
       // Work is tried again after a lack of memory, but a part of this may have been enqueued.
-      await (called ??= call(queue));
+      [outcome] = await (called ??= Promise.allSettled([call(queue)]));
       cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
     },
-    result() {
-      const command = completion[internal];
+    result(command) {
+      // Not earlier, since what it enqueued before it failed still uses the buffers.
+      if (outcome?.status === 'rejected') {
+        command.profile = undefined;
+        throw outcome.reason;
+      }
       if (!command.profile) return;
       const time = new BigUint64Array(1);
       cl.clGetEventProfilingInfo(
@@ -96,5 +101,4 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
       if (opening[0]) cl.clReleaseEvent(opening[0] as cl_event);
     },
   });
-  return completion;
 }

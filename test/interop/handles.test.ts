@@ -268,6 +268,30 @@ describe.each([false, true])('enqueueNative (outOfOrder: %s)', (outOfOrder) => {
     await expect(command).rejects.toBe(error);
   });
 
+  test('that fails ends only when what it had enqueued has', async () => {
+    const y = context.allocate(Int32Array, 1);
+    const [event, kernel] = [new BigUint64Array(1), nativeHandle(program.kernels.spin)];
+    const command = enqueueNative(context, { writes: [y], queue }, (handle, _, [memory]) => {
+      cl.clSetKernelArg(kernel, 0, 8, BigUint64Array.of(memory));
+      cl.clEnqueueNDRangeKernel(
+        handle,
+        kernel,
+        1,
+        null,
+        BigUint64Array.of(1n),
+        null,
+        0,
+        null,
+        event,
+      );
+      throw new Error('half done');
+    });
+    await expect(command).rejects.toThrow('half done');
+    const status = ask('clGetEventInfo', event[0], CL.EVENT_COMMAND_EXECUTION_STATUS);
+    expect([Number(status), command.profile]).toEqual([CL.COMPLETE, undefined]);
+    cl.clReleaseEvent(event[0]);
+  });
+
   test('its profile spans the foreign commands', async () => {
     const event = new BigUint64Array(1);
     const y = context.allocate(Int32Array, 100_000);
