@@ -106,7 +106,9 @@ const fromSource: Reader = async ({ name, code, headers: given }, options) => {
       `${caller}: the headers of ${name} cannot be traced, so they cannot be embedded. Name each whole, by a relative path.`,
     );
   }
-  const copy = copyHeaders(found, options.includePaths);
+  // Some compilers also look in the working directory, which the bundle cannot count on later.
+  const needsHere = found.inclusions.some(({ found, stray }) => stray && found.length === 0);
+  const copy = copyHeaders(found, [...options.includePaths, ...(needsHere ? [process.cwd()] : [])]);
   const inside = (path: string): string => path.slice(headerFolder.length + 1);
   const files = Object.entries(copy.files).map(
     ([path, bytes]) => [inside(path), decodeSource(bytes, inside(path))] as const,

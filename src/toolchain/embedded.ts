@@ -1,8 +1,9 @@
 /** Headers that travel with a request. They seem to lie in a folder that is on no disk. */
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve, sep } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { writeFiles } from '../library/files.js';
+import { pinIncludes } from './include-paths.js';
 import type { CompileRequest, CompileResult } from './toolchain.js';
 
 const root = resolve('/clhost-embedded') + sep;
@@ -44,6 +45,14 @@ export async function withHeadersOnDisk(
     const includePaths = request.includePaths.map((path) =>
       path.startsWith(root) ? join(folder, path.slice(root.length)) : path,
     );
+    // `#include "../a.h"` leads through a folder that may hold no header.
+    for (const path of includePaths)
+      if (path.startsWith(folder)) await mkdir(path, { recursive: true });
+    for (const [name, text] of Object.entries(headers)) {
+      const path = join(folder, name);
+      const pinned = await pinIncludes(text, includePaths, dirname(path));
+      if (pinned !== text) await writeFile(path, pinned);
+    }
     const result = await compile({ ...request, includePaths });
     return { ...result, log: result.log.replaceAll(folder + sep, '') };
   } finally {

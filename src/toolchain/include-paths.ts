@@ -12,7 +12,7 @@ export interface Includes {
   readonly restore: (log: string) => string;
 }
 
-const include = /^([ \t]*#[ \t]*include[ \t]*)["<]([^"<>\n]+)[">]/gm;
+const include = /^([ \t]*#[ \t]*include[ \t]*)(["<][^"<>\n]+[">])/gm;
 
 const isFile = (path: string): Promise<boolean> =>
   stat(path).then(
@@ -22,18 +22,20 @@ const isFile = (path: string): Promise<boolean> =>
 
 /**
  * PoCL searches the working directory before the include paths, so a stray `config.h` there would
- * beat the one beside the source. Such an `#include` gets the full path.
+ * beat the one beside the source. Such an `#include` gets the full path. A header has its `ownFolder`.
  */
-async function pinIncludes(source: string, folders: readonly string[]): Promise<string> {
+export async function pinIncludes(source: string, folders: readonly string[], ownFolder?: string): Promise<string> {
   const pinned = new Map<string, string>();
-  for (const [, , name = ''] of source.matchAll(include)) {
+  for (const [, , operand = ''] of source.matchAll(include)) {
+    const name = operand.slice(1, -1);
     if (isAbsolute(name) || !(await isFile(name))) continue;
-    const paths = folders.map((folder) => `${folder}/${name}`);
+    const beside = ownFolder && operand.startsWith('"') ? [ownFolder] : [];
+    const paths = [...beside, ...folders].map((folder) => `${folder}/${name}`);
     const path = paths[(await Promise.all(paths.map(isFile))).indexOf(true)];
-    if (path) pinned.set(name, path);
+    if (path) pinned.set(operand, path);
   }
-  return source.replace(include, (whole, lead: string, name: string) => {
-    const path = pinned.get(name);
+  return source.replace(include, (whole, lead: string, operand: string) => {
+    const path = pinned.get(operand);
     return path ? `${lead}"${path}"` : whole;
   });
 }

@@ -1,6 +1,6 @@
 /** On the default device, with no SPIR-V tools. */
 import { execSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { registerBundle } from 'clhost';
 import { expect, test } from 'vitest';
@@ -87,4 +87,28 @@ test('the example package works from its tarball, which has no kernel files', as
     [0, 5, 5, 5, 0],
     [3, 3, 3, 3, 3],
   ]);
+});
+
+test.each([
+  ['above the source', '"../common/n.h"'],
+  ['that only the working directory has', '"common/n.h"'],
+  ['that another header includes', '<outer.h>'],
+])('a header %s is in the bundle, and no file takes its place', async (_, name) => {
+  const project = folderWith({
+    'kernels/k.cl': giving('N', `#include ${name}`),
+    'common/n.h': '#define N 1',
+    'include/outer.h': '#include <inner.h>',
+    'include/inner.h': '#define N 1',
+  });
+  const cwd = folderWith({ 'common/n.h': '#define N 2', 'inner.h': '#define N 2' });
+  await build(project, `kernels/k.cl -I include --no-native --bundle ${join(cwd, 'k.bundle')}`);
+  rmSync(project, { recursive: true });
+  const script = `
+    import { createContext, registerBundle } from 'clhost';
+    process.chdir(${JSON.stringify(cwd)});
+    const context = await createContext({ libraryRoot: 'library' });
+    const out = context.allocate(Int32Array, 1);
+    (await (await registerBundle('k.bundle')).kernel(context, 'f'))({ global: 1 }, out);
+    console.log((await out.read())[0]);`;
+  expect(await evaluate(script)).toBe(1);
 });
