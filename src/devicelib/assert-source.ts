@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
+import { unresolvedNames, type Inclusion } from '../library/headers.js';
 import type { CompileRequest, Define } from '../toolchain/toolchain.js';
-import { additions } from './assert.js';
+import { additions, assertLibrary } from './assert.js';
 import { outlineOf, type Site } from './outline.js';
 
 type Edit = readonly [from: number, to: number, addition: keyof typeof additions];
@@ -18,11 +19,15 @@ function editsAt(site: Site, isObject: boolean): Edit[] {
 
 /** Adds the record's parameter to each function that can reach an assert, and passes it in each call. */
 function withRecord(source: string, isObject: boolean): string {
-  const { sites, macros, users } = outlineOf(source);
+  const { sites, macros, aliases, users } = outlineOf(source);
   const asserting = new Set(['assert', 'CLHOST_ASSERT_ARGUMENT']);
   for (const name of asserting) users.get(name)?.forEach((user) => asserting.add(user));
+  // A macro takes no record, unless it is another name for a function.
+  const functions = new Set([...asserting].filter((name) => name !== 'assert' && !macros.has(name)));
+  for (const name of functions)
+    for (const user of users.get(name) ?? []) if (aliases.get(user) === name) functions.add(user);
   const edits = sites
-    .filter(({ name }) => asserting.has(name) && name !== 'assert' && !macros.has(name))
+    .filter(({ name }) => functions.has(name))
     .flatMap((site) => editsAt(site, isObject))
     .sort(([first], [second]) => first - second);
   const parts = edits.map(
@@ -32,8 +37,8 @@ function withRecord(source: string, isObject: boolean): string {
 }
 
 /** Makes a source that includes `clhost/assert.h` ready to compile. Its lines keep their numbers. */
-export function withAsserts(request: CompileRequest, file: string): CompileRequest {
-  if (!/include\s*[<"]clhost\/assert\.h[>"]/.test(request.source)) return request;
+export function withAsserts(request: CompileRequest, inclusions: readonly Inclusion[], file: string): CompileRequest {
+  if (!unresolvedNames(inclusions).includes(assertLibrary.name)) return request;
   const defines: Define[] = [
     ['CLHOST_SOURCE_NAME', JSON.stringify(basename(file))],
     // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.

@@ -35,6 +35,9 @@ export const additions = {
   CLHOST_OWN_SYMBOL: '__attribute__((overloadable))',
 } as const;
 
+/** An added argument in the text of a condition. One that passed through a macro is expanded. */
+export const addedArgument = new RegExp(` ?,? ?(CLHOST_(AND|ONLY)_ARGUMENT|${recordParameter}) ?`, 'g');
+
 const header = `#ifndef CLHOST_ASSERT_H
 #define CLHOST_ASSERT_H
 #define CLHOST_ASSERT_PARAMETER __global uint *${recordParameter}

@@ -16,6 +16,8 @@ export interface Site {
 export interface Outline {
   readonly sites: readonly Site[];
   readonly macros: ReadonlySet<string>;
+  /** The macros whose whole body is one name, with that name. */
+  readonly aliases: ReadonlyMap<string, string>;
   /** For each name, the functions and macros whose bodies have it. */
   readonly users: ReadonlyMap<string, ReadonlySet<string>>;
 }
@@ -56,7 +58,8 @@ const statements = new Set(['if', 'for', 'while', 'switch']);
 /** The tokens of each line that has any, with continued lines joined. */
 function* linesOf(source: string): Generator<Token[]> {
   let line: Token[] = [];
-  for (const { 0: text, 1: isSkipped, index: at } of `${source}\n\n`.matchAll(tokens)) {
+  const ended = `${source.replace(/\r(?!\n)/g, '\n')}\n\n`;
+  for (const { 0: text, 1: isSkipped, index: at } of ended.matchAll(tokens)) {
     if (isSkipped) continue;
     if (text !== '\n') line.push({ text, at });
     else if (line.length > 0) {
@@ -66,9 +69,25 @@ function* linesOf(source: string): Generator<Token[]> {
   }
 }
 
+/** What stands under `#if 0` need not be code, so it is left out. */
+function* liveLinesOf(source: string): Generator<Token[]> {
+  let deadDepth = 0;
+  for (const line of linesOf(source)) {
+    const [first, second, third] = line;
+    const directive = first?.text === '#' ? (second?.text ?? '') : '';
+    if (deadDepth > 0 && directive.startsWith('if')) deadDepth++;
+    else if (deadDepth > 1 && directive === 'endif') deadDepth--;
+    else if (deadDepth === 0 || (deadDepth === 1 && /^(el|endif)/.test(directive))) {
+      deadDepth = Number(directive === 'if' && third?.text === '0' && line.length === 3);
+      yield line;
+    }
+  }
+}
+
 export function outlineOf(source: string): Outline {
   const sites: Site[] = [];
   const macros = new Set<string>();
+  const aliases = new Map<string, string>();
   const users = new Map<string, Set<string>>();
   const kernelWords = new Set(['kernel', '__kernel']);
 
@@ -117,12 +136,13 @@ export function outlineOf(source: string): Outline {
   const conditions: Place[] = [];
   let place: Place = { braces: 0 };
   let previous: Token = { text: '', at: 0 };
-  for (const line of linesOf(source)) {
+  for (const line of liveLinesOf(source)) {
     const [first, directive = '', name = ''] = line.slice(0, 3).map(({ text }) => text);
     if (first !== '#') {
       for (const token of line) [place, previous] = [step(place, token, previous), token];
     } else if (directive === 'define') {
       macros.add(name);
+      if (line.length === 4) aliases.set(name, (line[3] as Token).text);
       let inside: Place = { braces: 0, owner: name };
       for (let index = 3; index < line.length; index++)
         inside = step(inside, line[index] as Token, line[index - 1] as Token, name);
@@ -131,5 +151,5 @@ export function outlineOf(source: string): Outline {
     else if (directive.startsWith('el')) place = conditions.at(-1) ?? place;
     else if (directive === 'endif') conditions.pop();
   }
-  return { sites, macros, users };
+  return { sites, macros, aliases, users };
 }

@@ -1,7 +1,7 @@
 /** Functions that some devices have and others need linked in: the registry, and what a program uses. */
 import type { Device } from '../device/device.js';
 import { checkOptions, mismatch } from '../input.js';
-import type { Inclusion } from '../library/headers.js';
+import { unresolvedNames, type Inclusion } from '../library/headers.js';
 import { variable } from '../settings.js';
 import { embed, isHeaderName } from '../toolchain/embedded.js';
 import { membersOf } from '../toolchain/linked-signatures.js';
@@ -76,7 +76,9 @@ async function librariesUsed(
   // An object only notes its libraries, so that each is linked once, into the executable.
   const noted = membersOf(output ? [] : objects).flatMap(({ origin }) => origin?.libraries ?? []);
   const included = [
-    ...inclusions.map(({ name }) => name.slice(1, -1)),
+    // A file of the user's comes before a library that nobody registered.
+    ...unresolvedNames(inclusions),
+    ...inclusions.map(({ name }) => name.slice(1, -1)).filter((name) => registered.has(name)),
     ...noted.map(({ name }) => name),
   ];
   const imports = new Set(spirv && readSpirv(spirv).imports.map(plainName));

@@ -85,10 +85,11 @@ interface Build extends Job {
 
 async function key(owner: ContextState, device: Device, job: Job): Promise<Build> {
   const { compilerMode, compileCommand } = owner.settings;
-  const given = withAsserts(job.request, job.file);
-  const plain = await recipeFor(device, given, compileCommand);
-  const request = await withDeviceLibraries(given, plain.headers.inclusions, job.devices);
-  const recipe = request === given ? plain : await recipeFor(device, request, compileCommand);
+  const plain = await recipeFor(device, job.request, compileCommand);
+  const { inclusions } = plain.headers;
+  const asserting = withAsserts(job.request, inclusions, job.file);
+  const request = await withDeviceLibraries(asserting, inclusions, job.devices);
+  const recipe = request === job.request ? plain : await recipeFor(device, request, compileCommand);
   const toolchain = toolchainFor(owner, device, recipe, request);
   const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!toolchain?.command;
   const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };

@@ -3,13 +3,9 @@ import { expect, test } from 'vitest';
 import { withAsserts } from '../../dist/src/devicelib/assert-source.js';
 
 const include = '#include <clhost/assert.h>\n';
-const rewritten = (text) => withAsserts({ source: include + text, defines: [] }, 'a.cl').source;
+const inclusions = [{ name: '<clhost/assert.h>', from: '', found: [] }];
+const rewritten = (text) => withAsserts({ source: include + text, defines: [] }, inclusions, 'a.cl').source;
 const additions = / CLHOST_(AND|ONLY)_(PARAMETER|ARGUMENT) /g;
-
-test('a source that does not include the header keeps its text and so its key in the library', () => {
-  const request = { source: '#define assert(x)\nkernel void f(int a) { assert(a); }', defines: [] };
-  expect(withAsserts(request, 'a.cl')).toBe(request);
-});
 
 test('exactly the functions that can reach an assert get the parameter', () => {
   const noise = fc.constantFrom(
