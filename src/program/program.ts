@@ -143,7 +143,8 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     this[internal].assertUsable('binaries');
     const images = this[internal].parts.map(({ image }) => image);
     if (images.some(({ binary }) => binary.length === 0)) {
-      const message = 'Built-in kernels, and programs that were only recorded, have no binary';
+      const message =
+        'Built-in kernels, split kernels and programs that were only recorded have no binary';
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
     return native
