@@ -1,4 +1,4 @@
-/** Workarounds for faults of particular drivers. Each is chosen by its symptom, not by a name. */
+/** Workarounds for faults of particular drivers. Each is chosen by its symptom, unless that is a crash. */
 
 /**
  * With `-cl-kernel-arg-info`, NVIDIA's compiler (580) describes a kernel that has no parameters with
@@ -49,3 +49,24 @@ export function isTrustedBlindly(binary: Uint8Array): boolean {
 
 /** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
 export const maxGroupsOnCpu = 0xffff_ffff;
+
+export const argumentInfo = '-cl-kernel-arg-info';
+
+/** The standard's options for linking an executable. They allow liberties, and demand none. */
+const liberty =
+  /^-cl-(denorms-are-zero|no-signed-zeros|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|no-subgroup-ifp)$/;
+
+/**
+ * PoCL keeps argument information only if the linker is told to, which Intel's linker refuses. And PoCL
+ * refuses all of the standard's options, and Intel one of them. So these are tried in turn.
+ */
+export function linkFlagVariants(flags: readonly string[]): (readonly string[])[] {
+  const strict = flags.filter((flag) => !liberty.test(flag));
+  const choices = strict.length < flags.length ? [flags, strict] : [flags];
+  return choices.flatMap((choice) => [[...choice, argumentInfo], choice]);
+}
+
+/** Oclgrind has one LLVM context for all of a context's programs, and two builds at once crash in it. */
+export function buildsOneAtATime(platformName: string): boolean {
+  return platformName === 'Oclgrind';
+}

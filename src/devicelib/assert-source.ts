@@ -23,7 +23,9 @@ function withRecord(source: string, isObject: boolean): string {
   const asserting = new Set(['assert', 'CLHOST_ASSERT_ARGUMENT']);
   for (const name of asserting) users.get(name)?.forEach((user) => asserting.add(user));
   // A macro takes no record, unless it is another name for a function.
-  const functions = new Set([...asserting].filter((name) => name !== 'assert' && !macros.has(name)));
+  const functions = new Set(
+    [...asserting].filter((name) => name !== 'assert' && !macros.has(name)),
+  );
   for (const name of functions)
     for (const user of users.get(name) ?? []) if (aliases.get(user) === name) functions.add(user);
   const edits = sites
@@ -37,7 +39,11 @@ function withRecord(source: string, isObject: boolean): string {
 }
 
 /** Makes a source that includes `clhost/assert.h` ready to compile. Its lines keep their numbers. */
-export function withAsserts(request: CompileRequest, inclusions: readonly Inclusion[], file: string): CompileRequest {
+export function withAsserts(
+  request: CompileRequest,
+  inclusions: readonly Inclusion[],
+  file: string,
+): CompileRequest {
   if (!unresolvedNames(inclusions).includes(assertLibrary.name)) return request;
   const defines: Define[] = [
     ['CLHOST_SOURCE_NAME', JSON.stringify(basename(file))],

@@ -36,7 +36,10 @@ export const additions = {
 } as const;
 
 /** An added argument in the text of a condition. One that passed through a macro is expanded. */
-export const addedArgument = new RegExp(` ?,? ?(CLHOST_(AND|ONLY)_ARGUMENT|${recordParameter}) ?`, 'g');
+export const addedArgument = new RegExp(
+  ` ?,? ?(CLHOST_(AND|ONLY)_ARGUMENT|${recordParameter}) ?`,
+  'g',
+);
 
 const header = `#ifndef CLHOST_ASSERT_H
 #define CLHOST_ASSERT_H

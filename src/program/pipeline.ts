@@ -4,19 +4,16 @@ import { debuglog } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { intelSignatures } from '../board/intel-binary.js';
 import type { ContextState } from '../context/state.js';
-import { backingOf, describeTarget, type Device } from '../device/device.js';
+import { describeTarget, type Device } from '../device/device.js';
 import { withAsserts } from '../devicelib/assert-source.js';
 import { prepareForPrintf } from '../kernel/printf.js';
 import { noteUse } from '../library/cache.js';
 import { lookUp, type Standard, type Stored } from '../library/entry.js';
 import { missError, type Miss } from '../library/miss.js';
 import { recipeFor, type Recipe } from '../library/recipe.js';
-import { entryOf } from '../maps.js';
 import { traced } from '../profiling/trace.js';
-import { driverToolchain } from '../toolchain/driver.js';
-import { externalToolchain } from '../toolchain/external.js';
+import { toolchainFor } from '../toolchain/choice.js';
 import {
-  isWholeSource,
   sourceName,
   type Compiled,
   type CompileRequest,
@@ -24,12 +21,11 @@ import {
 } from '../toolchain/toolchain.js';
 import { BuildError, compileError } from './build-error.js';
 import { compileAndStore } from './compile.js';
-import { registrations, withDeviceLibraries } from './device-library.js';
+import { withDeviceLibraries } from './device-library.js';
 import type { Declared } from './kernels.js';
+import { withLibraryCode } from './library-code.js';
 import { loadImage, loadResident, loadStub, type Loaded, type Origin } from './load.js';
 import { compileModes } from './modes.js';
-import { Once } from './once.js';
-import { readCompileOptions } from './options.js';
 import { share, type Caller } from './sharing.js';
 import { assertTakesSpirv, readSpirv } from './spirv.js';
 
@@ -43,30 +39,6 @@ export interface Job extends Caller {
 }
 
 const debug = debuglog('clhost');
-
-function toolchainFor(
-  owner: ContextState,
-  device: Device,
-  { board, key }: Recipe,
-  request: CompileRequest,
-): Toolchain | undefined {
-  const { compilerMode, compileCommand, finishCommand } = owner.settings;
-  const { compiles } = compileModes[compilerMode];
-  if (!compiles) return undefined;
-  const driver = device.info.compilerAvailable ? driverToolchain(owner, device) : undefined;
-  if (!compileCommand || !isWholeSource(request)) return driver;
-  const intel = backingOf(device).intelName !== undefined;
-  const [command, firstStage] =
-    compiles === 'fully' ? [compileCommand] : [finishCommand, compileCommand];
-  return externalToolchain({
-    command,
-    firstStage,
-    board,
-    hash: key,
-    intel,
-    describer: intel ? undefined : driver,
-  });
-}
 
 /** One build for one device, after its key is known. */
 interface Build extends Job {
@@ -167,6 +139,27 @@ async function loadFromLibrary(build: Build, root: string): Promise<Loaded | und
   }
 }
 
+async function loadFromLibraries(build: Build): Promise<Loaded | undefined> {
+  const { compilerMode, libraryRoot, shippedLibraries } = build.owner.settings;
+  // A mode whose purpose is to fill one library takes no other for an answer.
+  const shipped = compileModes[compilerMode].compiles === 'first-stage' ? [] : shippedLibraries;
+  for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
+    const loaded = await traced(
+      'library',
+      'library look-up',
+      () => loadFromLibrary(build, root),
+      (hit) => ({
+        name: `library ${hit ? 'hit' : 'miss'}`,
+        file: build.file,
+        root,
+        key: build.recipe.key,
+      }),
+    );
+    if (loaded) return loaded;
+  }
+  return undefined;
+}
+
 async function cannotCompile(build: Build): Promise<OpenCLError> {
   const [first, ...rest] = build.misses;
   if (first) return missError([first, ...rest], build.recipe, build);
@@ -174,45 +167,15 @@ async function cannotCompile(build: Build): Promise<OpenCLError> {
   return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
-const libraryObjects = new WeakMap<ContextState, Map<string, Once<Loaded>>>();
-
-/** Each is compiled once for a context's device. Where nothing can link, it joins the source. */
-async function withLibraryCode(build: Build, { command }: Toolchain): Promise<CompileRequest> {
-  const { owner, device, request, signal } = build;
-  const { libraries, objects = [] } = request;
-  if (!libraries || request.output) return request;
-  if (isWholeSource(request) && (command || !device.info.linkerAvailable)) {
-    const texts = libraries.map(({ name, source }) => `#line 1 "${name}"\n${source}`);
-    return { ...request, source: [request.source, ...texts].join('\n\n') };
-  }
-  const known = entryOf(libraryObjects, owner, () => new Map());
-  const compiled = libraries.map(async ({ name, source }) => {
-    const job = {
-      request: { ...readCompileOptions({}, name), source, output: 'object' } as const,
-      file: name,
-      declared: new Map(),
-      devices: [device],
-    };
-    const id = [owner.devices.indexOf(device), registrations, name].join();
-    const once = entryOf(known, id, () => new Once<Loaded>());
-    const { image } = await once.get(signal, () => buildForDevice(owner, device, job));
-    return { binary: image.binary };
-  });
-  return { ...request, objects: [...objects, ...(await Promise.all(compiled))] };
-}
-
 async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loaded> {
-  const {
-    request,
-    file,
-    recipe,
-    refused,
-    owner: { settings },
-  } = build;
+  const { owner, device, request, file, recipe, refused } = build;
+  const { settings } = owner;
+  const compileLibrary = (request: CompileRequest, file: string): Promise<Loaded> =>
+    buildForDevice(owner, device, { request, file, declared: new Map(), devices: [device] });
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
   const order = {
     ...build,
-    request: await withLibraryCode(build, toolchain),
+    request: await withLibraryCode(build, toolchain, compileLibrary),
     name: basename(file),
     toolchain,
     settings,
@@ -221,7 +184,7 @@ async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loade
   if ('state' in result) return loadEntry(build, result);
   if ('status' in result) {
     const failure = { ...result, log: withFileName(result.log, file) };
-    throw await compileError(failure, build.device, { ...request, file });
+    throw await compileError(failure, device, { ...request, file });
   }
   const origin = first || !settings.libraryRoot ? 'compiler' : 'library';
   return load(build, result, origin, toolchain.command !== null);
@@ -233,7 +196,7 @@ export async function buildForDevice(
   device: Device,
   job: Job,
 ): Promise<Loaded> {
-  const { compilerMode, libraryRoot, shippedLibraries } = owner.settings;
+  const { compilerMode } = owner.settings;
   const mode = compileModes[compilerMode];
   if (mode.source === 'ignored') return loadResident(owner, device);
   if (mode.source === 'refused') {
@@ -245,22 +208,8 @@ export async function buildForDevice(
 
   prepareForPrintf(job.request.source);
   const build = await key(owner, device, job);
-  // A mode whose purpose is to fill one library takes no other for an answer.
-  const shipped = mode.compiles === 'first-stage' ? [] : shippedLibraries;
-  for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
-    const loaded = await traced(
-      'library',
-      'library look-up',
-      () => loadFromLibrary(build, root),
-      (hit) => ({
-        name: `library ${hit ? 'hit' : 'miss'}`,
-        file: job.file,
-        root,
-        key: build.recipe.key,
-      }),
-    );
-    if (loaded) return loaded;
-  }
+  const stored = await loadFromLibraries(build);
+  if (stored) return stored;
   if (!build.toolchain) throw await cannotCompile(build);
   return compileAndLoad(build, build.toolchain);
 }

@@ -2,6 +2,7 @@
 import { CL, OpenCLError } from '../../ffi/index.js';
 import type { Device } from '../device/device.js';
 import type { Signature } from '../kernel/signature.js';
+import { entryOf } from '../maps.js';
 import type { ScalarName } from '../memory/element.js';
 import { BuildError } from './build-error.js';
 import { signatureOf } from './spirv-signature.js';
@@ -100,10 +101,15 @@ function read(bytes: Uint8Array): SpirvModule {
   };
 }
 
-/** Checks the module's structure, but not what its instructions mean: that is `spirv-val`'s work. */
+const modules = new WeakMap<Uint8Array, SpirvModule>();
+
+/**
+ * Checks the module's structure, but not what its instructions mean: that is `spirv-val`'s work.
+ * Each array is read once, so it must not change afterwards.
+ */
 export function readSpirv(bytes: Uint8Array, subject = 'The module'): SpirvModule {
   try {
-    return read(bytes);
+    return entryOf(modules, bytes, () => read(bytes));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     const headline = `${subject} is not valid SPIR-V for OpenCL: ${error.message}. Build it again`;

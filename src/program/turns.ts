@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import type { Device } from '../device/device.js';
+import { buildsOneAtATime } from '../quirks.js';
 
 const oneAtATime = pLimit(1);
 
-/** Oclgrind has one LLVM context for all of a context's programs, and two builds at once crash in it. */
+/** Runs a build at once, or in its turn where the driver bears only one. */
 export function inTurn<Result>(device: Device, build: () => Promise<Result>): Promise<Result> {
-  return device.platform.name === 'Oclgrind' ? oneAtATime(build) : build();
+  return buildsOneAtATime(device.platform.name) ? oneAtATime(build) : build();
 }

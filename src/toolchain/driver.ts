@@ -11,13 +11,13 @@ import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
 import { readSpirv } from '../program/spirv.js';
 import { inTurn } from '../program/turns.js';
-import { repairEmptyArgumentLists } from '../quirks.js';
+import { argumentInfo, repairEmptyArgumentLists } from '../quirks.js';
 import { withHeadersOnDisk } from './embedded.js';
 import { withIncludePaths } from './include-paths.js';
 import { completeSignatures } from './linked-signatures.js';
 import { withoutPreamble, withPreamble } from './preamble.js';
 import { driverScript } from './script.js';
-import { argumentInfo, withProgram } from './steps.js';
+import { withProgram } from './steps.js';
 import {
   isWholeSource,
   type CompileRequest,

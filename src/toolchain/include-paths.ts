@@ -24,7 +24,11 @@ const isFile = (path: string): Promise<boolean> =>
  * PoCL searches the working directory before the include paths, so a stray `config.h` there would
  * beat the one beside the source. Such an `#include` gets the full path. A header has its `ownFolder`.
  */
-export async function pinIncludes(source: string, folders: readonly string[], ownFolder?: string): Promise<string> {
+export async function pinIncludes(
+  source: string,
+  folders: readonly string[],
+  ownFolder?: string,
+): Promise<string> {
   const pinned = new Map<string, string>();
   for (const [, , operand = ''] of source.matchAll(include)) {
     const name = operand.slice(1, -1);

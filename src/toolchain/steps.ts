@@ -3,6 +3,7 @@ import { CL, OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
 import { NativeProgram } from '../program/native.js';
+import { linkFlagVariants } from '../quirks.js';
 import type { CompileRequest } from './toolchain.js';
 
 /** The last program of the steps, unless the driver refused before it made one. */
@@ -10,22 +11,6 @@ export type Outcome = { readonly log: string } & (
   | { readonly program: NativeProgram; readonly refusal?: undefined }
   | { readonly program?: NativeProgram; readonly refusal: OpenCLError }
 );
-
-export const argumentInfo = '-cl-kernel-arg-info';
-
-/** The standard's options for linking an executable. They allow liberties, and demand none. */
-const liberty =
-  /^-cl-(denorms-are-zero|no-signed-zeros|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|no-subgroup-ifp)$/;
-
-/**
- * PoCL keeps argument information only if the linker is told to, which Intel's linker refuses. And PoCL
- * refuses all of the standard's options, and Intel one of them. So these are tried in turn.
- */
-function linkFlagVariants(flags: readonly string[]): (readonly string[])[] {
-  const strict = flags.filter((flag) => !liberty.test(flag));
-  const choices = strict.length < flags.length ? [flags, strict] : [flags];
-  return choices.flatMap((choice) => [[...choice, argumentInfo], choice]);
-}
 
 class Steps {
   readonly made: NativeProgram[] = [];

@@ -1,6 +1,14 @@
 /** On the default device, with no SPIR-V tools. */
 import { execSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { registerBundle } from 'clhost';
 import { expect, test } from 'vitest';

@@ -253,9 +253,24 @@ test.each([
   ['a continued include', `# include /* */ \\\n<clhost/assert.h>\n${head} { assert(x); }`, 3, 'x'],
   ['CRLF', `${include}// a\r\nkernel void f(int x // b\r\n) {\r\nassert(x); }`, 5, 'x'],
   ['lone CRs', `${include}// a\r${head} {\rassert(x); }`, 4, 'x'],
-  ['other names for a function', `${include}void g(int x) { assert(x); }\n#define G g\n#define H G\n#define A assert\n${head} { A(1); H(x); }`, 2, 'x'],
-  ['text under #if 0', `${include}#if 0\nvoid old( {\n#if 1\n#else\n#endif\n(\n#else\n${head} { assert(x); }\n#endif`, 9, 'x'],
-  ['a call in the argument of a macro', `${include}#define CHECK(c) assert(c)\nint g(int x) { assert(1); return x; }\n${head} { CHECK(g(x)); }`, 4, 'g(x)'],
+  [
+    'other names for a function',
+    `${include}void g(int x) { assert(x); }\n#define G g\n#define H G\n#define A assert\n${head} { A(1); H(x); }`,
+    2,
+    'x',
+  ],
+  [
+    'text under #if 0',
+    `${include}#if 0\nvoid old( {\n#if 1\n#else\n#endif\n(\n#else\n${head} { assert(x); }\n#endif`,
+    9,
+    'x',
+  ],
+  [
+    'a call in the argument of a macro',
+    `${include}#define CHECK(c) assert(c)\nint g(int x) { assert(1); return x; }\n${head} { CHECK(g(x)); }`,
+    4,
+    'g(x)',
+  ],
 ])('it has the line and the condition with %s', async (_, text, line, condition) => {
   const { kernels } = await context.build(text, { headers: { 'common.h': include } });
   expect(await failureOf(kernels.f({ global: 1 }, 0))).toMatchObject({ line, condition });
