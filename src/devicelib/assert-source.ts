@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { unresolvedNames, type Inclusion } from '../library/headers.js';
+import type { Inclusion } from '../library/headers.js';
 import type { CompileRequest, Define } from '../toolchain/toolchain.js';
 import { additions, assertLibrary } from './assert.js';
 import { outlineOf, type Site } from './outline.js';
@@ -44,15 +44,20 @@ export function withAsserts(
   inclusions: readonly Inclusion[],
   file: string,
 ): CompileRequest {
-  if (!unresolvedNames(inclusions).includes(assertLibrary.name)) return request;
+  // A header that is in a file is the user's own, or an entry's copy, whose source is ready.
+  const isOurs = ({ name, found, stray }: Inclusion): boolean =>
+    name.slice(1, -1) === assertLibrary.name && found.length === 0 && !stray;
+  if (!inclusions.some(isOurs)) return request;
+  // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
+  const blanks = Object.keys(additions);
   const defines: Define[] = [
     ['CLHOST_SOURCE_NAME', JSON.stringify(basename(file))],
-    // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
-    ...Object.keys(additions).map((name): Define => [name, '']),
+    ...blanks.map((name): Define => [name, '']),
   ];
   return {
     ...request,
     source: withRecord(request.source, request.output === 'object'),
     defines: [...request.defines, ...defines],
+    words: [...request.words, ...blanks.map((name) => `-D${name}=`)],
   };
 }

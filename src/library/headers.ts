@@ -18,13 +18,6 @@ export interface Inclusion {
   readonly stray?: string;
 }
 
-/** The names, bare, that lead to no file. */
-export function unresolvedNames(inclusions: readonly Inclusion[]): string[] {
-  return inclusions
-    .filter(({ found, stray }) => found.length === 0 && !stray)
-    .map(({ name }) => name.slice(1, -1));
-}
-
 export interface Headers {
   readonly inclusions: readonly Inclusion[];
   /** Whether `inclusions` has all that the compiler can read. If not, a build is never reused online. */

@@ -1,7 +1,8 @@
 /** Functions that some devices have and others need linked in: the registry, and what a program uses. */
+import { sha256 } from '../checksum.js';
 import type { Device } from '../device/device.js';
 import { checkOptions, mismatch } from '../input.js';
-import { unresolvedNames, type Inclusion } from '../library/headers.js';
+import type { Inclusion } from '../library/headers.js';
 import { variable } from '../settings.js';
 import { embed, isHeaderName } from '../toolchain/embedded.js';
 import { membersOf } from '../toolchain/linked-signatures.js';
@@ -68,6 +69,17 @@ function plainName(symbol: string): string {
   return length ? rest.slice(0, Number(length)) : symbol;
 }
 
+/** A user's file of the same name comes first, unless it is a copy, as an entry of the library has. */
+async function isHidden(
+  { name, header }: DeviceLibrary,
+  inclusions: readonly Inclusion[],
+): Promise<boolean> {
+  const files = inclusions
+    .filter((inclusion) => inclusion.name.slice(1, -1) === name)
+    .flatMap(({ found, stray }) => found[0] ?? stray ?? []);
+  return files.length > 0 && !files.includes(await sha256(header));
+}
+
 /** Those that a request includes or imports, and those that they include. */
 async function librariesUsed(
   { spirv, objects = [], output }: CompileRequest,
@@ -75,25 +87,23 @@ async function librariesUsed(
 ): Promise<DeviceLibrary[]> {
   // An object only notes its libraries, so that each is linked once, into the executable.
   const noted = membersOf(output ? [] : objects).flatMap(({ origin }) => origin?.libraries ?? []);
-  const included = [
-    // A file of the user's comes before a library that nobody registered.
-    ...unresolvedNames(inclusions),
-    ...inclusions.map(({ name }) => name.slice(1, -1)).filter((name) => registered.has(name)),
+  const included = new Set([
+    ...inclusions.map(({ name }) => name.slice(1, -1)),
     ...noted.map(({ name }) => name),
-  ];
+  ]);
   const imports = new Set(spirv && readSpirv(spirv).imports.map(plainName));
   if (
     imports.size === 0 &&
-    !included.some((name) => name.startsWith(ownPrefix) || registered.has(name))
+    ![...included].some((name) => name.startsWith(ownPrefix) || registered.has(name))
   )
     return [];
   const { builtInLibraries } = await import('../devicelib/index.js');
+  for (const library of builtInLibraries)
+    if (await isHidden(library, inclusions)) included.delete(library.name);
   const all = [...builtInLibraries, ...registered.values()];
   const declares = (header: string): boolean =>
     imports.size > 0 && !!header.match(/\w+(?=\s*\()/g)?.some((name) => imports.has(name));
-  const used = new Set(
-    all.filter(({ name, header }) => included.includes(name) || declares(header)),
-  );
+  const used = new Set(all.filter(({ name, header }) => included.has(name) || declares(header)));
   for (const { header, source } of used) {
     const text = header + source;
     for (const other of all)

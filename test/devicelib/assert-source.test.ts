@@ -5,7 +5,7 @@ import { withAsserts } from '../../dist/src/devicelib/assert-source.js';
 const include = '#include <clhost/assert.h>\n';
 const inclusions = [{ name: '<clhost/assert.h>', from: '', found: [] }];
 const rewritten = (text) =>
-  withAsserts({ source: include + text, defines: [] }, inclusions, 'a.cl').source;
+  withAsserts({ source: include + text, defines: [], words: [] }, inclusions, 'a.cl').source;
 const additions = / CLHOST_(AND|ONLY)_(PARAMETER|ARGUMENT) /g;
 
 test('exactly the functions that can reach an assert get the parameter', () => {
