@@ -47,7 +47,7 @@ export function partFor(parts: readonly Part[], device: unknown, caller: string)
 }
 
 export function absentFromDriver(caller: string): OpenCLError {
-  const message = `${caller}: no driver holds this program, as it was only recorded for an offline compiler. Build it in another compile mode`;
+  const message = `${caller}: no driver holds this program, as it has split kernels, or was only recorded for an offline compiler. Build it in another compile mode`;
   return new OpenCLError('CL_INVALID_OPERATION', message);
 }
 
@@ -63,9 +63,10 @@ export function duplicateKernel(
 ): [cl_kernel, Device] {
   program.assertUsable(caller);
   const holders = program.parts.filter(({ kernels }) => kernels.has(name));
-  const { kernels, device } = partFor(holders, wanted, caller);
+  const { kernels, device, native } = partFor(holders, wanted, caller);
   const handles = kernels.get(name)?.handles;
-  if (!handles) throw absentFromDriver(caller);
+  // The handles of a split kernel are stale whenever another image is loaded.
+  if (!handles || !native) throw absentFromDriver(caller);
   const { cl } = program.owner;
   const driverName = queryText(
     cl.clGetKernelInfo.bind(null, handles.kernel, CL.KERNEL_FUNCTION_NAME),
