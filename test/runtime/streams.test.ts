@@ -1,12 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { createContext } from 'clhost';
-import { afterAll, afterEach, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeEach, expect, test } from 'vitest';
 import { basics } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 const context = withCopyEngines(await createContext());
 const { kernels } = await context.build(basics);
 afterAll(() => context.close());
+beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
 afterEach(async () => {
   await context.finish();
   expect(context.liveBytes).toBe(0);

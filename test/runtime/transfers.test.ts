@@ -1,8 +1,9 @@
 import { randomFillSync } from 'node:crypto';
 import { createContext } from 'clhost';
-import { afterAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { basics, collectGarbage, detach } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 const [KiB, MiB] = [1024, 1024 ** 2];
 const random = (size) => randomFillSync(new Uint8Array(size));
@@ -11,6 +12,7 @@ const same = (a, b) => expect(Buffer.compare(a, b)).toBe(0);
 const context = withCopyEngines(await createContext());
 const { kernels } = await context.build(basics);
 afterAll(() => context.close());
+beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
 
 describe('transfers to a separate memory', () => {
   const edges = [32 * KiB, MiB, 4 * MiB, 8 * MiB].flatMap((size) => [size - 1, size, size + 1]);
