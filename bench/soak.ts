@@ -46,7 +46,7 @@ async function soak(
   const rows = Object.keys(peaks[0] ?? {}).map((name) => {
     const [early, late] = [most(name, 0, parts / 2), most(name, parts / 2, parts)];
     const halves = { 'first half': rounded(early), 'second half': rounded(late) };
-    return [name, { ...halves, ratio: rounded(late / early) }];
+    return [name, { ...halves, ratio: rounded(late / early), flat: late <= 1.1 * early }];
   });
   console.log(`\nsoak: ${count.toLocaleString('en')} ${title} (peak MiB)`);
   console.table(Object.fromEntries(rows));

@@ -3,6 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { createContext, type Device } from 'clhost';
+import { discover } from 'clhost/icd';
+import { nativeHandle } from 'clhost/interop';
 import { quantile, rounded } from './report.js';
 
 const source = `kernel void spin(global float *y, uint millions) {
@@ -40,10 +42,11 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   await using context = await createContext({ devices: [device], libraryRoot: false });
   const spin = (await context.build(source)).kernel('spin');
   const result = await context.upload(Float32Array.of(0, 0.5));
-  const run = async (millions: number): Promise<number> => {
+  const run = async (millions: number, block?: () => void): Promise<number> => {
     const start = performance.now();
     result.fill(0, { length: 1 });
     spin({ global: 1 }, result, millions);
+    block?.();
     if ((await result.read())[0] !== 2) throw new Error('The long kernel gave a wrong result.');
     return performance.now() - start;
   };
@@ -56,7 +59,11 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
     'nothing, for 2 s': () => setTimeout(kernelMilliseconds),
     'a cold build': () => context.build(`${source} // ${randomUUID()}`),
     'a 1 GiB upload': () => buffer.write(array),
-    'a 1 GiB download': () => buffer.read(array),
+    'a 1 GiB download': async () => {
+      array[0] = array[array.length - 1] = 0;
+      await buffer.read(array);
+      if (array[0] === 0 || array.at(-1) === 0) throw new Error('The large transfers lost data.');
+    },
     'a 2 s kernel': () => run(millions),
   };
   const stalls: Record<string, object> = {};
@@ -68,14 +75,19 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   console.log('\nwaiting: the longest stall of the event loop, in ms, during');
   console.table(stalls);
   console.log('\nwaiting: percent of a core. On a CPU device, the kernel takes 100 of the process');
-  const uses: Record<string, Use[]> = { 'nothing, for 2 s': [], 'a 2 s kernel': [] };
-  for (let round = 0; round < rounds / 7; round++) {
-    for (const [name, list] of Object.entries(uses))
-      list.push(await processorUse(activities[name] as Activity));
+  const { platforms } = await discover();
+  const driver = platforms.find(({ handle }) => handle === nativeHandle(device.platform));
+  const waits: Record<string, Activity> = {
+    'nothing, for 2 s': () => setTimeout(kernelMilliseconds),
+    'awaiting a 2 s kernel': () => run(millions),
+    'the same in clFinish': () =>
+      run(millions, () => driver?.cl.clFinish(nativeHandle(context.queue))),
+  };
+  const uses: Record<string, unknown> = {};
+  for (const [name, activity] of Object.entries(waits)) {
+    const samples = [];
+    for (let round = 0; round < rounds / 7; round++) samples.push(await processorUse(activity));
+    uses[name] = samples.sort((a, b) => a.process - b.process)[Math.floor(samples.length / 2)];
   }
-  const middle = (list: Use[]): unknown =>
-    list.sort((a, b) => a.process - b.process)[Math.floor(list.length / 2)];
-  console.table(
-    Object.fromEntries(Object.entries(uses).map(([name, list]) => [name, middle(list)])),
-  );
+  console.table(uses);
 }
