@@ -5,7 +5,7 @@ import { parseBoardSpec } from './board-spec.js';
 import { validateBoard, type BoardDescription } from './description.js';
 import { elfSections } from './elf.js';
 import { intelParameter, isHidden } from './intel-parameter.js';
-import { descriptionText, Unreadable } from './unreadable.js';
+import { descriptionText, textLimits, Unreadable } from './unreadable.js';
 import { boardElement } from './xml.js';
 
 type Sections = ReadonlyMap<string, Buffer>;
@@ -17,7 +17,7 @@ function section<Content>(
   parse: (text: string) => Content,
 ): Content | undefined {
   try {
-    const text = descriptionText(sections.get(name) ?? '');
+    const text = descriptionText(sections.get(name) ?? '', textLimits.section);
     return text ? parse(text) : undefined;
   } catch (error) {
     if (error instanceof Unreadable) error.message = `has a section ${name} that ${error.message}`;

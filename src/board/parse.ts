@@ -3,7 +3,7 @@ import { mismatch } from '../input.js';
 import { parseAutodiscovery } from './autodiscovery.js';
 import { parseBoardSpec } from './board-spec.js';
 import { checkBoard, type BoardDescription } from './description.js';
-import { descriptionText, reading, Unreadable } from './unreadable.js';
+import { descriptionText, reading, textLimits, Unreadable } from './unreadable.js';
 
 /**
  * Reads and validates the content of a `board_spec.xml`, or an autodiscovery string. Throws
@@ -18,7 +18,7 @@ export function parseBoardDescription(
   const subject = `The board description${origin ? ` in ${origin}` : ''}`;
   const advice = "Take it anew from the board's support package";
   const description = reading(subject, 'CL_INVALID_VALUE', advice, () => {
-    const text = descriptionText(content);
+    const text = descriptionText(content, textLimits.description);
     if (text.startsWith('<')) return parseBoardSpec(text);
     if (/^\d/.test(text)) return parseAutodiscovery(text);
     throw new Unreadable('is neither the content of a board_spec.xml nor an autodiscovery string');

@@ -18,12 +18,12 @@ export function reading<Result>(
   }
 }
 
-/** Room for over 20,000 parameters. The worst XML takes a hundred times its size in memory. */
-const maxDescriptionBytes = 4 * 1024 * 1024;
+/** In MiB. The worst XML takes a hundred times its size in memory, and the usual ten times. */
+export const textLimits = { description: 4, section: 16 } as const;
 
 /** As an editor or Intel's compiler left it: with any byte-order mark, and padded with zeros. */
-export function descriptionText(content: string | Uint8Array): string {
-  if (content.length > maxDescriptionBytes) throw new Unreadable('is over the limit of 4 MiB');
+export function descriptionText(content: string | Uint8Array, limit: number): string {
+  if (content.length > limit * 2 ** 20) throw new Unreadable(`is over the limit of ${limit} MiB`);
   const encoding = { 0xff: 'utf-16le', 0xfe: 'utf-16be' }[content[0] as number] ?? 'utf-8';
   const text = typeof content === 'string' ? content : new TextDecoder(encoding).decode(content);
   return text.replace(/\0.*/s, '').trim();

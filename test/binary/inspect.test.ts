@@ -37,6 +37,15 @@ function survivesDamage(whole, wholeFrom = whole.length) {
 }
 
 describe("Intel's files", () => {
+  test('may describe their kernels in up to 16 MiB', () => {
+    const withText = (size) => {
+      const xml = `<board><!--${'x'.repeat(size)}--><kernel name="late"/></board>`;
+      return intelFile({ '.acl.kernel_arg_info.xml': xml });
+    };
+    expect(inspectBinary(withText(5 << 20)).kernels).toMatchObject([{ name: 'late' }]);
+    expect(() => inspectBinary(withText(16 << 20))).toThrow(/over the limit of 16 MiB/);
+  });
+
   test('tell their board, hash, compiler, memories and kernels', () => {
     const description = inspectBinary(intelFile());
     expect(description).toMatchObject({
