@@ -3,6 +3,7 @@ import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import type { GlobalMemory } from '../board/description.js';
 import { elf32Magic } from '../board/elf.js';
+import { boardOf } from '../board/image.js';
 import { intelIdentity, intelSignatures, readIntelBinary } from '../board/intel-binary.js';
 import { reading } from '../board/unreadable.js';
 import { bundleFormat, readBundle } from '../bundle/format.js';
@@ -131,10 +132,12 @@ const readers: readonly Reader[] = [
     name: 'clhost binary',
     recognises: (bytes) => isSealed(containerFormat, bytes),
     read(bytes) {
-      const { binary, flags, signatures = [], target } = readContainer(bytes, checksumOf(bytes));
+      const image = readContainer(bytes, checksumOf(bytes));
+      const { binary, flags, signatures = [], target } = image;
       return {
         ...intelIdentity(binary),
         format: 'clhost',
+        board: boardOf(image),
         version: String(containerFormat.version),
         options: flags.join(' '),
         target,

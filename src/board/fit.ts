@@ -9,15 +9,8 @@ import { homeOf } from '../program/kernels.js';
 import { crashOn } from '../program/isolation.js';
 import { isTrustedBlindly } from '../quirks.js';
 import { elfSections } from './elf.js';
+import { boardOf } from './image.js';
 import { intelIdentity, intelSignatures } from './intel-binary.js';
-
-/** The board that a binary was built for, if it says. */
-function boardOf({ binary, target = '' }: Image): string | undefined {
-  return (
-    intelIdentity(binary).board ??
-    /^Simulated boards on .*? \| (.*) \(simulated\) on /.exec(target)?.[1]
-  );
-}
 
 /** Refuses a binary for another board. Gives the image that the driver is to load. */
 export async function fitImage(device: Device, image: Image): Promise<Image> {
@@ -78,7 +71,7 @@ export function programmingLoader(device: Device): FunctionTable | undefined {
   const { driver, intelName } = backingOf(device);
   if (intelName === undefined) return undefined;
   const address = driver.cl.clGetExtensionFunctionAddressForPlatform(driver.handle, extension);
-  return address ? createFunctionTable(extension, () => address as bigint) : undefined;
+  return address ? createFunctionTable(extension, () => address) : undefined;
 }
 
 /** The image that a board holds, if clhost has put it there or was told of it. */

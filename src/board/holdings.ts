@@ -18,7 +18,10 @@ function piecesOf(memory: Memory): Access[] {
   });
 }
 
-/** Buffers that are made later hold nothing yet, since the gate is closed. */
+/**
+ * Buffers that are made later hold nothing yet, since the gate is closed. Those that are freed
+ * meanwhile drop out, so that their room can be used again at once.
+ */
 export class Holdings {
   readonly #buffers: readonly Memory[];
   #copies: (readonly [Access, Uint8Array])[] = [];
@@ -30,11 +33,10 @@ export class Holdings {
     this.#buffers = [...tenant.owner.resources].filter(
       (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
     );
-    for (const memory of this.#buffers) memory.hold();
   }
 
   async save(): Promise<void> {
-    const pieces = this.#buffers.flatMap(piecesOf);
+    const pieces = this.#live.flatMap(piecesOf);
     const copies = pieces.map((piece) => [piece, new Uint8Array(piece.end - piece.start)] as const);
     await this.#move(
       'saved',
@@ -45,7 +47,10 @@ export class Holdings {
 
   /** Does nothing unless they were saved. If it fails, so does all that the context does afterwards. */
   async restore(): Promise<void> {
-    const works = this.#copies.splice(0).map(([piece, copy]) => writeWork('restore', piece, copy));
+    const works = this.#copies
+      .splice(0)
+      .filter(([{ memory }]) => this.tenant.owner.resources.has(memory))
+      .map(([piece, copy]) => writeWork('restore', piece, copy));
     await this.#move('restored', works).catch((cause: unknown) => {
       const message = `This context's buffers were lost when ${this.device.name} was programmed. Close it, and create another\n${(cause as Error).message}`;
       this.tenant.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
@@ -55,22 +60,22 @@ export class Holdings {
   overwrite(byte: number): Promise<void> {
     const pattern = Uint8Array.of(byte);
     return this.tenant.service(
-      this.#buffers.map(({ updating }) => fillWork('overwrite', updating, pattern)),
+      this.#live.map(({ updating }) => fillWork('overwrite', updating, pattern)),
     );
   }
 
-  release(): void {
-    for (const memory of this.#buffers) memory.drop();
+  get #live(): Memory[] {
+    return this.#buffers.filter((memory) => this.tenant.owner.resources.has(memory));
   }
 
   async #move(event: 'saved' | 'restored', works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;
-    const start = performance.now();
+    const [start, moved] = [performance.now(), this.#live];
     await this.tenant.service(works);
     announce(this.tenant.owner, event, {
       device: this.device,
-      buffers: this.#buffers.length,
-      bytes: this.#buffers.reduce((sum, { size }) => sum + size, 0),
+      buffers: moved.length,
+      bytes: moved.reduce((sum, { size }) => sum + size, 0),
       milliseconds: performance.now() - start,
     });
   }

@@ -2,7 +2,15 @@
 import type { Signature } from '../kernel/signature.js';
 import type { Image } from '../program/container.js';
 import type { BoardDescription, BoardKernel } from './description.js';
-import { intelDescription } from './intel-binary.js';
+import { intelDescription, intelIdentity } from './intel-binary.js';
+
+/** The board that a binary was built for, if it says. */
+export function boardOf({ binary, target = '' }: Image): string | undefined {
+  return (
+    intelIdentity(binary).board ??
+    /^Simulated boards on .*? \| (.*) \(simulated\) on /.exec(target)?.[1]
+  );
+}
 
 /** The bytes that buffers can take. */
 export function memorySize({ memories }: BoardDescription): number {

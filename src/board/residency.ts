@@ -230,7 +230,7 @@ export class Residency {
       return false;
     } finally {
       await this.#move('restore');
-      for (const holdings of this.#holdings.splice(0)) holdings.release();
+      this.#holdings = [];
     }
   }
 

@@ -72,13 +72,18 @@ export class Tenant implements Gate {
     for (const queue of [...this.owner.busyQueues]) queue.advance(Infinity);
   }
 
-  /** Runs work past the closed gate. With its accesses, it would wait for the commands that are held. */
+  /**
+   * Runs work on one buffer each, past the closed gate. With its access, it would wait for the commands
+   * that are held, so it only keeps the buffer alive.
+   */
   async service(works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;
     const { owner } = this;
     const mode = { outOfOrder: false, profiling: false };
     const queue = (this.#service ??= Scheduler.create(owner, owner.devices[0], mode));
-    const commands = works.map((work) => queue.submit(Object.assign(work, { accesses: [] }), []));
+    const commands = works.map((work) =>
+      queue.submit(Object.assign(work, { uses: work.accesses[0]?.memory, accesses: [] }), []),
+    );
     await allEnded(commands.map((command) => new Completion(command)));
   }
 }

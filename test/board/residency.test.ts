@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { attachBoard, createContext, simulatedBoard } from 'clhost';
+import { attachBoard, createContext, inspectBinary, simulatedBoard } from 'clhost';
 import { describe, expect, test, vi } from 'vitest';
 import { basics } from '../support/contexts.js';
 import { useTestIcd } from '../support/test-icd/index.js';
@@ -208,6 +208,42 @@ describe('reprogramming', () => {
     expect([await valuesOf(x), events]).toEqual([[3], ['triple']]);
   });
 
+  test('gives the room of a buffer that is disposed of in the middle of it to the next', async () => {
+    const board = Object.assign(await scriptedBoard(), { hold: true });
+    const { context, upload, load, events } = await open(board.device);
+    const [x, large] = [await upload(1), await context.upload(new Uint8Array(9 << 20).fill(7))];
+    const add = await load('add');
+    await board.began;
+    large.dispose();
+    try {
+      context.allocate(Uint8Array, 9 << 20, { zero: false });
+    } finally {
+      board.release();
+    }
+    add(x, 1);
+    expect(await valuesOf(x)).toEqual([2]);
+    expect(events).toEqual([`saved ${(9 << 20) + 4}`, 'restored 4', 'add, lost']);
+  });
+
+  test('keeps sub-buffers, pinned buffers and the frames of a stream, on any queue', async () => {
+    const { context, load } = await open(await quickBoard({ preservesMemory: false }));
+    const [add, triple] = [await load('add'), await load('triple')];
+    const whole = await context.upload(new Int32Array(1 << 20).fill(3));
+    const part = whole.subBuffer(context.subBufferAlignment, 1);
+    whole.dispose();
+    const pinned = await context.allocatePinned(Int32Array, 1);
+    const [queue, after] = [context.createQueue({ outOfOrder: true }), context.createUserEvent()];
+    pinned.map((array) => array.fill(5));
+    add(pinned, 1, { queue, after });
+    triple(part, 1, { queue });
+    const frames = [];
+    const process = (frame) => (add(frame, 1), triple(frame, 0), frame);
+    for await (const [value] of context.stream([Int32Array.of(1), Int32Array.of(2)], process))
+      frames.push(value);
+    after.complete();
+    expect([frames, await valuesOf(part), await valuesOf(pinned)]).toEqual([[6, 9], [10], [6]]);
+  });
+
   test('lets a context close in the middle of it', async () => {
     const board = Object.assign(await scriptedBoard(), { hold: true });
     const [first, second] = [await open(board.device), await open(board.device)];
@@ -295,6 +331,15 @@ describe('a simulated board', () => {
       expect.stringMatching(/^Simulated/),
     ]);
     expect(JSON.stringify(board)).toContain('mine (simulated)');
+  });
+
+  test('is named by the binaries that are built for it', async () => {
+    const { context } = await open(await quickBoard({ name: 'mine' }));
+    const [binary] = await (await context.build(sourceOf('add'))).binaries();
+    expect([binary, binaries.add].map((bytes) => inspectBinary(bytes).board)).toEqual([
+      'mine',
+      undefined,
+    ]);
   });
 
   test('builds from source, and takes its programming time', async () => {
