@@ -168,6 +168,7 @@ export async function programDevices(
     .run('build', () => allEnded(parts.map(load)).finally(() => resource.drop()))
     .then((events) => events.filter((event) => event !== undefined));
   loadings.set(program, loading);
+  owner.loading = Promise.allSettled([owner.loading, loading]).then(() => undefined);
   loading.catch((error: unknown) => {
     if (demanded) program.dispose();
     else announce(owner, 'notify', (error as Error).message);

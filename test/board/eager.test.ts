@@ -112,6 +112,16 @@ describe('on an ordinary device', () => {
   });
 });
 
+test.each([
+  ['a board', () => quickBoard({ programmingTime: 50 })],
+  ['an ordinary device', () => getDevice()],
+])('`finish` waits for it on %s', async (_, device) => {
+  const { context, load, events } = await open(await device());
+  await load('add');
+  await context.finish();
+  expect(events).toEqual(['add']);
+});
+
 describe('with a driver that keeps a ledger', () => {
   const { run } = useTestIcd();
 
