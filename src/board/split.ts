@@ -14,6 +14,7 @@ import { unpack, type Image } from '../program/container.js';
 import type { Declared } from '../program/kernels.js';
 import { loadBytes, loadImage, type Loaded } from '../program/load.js';
 import type { NativeProgram } from '../program/native.js';
+import type { Program } from '../program/program.js';
 import { splitSources } from './programming.js';
 import type { Tenant } from './tenant.js';
 
@@ -129,11 +130,16 @@ export function planSplit(
   const planOf = (only?: string): Plan => ({
     forDevice: (device) => loadSplit(context[internal], device, only),
   });
+  const fetched = new Map<string, Program>();
   return {
     ...planOf(),
-    fetchKernel: async (name) =>
-      (await createProgram(context, 'loadKernel', { devices, structs }, () => planOf(name))).kernel(
-        name,
-      ),
+    async fetchKernel(name) {
+      const known = fetched.get(name);
+      if (known && !known.disposed) return known.kernel(name);
+      const options = { devices, structs };
+      const program = await createProgram(context, 'loadKernel', options, () => planOf(name));
+      for (const other of Object.keys(program.kernels)) fetched.set(other, program);
+      return program.kernel(name);
+    },
   };
 }

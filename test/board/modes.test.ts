@@ -171,6 +171,11 @@ describe('split-kernel', () => {
     expect([await valuesOf(x), programmings]).toEqual([[11], 3]);
   });
 
+  test('refuses to ask the driver about a kernel that it may not hold', async () => {
+    const { kernels } = await (await split(await getDevice(), files)).program();
+    expect(() => kernels.add.info()).toThrow(/it has split kernels/);
+  });
+
   test('keeps no image in memory, and notices a file that has changed or gone', async () => {
     const { upload, program, libraryRoot } = await split(await quickBoard(), files);
     const { add, triple } = (await program()).kernels;
@@ -199,6 +204,7 @@ describe('split-kernel', () => {
         await loaded.loadKernel(name)
       )({ global: 1 }, x, 1);
     expect([await valuesOf(x), events]).toEqual([[10], ['add', 'triple']]);
+    expect(await loaded.loadKernel('add')).toBe(await loaded.loadKernel('add'));
     await expect(loaded.loadKernel('bad')).rejects.toThrow(/kernel_bad.aocx: The binary is empty/);
     await expect(loaded.loadKernel('../absent')).rejects.toMatchObject({
       code: 'CL_INVALID_KERNEL_NAME',
