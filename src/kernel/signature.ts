@@ -59,7 +59,8 @@ export function factsOf(typeName: string): TypeFacts {
       size: lengths.match(/\d+/g)?.reduce((size, n) => size * Number(n), itemSize),
     };
   }
-  const other = /^(void$|image(?=\dd\w*_t$)|sampler(?=_t$)|queue(?=_t$))/.exec(typeName)?.[0];
+  if (/^image\dd(_array|_buffer|_msaa|_depth)*_t$/.test(typeName)) return { resolvedType: 'image' };
+  const other = /^(void$|sampler(?=_t$)|queue(?=_t$))/.exec(typeName)?.[0];
   return other ? { resolvedType: other } : {};
 }
 

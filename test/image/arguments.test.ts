@@ -29,6 +29,8 @@ const source = [
   }
   typedef image2d_t picture;
   typedef sampler_t manner;
+  typedef struct { int x, y; } image2d_size_t;
+  kernel void resize(global image2d_size_t *size, image2d_size_t to) { *size = to; }
   kernel void hidden(picture in) {}
   kernel void hidden_sampler(manner how) {}`,
 ];
@@ -129,6 +131,13 @@ test('a depth parameter takes depth images, and no other does', async ({ skip })
 });
 
 const one = { global: 1 };
+
+test('a struct is no image, whatever its name', async () => {
+  const size = context.allocate('int', 2);
+  kernels.resize(one, size, Int32Array.of(3, 4));
+  expect(await size.read()).toEqual(Int32Array.of(3, 4));
+});
+
 const disposed = () =>
   context.scope(() =>
     (
