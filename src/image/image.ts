@@ -104,6 +104,7 @@ export class DeviceImage<
 
   /** Reads into a new array, or into an array or a picture that is borrowed until that settles. */
   read(options?: RegionOptions): Completion<Fresh<Data>>;
+  read(into: undefined, options?: RegionOptions): Completion<Fresh<Data>>;
   read<Into extends Pixels<Data>>(into: Into, options?: PixelOptions): Completion<Into>;
   read(first?: unknown, second?: unknown): Completion<unknown> {
     const optionsOnly = second === undefined && isRecord(first) && !isPicture(first);

@@ -5,11 +5,14 @@ import { sharesArray, typeOfArray, type ElementType, type Scalar } from './eleme
 import { toHalfBits } from './half.js';
 import { bytesOf } from './host-array.js';
 
-type Field = Value | readonly Field[];
-
-/** The fields of a struct, by name. */
+/** The fields of a struct, by name: any object but a promise, a collection, a resource or a function. */
 export interface StructObject {
-  readonly [field: string]: Field;
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Only `any` admits interfaces and classes.
+  readonly [field: string]: any;
+  readonly then?: never;
+  readonly [Symbol.iterator]?: never;
+  readonly [Symbol.dispose]?: never;
+  readonly [Symbol.hasInstance]?: never;
 }
 
 /** A scalar, a vector as an array of its lanes, a struct's fields, or the bytes of a typed array. */
@@ -47,7 +50,7 @@ export function encodeBytes(value: unknown, size: number | undefined, subject: s
       ? " To pass an object, describe it with `struct`, and list that in the build's `structs`."
       : size
         ? ''
-        : ' Its type is unknown, so say it: `Int32Array.of(7)`.';
+        : " Its type is unknown, so say it: `Int32Array.of(7)`. Images and samplers need 'signatures'.";
     throw mismatch(subject, needs, value, advice);
   }
   const bytes = bytesOf(value, subject);

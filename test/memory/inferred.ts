@@ -40,6 +40,26 @@ typeOf(solid).is<DeviceImage<'3d', Uint16Array>>();
 typeOf(floats).is<DeviceImage<'2d', Float32Array>>();
 kernels.any?.({ global: flat.shape }, flat, layered, value);
 flat.write(await flat.readImageData());
+flat.write(await flat.read(undefined, { origin: [0, 0] }));
+
+interface Own {
+  id: bigint;
+  next: bigint;
+  label: string;
+}
+declare const own: Own;
+const inners = context.allocate(Inner, 1);
+inners.fill(own);
+kernels.any?.({ global: 1 }, own);
+// @ts-expect-error An `await` is missing.
+kernels.any?.({ global: 1 }, context.upload(Inner.encode(own)));
+// @ts-expect-error A class is no value.
+kernels.any?.({ global: 1 }, Float32Array);
+// @ts-expect-error Nor is a buffer.
+inners.fill(inners);
+// @ts-expect-error Nor is an array of strings.
+inners.fill(['1']);
+
 // @ts-expect-error Its pixels are bytes.
 flat.write(new Float32Array(4));
 // @ts-expect-error There is no such format.
