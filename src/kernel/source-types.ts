@@ -142,7 +142,10 @@ type NameIn<Head extends string> =
 type Taking<All extends string[], Macro> = [All[number] & (Macro | '#' | '(')] extends [never]
   ? All extends [] | ['void']
     ? TypedKernel<[]>
-    : Split<Replace<Join<All, ' '>, '* ', '*'>, ' , '> extends infer Declarations extends string[]
+    : Split<
+          Replace<Replace<Join<All, ' '>, ' , ', ','>, '* ', '*'>,
+          ','
+        > extends infer Declarations extends string[]
       ? string extends Declarations[number]
         ? Kernel
         : TypedKernel<Declarations>

@@ -8,6 +8,7 @@ import type { Completion } from '../queue/completion.js';
 import type { Argument } from './argument.js';
 import type { Kernel } from './kernel.js';
 import type { Range } from './range.js';
+import type { ImageKind } from './signature.js';
 import type { Join, Words } from './text-types.js';
 
 /** Kernels of which the compiler knows nothing. Their launches are checked as they run. */
@@ -27,11 +28,16 @@ export interface TypedKernel<Declarations extends readonly string[]> extends Omi
 /** A spread array, or a value that may be anything, is left to the checks at run time. */
 type IsVague<Given extends Argument[]> = number extends Given['length']
   ? true
-  : TypedArray extends Given[number]
+  : TypedArray extends WithoutAny<Given>
     ? true
-    : DeviceImage extends Given[number]
+    : DeviceImage<ImageKind, never> extends WithoutAny<Given>
       ? true
       : false;
+
+/** An `any` suits its own parameter, and is no reason to let the others go unchecked. */
+type WithoutAny<Given extends Argument[]> = {
+  [Index in keyof Given]: unknown extends Given[Index] ? never : Given[Index];
+}[number];
 
 type ArgumentsFor<Declarations extends readonly string[]> = {
   -readonly [Index in keyof Declarations]: ArgumentFor<Words<Declarations[Index]>>;

@@ -26,6 +26,9 @@ const mistakes = [
   ['count', 'kernels.saxpy(range, 2, floats)', /Expected 4 arguments, but got 3/],
   ['count, with none', 'kernels.saxpy(range)', /Expected 4 arguments, but got 1/],
   ['count, with typedefs', 'kernels.vague(range, 1, null, null, null, 1)', /Expected 5 arguments/],
+  ['count, beside an any', `kernels.saxpy(range, JSON.parse('2'), floats)`, /Expected 4 arguments, but got 3/],
+  ['buffer, beside an any', `kernels.saxpy(range, JSON.parse('2'), ints, floats)`, /not assignable/],
+  ['promise for a typedef', 'kernels.vague(range, floats.read(), null, null, null)', /not assignable/],
   ['buffer', 'kernels.saxpy(range, 2, ints, floats)', /Int32Array.*not assignable.*Float32Array/],
   ['buffer for an array', 'kernels.rest(range, 1, 1, [1, 2], group, floats)', /Uint8Array/],
   ['host array for a buffer', 'kernels.saxpy(range, 2, Float32Array.of(1), floats)', /not assignable/],
@@ -59,6 +62,8 @@ test('what the runtime accepts compiles', () => {
     kernels.vague(range, new DataView(new ArrayBuffer(4)), null, bytes, ints.as(Uint16Array));
     kernels.look(range, flat, how);
     kernels.look(range, flat as cl.DeviceImage, how);
+    kernels.look(range, context.createImage({} as cl.ImageOptions), how);
+    kernels.saxpy(range, JSON.parse('2'), floats, floats);
     kernels.hidden(range, group);
     const tuple = [2, floats, floats] as const;
     kernels.saxpy(range, ...tuple);`;
@@ -100,4 +105,16 @@ test('code that was written for untyped kernels still compiles', () => {
     fromFile.any!(range, 1);
     const kept: cl.Program = await context.scope(() => context.build(source));`;
   expect(errorsIn(built + released)).toEqual([]);
+});
+
+test('what only untyped kernels allow compiles once the program is annotated', () => {
+  const annotated = `
+    let plain: cl.Program = await context.build(source);
+    const { saxpy } = plain.kernels;
+    for (const name of Object.keys(plain.kernels)) plain.kernels[name]!(range);
+    plain.kernels.optional?.(range);
+    const generic = <Data extends cl.TypedArray>(x: cl.DeviceBuffer<Data>) => saxpy!(range, 2, x, x);
+    const forward = <All extends cl.Argument[]>(...all: All) => saxpy!(range, ...all);
+    plain = await context.build('kernel void other() {}');`;
+  expect(errorsIn(built + annotated)).toEqual([]);
 });

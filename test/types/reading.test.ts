@@ -15,6 +15,7 @@ const sources = [
   ['no kernel', 'int twice(int a) { return 2 * a; }', only({})],
   ['no parameters', 'kernel void f() {} kernel void g( void ) {}', only({ f: [], g: [] })],
   ['any spacing', '__kernel\tvoid\r\nf\n(__global float*x,int\ta){}', only({ f: ['__global float *x', 'int a'] })],
+  ['parameters without names', 'kernel void f(global int *, int) {}', only({ f: ['global int *', 'int'] })],
   ['void ahead of kernel', 'void kernel f(int a) {}', typed],
   ['a byte-order mark', `\uFEFF${f}`, typed],
   ['kernels in comments', `// kernel void g() {}\n/* kernel void h() {} */${f}// kernel`, typed],
