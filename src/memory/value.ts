@@ -1,7 +1,7 @@
 /** JavaScript values as OpenCL scalars, vectors and structs, with nothing truncated or wrapped. */
 import { types } from 'node:util';
 import { isRecord, mismatch, withArticle } from '../input.js';
-import { sharesArray, typeOfArray, type ElementType, type Scalar } from './element.js';
+import { sharesArray, structTypes, typeOfArray, type ElementType, type Scalar } from './element.js';
 import { toHalfBits } from './half.js';
 import { bytesOf } from './host-array.js';
 
@@ -58,11 +58,23 @@ export function encodeBytes(value: unknown, size: number | undefined, subject: s
   throw new RangeError(`${subject} needs ${needs}, but got ${bytes.length}. Count any padding.`);
 }
 
+/** Any bytes can stand for a described struct, but for those that another one has encoded. */
+function assertSameStruct(type: ElementType, value: unknown, subject: string): void {
+  const source = type.encode && structTypes.get(value as object);
+  if (!source || source.name === type.name) return;
+  throw new TypeError(
+    `${subject} needs ${type.name}, but got ${source.name}. Pass \`${type.name}.encode(...)\`.`,
+  );
+}
+
 /** A copy of one element's bytes. */
 export function encodeElement(type: ElementType, value: unknown, subject: string): Uint8Array {
   const { scalar, lanes, size } = type;
   if (type.encode && !ArrayBuffer.isView(value)) return type.encode(value, subject);
-  if (!scalar) return encodeBytes(value, size, subject);
+  if (!scalar) {
+    assertSameStruct(type, value, subject);
+    return encodeBytes(value, size, subject);
+  }
   const bytes = new Uint8Array(size);
   const array = withArticle(scalar.array.name);
   if (types.isTypedArray(value) && sharesArray(typeOfArray(value), type)) {
@@ -93,9 +105,12 @@ export function checkArray(
   retyping = ' `as` gives a buffer another type.',
 ): Uint8Array {
   const typed = types.isTypedArray(array);
-  const fits = type.scalar
-    ? typed && sharesArray(typeOfArray(array), type)
-    : ArrayBuffer.isView(array);
+  let fits;
+  if (type.scalar) fits = typed && sharesArray(typeOfArray(array), type);
+  else {
+    assertSameStruct(type, array, `${caller}: ${holder}`);
+    fits = ArrayBuffer.isView(array);
+  }
   if (fits) return bytesOf(array as ArrayBufferView, caller);
   const needs = withArticle(type.scalar?.array.name ?? 'typed array');
   const advice = type.encode ? ` Pass \`${type.name}.encode(objects)\`.` : typed ? retyping : '';

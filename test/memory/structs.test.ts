@@ -251,3 +251,16 @@ test.each([
 ])('refuses %s', (call, message) => {
   expect(call).toThrow(message);
 });
+
+test('what one struct has encoded is refused for another of the same size', async () => {
+  const [Count, Weight] = [struct('Count', { n: 'int' }), struct('Weight', { grams: 'float' })];
+  const source = `${Count.declaration} kernel void take(Count count) {}`;
+  const { take } = (await context.build(source, { structs: [Count] })).kernels;
+  const [counts, bytes] = [context.allocate(Count, 1), Weight.encode({ grams: 1 })];
+  const message = /needs Count, but got Weight/;
+  expect(() => counts.write(bytes)).toThrow(message);
+  expect(() => counts.fill(bytes)).toThrow(message);
+  expect(() => take({ global: 1 }, bytes)).toThrow(message);
+  counts.as(Weight).write(bytes);
+  expect(Count.decode(await counts.read())).toEqual([{ n: 0x3f80_0000 }]);
+});
