@@ -22,6 +22,13 @@ interface Use {
   command: Command;
 }
 
+/** The part that a failed command was to write. */
+interface Fault extends Span {
+  readonly failure: Failure;
+  /** The `serial` of the first read that it failed. Later commands are clear of it. */
+  readAt: number;
+}
+
 /** Past this many open uses, one command waits for them all and stands in for them. */
 const maxUses = 64;
 
@@ -31,8 +38,7 @@ const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'ove
 
 export class History {
   #uses: Use[] = [];
-  /** The part that a failed command was to write. */
-  #fault: (Span & { readonly failure: Failure }) | undefined;
+  #fault: Fault | undefined;
 
   /** Makes `command` wait for the earlier commands that it conflicts with. */
   record(access: Access, command: Command): void {
@@ -58,12 +64,13 @@ export class History {
 
   /**
    * The failure that spoils what `access` reads. Once the user knows of it, kernels may use the memory
-   * again, but the next read still fails.
+   * again, but the next read still fails. That is in call order, as readers settle in any order.
    */
-  failureFor(access: Access): Failure | undefined {
+  failureFor(access: Access, { serial }: Command): Failure | undefined {
     const fault = this.#fault;
     if (!fault || access.kind === 'overwrite' || !overlaps(fault, access)) return undefined;
-    if (access.kind === 'fetch') this.#fault = undefined;
+    if (serial > fault.readAt) return undefined;
+    if (access.kind === 'fetch') fault.readAt = serial;
     return access.kind === 'fetch' || !fault.failure.reported ? fault.failure : undefined;
   }
 
@@ -77,12 +84,10 @@ export class History {
     if (!writes(access) || access.start === access.end) return;
     const { failure } = command;
     const earlier = this.#fault && !covers(access, this.#fault) ? this.#fault : undefined;
-    this.#fault = failure
-      ? {
-          start: Math.min(access.start, earlier?.start ?? Infinity),
-          end: Math.max(access.end, earlier?.end ?? 0),
-          failure,
-        }
-      : earlier;
+    this.#fault = earlier;
+    if (!failure) return;
+    const { start, end } = earlier?.readAt === Infinity ? earlier : access;
+    const span = { start: Math.min(access.start, start), end: Math.max(access.end, end) };
+    this.#fault = { ...span, failure, readAt: Infinity };
   }
 }

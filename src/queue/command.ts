@@ -55,9 +55,12 @@ export interface Profile {
 
 export const none: readonly never[] = [];
 const settledWork: Work = { name: '', accesses: none };
+let commands = 0;
 
 /** One piece of work on its way through a queue: what it waits for, and how it ended. */
 export class Command<Result = unknown> {
+  /** Its place among this thread's calls. */
+  readonly serial = ++commands;
   settled = false;
   failure: Failure | undefined;
   result: Result | undefined;
@@ -128,7 +131,7 @@ export class Command<Result = unknown> {
   findFailure(): Failure | undefined {
     this.inheritFailure();
     for (const access of this.work.accesses)
-      this.failure ??= access.memory.history.failureFor(access);
+      this.failure ??= access.memory.history.failureFor(access, this);
     return this.failure;
   }
 

@@ -92,6 +92,20 @@ test('the queue or context that lost work reports it, wherever the failure began
   }
 });
 
+test('a read that overtakes earlier readers does not hide a failure from them', async () => {
+  const [y, copy, queue] = [one(), one(), context.createQueue()];
+  const [lost, slow] = [context.createUserEvent(), context.createUserEvent()];
+  y.fill(1, { after: lost });
+  y.copyTo(copy, { queue, after: slow });
+  const [earlier, later] = [y.read({ queue }), y.read()];
+  lost.fail(new Error('lost'));
+  await expect.poll(() => later.status).toBe('failed');
+  slow.complete();
+  await expect.poll(() => earlier.status).toBe('failed');
+  await expect(copy.read()).rejects.toThrow('lost');
+  expect([...(await y.read())]).toEqual([0]);
+});
+
 describe('close', () => {
   test('fails open events, and rejects for the work that was lost', async () => {
     const own = await createContext();
