@@ -11,7 +11,7 @@ export type Measure = (
   suffix: string,
 ) => Promise<ReadonlyMap<string, readonly number[]> | undefined>;
 
-const candidates = [...builtInTypes.keys(), 'sampler_t'];
+const candidates = [...builtInTypes.keys(), 'sampler_t', 'queue_t'];
 
 /** The types that a compiler knows only with an extension. */
 const guards: Readonly<Record<string, string>> = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
@@ -33,7 +33,14 @@ function prelude(): string {
     return `#ifdef ${guard}\n#pragma OPENCL EXTENSION ${guard} : enable\n${all}\n#else\n${bare}\n#endif`;
   });
   const sum = scalars.map(({ name }) => `CLHOST_${name}(T)`).join(' ');
-  return `${groups.join('\n')}\n#define CLHOST_CODE(T) (1 ${sum} ${term('sampler_t')})\n`;
+  // From OpenCL C 2.0, a compiler has `queue_t` where it has blocks, which are what kernels enqueue.
+  return `${groups.join('\n')}
+#if defined __BLOCKS__ && __OPENCL_C_VERSION__ >= 200
+#define CLHOST_queue(T) ${term('queue_t')}
+#else
+#define CLHOST_queue(T)
+#endif
+#define CLHOST_CODE(T) (1 ${sum} ${term('sampler_t')} CLHOST_queue(T))\n`;
 }
 
 /** The size goes in two digits of base 256, which keeps the group small for most types. */
