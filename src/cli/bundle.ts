@@ -1,5 +1,5 @@
 /** `clhost build --bundle`. */
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import {
@@ -56,6 +56,9 @@ export async function writeBundle(
   contexts: readonly Context[],
   flags: BundleFlags,
 ): Promise<readonly BundleImage[]> {
+  // In `--bundle a.cl b.cl`, the bundle's own name was forgotten.
+  if (/^$|\.(cl|h|spv|bc|ptx|aocx)$/i.test(path))
+    throw new Error(`--bundle takes the file to write, such as kernels.bundle, and not '${path}'.`);
   const { linkFlags, constant: constants = {}, require: extensions } = flags;
   const options = { ...buildOptionsOf(flags), linkFlags, constants, requires: { extensions } };
   const inputs: BundleInput[] = [];
@@ -68,7 +71,11 @@ export async function writeBundle(
   }
   await mkdir(dirname(path), { recursive: true });
   const draft = `${path}.${process.pid}.draft`;
-  await writeFile(draft, bytes);
-  await rename(draft, path);
+  try {
+    await writeFile(draft, bytes);
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
   return images;
 }

@@ -5,6 +5,7 @@ import {
   cpSync,
   existsSync,
   mkdirSync,
+  readdirSync,
   readFileSync,
   rmSync,
   symlinkSync,
@@ -119,4 +120,16 @@ test.each([
     (await (await registerBundle('k.bundle')).kernel(context, 'f'))({ global: 1 }, out);
     console.log((await out.read())[0]);`;
   expect(await evaluate(script)).toBe(1);
+});
+
+test.each([
+  ['a.cl', /takes the file to write/],
+  ['folder', /EISDIR|EPERM/],
+])('--bundle %s fails, and leaves the files as they were', async (output, message) => {
+  const cwd = folderWith({ 'a.cl': giving(1), 'folder/b.cl': giving(2) });
+  const args = ['build', '--no-native', '--bundle', output, 'folder/b.cl'];
+  const { code, stderr } = await cli(args, { cwd });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
+  expect(readdirSync(cwd).sort()).toEqual(['a.cl', 'folder']);
+  expect(readFileSync(join(cwd, 'a.cl'), 'utf8')).toBe(giving(1));
 });
