@@ -59,7 +59,9 @@ export function registerDeviceLibrary(library: DeviceLibrary): Registration {
   };
   registered.set(name, copy);
   registrations++;
-  const unregister = (): void => void (registered.get(name) === copy && registered.delete(name));
+  const unregister = (): void => {
+    if (registered.get(name) === copy) registered.delete(name);
+  };
   return { unregister, [Symbol.dispose]: unregister };
 }
 

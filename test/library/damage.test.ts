@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openLibrary } from 'clhost';
+import { getDevice, openLibrary, partitionDevice } from 'clhost';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { runScript } from '../support/child.js';
@@ -151,4 +151,13 @@ test('pruning spares an entry that it cannot read', async () => {
     [{ state: 'unreadable' }],
     [],
   ]);
+});
+
+test('the command for a miss on a sub-device names its parent', async ({ skip }) => {
+  const device = await getDevice();
+  skip(device.type !== 'cpu', 'it takes a device that can be divided');
+  const devices = await partitionDevice(device, { byCounts: [1] });
+  const file = join(folderWith({ 'a.cl': source }), 'a.cl');
+  const settings = { devices, libraryRoot: folderWith(), compilerMode: 'offline-use-library' };
+  await expect(buildAndRun(settings, file)).rejects.toThrow(`--device ${device.id} --library`);
 });
