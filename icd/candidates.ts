@@ -35,7 +35,13 @@ function isCalled({ name, library, source }: Omit<Entry, 'parameters'>, word: st
 
 function entryFor(found: Vendor | Skipped, settings: DriverSettings): Entry {
   const named = { ...found, name: driverName(found.library ?? found.source) };
-  if ('reason' in named) return { ...named, fix: `Repair or remove ${found.source}.` };
+  if ('reason' in named) {
+    const isVariable = found.source === process.env.OCL_ICD_VENDORS;
+    const fix = isVariable
+      ? 'Correct or unset OCL_ICD_VENDORS.'
+      : `Repair or remove ${found.source}.`;
+    return { ...named, fix };
+  }
   const parameters = Object.entries(settings.parameters)
     .filter(([word]) => isCalled(named, word))
     .flatMap(([, variables]) => Object.entries(variables));
@@ -65,7 +71,7 @@ async function findUnregistered(
   others: readonly Entry[],
   locate: Locate,
 ): Promise<Vendor[]> {
-  const neighbour = others.find(({ name }) => name === beside)?.library;
+  const neighbour = others.find(({ name, library }) => library && name === beside)?.library;
   const [file] = neighbour ? await locate(neighbour) : [];
   for (const name of libraries) {
     const library = file ? join(dirname(file), name) : name;
@@ -105,11 +111,13 @@ export async function takeRoster(settings: DriverSettings, thorough = false): Pr
   // OCL_ICD_VENDORS is how users hide drivers, from any program.
   const isImplied = ({ emulator }: KnownDriver): boolean =>
     !emulator && !process.env.OCL_ICD_VENDORS;
+  const isRegistered = (known: KnownDriver): boolean =>
+    registered.some(({ name, library }) => library && name === known.name);
   const locate = createLocator();
   const unregistered = (sought: (known: KnownDriver) => boolean): Promise<Entry[]> =>
     entriesOf(
       ...knownDrivers
-        .filter((known) => sought(known) && !registered.some(({ name }) => name === known.name))
+        .filter((known) => sought(known) && !isRegistered(known))
         .map((known) => findUnregistered(known, registered, locate)),
     );
   const usual = [...registered, ...(await unregistered(isImplied))];

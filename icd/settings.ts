@@ -35,9 +35,11 @@ function variable<Value>(
 const paths = (text: string): string[] =>
   text.split(delimiter).flatMap((path) => path.trim() || []);
 
-/** Spaces separate names, but belong to a path. */
+/** A space belongs to a path, unless it follows a driver's file or another path starts after it. */
+const gaps = /,|(?<=\.(?:so[.\d]*|dylib|dll|icd))\s|\s(?=\.{0,2}\/|[a-z]:\\)/gi;
+
 const words = (text: string): string[] =>
-  paths(text.replaceAll(',', delimiter)).flatMap((word) =>
+  paths(text.replace(gaps, delimiter)).flatMap((word) =>
     /[\\/]/.test(word) ? word : word.split(/\s+/),
   );
 

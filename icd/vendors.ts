@@ -26,14 +26,16 @@ const maxIcdFileSize = 64 * 1024;
 export const libraryName = /\.(so[.\d]*|dylib|dll)$/i;
 
 async function fromIcdFile(source: string): Promise<Vendor | Skipped> {
+  const noText = { source, reason: 'It is not a short text file that names a library.' };
   try {
     const stats = await stat(source);
-    if (!stats.isFile() || stats.size > maxIcdFileSize) {
-      return { source, reason: 'It is not a short text file that names a library.' };
-    }
-    // Trimming takes a byte-order mark too.
-    const [line] = (await readFile(source, 'utf8')).trim().split(/[\r\n]/);
-    const library = line?.trim();
+    if (!stats.isFile() || stats.size > maxIcdFileSize) return noText;
+    const bytes = await readFile(source);
+    // Windows PowerShell's `>` writes UTF-16. Trimming takes a byte-order mark too.
+    const text = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+    const [line = ''] = text.trim().split(/[\r\n\0]/);
+    const library = line.trim();
+    if (/\p{Cc}/u.test(library)) return noText;
     return library
       ? { source, library }
       : { source, reason: 'It is empty; it must name a library.' };

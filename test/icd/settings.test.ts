@@ -11,15 +11,16 @@ const seed = 7;
 afterEach(() => vi.unstubAllEnvs());
 
 test('CLHOST_DRIVERS gives back its names and paths, however they are separated', () => {
-  const word = fc.oneof(fc.stringMatching(/^[\w.-]+$/), fc.stringMatching(/^\/[\wé /]*\w$/));
+  const word = fc.oneof(fc.stringMatching(/^[\w.-]+$/), fc.stringMatching(/^(\/[\wé ]*\w)+$/));
   const separator = fc.constantFrom(',', ' , ', ',,', delimiter, ',\r\n');
   const property = fc.property(fc.array(fc.tuple(word, separator), { minLength: 1 }), (pairs) => {
     vi.stubEnv('CLHOST_DRIVERS', pairs.flat().join(''));
     expect(readDriverSettings({}).drivers).toEqual(pairs.map(([word]) => word));
   });
   fc.assert(property, { seed });
-  vi.stubEnv('CLHOST_DRIVERS', 'nvidia pocl');
-  expect(readDriverSettings({}).drivers).toEqual(['nvidia', 'pocl']);
+  const spaced = ['nvidia', 'POCL', '/my app/liba.so.1', 'amd', './b c.icd', 'intel'];
+  vi.stubEnv('CLHOST_DRIVERS', spaced.join('  '));
+  expect(readDriverSettings({}).drivers).toEqual(spaced);
 });
 
 test('after any series of parameters, the environment has the last and can be had without them', () => {

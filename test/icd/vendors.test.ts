@@ -27,6 +27,8 @@ describe('an .icd file', () => {
     ['no last newline', 'libone.so', 'libone.so'],
     ['CRLF', 'libone.so\r\n', 'libone.so'],
     ['a byte-order mark', '\uFEFFlibone.so\n', 'libone.so'],
+    ['UTF-16', Buffer.from('\uFEFFlibone.so\r\n', 'utf16le'), 'libone.so'],
+    ['a null at its end', 'libone.so\0', 'libone.so'],
     ['blank space and a second line', '\n libone.so \t\r\nlibtwo.so\n', 'libone.so'],
     ['accents and spaces', '/opt/pilote été/lib one.so\n', '/opt/pilote été/lib one.so'],
   ])('with %s names its library', async (_name, text, library) => {
@@ -34,11 +36,12 @@ describe('an .icd file', () => {
     expect(await find(folder)).toEqual([{ source: join(folder, 'é a.icd'), library }]);
   });
 
-  test('that is empty, huge or a folder is skipped with the reason, and the rest are read', async () => {
+  test('that is empty, huge, binary or a folder is skipped with the reason, and the rest are read', async () => {
     const folder = folderOf({
       'a.icd': '',
       'b.icd': '\uFEFF\r\n',
       'c.icd': 'x'.repeat(1 << 20),
+      'd.icd': '\x7fELF\x02\x01\x01\0\0',
       'z.icd': 'libone.so',
     });
     mkdirSync(join(folder, 'x.icd'));
@@ -47,6 +50,7 @@ describe('an .icd file', () => {
       entry('a.icd', { reason: expect.stringContaining('empty') }),
       entry('b.icd', { reason: expect.stringContaining('empty') }),
       entry('c.icd', { reason: expect.stringContaining('not a short text file') }),
+      entry('d.icd', { reason: expect.stringContaining('not a short text file') }),
       entry('x.icd', { reason: expect.stringContaining('not a short text file') }),
       entry('z.icd', { library: 'libone.so' }),
     ]);
