@@ -3,6 +3,7 @@ import { loaderCandidate, takeRoster, usesLoader, type Entry } from './candidate
 import { clashOf } from './copies.js';
 import { driverSettings, optionsFor } from './discovery.js';
 import { noHardware } from './fault.js';
+import { knownAs } from './known.js';
 import { realFileOf } from './locate.js';
 import { fatalFault, probe, type Findings } from './probe.js';
 import type { DriverSettings } from './settings.js';
@@ -85,12 +86,10 @@ export async function examineDrivers(): Promise<Examined[]> {
     const clash = driver.status === 'started' && (await clashOf(driver, earlier));
     if (clash) vendors[index] = { ...driver, status: 'skipped', platforms: [], faults: [clash] };
   }
-  const rest = unwanted.map((entry) =>
-    untried(
-      entry,
-      'unused',
-      `It is not selected. To load it, name ${entry.name} in CLHOST_DRIVERS.`,
-    ),
-  );
+  const rest = unwanted.map((entry) => {
+    const hidden = !settings.drivers && !knownAs(entry.name)?.emulator;
+    const why = hidden ? 'OCL_ICD_VENDORS hides it' : 'It is not selected';
+    return untried(entry, 'unused', `${why}. To load it, name ${entry.name} in CLHOST_DRIVERS.`);
+  });
   return [...vendors, ...rest, await examineLoader(settings, vendors)];
 }

@@ -22,7 +22,7 @@ export class DriverError extends Error {
 }
 
 export function reinstall(name: string): string {
-  return `Update or reinstall ${productOf(name)}, or leave it out with CLHOST_DRIVERS.`;
+  return `Update or reinstall ${productOf(name)}, or name only the others in CLHOST_DRIVERS.`;
 }
 
 export const noHardware =

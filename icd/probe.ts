@@ -19,7 +19,7 @@ type Served = Record<'probe', (candidate: Candidate) => Promise<Findings>>;
 const fromOutside: readonly unknown[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'];
 
 export function fatalFault(
-  { name, source, library }: Candidate,
+  { name, source, library, loader }: Candidate,
   cause: string,
   timeout: number,
 ): Fault {
@@ -28,7 +28,11 @@ export function fatalFault(
     ? `It hangs as it starts: no answer in ${timeout / 1000} s.`
     : `It crashes as it starts (${cause}).`;
   const patience = hangs ? ' If it is only slow, raise CLHOST_PROBE_TIMEOUT.' : '';
-  const fix = `${reinstall(name)} Until then, CLHOST_PROBE_DRIVERS=1 keeps it out of applications.`;
+  const repair =
+    loader === 'system'
+      ? 'Repair or remove the faulty drivers, since it starts every registered one.'
+      : reinstall(name);
+  const fix = `${repair} Until then, CLHOST_PROBE_DRIVERS=1 keeps it out of applications.`;
   return { source, library, reason, fix: fix + patience };
 }
 

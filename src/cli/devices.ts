@@ -50,5 +50,9 @@ export function devicesCommand(): Command {
       new Option('--loader <route>', 'search one route only').choices(['system', 'direct']),
     )
     .option('--json', 'print everything that is known, as JSON')
+    .addHelpText(
+      'after',
+      '\nIt loads drivers as an application does. If it crashes or hangs, run clhost doctor.',
+    )
     .action(listDevices);
 }

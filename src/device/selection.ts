@@ -122,15 +122,23 @@ function list(devices: readonly Device[]): string {
   return devices.map(({ id, name, type }) => `${id} (${type}, ${name})`).join('; ');
 }
 
-export const installAdvice =
-  "Install your GPU's driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)";
+/** What to do where there is no device at all. A driver may be installed, and only left out. */
+export function adviceForNoDevice(): string {
+  if (driverSettings().drivers)
+    return "Repair the selected drivers, or select others with CLHOST_DRIVERS or the option 'drivers'";
+  const install =
+    "Install your GPU's driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)";
+  return process.env.OCL_ICD_VENDORS
+    ? `${install}. If you have one, unset OCL_ICD_VENDORS, which hides it`
+    : install;
+}
 
 /** The short form of `clhost doctor`. */
 function notFound(wanted: string, { platforms, devices, faults }: Inventory): OpenCLError {
   const selected = driverSettings().drivers;
   const empty = platforms.filter((platform) => !devices.some((one) => one.platform === platform));
   const lines = [
-    devices.length ? `Choose from: ${list(devices)}` : installAdvice,
+    devices.length ? `Choose from: ${list(devices)}` : adviceForNoDevice(),
     ...(selected ? [`Only these drivers are selected: ${selected.join(', ') || 'none'}.`] : []),
     ...faults.flatMap(({ source, library, reason, fix }) => [
       `Skipped ${library ?? source}: ${reason}`,

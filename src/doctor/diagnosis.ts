@@ -19,9 +19,9 @@ export interface DeviceDiagnosis {
   readonly status: 'works' | 'no-compiler' | 'unavailable' | 'failed';
 }
 
-/** What became of a driver. */
+/** What became of a driver, or of a server. */
 export interface DriverDiagnosis {
-  /** As `CLHOST_DRIVERS` takes it. */
+  /** As `CLHOST_DRIVERS` takes it, or as `CLHOST_SERVERS` has it. */
   readonly name: string;
   /** The variable, file or registry key that names it. */
   readonly source: string;

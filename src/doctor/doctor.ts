@@ -8,18 +8,21 @@ import {
   maxTimeout,
   reasonOf,
   reinstall,
+  type DriverSettings,
   type Examined,
 } from '../../icd/internal.js';
 import { labelOf } from '../device/address.js';
-import { installAdvice, platformIds } from '../device/selection.js';
+import { adviceForNoDevice, platformIds } from '../device/selection.js';
 import { openLibrary } from '../library/library.js';
-import { readSettings, type Settings } from '../settings.js';
+import { readSettings, variable, type Settings } from '../settings.js';
 import type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './diagnosis.js';
 import type { DoctorTasks } from './doctor-process.js';
 
-const ownVariable = /^(CLHOST|CL_CONTEXT|AOCL)_/;
+/** Not the rest of Intel's variables, without which its runtime has other devices or none. */
+const ownVariable =
+  /^(CLHOST|CL_CONTEXT_(COMPILER_MODE|COMPILE_COMMAND|PROGRAM_EXE_LIBRARY_ROOT))_/;
 const driverVariable =
-  /^((OCL_ICD|POCL|OCLGRIND|RUSTICL)_|OPENCL_(LAYERS|VENDOR_PATH)$|LD_(PRELOAD|LIBRARY_PATH)$|\w+_VISIBLE_DEVICES$|NVIDIA_DRIVER_CAPABILITIES$)/;
+  /^((OCL_ICD|CL_CONTEXT|CL_CONFIG|AOCL|POCL|OCLGRIND|RUSTICL)_|OPENCL_(LAYERS|VENDOR_PATH)$|LD_(PRELOAD|LIBRARY_PATH)$|\w+_VISIBLE_DEVICES$|NVIDIA_DRIVER_CAPABILITIES$)/;
 
 /** A first build loads a compiler, which takes longer than a start. */
 const timeoutsPerTask = 4;
@@ -42,15 +45,36 @@ async function inChild<Name extends keyof DoctorTasks>(
   throw new Error(`${death}\n${outcome.log}`.trim());
 }
 
+const serversSource = 'CLHOST_SERVERS';
+const optionsForChild = (): DriverSettings => ({ ...driverSettings(), startupDelay: 0 });
+/** The client of each server is a process too. */
+const withServers = (servers?: string): NodeJS.ProcessEnv => ({
+  CLHOST_SERVERS: servers,
+  CLHOST_NO_CHILD: undefined,
+});
+
+async function examineServer(name: string): Promise<Examined> {
+  const server = { name, source: serversSource };
+  try {
+    const platforms = await inChild('listServer', optionsForChild(), withServers(name));
+    return { ...server, status: 'started', platforms, faults: [] };
+  } catch (error) {
+    const fix = 'Correct CLHOST_SERVERS, or start the server.';
+    const faults = [{ ...server, reason: reasonOf(error), fix }];
+    return { ...server, status: 'skipped', platforms: [], faults };
+  }
+}
+
 /** One at a time, since devices may share hardware. `ids` are those of the driver's platforms. */
 async function tryDevices(
-  { name: driver, platforms, options = {} }: Examined,
+  { name: driver, source, platforms, options = {} }: Examined,
   ids: readonly string[],
   problems: Problem[],
 ): Promise<DeviceDiagnosis[]> {
   // The user's compile mode or compiler is not what is on trial.
   const own = Object.keys(process.env).filter((name) => ownVariable.test(name));
   const env = Object.fromEntries(own.map((name) => [name, undefined]));
+  const remote = source === serversSource;
   const labels: string[] = [];
   const diagnoses: DeviceDiagnosis[] = [];
   for (const [at, platform] of platforms.entries()) {
@@ -62,12 +86,18 @@ async function tryDevices(
       labels.push(label);
       const fail = (error: unknown): 'failed' => {
         const reason = `A small kernel fails on it. ${reasonOf(error)}`;
-        problems.push({ subject: `${id} (${name})`, reason, fix: reinstall(driver) });
+        const fix = remote ? `Run clhost doctor on the server ${driver}.` : reinstall(driver);
+        problems.push({ subject: `${id} (${name})`, reason, fix });
         return 'failed';
       };
-      const status = available
-        ? await inChild('tryDevice', { options, label, rank }, env).catch(fail)
-        : 'unavailable';
+      const attempt = (): Promise<DeviceDiagnosis['status']> =>
+        remote
+          ? inChild('tryRemoteDevice', [optionsForChild(), index], {
+              ...env,
+              ...withServers(driver),
+            })
+          : inChild('tryDevice', { options, label, rank }, env);
+      const status = available ? await attempt().catch(fail) : 'unavailable';
       diagnoses.push({ id, name, type, platform: platform.info.name, driverVersion, status });
     }
   }
@@ -94,23 +124,23 @@ async function diagnoseDrivers(
 
 function explainNoDefault(error: unknown): [reason: string, fix: string] {
   const [first = ''] = reasonOf(error).split('\n');
-  if (first.includes(installAdvice)) return ['There is none.', `${installAdvice}.`];
+  const advice = adviceForNoDevice();
+  if (first.includes(advice)) return ['There is none.', `${advice}.`];
   if (!(error instanceof OpenCLError))
     return [
       `Starting all drivers in one process fails. ${first}`,
       'Select fewer with CLHOST_DRIVERS.',
     ];
-  return /server/i.test(first)
-    ? [first, 'Correct CLHOST_SERVERS, or start the server.']
-    : [first, 'Set CLHOST_DEVICE to the id of a device that is available.'];
+  return /OpenCL device|fits several/.test(first)
+    ? [first, 'Set CLHOST_DEVICE to the id of a device that is available.']
+    : [first, 'Correct or unset the variable that asks for it.'];
 }
 
 /** `probe` keeps out the drivers that are known to be fatal by now. */
 async function findDefaultDevice(probe: boolean, problems: Problem[]): Promise<string | null> {
   try {
-    // The client of each server is a process too.
-    const env = { CLHOST_SERVERS: process.env.CLHOST_SERVERS, CLHOST_NO_CHILD: undefined };
-    return await inChild('chooseDevice', { ...driverSettings(), startupDelay: 0, probe }, env);
+    const env = withServers(process.env.CLHOST_SERVERS);
+    return await inChild('chooseDevice', { ...optionsForChild(), probe }, env);
   } catch (error) {
     const [reason, fix] = explainNoDefault(error);
     problems.push({ subject: 'The default device', reason, fix });
@@ -118,14 +148,16 @@ async function findDefaultDevice(probe: boolean, problems: Problem[]): Promise<s
   }
 }
 
-function contextSettings(problems: Problem[]): Settings | undefined {
+function settingsBy<Values>(read: () => Values, problems: Problem[]): Values | undefined {
   try {
-    return readSettings({}, { hasCompiler: true, intelBoard: false });
+    return read();
   } catch (error) {
     problems.push({ subject: 'A setting', reason: reasonOf(error), fix: 'Correct or unset it.' });
     return undefined;
   }
 }
+
+const contextSettings = (): Settings => readSettings({}, { hasCompiler: true, intelBoard: false });
 
 async function describeLibrary(root: string, problems: Problem[]): Promise<Diagnosis['library']> {
   const complain = (error: unknown): null => {
@@ -144,25 +176,39 @@ async function describeLibrary(root: string, problems: Problem[]): Promise<Diagn
   }
 }
 
-export async function examine(): Promise<Diagnosis> {
+type Trial = Pick<Diagnosis, 'healthy' | 'drivers' | 'defaultDevice'>;
+
+async function tryDrivers({ probe }: DriverSettings, problems: Problem[]): Promise<Trial> {
   const { examineDrivers, isFatal } = await loadExamination();
-  const ofDrivers = driverSettings();
-  const problems: Problem[] = [];
-  const examined = await examineDrivers();
-  const fatal = examined.some(isFatal);
-  const drivers = await diagnoseDrivers(examined, problems);
-  const defaultDevice = await findDefaultDevice(ofDrivers.probe || fatal, problems);
-  const settings = contextSettings(problems);
-  const root = settings?.libraryRoot;
+  const names = new Set(variable(serversSource)?.match(/[^\s,]+/g));
+  const [local, servers] = await Promise.all([
+    examineDrivers(),
+    Promise.all([...names].map(examineServer)),
+  ]);
+  const fatal = local.some(isFatal);
+  const drivers = await diagnoseDrivers([...servers, ...local], problems);
+  // An application gets no device while one of its servers is away.
+  const away = servers.some(({ status }) => status !== 'started');
+  const defaultDevice = away ? null : await findDefaultDevice(probe || fatal, problems);
   const chosen = drivers.flatMap(({ devices }) => devices).find(({ id }) => id === defaultDevice);
+  const healthy = !!defaultDevice && chosen?.status !== 'failed' && (probe || !fatal);
+  return { healthy, drivers, defaultDevice };
+}
+
+export async function examine(): Promise<Diagnosis> {
+  const problems: Problem[] = [];
+  const ofDrivers = settingsBy(driverSettings, problems);
+  const trial = ofDrivers
+    ? await tryDrivers(ofDrivers, problems)
+    : { healthy: false, drivers: [], defaultDevice: null };
+  const settings = settingsBy(contextSettings, problems);
+  const root = settings?.libraryRoot;
   const variables = Object.entries(process.env as Record<string, string>)
     .filter(([name]) => ownVariable.test(name) || driverVariable.test(name))
     .sort();
   return {
-    healthy:
-      !!defaultDevice && chosen?.status !== 'failed' && !!settings && (ofDrivers.probe || !fatal),
-    drivers,
-    defaultDevice,
+    ...trial,
+    healthy: trial.healthy && !!settings,
     library: root ? await describeLibrary(root, problems) : null,
     settings: { ...ofDrivers, ...settings },
     variables: Object.fromEntries(variables),

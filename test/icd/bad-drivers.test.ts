@@ -41,7 +41,7 @@ test('drivers that return errors or nonsense are skipped with their reasons, eve
     CLHOST_DRIVERS: [...Object.keys(refusing), 'pocl'].join(),
   });
   expect(direct).toEqual({ result: 42, ids: ['pocl:0'], skipped: matching(refusing) });
-  // The system's loader asks for the devices itself, and dies of these two.
+  // The system's loader asks for the devices itself, and may die of these two.
   for (const name of ['huge-count', 'null-device'])
     rmSync(join(machine.folder, `vendors/${name}.icd`));
   expect(await machine.run(survey)).toMatchObject({ result: 42, ids: ['pocl:0'] });
@@ -56,6 +56,18 @@ test('doctor gives those drivers their reasons, and finds that PoCL works', asyn
   const diagnosis = await machineWith(named(reasons)).diagnose();
   expect(problemsOf(diagnosis, 'reason')).toEqual(matching(reasons));
   expect(diagnosis).toMatchObject({ code: 0, healthy: true, defaultDevice: 'pocl:0' });
+});
+
+test("where the system's loader crashes, doctor blames the registered drivers", async () => {
+  const machine = machineWith({ a: 'crash-on-load' });
+  const { code, problems } = await machine.diagnose({ CLHOST_DRIVERS: 'system' });
+  expect([code, problems[0]]).toMatchObject([
+    1,
+    {
+      subject: expect.stringMatching(/^system/),
+      fix: expect.stringMatching(/faulty drivers.*CLHOST_PROBE_DRIVERS=1/),
+    },
+  ]);
 });
 
 test('a library that cannot be loaded gets the cause, and a fix that names what to install', async () => {
@@ -90,7 +102,9 @@ test('a library that cannot be loaded gets the cause, and a fix that names what 
     machine.compile('picky', 'none', { flags: [at('use.c'), ...linking('base')] }),
   );
 
-  const diagnosis = await machine.diagnose({ LD_PRELOAD: at('old/libbase.so') });
+  const CLHOST_DRIVERS = 'gone,foreign,needy,picky';
+  const diagnosis = await machine.diagnose({ LD_PRELOAD: at('old/libbase.so'), CLHOST_DRIVERS });
+  expect(diagnosis.problems.pop().subject).toBe('The default device');
   expect(problemsOf(diagnosis, 'reason')).toEqual(
     matching({
       'intel-gpu': /^It is missing/,

@@ -48,7 +48,7 @@ describe('selecting drivers', () => {
       { CLHOST_DRIVERS: 'intel-gpu' },
     );
     expect(message).toMatch(
-      /Found no OpenCL device.*selected: intel-gpu.*There are: system, pocl.*apt install intel-opencl-icd.*clhost doctor/s,
+      /Found no OpenCL device. Repair the selected.*selected: intel-gpu.*There are: system, pocl.*apt install intel-opencl-icd.*clhost doctor/s,
     );
   });
 
@@ -93,6 +93,8 @@ describe('where drivers come from', () => {
     expect(await machine.run(deviceIds, { ...env, OCL_ICD_VENDORS: undefined })).toContain(
       'standin:0',
     );
+    // A file that names no library registers nothing.
+    machine.register('nvidia', '');
     expect(await machine.run(deviceIds, env)).toEqual(['pocl:0']);
     expect(await machine.run(deviceIds, { ...env, CLHOST_DRIVERS: 'nvidia' })).toEqual([
       'standin:0',
