@@ -206,7 +206,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
 
   /** An image, all zero. The dimensions that are given decide its kind. */
   createImage<const Options extends ImageOptions>(
-    options: Options,
+    options: keyof Options extends keyof ImageOptions ? Options : ImageOptions,
   ): DeviceImage<KindOf<Options>, PixelsOf<FormatOf<Options>>> {
     return createImage(this, options) as never;
   }
