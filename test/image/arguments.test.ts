@@ -132,6 +132,13 @@ test('a depth parameter takes depth images, and no other does', async ({ skip })
 
 const one = { global: 1 };
 
+test('bytes are not taken for a queue that a typedef hides', async ({ skip }) => {
+  const built = await buildModern('typedef queue_t line; kernel void join(line where) {}').catch(
+    () => skip('The compiler has no queue_t.'),
+  );
+  expect(() => built.kernels.join(one, BigUint64Array.of(8n))).toThrow(/cannot pass queues/);
+});
+
 test('a struct is no image, whatever its name', async () => {
   const size = context.allocate('int', 2);
   kernels.resize(one, size, Int32Array.of(3, 4));

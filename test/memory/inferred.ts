@@ -64,3 +64,5 @@ inners.fill(['1']);
 flat.write(new Float32Array(4));
 // @ts-expect-error There is no such format.
 context.createImage({ width: 1, format: 'rgba8' });
+// @ts-expect-error There is no such option.
+context.createImage({ width: 1, hieght: 1 });
