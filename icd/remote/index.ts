@@ -19,8 +19,9 @@ interface Connection {
   readonly platform: DriverPlatform;
 }
 
-/** What cannot cross from one process to another. */
+/** What cannot cross from one process to another, or fails in PoCL's client. */
 const withheld = {
+  linkerAvailable: false,
   svmCapabilities: [],
   partitionMaxSubDevices: 0,
   partitionProperties: [],
@@ -97,4 +98,11 @@ export async function remotePlatform(server: Server): Promise<DriverPlatform> {
   if (!client.ended) return platform;
   forget();
   return remotePlatform(server);
+}
+
+/** Ends every client, also one that is still connecting. */
+export async function disconnect(): Promise<void> {
+  const all = [...connections.values()];
+  connections.clear();
+  await Promise.allSettled(all.map(async (connection) => (await connection).client.end()));
 }

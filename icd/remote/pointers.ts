@@ -99,7 +99,11 @@ const pixels = (filled: boolean): Rule =>
     return box(args, [width * unit, height, depth], filled);
   });
 
-/** Left out on purpose: PoCL 7.1's client crashes on sub-buffers, and ignores specialization constants. */
+function refuse(code: ConstructorParameters<typeof OpenCLError>[0], what: string): never {
+  throw new OpenCLError(code, `A device on a server ${what}`);
+}
+
+/** Left out on purpose: PoCL 7.1's client ignores specialization constants. */
 export const rules: Partial<Record<FunctionName, Rule>> = {
   clGetPlatformInfo: query,
   clGetDeviceInfo: query,
@@ -113,11 +117,13 @@ export const rules: Partial<Record<FunctionName, Rule>> = {
   clFinish: plain,
   clReleaseCommandQueue: plain,
 
-  clCreateBuffer: (args) => {
-    if (!(number(args, 1) & CL.MEM_USE_HOST_PTR)) return reads(args, 3, number(args, 2));
-    const message = "A device on a server cannot use the host's memory. Use an ordinary array";
-    throw new OpenCLError('CL_INVALID_OPERATION', message);
-  },
+  clCreateBuffer: (args) =>
+    number(args, 1) & CL.MEM_USE_HOST_PTR
+      ? refuse('CL_INVALID_OPERATION', "cannot use the host's memory. Use an ordinary array")
+      : reads(args, 3, number(args, 2)),
+  // The client crashes on them.
+  clCreateSubBuffer: () =>
+    refuse('CL_INVALID_OPERATION', 'has no sub-buffers. Pass the whole buffer and an offset'),
   clGetMemObjectInfo: query,
   clReleaseMemObject: plain,
   clEnqueueReadBuffer: commandThat((args) => fills(args, 5, number(args, 4))),
@@ -149,7 +155,8 @@ export const rules: Partial<Record<FunctionName, Rule>> = {
   clCreateProgramWithILKHR: plain,
   clBuildProgram: plain,
   clCompileProgram: plain,
-  clLinkProgram: plain,
+  // The client sends a link as a source to compile.
+  clLinkProgram: () => refuse('CL_LINKER_NOT_AVAILABLE', 'cannot link'),
   clGetProgramInfo: programQuery,
   clGetProgramBuildInfo: query,
   clReleaseProgram: plain,

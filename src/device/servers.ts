@@ -2,12 +2,19 @@
 import type { DriverPlatform } from '../../icd/index.js';
 import { invalidValue, variable } from '../settings.js';
 
+let remote: typeof import('../../icd/remote/index.js') | undefined;
+
+/** Ends the clients' processes, and loads nothing if there never was one. */
+export async function leaveServers(): Promise<void> {
+  await remote?.disconnect();
+}
+
 export async function serverPlatforms(option: unknown): Promise<DriverPlatform[]> {
   const source = option === undefined ? 'CLHOST_SERVERS' : 'servers';
   const list = option === undefined ? variable(source)?.match(/[^\s,]+/g) : option;
   if (option === undefined && !list) return [];
   if (!Array.isArray(list)) throw invalidValue(source, "an array of 'host' or 'host:port'", list);
-  const { parseServer, remotePlatform } = await import('../../icd/remote/index.js');
+  const { parseServer, remotePlatform } = (remote = await import('../../icd/remote/index.js'));
   const servers = Array.from(list, (item: unknown) => {
     const server = typeof item === 'string' && parseServer(item);
     if (!server) throw invalidValue(`Each of ${source}`, "'host' or 'host:port'", item);
