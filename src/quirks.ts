@@ -70,3 +70,11 @@ export function linkFlagVariants(flags: readonly string[]): (readonly string[])[
 export function buildsOneAtATime(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
+
+/**
+ * Oclgrind reports a GPU with a memory of its own, and crashes if two threads copy to that. What can run
+ * the host's functions is the host.
+ */
+export function isEmulated(info: { readonly executionCapabilities: readonly string[] }): boolean {
+  return info.executionCapabilities.includes('native-kernel');
+}

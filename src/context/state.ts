@@ -9,6 +9,7 @@ import { Staging } from '../memory/staging.js';
 import { throwUnreported } from '../queue/failure.js';
 import type { Scheduler } from '../queue/scheduler.js';
 import { failUserEvents } from '../queue/user-event.js';
+import { isEmulated } from '../quirks.js';
 import type { Settings } from '../settings.js';
 
 /** Those of this thread, until they have finished closing. */
@@ -52,9 +53,7 @@ export class ContextState {
     this.ledger = new Ledger(deviceBytes, this.pool);
     this.hasCopyEngines =
       cl.addressOf('clEnqueueReadBuffer') !== null &&
-      infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory) &&
-      // What runs the host's functions is the host: Oclgrind, which crashes when used by two threads.
-      !infos.some((info) => info.executionCapabilities.includes('native-kernel'));
+      infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory && !isEmulated(info));
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
     openContexts.add(this);

@@ -11,7 +11,7 @@ const quickReleaseLimit = 16 * 1024 * 1024;
 /** Comes before every allocation. Throws if the context cannot have `size` more bytes in one piece. */
 export function makeRoom({ maxAllocation, gate, ledger }: ContextState, size: number): void {
   if (size > maxAllocation) {
-    const message = `A buffer of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several buffers.`;
+    const message = `An allocation of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several.`;
     throw Object.assign(new RangeError(message), { code: 'CL_INVALID_BUFFER_SIZE' });
   }
   gate?.reserve(size);

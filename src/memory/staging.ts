@@ -24,7 +24,7 @@ const [slotSize, slotCount] = [64 * 1024, 16];
 const lanes = Math.min(maxThreads, availableParallelism());
 
 /** Below this, the driver's own copy is as fast. */
-export const stagingThreshold = lanes > 1 ? 4 * shortestStripe : Infinity;
+export const stagingThreshold = lanes > 1 ? 5 * shortestStripe : Infinity;
 
 export interface Route {
   readonly call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer';

@@ -9,7 +9,7 @@ const start = `
   import { createContext } from 'clhost';
   const context = await createContext();
   const { kernels } = await context.build(String.raw\`
-    kernel void greet(int k) { printf("%s %d %.2f (%v2hld)\\n", "item", k, 0.5f, (int2)(1, 2)); }
+    kernel void greet(int k) { printf("%v2hld %s %d %.2f\\n", (int2)(1, 2), "item", k, 0.5f); }
     kernel void count(int k) { printf("line %d\\n", k + (int)get_global_id(0)); }\`);`;
 
 test('is on standard output by the time the launch is complete', async () => {
@@ -19,7 +19,7 @@ test('is on standard output by the time the launch is complete', async () => {
     console.log('after');`;
   expect(await runScript(script)).toMatchObject({
     code: 0,
-    stdout: 'before\nitem 7 0.50 (1,2)\nafter\n',
+    stdout: 'before\n1,2 item 7 0.50\nafter\n',
   });
 });
 

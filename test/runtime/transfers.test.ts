@@ -15,7 +15,7 @@ afterAll(() => context.close());
 beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
 
 describe('transfers to a separate memory', () => {
-  const edges = [32 * KiB, MiB, 4 * MiB, 8 * MiB].flatMap((size) => [size - 1, size, size + 1]);
+  const edges = [32 * KiB, MiB, 4 * MiB, 10 * MiB].flatMap((size) => [size - 1, size, size + 1]);
   test.each([...edges, 21 * MiB + 5, 70 * MiB + 3])(
     'move %i bytes and no others',
     async (length) => {
@@ -53,7 +53,7 @@ describe('transfers to a separate memory', () => {
   });
 
   test('share their chunks between queues', async () => {
-    const arrays = [1, 2, 3].map((n) => random(9 * MiB + n));
+    const arrays = [1, 2, 3].map((n) => random(11 * MiB + n));
     const copies = arrays.map(async (array) => {
       const queue = context.createQueue();
       return (await context.upload(array, { queue })).read({ queue });
@@ -72,7 +72,7 @@ describe('transfers to a separate memory', () => {
 
   test('have device times on a profiling queue', async () => {
     const queue = context.createQueue({ profiling: true });
-    const written = context.allocate(Uint8Array, 9 * MiB).write(random(9 * MiB), { queue });
+    const written = context.allocate(Uint8Array, 11 * MiB).write(random(11 * MiB), { queue });
     await written;
     expect(written.profile.started).toBeGreaterThan(0n);
     expect(written.profile.ended).toBeGreaterThan(written.profile.started);
