@@ -6,6 +6,7 @@ import { configure, maxTimeout, shutDown } from '../../icd/internal.js';
 import { openContexts } from '../context/state.js';
 import type { Diagnosis } from '../doctor/diagnosis.js';
 import { checkBoolean, checkOptions, isRecord, mismatch } from '../input.js';
+import { leaveServers } from './servers.js';
 
 /** Each option beats its variable. */
 export interface DriverOptions {
@@ -90,7 +91,7 @@ export function configureDrivers(options?: DriverOptions): void {
  */
 export async function shutDownDrivers(): Promise<void> {
   const { size } = openContexts;
-  if (size === 0) return shutDown();
+  if (size === 0) return void (await Promise.all([shutDown(), leaveServers()]));
   const message = `Cannot shut the drivers down while ${size === 1 ? 'a context is' : `${size} contexts are`} open. Await \`context.close()\` first`;
   throw new OpenCLError('CL_INVALID_OPERATION', message);
 }

@@ -69,7 +69,10 @@ export async function compileError(
   const details = located ? await formatDiagnostics(diagnostics, main) : log;
   const silent = status === CL.LINK_PROGRAM_FAILURE && !log;
   const cause =
-    reason ?? (silent && 'its driver does not say why. Is each function defined exactly once?');
+    reason ??
+    (status === CL.LINKER_NOT_AVAILABLE
+      ? 'it has no linker. Build the sources as one program'
+      : silent && 'its driver does not say why. Is each function defined exactly once?');
   return new BuildError(
     status,
     `${main.file} ${verdicts.get(status) ?? 'did not build for'} ${device.name}${cause ? `: ${cause}` : ''}`,
