@@ -2,7 +2,8 @@
 import { Socket } from 'node:net';
 import { deserialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { addressOf, CL, OpenCLError, queryInteger, type cl_event } from '../../ffi/internal.js';
+import { addressOf, CL, OpenCLError, queryInteger } from '../../ffi/internal.js';
+import type { cl_command_queue, cl_event } from '../../ffi/internal.js';
 import { discover } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
 import { blockingDescriptor, frame, headerSize } from './messages.js';
@@ -18,6 +19,13 @@ interface Prepared {
   readonly args: unknown[];
   readonly rooms: Uint8Array[];
   readonly blocks: Uint8Array[];
+}
+
+/** Its event keeps its queue alive. */
+interface Transfer {
+  readonly event: cl_event;
+  readonly contents: Contents;
+  readonly prepared: Prepared;
 }
 
 function prepare({ args }: Call): Prepared {
@@ -44,19 +52,25 @@ function failure(error: unknown): Reply {
 }
 
 function serve({ cl, devices }: DriverPlatform): void {
-  const running = new Map<number, { event: cl_event; contents: Contents; prepared: Prepared }>();
+  const running = new Map<cl_command_queue, Map<number, Transfer>>();
   const refusals = new Refusals(cl);
 
   function collect(): Reply {
-    const ended = [...running].filter(([, { event }]) => {
-      const query = cl.clGetEventInfo.bind(null, event, CL.EVENT_COMMAND_EXECUTION_STATUS);
-      return (queryInteger(query, 4) | 0) <= CL.COMPLETE;
-    });
-    for (const [id, { event }] of ended) {
-      cl.clReleaseEvent(event);
-      running.delete(id);
+    const ended: [number, Contents][] = [];
+    for (const [queue, transfers] of running) {
+      const properties = cl.clGetCommandQueueInfo.bind(null, queue, CL.QUEUE_PROPERTIES);
+      const inOrder = !(queryInteger(properties, 8) & CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+      for (const [id, { event, contents }] of transfers) {
+        const status = cl.clGetEventInfo.bind(null, event, CL.EVENT_COMMAND_EXECUTION_STATUS);
+        if ((queryInteger(status, 4) | 0) <= CL.COMPLETE) {
+          cl.clReleaseEvent(event);
+          transfers.delete(id);
+          ended.push([id, contents]);
+        } else if (inOrder) break;
+      }
+      if (transfers.size === 0) running.delete(queue);
     }
-    return { ended: ended.map(([id, { contents }]) => [id, contents]) };
+    return { ended };
   }
 
   function conclude(call: Call, prepared: Prepared, value: unknown): Reply {
@@ -66,7 +80,9 @@ function serve({ cl, devices }: DriverPlatform): void {
     const [slot, event] = [args.at(-1), eventOf(args)];
     cl.clRetainEvent(event);
     const contents = rooms.map((room) => (room === slot ? null : room));
-    running.set(call.transfer, { event, contents, prepared });
+    const queue = args[0] as cl_command_queue;
+    const transfers = running.get(queue) ?? new Map<number, Transfer>();
+    running.set(queue, transfers.set(call.transfer, { event, contents, prepared }));
     return { contents: rooms.map((room) => (room === slot ? room : null)) };
   }
 
