@@ -1,5 +1,5 @@
 /** `npm run pocld`: installs PoCL's server from conda-forge if need be, and serves this machine's devices. */
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { program } from 'commander';
 import { defaultPort, parseServer } from '../../icd/remote/server.js';
 import { hasConda, inConda, installWithConda, registerCondaPocl } from '../setup/conda.js';
@@ -35,5 +35,9 @@ if (server) {
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
   // PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full.
   const command = ['-c', 'ulimit -s 65536; exec "$0" "$@"', inConda('pocl-7.1', 'bin/pocld')];
-  process.exitCode = spawnSync('sh', [...command, ...args], { stdio: 'inherit' }).status ?? 1;
+  const pocld = spawn('sh', [...command, ...args], { stdio: 'inherit' });
+  pocld.on('exit', (status) => (process.exitCode = status ?? 1));
+  // Or a server that was told to stop would go on serving.
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'])
+    process.on(signal, () => pocld.kill('SIGKILL'));
 }
