@@ -22,6 +22,8 @@ interface Connection {
 /** What cannot cross from one process to another, or fails in PoCL's client. */
 const withheld = {
   linkerAvailable: false,
+  ilVersion: [],
+  ilsWithVersion: [],
   svmCapabilities: [],
   partitionMaxSubDevices: 0,
   partitionProperties: [],

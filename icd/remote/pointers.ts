@@ -103,7 +103,7 @@ function refuse(code: ConstructorParameters<typeof OpenCLError>[0], what: string
   throw new OpenCLError(code, `A device on a server ${what}`);
 }
 
-/** Left out on purpose: PoCL 7.1's client ignores specialization constants. */
+/** Left out on purpose: PoCL 7.1's client gives no binary for SPIR-V, and ignores its constants. */
 export const rules: Partial<Record<FunctionName, Rule>> = {
   clGetPlatformInfo: query,
   clGetDeviceInfo: query,
@@ -151,8 +151,6 @@ export const rules: Partial<Record<FunctionName, Rule>> = {
     4: each(args[4], Array.from(args[3] as BigUint64Array, Number), false),
   }),
   clCreateProgramWithBuiltInKernels: plain,
-  clCreateProgramWithIL: plain,
-  clCreateProgramWithILKHR: plain,
   clBuildProgram: plain,
   clCompileProgram: plain,
   // The client sends a link as a source to compile.
