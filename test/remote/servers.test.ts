@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { getDevices } from 'clhost';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { nameOf, parseServer } from '../../dist/icd/remote/server.js';
+import { root } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
-import { needs, onDriver } from '../support/prerequisites.js';
+import { cc, needs, onDriver } from '../support/prerequisites.js';
 import { inPrivateNetwork } from './network.js';
 
 const source = `kernel void hash(global uint *out, uint first, uint rounds) {
@@ -13,13 +15,15 @@ const source = `kernel void hash(global uint *out, uint first, uint rounds) {
 }`;
 const lost = /Lost the server 10\.0\.1\.2:10998/;
 
-/** Two servers share a range. The first `faults.length` of them fail in their third piece. */
+/** Two servers share a range. The first `faults.length` of them fail in their second piece. */
 async function shareRange({ createDeviceGroup, getDevices, startServer }, { source, faults }) {
   const servers = [await startServer(), await startServer()];
   const all = await getDevices({ servers: servers.map(({ address }) => address) });
   const [remote, local] = [all.slice(0, 2), all.slice(2)];
   const failures = [];
   const pieces = [0, 0];
+  let meet;
+  const meeting = new Promise((resolve) => (meet = resolve));
   const hashes = async (devices) => {
     const onFailure = ({ message }) => failures.push(message);
     const group = await createDeviceGroup(devices, (context) => context.build(source), {
@@ -28,7 +32,11 @@ async function shareRange({ createDeviceGroup, getDevices, startServer }, { sour
     const task = async ({ offset, length }, { kernels }, context) => {
       const index = remote.indexOf(context.devices[0]);
       const out = context.allocate(Uint32Array, length);
-      const fault = index >= 0 && ++pieces[index] === 3 && faults[index];
+      const second = index >= 0 && ++pieces[index] === 2;
+      // Or under load, one could do all the work before the other has failed.
+      if (Math.min(...pieces) === 2) meet();
+      if (second) await meeting;
+      const fault = second && faults[index];
       // A kernel of some seconds, so that the read is on its way when the server fails.
       if (fault) kernels.hash({ global: 1 }, out, 0, 2 ** 32 - 1);
       kernels.hash({ global: length }, out, offset, 200);
@@ -53,7 +61,7 @@ describe('pocld servers', () => {
   test('two share a range, and give the result of one local device', async () => {
     const { same, failures, pieces } = await inPrivateNetwork(shareRange, { source, faults: [] });
     expect({ same, failures }).toEqual({ same: true, failures: [] });
-    expect(Math.min(...pieces)).toBeGreaterThan(0);
+    expect(Math.min(...pieces)).toBeGreaterThan(1);
   });
 
   test.concurrent.each([
@@ -141,6 +149,84 @@ describe('pocld servers', () => {
     expect(outcome).toEqual(['2356', '12345678', expect.stringMatching(/server refused/), 9]);
   });
 
+  test('runs streams, device libraries and assert, says what it cannot do, and shuts down', async () => {
+    const outcome = await inPrivateNetwork(async ({ startServer, gone, ...clhost }) => {
+      const servers = [(await startServer()).address];
+      const context = await clhost.createContext({ servers });
+      const cube = 'int cube(int x)';
+      const source = `${cube} { return x * x * x; }`;
+      clhost.registerDeviceLibrary({ name: 'cube.h', header: `${cube};`, source });
+      const code = `#include <clhost/assert.h>
+        #include <cube.h>
+        kernel void f(global int *x) { x += get_global_id(0); if (assert(*x)) *x = cube(*x); }`;
+      const bundle = await clhost.registerBundle(await clhost.createBundle([{ code }]));
+      const f = await bundle.kernel(context, 'f');
+      const frames = [3, 3_000_000, 5].map((length, index) =>
+        new Int32Array(length).fill(index + 2),
+      );
+      const cubes = [];
+      const run = (frame) => (f({ global: frame.length }, frame), frame);
+      for await (const frame of context.stream(frames, run)) cubes.push(...new Set(frame));
+      const attempts = [
+        () => f({ global: 1 }, context.allocate(Int32Array, 1)),
+        () => context.allocate(Int32Array, 8).subBuffer(0, 4),
+        async () => context.link([await context.compile(source)]),
+      ];
+      const errors = [];
+      for (const attempt of attempts)
+        await Promise.resolve()
+          .then(attempt)
+          .catch(({ message }) => errors.push(message));
+      await context.close();
+      await clhost.shutDownDrivers();
+      await gone('/client-process.js');
+      const again = await clhost.createContext({ servers });
+      return { cubes, errors, again: (await (await again.upload(Int32Array.of(7))).read())[0] };
+    });
+    expect(outcome).toEqual({
+      cubes: [8, 27, 64],
+      errors: [/\*x/, /has no sub-buffers/, /has no linker/].map((text) =>
+        expect.stringMatching(text),
+      ),
+      again: 7,
+    });
+  });
+
+  describe('whose driver finds no memory at first use', () => {
+    needs('a C compiler', 'the OpenCL headers');
+
+    test('fails a fill and a copy', async () => {
+      const library = join(folderWith(), 'no-memory.so');
+      cc(['-shared', '-fPIC', join(root, 'test/remote/no-memory.c'), '-o', library, '-ldl']);
+      async function scenario({ createContext, startServer }, LD_PRELOAD) {
+        const servers = [(await startServer({ LD_PRELOAD })).address];
+        const context = await createContext({ servers });
+        const codes = [];
+        for (const outOfOrder of [false, true]) {
+          const queue = context.createQueue({ outOfOrder });
+          for (const length of [13, 14]) {
+            const make = (length) => context.allocate(Uint8Array, length, { zero: false });
+            const commands = [
+              () => make(length).fill(1, { queue }),
+              () => make(length).copyTo(make(20), { queue }),
+              () => make(4).copyTo(make(length), { queue }),
+            ];
+            for (const command of commands)
+              codes.push(
+                await command().then(
+                  () => 'ok',
+                  ({ code }) => code,
+                ),
+              );
+          }
+        }
+        return codes;
+      }
+      const expected = [...Array(3).fill('CL_INVALID_OPERATION'), ...Array(3).fill('ok')];
+      expect(await inPrivateNetwork(scenario, library)).toEqual([...expected, ...expected]);
+    });
+  });
+
   test('the library serves a second server, but not the same driver used directly', async () => {
     async function scenario({ createContext, getDevices, startServer }, { source, folder }) {
       const results = [];
@@ -189,10 +275,9 @@ describe('pocld servers', () => {
     },
   );
 
-  test('`npm run pocld` serves, and a killed application leaves no process behind', async () => {
-    const outcome = await inPrivateNetwork(async ({ node }) => {
+  test('`npm run pocld` serves, and neither it nor a killed application leaves a process behind', async () => {
+    const outcome = await inPrivateNetwork(async ({ gone, node }) => {
       const { spawn, spawnSync } = node('node:child_process');
-      const { readdirSync, readFileSync } = node('node:fs');
       const { setTimeout } = node('node:timers/promises');
       const serve = ['--import', 'tsx', 'scripts/remote/serve.ts', '127.0.0.1:7000'];
       const server = spawn(process.execPath, serve, { stdio: 'ignore' });
@@ -204,15 +289,9 @@ describe('pocld servers', () => {
         await setTimeout(200);
         id = String(spawnSync(process.execPath, ['--input-type=module', '-e', application]).stdout);
       }
-      const isClient = (pid) => {
-        try {
-          return readFileSync(`/proc/${pid}/cmdline`, 'utf8').endsWith('/client-process.js\0');
-        } catch {
-          return false;
-        }
-      };
-      while (readdirSync('/proc').some(isClient)) await setTimeout(20);
-      server.unref();
+      await gone('/client-process.js');
+      server.kill();
+      await gone('/pocld');
       return id;
     });
     expect(outcome).toBe('127-0-0-1-7000:0\n');
