@@ -46,7 +46,7 @@ export function imageBinder(slot: Slot): Binder<ImageMemory> {
   const kind = imageKindOf(parameter);
   const depth = parameter.typeName.includes('_depth');
   return {
-    check(value, { accesses }) {
+    check(value, footprint) {
       assertPassable(slot);
       if (
         !(value instanceof DeviceImage) ||
@@ -66,13 +66,15 @@ export function imageBinder(slot: Slot): Binder<ImageMemory> {
       if (problem) throw new TypeError(`${subject}: ${problem}.`);
       const access = parameter.access === 'read_only' ? image.reading : image.updating;
       if (
-        accesses.some((other) => other.memory === image && (other !== access || !parameter.access))
+        footprint.accesses.some(
+          (other) => other.memory === image && (other !== access || !parameter.access),
+        )
       ) {
         throw new TypeError(
           `${subject}: a launch cannot read an image through one parameter and write it through another. Use two images.`,
         );
       }
-      accesses.push(access);
+      footprint.add(access);
       return image;
     },
     set: (kernel, image) => setHandle(slot, kernel, image.handle),

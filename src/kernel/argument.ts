@@ -10,19 +10,13 @@ import { mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { builtInTypes, sharesArray, spelling, type ElementType } from '../memory/element.js';
-import type { Access } from '../memory/history.js';
 import { LocalMemory } from '../memory/local.js';
 import type { Memory } from '../memory/memory.js';
 import { encodeBytes, encodeElement, scalarChecker, type Value } from '../memory/value.js';
+import type { Footprint } from './footprint.js';
 import { subjectOf, type Parameter } from './signature.js';
 
 export type Argument = Value | DeviceBuffer | DeviceImage | Sampler | LocalMemory | null;
-
-/** What the arguments of one launch take up. */
-export interface Footprint {
-  readonly accesses: Access[];
-  localBytes: number;
-}
 
 export interface Binder<Checked = unknown> {
   /** Returns a value that the user can no longer change. Equal values need setting only once. */
@@ -108,13 +102,13 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
     acceptedSize = size;
   };
   return {
-    check(value, { accesses }) {
+    check(value, footprint) {
       if (value === null) return null;
       if (!(value instanceof DeviceBuffer)) throw refuse(value);
       const memory = value[internal];
       if (value[element] !== acceptedType || memory.size !== acceptedSize) accept(value);
       if (memory.disposed || memory.owner !== owner) memory.assertUsable(subject, owner);
-      accesses.push(readOnly ? memory.reading : memory.updating);
+      footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;
     },
     set(kernel, memory) {

@@ -20,12 +20,12 @@ function placeholderOf(owner: ContextState): bigint {
 export function indirectBinder({ owner, kernelName }: Site): Binder<bigint[] | undefined> {
   const subject = `${kernelName}: 'indirect'`;
   return {
-    check(value, { accesses }) {
+    check(value, footprint) {
       const addresses = Array.from(Array.isArray(value) ? value : [value], (buffer: unknown) => {
         if (!(buffer instanceof DeviceBuffer)) throw mismatch(subject, 'shared buffers', buffer);
         const memory = buffer[internal];
         memory.assertUsable(subject, owner);
-        accesses.push(memory.updating);
+        footprint.add(memory.updating);
         return baseAddress(memory, subject);
       });
       return addresses.length > 0 ? addresses : undefined;

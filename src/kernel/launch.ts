@@ -14,8 +14,9 @@ import { watchAsserts } from '../devicelib/assert-watch.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../memory/history.js';
 import type { Work } from '../queue/command.js';
-import { createBinder, type Binder, type Footprint } from './argument.js';
+import { createBinder, type Binder } from './argument.js';
 import { dispatcher, type Dispatch } from './dispatch.js';
+import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { declarationOf, type Parameter, type Signature } from './signature.js';
@@ -41,6 +42,7 @@ export class DeviceKernel {
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #dispatch: Dispatch;
+  #lastAccesses: readonly Access[] = [];
 
   /** Without `handles`, launches are checked and then do nothing. */
   constructor(
@@ -88,7 +90,7 @@ export class DeviceKernel {
       );
     }
     const workSizes = this.#checkSizes(range);
-    const footprint: Footprint = { accesses: [], localBytes: this.#ownLocalBytes };
+    const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes);
     if (range.indirect !== undefined) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
@@ -102,7 +104,8 @@ export class DeviceKernel {
       );
     }
     if (!this.handles || workSizes.empty) return { name, accesses: [], uses: program };
-    const launch = new Launch(this, name, program, footprint.accesses, workSizes, args);
+    const accesses = (this.#lastAccesses = footprint.accesses);
+    const launch = new Launch(this, name, program, accesses, workSizes, args);
     if (parameters === this.signature.parameters) return launch;
     return watchAsserts(launch, this.home.owner, this, parameters.length);
   }
@@ -142,12 +145,9 @@ class Launch implements Work<void> {
     private readonly args: readonly unknown[],
   ) {}
 
+  /** No other kernel has the same list. */
   repeats(earlier: Work): boolean {
-    if (!(earlier instanceof Launch) || earlier.kernel !== this.kernel) return false;
-    const { accesses } = this;
-    for (let at = 0; at < accesses.length; at++)
-      if (accesses[at] !== earlier.accesses[at]) return false;
-    return accesses.length === earlier.accesses.length;
+    return earlier.accesses === this.accesses;
   }
 
   enqueue(queue: cl_command_queue, event: Pointer): void {

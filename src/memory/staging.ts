@@ -19,12 +19,12 @@ import { pageAligned, pin } from './pinning.js';
 const MiB = 1024 * 1024;
 const chunkSize = 4 * MiB;
 /** What a thread moves in one trip. Much less is not worth the trip, and more starves other work. */
-const [shortestStripe, longestStripe] = [2 * MiB, 32 * MiB];
+const [shortestStripe, longestStripe] = [MiB, 32 * MiB];
 const [slotSize, slotCount] = [64 * 1024, 16];
 const lanes = Math.min(maxThreads, availableParallelism());
 
-/** Below this, the driver's own copy is as fast. */
-export const stagingThreshold = lanes > 1 ? 5 * shortestStripe : Infinity;
+/** Up to here, the driver's own copy is as fast. */
+export const stagingThreshold = lanes > 1 ? 4 * MiB : Infinity;
 
 export interface Route {
   readonly call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer';

@@ -24,7 +24,7 @@ function transfer<Result>(
       functions[call](queue, handle, blocking, start, size, host, 0, null, event),
     size,
   );
-  if (!hasCopyEngines || size < stagingThreshold || isCopied(bytes)) return work;
+  if (!hasCopyEngines || size <= stagingThreshold || isCopied(bytes)) return work;
   const host = (): Uint8Array => intact(bytes, size, work.name);
   work.perform = async (queue, event) => {
     const began = performance.now();

@@ -15,8 +15,8 @@ afterAll(() => context.close());
 beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
 
 describe('transfers to a separate memory', () => {
-  const edges = [32 * KiB, MiB, 4 * MiB, 10 * MiB].flatMap((size) => [size - 1, size, size + 1]);
-  test.each([...edges, 21 * MiB + 5, 70 * MiB + 3])(
+  const edges = [32 * KiB, MiB, 4 * MiB].flatMap((size) => [size - 1, size, size + 1]);
+  test.each([...edges, 9 * MiB, 21 * MiB + 5, 70 * MiB + 3])(
     'move %i bytes and no others',
     async (length) => {
       const data = random(length + 1).subarray(1);

@@ -28,7 +28,7 @@ const part = ({ values }, { offset, length }) => values.subarray(offset, offset 
 /** Each step gets the world and some random numbers. A model buffer is `{ real, values, root, gone }`. */
 const steps = {
   allocate(w, [a, b]) {
-    const length = b % 24 ? pick([0, 1, 7, 300, 1000, 20_000, 300_000], a) : 2_700_000;
+    const length = b % 24 ? pick([0, 1, 7, 300, 1000, 20_000, 300_000], a) : 1_400_000;
     const values = new Int32Array(length);
     w.attempt([], () => w.buffers.push({ real: w.context.allocate(Int32Array, length), values }));
   },
