@@ -91,7 +91,10 @@ export function configureDrivers(options?: DriverOptions): void {
  */
 export async function shutDownDrivers(): Promise<void> {
   const { size } = openContexts;
-  if (size === 0) return void (await Promise.all([shutDown(), leaveServers()]));
+  if (size === 0) {
+    await Promise.all([shutDown(), leaveServers()]);
+    return;
+  }
   const message = `Cannot shut the drivers down while ${size === 1 ? 'a context is' : `${size} contexts are`} open. Await \`context.close()\` first`;
   throw new OpenCLError('CL_INVALID_OPERATION', message);
 }
