@@ -13,3 +13,16 @@ export function entryOf<Key, Value>(
   if (value === undefined) table.set(key, (value = make()));
   return value;
 }
+
+/** The same for a task that all callers share. One that fails is forgotten, so the next caller tries again. */
+export function attemptOf<Key, Result>(
+  table: Map<Key, Promise<Result>>,
+  key: Key,
+  start: () => Promise<Result>,
+): Promise<Result> {
+  return entryOf(table, key, () => {
+    const attempt = start();
+    attempt.catch(() => table.delete(key));
+    return attempt;
+  });
+}

@@ -1,5 +1,6 @@
 /** Adds the boards that are not there to the list of devices. */
 import type { Device, Platform } from '../device/device.js';
+import { attemptOf, entryOf } from '../maps.js';
 import { absentBoardNames, chosen } from '../settings.js';
 
 interface Inventory {
@@ -22,11 +23,7 @@ function once(
   request: unknown,
   make: (makers: Makers) => Promise<Device[]>,
 ): Promise<Device[]> {
-  const key = JSON.stringify(request);
-  const devices = made.get(key) ?? import('./absent-devices.js').then(make);
-  made.set(key, devices);
-  devices.catch(() => made.delete(key));
-  return devices;
+  return attemptOf(made, JSON.stringify(request), () => import('./absent-devices.js').then(make));
 }
 
 /** `probe` finds the real devices, and `chooseHost` the one of them that simulated boards run on. */
@@ -61,8 +58,7 @@ export async function withAbsentBoards<Found extends Inventory>(
     found = await probe();
     if (simulators.count === 0) return found;
     const host = chooseHost(found);
-    const made = simulated.get(host) ?? (new Map() as Made);
-    simulated.set(host, made);
+    const made = entryOf(simulated, host, () => new Map());
     boards = await once(made, simulators, ({ simulatedDevices }) =>
       simulatedDevices(simulators, host),
     );

@@ -2,6 +2,7 @@
 import type { DeviceInfo } from '../../icd/index.js';
 import { sha256 } from '../checksum.js';
 import { backingOf, makeDevice, type Device, type Platform } from '../device/device.js';
+import { entryOf } from '../maps.js';
 import { unpack } from '../program/container.js';
 import type { Board } from './board.js';
 import type { BoardDescription } from './description.js';
@@ -16,13 +17,12 @@ let lastIndex = -1;
 
 /** Boards can share a context with each other, but not with the devices that stand behind them. */
 function platformFor({ platform }: Device, title: string): Family {
-  const known = families.get(platform) ?? new Map<string, Family>();
+  const known = entryOf(families, platform, () => new Map());
   const name = `${title} on ${platform.name}`;
   const info = Object.freeze({ ...platform.info, name });
-  const family =
-    known.get(title) ?? Object.freeze({ name, info, loader: platform.loader, devices: [] });
-  families.set(platform, known.set(title, family));
-  return family;
+  return entryOf(known, title, () =>
+    Object.freeze({ name, info, loader: platform.loader, devices: [] }),
+  );
 }
 
 /** Boards have buffers only, since nothing else is saved when they are programmed. */
@@ -67,9 +67,7 @@ export async function boardDevice<Extras extends object>(
       return residency.description as BoardDescription;
     },
     get info(): DeviceInfo {
-      const info = infos.get(this.board) ?? boardInfo(host.info, name, this.board);
-      infos.set(this.board, info);
-      return info;
+      return entryOf(infos, this.board, () => boardInfo(host.info, name, this.board));
     },
   };
   const residency: Residency = new Residency(fields, board, traits);

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { OpenCLError, tryLockFile } from '../../ffi/internal.js';
 import { sha256 } from '../checksum.js';
 import { backingOf, isBoard, type Device } from '../device/device.js';
+import { entryOf } from '../maps.js';
 
 interface Claim {
   contexts: number;
@@ -21,11 +22,14 @@ const byDevice = new WeakMap<Device, Claim>();
 
 function claimOn(device: Device): Claim {
   const { serial } = backingOf(device);
-  const known = serial === undefined ? byDevice.get(device) : bySerial.get(serial);
-  const claim = known ?? { contexts: 0, preloaded: false, file: Promise.resolve(undefined) };
-  if (serial === undefined) byDevice.set(device, claim);
-  else bySerial.set(serial, claim);
-  return claim;
+  const unclaimed = (): Claim => ({
+    contexts: 0,
+    preloaded: false,
+    file: Promise.resolve(undefined),
+  });
+  return serial === undefined
+    ? entryOf(byDevice, device, unclaimed)
+    : entryOf(bySerial, serial, unclaimed);
 }
 
 export function isLockedAgainst(device: Device, preloaded: boolean): boolean {

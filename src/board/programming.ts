@@ -7,6 +7,7 @@ import type { ContextState } from '../context/state.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { DeviceKernel } from '../kernel/launch.js';
 import { internal } from '../lifetime/internal.js';
+import { entryOf } from '../maps.js';
 import { now } from '../profiling/timeline.js';
 import type { Loaded } from '../program/load.js';
 import { compileModes } from '../program/modes.js';
@@ -49,10 +50,10 @@ export function assertProgrammable(owner: ContextState, devices: readonly Device
 }
 
 function keep(program: Program): void {
-  const programs = kept.get(program.context) ?? new Set();
+  const programs = entryOf(kept, program.context, () => new Set());
   const { resources } = program[internal].owner;
   for (const other of programs) if (!resources.has(other[internal])) programs.delete(other);
-  kept.set(program.context, programs.add(program));
+  programs.add(program);
 }
 
 /** It must not lead to the program, which a board would then keep from the collector. */
@@ -102,7 +103,7 @@ async function occupantsOf(
   const kernelsBySource = new Map<ImageSource, string[]>(whole ? [[whole, []]] : []);
   for (const [name, kernel] of part.kernels) {
     const source = splitSources.get(kernel) ?? whole;
-    if (source) kernelsBySource.set(source, [...(kernelsBySource.get(source) ?? []), name]);
+    if (source) entryOf(kernelsBySource, source, () => []).push(name);
   }
   for (const [source, names] of kernelsBySource) {
     const occupant = occupantOf(weak, residency, source, names);
@@ -121,10 +122,10 @@ async function rehearseOn(
   demanded: boolean,
 ): Promise<Programmed | undefined> {
   const { owner } = program[internal];
-  const done = rehearsed.get(owner) ?? new Set();
+  const done = entryOf(rehearsed, owner, () => new Set());
   // Intel's driver loads its first program by itself.
   if (!native || backingOf(device).intelName || (done.has(device) && !demanded)) return undefined;
-  rehearsed.set(owner, done.add(device));
+  done.add(device);
   const started = now();
   await rehearse(owner, device);
   const profile = { queued: started, submitted: started, started, ended: now() };

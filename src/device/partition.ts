@@ -2,6 +2,7 @@
 import { CL, listHandles, OpenCLError, type cl_device_id } from '../../ffi/internal.js';
 import { readDeviceInfo } from '../../icd/internal.js';
 import { checkCount, checkOptions, describe, mismatch } from '../input.js';
+import { attemptOf, entryOf } from '../maps.js';
 import { backingOf, isDevice, makeDevice, type Device } from './device.js';
 
 const domains = {
@@ -72,9 +73,7 @@ interface Family {
 const families = new WeakMap<Device, Family>();
 
 function familyOf(parent: Device): Family {
-  const family = families.get(parent) ?? { partitions: new Map(), parts: new Map() };
-  families.set(parent, family);
-  return family;
+  return entryOf(families, parent, () => ({ partitions: new Map(), parts: new Map() }));
 }
 
 /** The one `Device` for a part of `parent`. It holds a reference of its own to the handle. */
@@ -122,11 +121,5 @@ export async function partitionDevice(device: Device, partition: Partition): Pro
   }
   const properties = ways[key][1](checked[key], device);
   const { partitions } = familyOf(device);
-  const id = properties.join();
-  if (!partitions.has(id)) {
-    const made = divide(device, properties);
-    partitions.set(id, made);
-    made.catch(() => partitions.delete(id));
-  }
-  return [...(await (partitions.get(id) as Promise<Device[]>))];
+  return [...(await attemptOf(partitions, properties.join(), () => divide(device, properties)))];
 }

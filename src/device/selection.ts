@@ -12,6 +12,7 @@ import {
 } from '../../icd/internal.js';
 import { withAbsentBoards } from '../board/absent.js';
 import { checkBoolean, checkOptions, describe } from '../input.js';
+import { entryOf } from '../maps.js';
 import {
   absentBoardNames,
   invalidValue,
@@ -93,11 +94,9 @@ async function findRealDevices({ loader, servers }: Listing): Promise<Inventory>
   ]);
   const platforms = [...remote, ...local];
   const ids = platformIds(platforms);
-  const entries = platforms.map((driver, index) => {
-    const entry = wrapped.get(driver) ?? wrapPlatform(driver, ids[index] as string);
-    wrapped.set(driver, entry);
-    return entry;
-  });
+  const entries = platforms.map((driver, index) =>
+    entryOf(wrapped, driver, () => wrapPlatform(driver, ids[index] as string)),
+  );
   return {
     platforms: entries.map(([platform]) => platform),
     devices: entries.flatMap(([, devices]) => devices),

@@ -1,4 +1,5 @@
 /** Which functions and macros a piece of OpenCL C has, and what each mentions. It expands no macro. */
+import { entryOf } from '../maps.js';
 
 /** A name with a list in parentheses: a call, or the head of a function. */
 export interface Site {
@@ -92,7 +93,7 @@ export function outlineOf(source: string): Outline {
   const kernelWords = new Set(['kernel', '__kernel']);
 
   function mention(name: string, { owner }: Place): void {
-    if (owner) users.set(name, (users.get(name) ?? new Set<string>()).add(owner));
+    if (owner) entryOf(users, name, () => new Set()).add(owner);
   }
 
   /** `macro` is the one whose body this is, if any. */

@@ -2,6 +2,7 @@
 import { CL } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import { describe, mismatch } from '../input.js';
+import { entryOf } from '../maps.js';
 import {
   elementType,
   type ArrayOf,
@@ -133,11 +134,8 @@ export function supportedFormats(
   type: number,
   flags: number,
 ): readonly ImageFormat[] {
-  const answers = supported.get(owner) ?? new Map<string, readonly ImageFormat[]>();
-  const key = `${type} ${flags}`;
-  const names = answers.get(key) ?? Object.freeze(ask(owner, type, flags));
-  supported.set(owner, answers.set(key, names));
-  return names;
+  const answers = entryOf(supported, owner, () => new Map());
+  return entryOf(answers, `${type} ${flags}`, () => Object.freeze(ask(owner, type, flags)));
 }
 
 /** A colour as a kernel would write it: four floats, or for an integer format, four integers. */

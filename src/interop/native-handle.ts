@@ -17,6 +17,7 @@ import type { DeviceKernel } from '../kernel/launch.js';
 import { internal } from '../lifetime/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import type { Resource } from '../lifetime/resource.js';
+import { entryOf } from '../maps.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import { LoadedProgram, Program } from '../program/program.js';
 import { Queue } from '../queue/queue.js';
@@ -35,12 +36,11 @@ function kernelHandle(program: LoadedProgram, name: string, device: unknown): cl
   const { kernels, native } = partFor(program.parts, device, caller);
   const original = kernels.get(name);
   if (!original || !native) throw absentFromDriver(caller);
-  const known = duplicates.get(original);
-  if (known) return known;
-  const [handle] = duplicateKernel(program, name, device, caller);
-  native.adoptKernel(handle);
-  duplicates.set(original, handle);
-  return handle;
+  return entryOf(duplicates, original, () => {
+    const [handle] = duplicateKernel(program, name, device, caller);
+    native.adoptKernel(handle);
+    return handle;
+  });
 }
 
 /**

@@ -1,6 +1,7 @@
 /** Memory whose handle other code knows. */
 import type { cl_mem } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
+import { entryOf } from '../maps.js';
 import type { Memory } from '../memory/memory.js';
 
 const allocations = new WeakMap<ContextState, Map<cl_mem | null, Memory>>();
@@ -8,8 +9,8 @@ const allocations = new WeakMap<ContextState, Map<cl_mem | null, Memory>>();
 /** Gives out the handle. From now on the allocation stays out of the pool, and `findShared` knows it. */
 export function share({ owner, root, handle }: Memory): cl_mem | null {
   root.recyclable = false;
-  const known = allocations.get(owner) ?? new Map<cl_mem | null, Memory>();
-  allocations.set(owner, known.set(root.handle, root));
+  const known = entryOf(allocations, owner, () => new Map());
+  known.set(root.handle, root);
   if (known.size > 2 * owner.resources.size) {
     for (const [key, memory] of known) if (!owner.resources.has(memory)) known.delete(key);
   }

@@ -2,6 +2,7 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { sha256 } from '../checksum.js';
+import { entryOf } from '../maps.js';
 import { embeddedHeader } from '../toolchain/embedded.js';
 import type { CompileRequest } from '../toolchain/toolchain.js';
 import { expandOperand, readDirectives } from './directives.js';
@@ -77,8 +78,7 @@ class Scan {
 
   #add(text: string, checksum: string, folder?: string): void {
     const { operands, macros, searchesOn } = readDirectives(text);
-    for (const [name, body] of macros)
-      this.#macros.set(name, (this.#macros.get(name) ?? new Set<string>()).add(body));
+    for (const [name, body] of macros) entryOf(this.#macros, name, () => new Set()).add(body);
     this.#units.push({ checksum, folder, operands, searchesOn, followed: new Set() });
   }
 

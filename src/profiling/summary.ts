@@ -2,6 +2,7 @@
 import { OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
 import { checkBoolean, checkOptions } from '../input.js';
+import { entryOf } from '../maps.js';
 
 /** The completed launches of one kernel on one device. Times are in milliseconds. */
 export interface KernelSummary {
@@ -38,8 +39,7 @@ export function launchCounter(
   owner: ContextState,
   device: string,
 ): (kernel: string, time: number) => void {
-  const all = tallies.get(owner) ?? new Map<string, Tally>();
-  tallies.set(owner, all);
+  const all = entryOf(tallies, owner, () => new Map());
   return (kernel, time) => {
     const key = `${kernel} ${device}`;
     let tally = all.get(key);
