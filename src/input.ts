@@ -67,3 +67,44 @@ export function checkOptions<Key extends string>(
   }
   return options;
 }
+
+/** One of the keys of `table`. */
+export function checkChoice<Key extends string>(
+  value: unknown,
+  table: Readonly<Record<Key, unknown>>,
+  subject: string,
+): Key {
+  if (typeof value === 'string' && Object.hasOwn(table, value)) return value as Key;
+  throw mismatch(subject, `one of '${Object.keys(table).join("', '")}'`, value);
+}
+
+export function checkFunction(value: unknown, what: string): void {
+  if (typeof value !== 'function') throw mismatch(what, 'a function', value);
+}
+
+export function checkSignal(signal: unknown, caller: string): AbortSignal | undefined {
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw mismatch(`${caller}: 'signal'`, 'an AbortSignal', signal);
+  signal?.throwIfAborted();
+  return signal;
+}
+
+export function checkText(value: unknown, subject: string): string {
+  if (typeof value !== 'string') throw mismatch(subject, 'a string', value);
+  if (!value.includes('\0')) return value;
+  throw new TypeError(`${subject} has a zero byte. If it was saved as UTF-16, save it as UTF-8.`);
+}
+
+export function checkList(value: unknown, subject: string): unknown[] {
+  if (Array.isArray(value)) return Array.from<unknown>(value);
+  throw mismatch(subject, 'an array', value);
+}
+
+export function checkTexts(value: unknown, subject: string): string[] {
+  return checkList(value, subject).map((item) => checkText(item, subject));
+}
+
+export function checkEntries(value: unknown, subject: string): [string, unknown][] {
+  if (isRecord(value)) return Object.entries(value);
+  throw mismatch(subject, 'an object', value);
+}

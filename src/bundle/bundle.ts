@@ -1,18 +1,17 @@
 import { OpenCLError } from '../../ffi/index.js';
 import { Context } from '../context/context.js';
 import type { Device } from '../device/device.js';
-import { checkOptions, description, mismatch } from '../input.js';
+import { checkOptions, checkSignal, checkText, description, mismatch } from '../input.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { readStructs } from '../kernel/structs.js';
 import type { Kernels } from '../kernel/typed.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import { entryOf } from '../maps.js';
 import type { Struct } from '../memory/struct.js';
-import { checkSignal, createProgram } from '../program/assemble.js';
+import { createProgram } from '../program/assemble.js';
 import { readConstants } from '../program/constants.js';
 import { Once } from '../program/once.js';
 import {
-  checkText,
   normalOptions,
   pathText,
   readCompileOptions,

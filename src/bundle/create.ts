@@ -3,17 +3,21 @@ import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { intelIdentity, intelSignatures } from '../board/intel-binary.js';
-import { checkCount, checkOptions, mismatch } from '../input.js';
+import {
+  checkCount,
+  checkEntries,
+  checkList,
+  checkOptions,
+  checkText,
+  checkTexts,
+  mismatch,
+} from '../input.js';
 import { withoutComments } from '../library/directives.js';
 import { copyHeaders, headerFolder } from '../library/header-copy.js';
 import { scanHeaders } from '../library/headers.js';
 import { unpack } from '../program/container.js';
 import { isSealed, unreadable } from '../program/envelope.js';
 import {
-  checkEntries,
-  checkList,
-  checkText,
-  checkTexts,
   pathText,
   readCompileOptions,
   readHeaders,

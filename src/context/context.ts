@@ -17,7 +17,7 @@ import type {
 } from '../image/create.js';
 import type { ImageFormat, PixelsOf } from '../image/format.js';
 import type { DeviceImage, Picture } from '../image/image.js';
-import { checkBoolean, checkOptions, description, mismatch } from '../input.js';
+import { checkBoolean, checkFunction, checkOptions, description, mismatch } from '../input.js';
 import type { KernelsOf } from '../kernel/source-types.js';
 import type { Kernels } from '../kernel/typed.js';
 import { internal, showAs } from '../lifetime/internal.js';
@@ -256,7 +256,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   scope<Result>(body: () => PromiseLike<Result>): Promise<Result>;
   scope<Result>(body: () => Result): Result;
   scope(body: () => unknown): unknown {
-    if (typeof body !== 'function') throw mismatch('scope', 'a function', body);
+    checkFunction(body, 'scope');
     return runScope(this[internal], body);
   }
 

@@ -5,7 +5,7 @@ import { OpenCLError } from '../../ffi/index.js';
 import { configure, maxTimeout, shutDown } from '../../icd/internal.js';
 import { openContexts } from '../context/state.js';
 import type { Diagnosis } from '../doctor/diagnosis.js';
-import { checkBoolean, checkOptions, isRecord, mismatch } from '../input.js';
+import { checkBoolean, checkEntries, checkList, checkOptions, mismatch } from '../input.js';
 import { leaveServers } from './servers.js';
 
 /** Each option beats its variable. */
@@ -37,8 +37,7 @@ const isText = (value: unknown): value is string =>
 
 function readWords(list: unknown, option: string): string[] | undefined {
   if (list === undefined) return undefined;
-  if (!Array.isArray(list)) throw mismatch(subject(option), 'an array', list);
-  return Array.from(list, (item: unknown) => {
+  return checkList(list, subject(option)).map((item) => {
     const word = item instanceof URL && item.protocol === 'file:' ? fileURLToPath(item) : item;
     if (!isText(word) || !word.trim()) throw mismatch(subject(option), 'names or paths', item);
     return option === 'paths' || /[\\/]/.test(word) ? resolve(word) : word.trim();
@@ -50,8 +49,8 @@ function mapFields<Value>(
   option: string,
   read: (value: unknown, key: string) => Value,
 ): Record<string, Value> {
-  if (!isRecord(record)) throw mismatch(subject(option), 'an object', record);
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, read(value, key)]));
+  const entries = checkEntries(record, subject(option));
+  return Object.fromEntries(entries.map(([key, value]) => [key, read(value, key)]));
 }
 
 function readVariables(variables: unknown, driver: string): Record<string, string> {

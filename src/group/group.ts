@@ -3,9 +3,15 @@ import { OpenCLError } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
 import { createContext } from '../context/create.js';
 import { isDevice, type Device } from '../device/device.js';
-import { checkCount, checkOptions, description, mismatch } from '../input.js';
+import {
+  checkCount,
+  checkFunction,
+  checkOptions,
+  checkSignal,
+  description,
+  mismatch,
+} from '../input.js';
 import { showAs } from '../lifetime/internal.js';
-import { checkSignal } from '../program/assemble.js';
 import { settingNames, type SettingOptions } from '../settings.js';
 import { warnOnce } from '../warning.js';
 import { share, type Piece, type Plan } from './share.js';
@@ -63,10 +69,6 @@ function tolerate(count: number, listener: Listener): (error: unknown, device: D
     }
     listener(error, device);
   };
-}
-
-function checkFunction(value: unknown, what: string): void {
-  if (typeof value !== 'function') throw mismatch(what, 'a function', value);
 }
 
 /** A context on each of several devices, and the means to keep them all busy. */

@@ -1,14 +1,13 @@
 /** `context.createImage`, `context.uploadImage` and `context.imageFormats`. */
 import { types } from 'node:util';
 import type { Context } from '../context/context.js';
-import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
+import { checkBoolean, checkChoice, checkCount, checkOptions, mismatch } from '../input.js';
 import type { ImageAccess, ImageKind } from '../kernel/signature.js';
 import { internal } from '../lifetime/internal.js';
 import type { AllocateOptions } from '../memory/allocation.js';
 import { typeOfArray, type ScalarName } from '../memory/element.js';
 import type { Given } from '../memory/region.js';
 import type { CommandOptions } from '../queue/queue.js';
-import { checkChoice } from './choice.js';
 import { formatNamed, type ImageFormat } from './format.js';
 import { DeviceImage, isPicture, shapeOf, type Picture } from './image.js';
 import { accessFlags, formatsFor, ImageMemory, kinds } from './memory.js';

@@ -1,9 +1,8 @@
 import { CL, type cl_sampler } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
-import { checkBoolean, checkOptions, description } from '../input.js';
+import { checkBoolean, checkChoice, checkOptions, description } from '../input.js';
 import { showAs } from '../lifetime/internal.js';
 import { Resource } from '../lifetime/resource.js';
-import { checkChoice } from './choice.js';
 
 const addressings = {
   'clamp-to-edge': CL.ADDRESS_CLAMP_TO_EDGE,

@@ -2,7 +2,7 @@
 import { CL, type cl_command_queue, type cl_event, type cl_mem } from '../../ffi/index.js';
 import { Context } from '../context/context.js';
 import { DeviceImage } from '../image/image.js';
-import { checkOptions, mismatch } from '../input.js';
+import { checkFunction, checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import type { Memory } from '../memory/memory.js';
@@ -53,7 +53,7 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
   const checked = checkOptions(options, ['name', 'reads', 'writes', 'queue', 'after'], caller);
   const { name = caller } = checked;
   if (typeof name !== 'string') throw mismatch(`${caller}: 'name'`, 'a string', name);
-  if (typeof enqueue !== 'function') throw mismatch(caller, 'a function', enqueue);
+  checkFunction(enqueue, caller);
   const reads = memoriesOf(checked.reads, 'reads');
   const writes = memoriesOf(checked.writes, 'writes');
   const owner = context[internal];

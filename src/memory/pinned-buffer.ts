@@ -2,7 +2,7 @@
 import { CL, type cl_mem } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
 import type { ContextState } from '../context/state.js';
-import { checkCount, checkOptions, mismatch } from '../input.js';
+import { checkCount, checkFunction, checkOptions, mismatch } from '../input.js';
 import { internal, showAs } from '../lifetime/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
@@ -50,7 +50,7 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
   map<Result>(visit: (array: Data) => Result, options?: PinnedMapOptions): Completion<Result> {
     const checked = checkOptions(options, ['access', 'queue', 'after'], 'map');
     const { access = 'update' } = checked;
-    if (typeof visit !== 'function') throw mismatch('map', 'a function', visit);
+    checkFunction(visit, 'map');
     if (typeof access !== 'string' || !Object.hasOwn(accessModes, access)) {
       throw mismatch("map: 'access'", "'read', 'update' or 'overwrite'", access);
     }

@@ -1,6 +1,6 @@
 /** `context.stream`: while one frame is computed, the next goes up and the last comes down. */
 import type { Context } from '../context/context.js';
-import { checkBoolean, checkCount, checkOptions, mismatch } from '../input.js';
+import { checkBoolean, checkCount, checkFunction, checkOptions, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { outsideScopes } from '../lifetime/scope.js';
 import type { CommandEvent } from '../queue/completion.js';
@@ -45,7 +45,7 @@ export async function* stream(
   options: unknown,
 ): AsyncGenerator<TypedArray, void> {
   const { depth, reuse } = readOptions(options);
-  if (typeof process !== 'function') throw mismatch('stream', 'a function', process);
+  checkFunction(process, 'stream');
   const source: unknown = Object(frames);
   if (!(Symbol.iterator in (source as object) || Symbol.asyncIterator in (source as object))) {
     throw mismatch('stream', 'an iterable of typed arrays', frames);

@@ -2,7 +2,7 @@
 import { programDevices } from '../board/programming.js';
 import type { Context } from '../context/context.js';
 import type { Device } from '../device/device.js';
-import { mismatch } from '../input.js';
+import { checkSignal } from '../input.js';
 import { readStructs, sizeMismatch } from '../kernel/structs.js';
 import { internal } from '../lifetime/internal.js';
 import { traced } from '../profiling/trace.js';
@@ -23,13 +23,6 @@ export interface Plan extends Provenance {
 
 export type Planner = (devices: readonly Device[]) => Plan | Promise<Plan>;
 type Options = Partial<Record<'devices' | 'signal' | 'structs', unknown>>;
-
-export function checkSignal(signal: unknown, caller: string): AbortSignal | undefined {
-  if (signal !== undefined && !(signal instanceof AbortSignal))
-    throw mismatch(`${caller}: 'signal'`, 'an AbortSignal', signal);
-  signal?.throwIfAborted();
-  return signal;
-}
 
 function failureOf(
   devices: readonly Device[],

@@ -1,12 +1,12 @@
 /** Specialization constants: the driver's own for SPIR-V, and defines for source. */
 import { OpenCLError } from '../../ffi/index.js';
-import { describe, mismatch } from '../input.js';
+import { checkEntries, describe, mismatch } from '../input.js';
 import { withoutComments } from '../library/directives.js';
 import { scanHeaders } from '../library/headers.js';
 import { builtInTypes, type ElementType } from '../memory/element.js';
 import { encodeElement } from '../memory/value.js';
 import type { CompileRequest } from '../toolchain/toolchain.js';
-import { checkEntries, macroText, withDefines } from './options.js';
+import { macroText, withDefines } from './options.js';
 import type { SpirvConstant } from './spirv.js';
 
 export type Constant = readonly [name: string, value: number | bigint | boolean];

@@ -1,13 +1,12 @@
 /** Functions that some devices have and others need linked in: the registry, and what a program uses. */
 import { sha256 } from '../checksum.js';
 import type { Device } from '../device/device.js';
-import { checkOptions, mismatch } from '../input.js';
+import { checkOptions, checkText, checkTexts, mismatch } from '../input.js';
 import type { Inclusion } from '../library/headers.js';
 import { variable } from '../settings.js';
 import { embed, isHeaderName } from '../toolchain/embedded.js';
 import { membersOf } from '../toolchain/linked-signatures.js';
 import type { CompileRequest } from '../toolchain/toolchain.js';
-import { checkText, checkTexts } from './options.js';
 import { readSpirv } from './spirv.js';
 
 export interface DeviceLibrary {

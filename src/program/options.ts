@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ContextState } from '../context/state.js';
 import type { Device } from '../device/device.js';
-import { describe, isRecord, mismatch } from '../input.js';
+import { checkEntries, checkList, checkText, describe, mismatch } from '../input.js';
 import { parseDeclaration, type Parameter } from '../kernel/signature.js';
 import type { Struct } from '../memory/struct.js';
 import { isHeaderName } from '../toolchain/embedded.js';
@@ -47,28 +47,8 @@ export interface LinkOptions extends ProgramOptions {
   readonly flags?: string | readonly string[];
 }
 
-export function checkText(value: unknown, subject: string): string {
-  if (typeof value !== 'string') throw mismatch(subject, 'a string', value);
-  if (!value.includes('\0')) return value;
-  throw new TypeError(`${subject} has a zero byte. If it was saved as UTF-16, save it as UTF-8.`);
-}
-
 export function pathText(value: unknown, subject: string): string {
   return value instanceof URL ? fileURLToPath(value) : checkText(value, subject) || '.';
-}
-
-export function checkList(value: unknown, subject: string): unknown[] {
-  if (Array.isArray(value)) return Array.from<unknown>(value);
-  throw mismatch(subject, 'an array', value);
-}
-
-export function checkTexts(value: unknown, subject: string): string[] {
-  return checkList(value, subject).map((item) => checkText(item, subject));
-}
-
-export function checkEntries(value: unknown, subject: string): [string, unknown][] {
-  if (isRecord(value)) return Object.entries(value);
-  throw mismatch(subject, 'an object', value);
 }
 
 /** In OpenCL's options only double quotes are special: this is no shell, and `C:\x` is a path. */

@@ -2,7 +2,7 @@
 import { basename, dirname } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
 import type { Context } from '../context/context.js';
-import { mismatch } from '../input.js';
+import { checkFunction, checkList, mismatch } from '../input.js';
 import { internal } from '../lifetime/internal.js';
 import { embed } from '../toolchain/embedded.js';
 import { sourceName, type CompileRequest } from '../toolchain/toolchain.js';
@@ -11,13 +11,7 @@ import { captureSource } from './capture.js';
 import { assertUsedInSource, readConstants, specialize } from './constants.js';
 import { compileModes } from './modes.js';
 import { ProgramObject } from './object.js';
-import {
-  checkList,
-  readCompileOptions,
-  readHeaders,
-  readSignatures,
-  type BuildOptions,
-} from './options.js';
+import { readCompileOptions, readHeaders, readSignatures, type BuildOptions } from './options.js';
 import { buildForDevice } from './pipeline.js';
 import type { Caller } from './sharing.js';
 import { readCode, type Code } from './source.js';
@@ -41,8 +35,7 @@ export function planCompiling(
   const values = readConstants(options.constants, caller);
   const declared = readSignatures(options.signatures, caller);
   const { onLog, signal } = options as Caller;
-  if (onLog !== undefined && typeof onLog !== 'function')
-    throw mismatch(`${caller}: 'onLog'`, 'a function', onLog);
+  if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources, compilerMode } = context.settings;

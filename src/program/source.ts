@@ -2,11 +2,10 @@
 import { isUtf8 } from 'node:buffer';
 import { stat } from 'node:fs/promises';
 import { types } from 'node:util';
-import { mismatch } from '../input.js';
+import { checkText, mismatch } from '../input.js';
 import { withoutComments } from '../library/directives.js';
 import { readIfThere } from '../library/files.js';
 import { bytesOf } from '../memory/host-array.js';
-import { checkText } from './options.js';
 import { isSpirv } from './spirv.js';
 
 /** OpenCL C, or SPIR-V. */
