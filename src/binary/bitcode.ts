@@ -1,13 +1,18 @@
 /** LLVM bitcode. Only its outer blocks are read, which tell whether it is whole. */
 import { Unreadable } from '../board/unreadable.js';
+import { bufferOf } from '../memory/host-array.js';
 import { Cursor } from './cursor.js';
 
-export const bitcodeMagic = 'BC\xc0\xde';
+const bitcodeMagic = 'BC\xc0\xde';
 /** Apple's tools put a header of this kind before it. */
-export const wrapperMagic = '\xde\xc0\x17\x0b';
+const wrapperMagic = '\xde\xc0\x17\x0b';
 
 const enterBlock = 1;
 const moduleBlock = 8;
+
+export function isBitcode(bytes: Uint8Array): boolean {
+  return [bitcodeMagic, wrapperMagic].includes(bufferOf(bytes).toString('latin1', 0, 4));
+}
 
 function unwrapped(bytes: Buffer): Cursor {
   const file = new Cursor(bytes);

@@ -11,11 +11,11 @@ import { summaryOf, type BundleImage, type StoredImage } from '../bundle/image.j
 import { withoutRecord } from '../devicelib/assert.js';
 import { mismatch } from '../input.js';
 import type { Signature } from '../kernel/signature.js';
-import { bytesOf } from '../memory/host-array.js';
+import { bufferOf, bytesOf } from '../memory/host-array.js';
 import { containerFormat, readContainer } from '../program/container.js';
 import { bodyOf, isSealed } from '../program/envelope.js';
 import { isSpirv, readSpirv } from '../program/spirv.js';
-import { bitcodeMagic, checkBitcode, wrapperMagic } from './bitcode.js';
+import { checkBitcode, isBitcode } from './bitcode.js';
 import { readPocl } from './pocl.js';
 import { isPtx, readPtx } from './ptx.js';
 
@@ -74,8 +74,8 @@ interface Reader {
   readonly read: (bytes: Buffer) => Found;
 }
 
-function startsWith(...marks: string[]): Reader['recognises'] {
-  return (bytes) => marks.some((mark) => bytes.toString('latin1', 0, mark.length) === mark);
+function startsWith(mark: string): Reader['recognises'] {
+  return (bytes) => bytes.toString('latin1', 0, mark.length) === mark;
 }
 
 function checksumOf(bytes: Uint8Array): string {
@@ -117,7 +117,7 @@ const readers: readonly Reader[] = [
   },
   {
     name: 'LLVM bitcode',
-    recognises: startsWith(bitcodeMagic, wrapperMagic),
+    recognises: isBitcode,
     read(bytes) {
       checkBitcode(bytes);
       return { format: 'llvm-bitcode', kernels: [] };
@@ -166,8 +166,7 @@ function kernelOf(kernel: Found['kernels'][number]): BinaryKernel {
 export function inspectBinary(binary: ArrayBufferView | ArrayBuffer): BinaryDescription {
   const view = types.isArrayBuffer(binary) ? new Uint8Array(binary) : binary;
   if (!ArrayBuffer.isView(view)) throw mismatch('inspectBinary', "a file's bytes", binary);
-  const { buffer, byteOffset, length } = bytesOf(view, 'inspectBinary');
-  const bytes = Buffer.from(buffer, byteOffset, length);
+  const bytes = bufferOf(bytesOf(view, 'inspectBinary'));
   const reader = readers.find(({ recognises }) => recognises(bytes));
   if (!reader) {
     const start = bytes.length ? `starts with ${bytes.toString('hex', 0, 8)}` : 'is empty';

@@ -1,3 +1,4 @@
+import { bufferOf } from '../memory/host-array.js';
 import { Unreadable } from './unreadable.js';
 
 const headerSize = 52;
@@ -9,7 +10,7 @@ export const elf32Magic = '\x7fELF\x01\x01';
 
 /** The named sections of a little-endian ELF32 file, as views of it. */
 export function elfSections(file: Uint8Array): Map<string, Buffer> {
-  const bytes = Buffer.from(file.buffer, file.byteOffset, file.length);
+  const bytes = bufferOf(file);
   const assertHas = (end: number, what: string): void => {
     if (end <= bytes.length) return;
     throw new Unreadable(`is cut short: it has ${bytes.length} bytes, but ${what} ends at ${end}`);

@@ -1,3 +1,4 @@
+import { isBitcode } from '../binary/bitcode.js';
 import { isSpirv } from '../program/spirv.js';
 
 /** In the order in which a device prefers them. `llvm` is LLVM bitcode, for `cl_khr_spir`. */
@@ -51,14 +52,9 @@ export const bare = {
   signatures: {},
 } as const;
 
-/** Bitcode begins with `BC`, or with the mark of its wrapper. */
-const bitcodeMarks = ['4243c0de', 'dec0170b'];
-
 export function formatOf(code: Uint8Array): BundleImageFormat {
   if (isSpirv(code)) return 'spirv';
-  return bitcodeMarks.includes(Buffer.from(code.subarray(0, 4)).toString('hex'))
-    ? 'llvm'
-    : 'native';
+  return isBitcode(code) ? 'llvm' : 'native';
 }
 
 /** A copy for users, without the code. */

@@ -1,6 +1,7 @@
 /** The frame of clhost's own files: a mark, a version, a checksum, JSON, then code. */
 import { CL } from '../../ffi/index.js';
 import { sha256 } from '../checksum.js';
+import { bufferOf } from '../memory/host-array.js';
 import { BuildError } from './build-error.js';
 
 export interface Format {
@@ -27,9 +28,6 @@ export function unreadable(
 ): BuildError {
   return new BuildError(CL.INVALID_BINARY, `${subject} ${problem}. ${advice}`, '');
 }
-
-const bufferOf = (bytes: Uint8Array): Buffer =>
-  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 export async function seal(
   { magic, version }: Format,

@@ -1,6 +1,7 @@
 /** A SPIR-V module's instructions, indexed. Whatever is wrong with them is a `RangeError`. */
 import { entryOf } from '../maps.js';
 import type { ScalarName } from '../memory/element.js';
+import { bufferOf } from '../memory/host-array.js';
 
 // prettier-ignore
 export const op = {
@@ -30,7 +31,7 @@ function resultAt(opcode: number): number | undefined {
 }
 
 export function textOf(words: Uint32Array): string {
-  const bytes = Buffer.from(words.buffer, words.byteOffset, words.byteLength);
+  const bytes = bufferOf(words);
   const end = bytes.indexOf(0);
   if (end < 0) throw new RangeError('a name has no end');
   return bytes.toString('utf8', 0, end);
