@@ -1,4 +1,4 @@
-/** The one place where options and environment variables become settings. */
+/** Where options and environment variables become settings. Those of the drivers are in icd/settings.ts. */
 import { delimiter, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import envPaths from 'env-paths';

@@ -1,5 +1,5 @@
 /** A function table whose calls are made in a client's process. */
-import { CL, copyMemory, createFunctionTable, OpenCLError } from '../../ffi/internal.js';
+import { CL, copyMemory, createFunctionTable, failure, OpenCLError } from '../../ffi/internal.js';
 import type { FunctionName, FunctionTable, Pointer } from '../../ffi/internal.js';
 import type { Client } from './client.js';
 import type { Call, Contents, Reply, Room } from './messages.js';
@@ -71,7 +71,7 @@ export function remoteTable(client: Client): FunctionTable {
   }
 
   function conclude({ name, transfer }: Call, reply: Reply, rooms: readonly Region[]): unknown {
-    if (reply.status) throw new OpenCLError(reply.status, `${name} failed`, { call: name });
+    if (reply.status) throw failure(name, reply.status);
     if (reply.refused) {
       // The caller now frees the memory of the transfers that have ended.
       collect();

@@ -2,6 +2,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
+import { reasonOf } from '../../icd/internal.js';
 import type { Device } from '../device/device.js';
 import { now } from '../profiling/timeline.js';
 import { traced } from '../profiling/trace.js';
@@ -145,8 +146,7 @@ export class Residency {
       );
     } catch (cause) {
       const status = cause instanceof OpenCLError ? cause.status : 'CL_DEVICE_NOT_AVAILABLE';
-      const reason = cause instanceof Error ? cause.message : String(cause);
-      const message = `${this.device.name} could not be programmed with ${occupant.title}. The next launch tries again\n${reason}`;
+      const message = `${this.device.name} could not be programmed with ${occupant.title}. The next launch tries again\n${reasonOf(cause)}`;
       this.#failed = { occupant, error: new OpenCLError(status, message, { cause }) };
       throw this.#failed.error;
     } finally {

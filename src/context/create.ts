@@ -59,14 +59,14 @@ function checkDevices(list: unknown): Devices {
 }
 
 async function chooseDevices(options: ContextOptions): Promise<Devices> {
-  const { devices, type, loader } = options;
+  const { devices, type } = options;
   if (devices === undefined) {
     const listing = Object.fromEntries(
-      (['servers', ...absentBoardNames] as const).map((name) => [name, options[name]]),
+      (['loader', 'servers', ...absentBoardNames] as const).map((name) => [name, options[name]]),
     );
-    if (type === undefined) return [await getDevice(undefined, { loader, ...listing })];
+    if (type === undefined) return [await getDevice(undefined, listing)];
     const preloaded = chosen('compilerMode', options) === 'preloaded';
-    return devicesByType(type, loader, listing, (device) => isLockedAgainst(device, preloaded));
+    return devicesByType(type, listing, (device) => isLockedAgainst(device, preloaded));
   }
   if (type !== undefined) throw invalidValue('type', 'left out when devices are given', type);
   return checkDevices(devices);

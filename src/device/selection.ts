@@ -222,11 +222,10 @@ function pick(query: string | undefined, all: Inventory, everything?: boolean): 
 /** Every available device of the type, on the platform that has the best of them. */
 export async function devicesByType(
   type: unknown,
-  loader: unknown,
-  boards: Listing = {},
-  isLocked: (device: Device) => boolean = () => false,
+  options: Listing,
+  isLocked: (device: Device) => boolean,
 ): Promise<[Device, ...Device[]]> {
-  const all = await takeInventory({ ...boards, loader });
+  const all = await takeInventory(options);
   const [matches, wanted] = [ofType(all.devices, type), ` of type ${describe(type)}`];
   const free = matches.filter((device) => !isLocked(device));
   if (free.length === 0 && matches.length > 0) {

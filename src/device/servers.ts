@@ -9,9 +9,15 @@ export async function leaveServers(): Promise<void> {
   await remote?.disconnect();
 }
 
+export const serversVariable = 'CLHOST_SERVERS';
+
+export function serversInEnvironment(): string[] | undefined {
+  return variable(serversVariable)?.match(/[^\s,]+/g) ?? undefined;
+}
+
 export async function serverPlatforms(option: unknown): Promise<DriverPlatform[]> {
-  const source = option === undefined ? 'CLHOST_SERVERS' : 'servers';
-  const list = option === undefined ? variable(source)?.match(/[^\s,]+/g) : option;
+  const source = option === undefined ? serversVariable : 'servers';
+  const list = option === undefined ? serversInEnvironment() : option;
   if (option === undefined && !list) return [];
   if (!Array.isArray(list)) throw invalidValue(source, "an array of 'host' or 'host:port'", list);
   const { parseServer, remotePlatform } = (remote = await import('../../icd/remote/index.js'));

@@ -13,8 +13,9 @@ import {
 } from '../../icd/internal.js';
 import { labelOf } from '../device/address.js';
 import { adviceForNoDevice, platformIds } from '../device/selection.js';
+import { serversInEnvironment, serversVariable } from '../device/servers.js';
 import { openLibrary } from '../library/library.js';
-import { readSettings, variable, type Settings } from '../settings.js';
+import { readSettings, type Settings } from '../settings.js';
 import type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './diagnosis.js';
 import type { DoctorTasks } from './doctor-process.js';
 
@@ -45,7 +46,6 @@ async function inChild<Name extends keyof DoctorTasks>(
   throw new Error(`${death}\n${outcome.log}`.trim());
 }
 
-const serversSource = 'CLHOST_SERVERS';
 const optionsForChild = (): DriverSettings => ({ ...driverSettings(), startupDelay: 0 });
 /** The client of each server is a process too. */
 const withServers = (servers?: string): NodeJS.ProcessEnv => ({
@@ -54,7 +54,7 @@ const withServers = (servers?: string): NodeJS.ProcessEnv => ({
 });
 
 async function examineServer(name: string): Promise<Examined> {
-  const server = { name, source: serversSource };
+  const server = { name, source: serversVariable };
   try {
     const platforms = await inChild('listServer', optionsForChild(), withServers(name));
     return { ...server, status: 'started', platforms, faults: [] };
@@ -74,7 +74,7 @@ async function tryDevices(
   // The user's compile mode or compiler is not what is on trial.
   const own = Object.keys(process.env).filter((name) => ownVariable.test(name));
   const env = Object.fromEntries(own.map((name) => [name, undefined]));
-  const remote = source === serversSource;
+  const remote = source === serversVariable;
   const labels: string[] = [];
   const diagnoses: DeviceDiagnosis[] = [];
   for (const [at, platform] of platforms.entries()) {
@@ -180,7 +180,7 @@ type Trial = Pick<Diagnosis, 'healthy' | 'drivers' | 'defaultDevice'>;
 
 async function tryDrivers({ probe }: DriverSettings, problems: Problem[]): Promise<Trial> {
   const { examineDrivers, isFatal } = await loadExamination();
-  const names = new Set(variable(serversSource)?.match(/[^\s,]+/g));
+  const names = new Set(serversInEnvironment());
   const [local, servers] = await Promise.all([
     examineDrivers(),
     Promise.all([...names].map(examineServer)),
