@@ -12,6 +12,16 @@ export function repairEmptyArgumentLists(binary: Uint8Array): Uint8Array | undef
   return repaired === text ? undefined : Buffer.from(repaired, 'latin1');
 }
 
+/** Whether a failed build's log shows the symptom of that fault. */
+export function isAssemblerRefusal(log: string): boolean {
+  return /^ptxas.*Parsing error/m.test(log);
+}
+
+/** Once the PTX is repaired, the assembler's complaints no longer hold. */
+export function withoutAssemblerLines(log: string): string {
+  return log.replace(/^ptxas.*$/gm, '');
+}
+
 /**
  * What compilers call the source that they were given. NVIDIA's goes by this name and by physical
  * lines whatever `#line` says; the others do so until the first `#line`.

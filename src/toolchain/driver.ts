@@ -11,7 +11,12 @@ import { NativeProgram } from '../program/native.js';
 import { normalOptions } from '../program/options.js';
 import { readSpirv } from '../program/spirv.js';
 import { inTurn } from '../program/turns.js';
-import { argumentInfo, repairEmptyArgumentLists } from '../quirks.js';
+import {
+  argumentInfo,
+  isAssemblerRefusal,
+  repairEmptyArgumentLists,
+  withoutAssemblerLines,
+} from '../quirks.js';
 import { withHeadersOnDisk } from './embedded.js';
 import { withIncludePaths } from './include-paths.js';
 import { completeSignatures } from './linked-signatures.js';
@@ -69,13 +74,13 @@ export function driverToolchain(owner: ContextState, device: Device): Toolchain 
       const repaired =
         program &&
         !request.output &&
-        /^ptxas.*Parsing error/m.test(log) &&
+        isAssemblerRefusal(log) &&
         repairEmptyArgumentLists(await program.binary());
       if (!repaired) return { status: refusal.status, log };
       const second = await NativeProgram.fromBinary(owner, device, repaired);
       try {
         const again = await second.build(request.flags);
-        const both = `${log.replace(/^ptxas.*$/gm, '').trim()}\n${second.log}`.trim();
+        const both = `${withoutAssemblerLines(log).trim()}\n${second.log}`.trim();
         if (again) return { status: again.status, log: both };
         return { binary: repaired, log: both, signatures: await signaturesOf(second, request) };
       } finally {
