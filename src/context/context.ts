@@ -52,7 +52,7 @@ import type {
   ProgramOptions,
 } from '../program/options.js';
 import type { Program } from '../program/program.js';
-import { Queue, type CommandOptions, type QueueOptions } from '../queue/queue.js';
+import { Queue, type QueueOptions } from '../queue/queue.js';
 import { Scheduler } from '../queue/scheduler.js';
 import { UserEvent } from '../queue/user-event.js';
 import type { Settings } from '../settings.js';
@@ -201,7 +201,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     process: FrameProcessor<Input, Output>,
     options?: StreamOptions,
   ): AsyncGenerator<Output, void> {
-    return stream(this, frames, process as never, options) as AsyncGenerator<Output, void>;
+    return stream(this, frames, process, options) as AsyncGenerator<Output, void>;
   }
 
   /** An image, all zero. The dimensions that are given decide its kind. */

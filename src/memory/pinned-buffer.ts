@@ -43,6 +43,8 @@ class PinnedMemory extends Memory {
 
 /** A buffer in page-locked host memory, which a GPU reads and writes at the full speed of its bus. */
 export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBuffer<Data> {
+  declare readonly [internal]: PinnedMemory;
+
   /**
    * When its turn comes, calls `visit` with the buffer's own memory, and gives what that returns.
    * Later commands wait for it, so it cannot be async. At any other time the array means nothing.
@@ -55,7 +57,7 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
       throw mismatch("map: 'access'", "'read', 'update' or 'overwrite'", access);
     }
     const { kind, flags } = accessModes[access as keyof typeof accessModes];
-    const memory = this[internal] as PinnedMemory;
+    const memory = this[internal];
     const { owner, handle, size } = memory;
     const Kind = this[element].scalar?.array ?? Uint8Array;
     const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = owner.cl.offThread;

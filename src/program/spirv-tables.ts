@@ -7,7 +7,7 @@ import { bufferOf } from '../memory/host-array.js';
 export const op = {
   name: 5, string: 7, memoryModel: 14, entryPoint: 15, capability: 17,
   int: 21, float: 22, vector: 23, image: 25, sampler: 26, array: 28, struct: 30, pointer: 32,
-  functionType: 33, queue: 37, pipe: 38, constant: 43, specTrue: 48, specFalse: 49, specConstant: 50,
+  queue: 37, pipe: 38, constant: 43, specTrue: 48, specFalse: 49, specConstant: 50,
   function: 54, parameter: 55, functionEnd: 56, call: 57, variable: 59,
   decorate: 71, decorationGroup: 73, groupDecorate: 74,
 } as const;
