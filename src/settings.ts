@@ -198,8 +198,6 @@ const table: { readonly [Name in keyof Values]: Setting<Values[Name]> } = {
   },
 };
 
-export const settingNames = Object.keys(table) as (keyof Values)[];
-
 /** In their order of precedence. */
 export const absentBoardNames = [
   'offlineDevice',
@@ -207,6 +205,11 @@ export const absentBoardNames = [
   'simulatorSpec',
   'legacySimulator',
 ] as const;
+
+/** The options of every context. The others choose devices. */
+export const settingNames = (Object.keys(table) as (keyof Values)[]).filter(
+  (name) => !absentBoardNames.some((absent) => absent === name),
+);
 
 type Given = Partial<Record<keyof Values, unknown>>;
 

@@ -74,7 +74,8 @@ export function announce<Name extends keyof Events>(
 export function announceException(owner: ContextState, event: DeviceException): void {
   const takes = (listener: object): boolean => filters.get(listener)?.(event) ?? true;
   if (listenersOf(owner, 'deviceException').some(takes)) {
-    return announce(owner, 'deviceException', event);
+    announce(owner, 'deviceException', event);
+    return;
   }
   const { device, kind, detail } = event;
   announce(

@@ -10,7 +10,7 @@ const counted = (count: number): string => `${count} command${count === 1 ? '' :
 
 function programmingIn({ gate }: ContextState): Residency[] {
   return gate instanceof Tenant
-    ? [...gate.residencies.values()].filter(({ change }) => change)
+    ? [...gate.residencies.values()].filter(({ change }) => change !== undefined)
     : [];
 }
 

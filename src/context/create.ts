@@ -78,7 +78,14 @@ function notifier(target: { context?: WeakRef<Context> }): (message: string) => 
 }
 
 export async function createContext(options?: ContextOptions): Promise<Context> {
-  const keys = ['devices', 'type', 'loader', 'servers', ...settingNames] as const;
+  const keys = [
+    'devices',
+    'type',
+    'loader',
+    'servers',
+    ...absentBoardNames,
+    ...settingNames,
+  ] as const;
   const checked = { ...checkOptions(options, keys, 'createContext') };
   const [devices] = await Promise.all([
     chooseDevices(checked as ContextOptions),

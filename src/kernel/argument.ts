@@ -106,7 +106,8 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       if (value === null) return null;
       if (!(value instanceof DeviceBuffer)) throw refuse(value);
       const memory = value[internal];
-      if (value[element] !== acceptedType || memory.size !== acceptedSize) accept(value);
+      if (value[element] !== acceptedType || memory.size !== acceptedSize)
+        accept(value as DeviceBuffer);
       if (memory.disposed || memory.owner !== owner) memory.assertUsable(subject, owner);
       footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;

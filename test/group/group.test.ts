@@ -114,6 +114,7 @@ test.each([
   [() => createDeviceGroup(device, String), /but got the device/],
   [() => createDeviceGroup([device]), /'prepare' needs a function/],
   [() => createDeviceGroup([device], String, { onfailure: 1 }), /no option 'onfailure'/],
+  [() => createDeviceGroup([device], String, { offlineDevice: 'a10gx' }), /no option 'offlineD/],
   [() => createDeviceGroup([device], String, { cacheLimit: -1 }), /cacheLimit must be/],
   [(group) => group.map(5, String), /an array of jobs, but got 5/],
   [(group) => group.map([1], String, { signal: true }), /an AbortSignal/],
