@@ -5,12 +5,12 @@
  */
 export { OpenCLError } from '../ffi/index.js';
 export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
-export { inspectBinary } from './binary/inspect.js';
-export type { BinaryDescription, BinaryFormat, BinaryKernel } from './binary/inspect.js';
+export { inspectBinary } from './format/inspect.js';
+export type { BinaryDescription, BinaryFormat, BinaryKernel } from './format/inspect.js';
 export type { Board, BoardImage, BoardLink } from './board/board.js';
 export { attachBoard, simulatedBoard } from './board/create.js';
 export type { AttachOptions, SimulatedBoardOptions } from './board/create.js';
-export { validateBoard } from './board/description.js';
+export { validateBoard } from './format/board-description.js';
 export type {
   AddressRange,
   BoardDescription,
@@ -18,11 +18,11 @@ export type {
   BoardParameter,
   GlobalMemory,
   HostPipe,
-} from './board/description.js';
+} from './format/board-description.js';
 export type { DeviceException, ExceptionFilter, MemoryMoved, Programmed } from './board/events.js';
-export { parseBoardDescription } from './board/parse.js';
+export { parseBoardDescription } from './format/parse-board.js';
 export type { BoardFault, SimulatedBoard } from './board/simulator.js';
-export { createBundle, registerBundle } from './bundle/index.js';
+export { createBundle, registerBundle } from './features/bundle/index.js';
 export type {
   Bundle,
   BundleImage,
@@ -31,79 +31,93 @@ export type {
   BundleInput,
   BundleSelection,
   BundleRequirements,
-} from './bundle/index.js';
+} from './features/bundle/index.js';
 export type { Context, ContextEvents } from './context/context.js';
 export { createContext, type ContextOptions } from './context/create.js';
-export type { Device, Platform } from './device/device.js';
-export { configureDrivers, diagnose, shutDownDrivers } from './device/drivers.js';
-export type { DriverOptions } from './device/drivers.js';
-export { partitionDevice, type Partition } from './device/partition.js';
-export { getDevice, getDevices, getPlatforms, getSkippedDrivers } from './device/selection.js';
-export type { DeviceListOptions, DeviceOptions, SkippedDriver } from './device/selection.js';
-export { DeviceAssertionError } from './devicelib/assertion-error.js';
-export type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './doctor/diagnosis.js';
-export { createDeviceGroup } from './group/group.js';
+export type { Device, Platform } from './runtime/device/device.js';
+export { configureDrivers, diagnose, shutDownDrivers } from './context/drivers.js';
+export type { DriverOptions } from './context/drivers.js';
+export { partitionDevice, type Partition } from './runtime/device/partition.js';
+export {
+  getDevice,
+  getDevices,
+  getPlatforms,
+  getSkippedDrivers,
+} from './runtime/device/selection.js';
+export type {
+  DeviceListOptions,
+  DeviceOptions,
+  SkippedDriver,
+} from './runtime/device/selection.js';
+export { DeviceAssertionError } from './build/devicelib/assertion-error.js';
+export type {
+  DeviceDiagnosis,
+  Diagnosis,
+  DriverDiagnosis,
+  Problem,
+} from './features/doctor/diagnosis.js';
+export { createDeviceGroup } from './features/group/group.js';
 export type {
   DeviceGroup,
   DeviceGroupOptions,
   GroupTask,
   MapOptions,
   SplitOptions,
-} from './group/group.js';
-export type { Piece } from './group/share.js';
-export type { ImageFormatQuery, ImageOptions, UploadImageOptions } from './image/create.js';
-export type { ImageFormat } from './image/format.js';
+} from './features/group/group.js';
+export type { Piece } from './features/group/share.js';
+export type { ImageFormatQuery, ImageOptions, UploadImageOptions } from './runtime/image/create.js';
+export type { ImageFormat } from './runtime/image/format.js';
 export type {
   BufferCopyOptions,
   DeviceImage,
   ImageCopyOptions,
   Picture,
   PixelOptions,
-} from './image/image.js';
-export { sampler, type Sampler, type SamplerOptions } from './image/sampler.js';
-export type { Argument } from './kernel/argument.js';
-export type { KernelInfo, KernelInfoOptions } from './kernel/info.js';
-export type { Kernel } from './kernel/kernel.js';
-export type { Extent, Range } from './kernel/range.js';
-export type { ImageAccess, ImageKind, Parameter } from './kernel/signature.js';
-export type { KernelsOf } from './kernel/source-types.js';
-export type { Kernels, TypedKernel } from './kernel/typed.js';
-export { openLibrary } from './library/library.js';
+} from './runtime/image/image.js';
+export { sampler, type Sampler, type SamplerOptions } from './runtime/image/sampler.js';
+export type { Argument } from './runtime/kernel/argument.js';
+export type { KernelInfo, KernelInfoOptions } from './build/program/kernel-info.js';
+export type { Kernel } from './build/program/kernel.js';
+export type { Extent, Range } from './runtime/kernel/range.js';
+export type { ImageAccess, ImageKind, Parameter } from './language/signature.js';
+export type { KernelsOf } from './build/program/source-types.js';
+export type { Kernels, TypedKernel } from './build/program/typed.js';
+export { openLibrary } from './build/library/library.js';
 export type {
   LibraryEntry,
   ProgramLibrary,
   PruneOptions,
   VerifiedEntry,
-} from './library/library.js';
-export { getLiveObjects, type LiveObjects } from './lifetime/census.js';
-export type { AllocateOptions, UploadOptions } from './memory/allocation.js';
-export type { CopyOptions, DeviceBuffer, RangeOptions } from './memory/buffer.js';
-export type { ElementSpec, StructType, TypedArray, TypeName } from './memory/element.js';
-export { local, type LocalMemory } from './memory/local.js';
-export type { PinnedMapOptions, PinnedBuffer } from './memory/pinned-buffer.js';
-export type { CopyRectOptions, RectOptions } from './memory/rectangle.js';
-export type { RegionOptions } from './memory/region-transfer.js';
-export type { StreamOptions } from './memory/stream.js';
-export { struct } from './memory/struct.js';
-export type { FieldType, Struct, StructOptions, StructValue } from './memory/struct.js';
-export type { StructObject } from './memory/value.js';
-export type { KernelSummary, SummaryOptions } from './profiling/summary.js';
-export { BuildError, type BuildStatus } from './program/build-error.js';
-export { registerDeviceLibrary } from './program/device-library.js';
-export type { DeviceLibrary, Registration } from './program/device-library.js';
-export type { Diagnostic } from './program/diagnostics.js';
-export type { CompilerMode } from './program/modes.js';
-export type { ProgramObject } from './program/object.js';
+} from './build/library/library.js';
+export { getLiveObjects, type LiveObjects } from './context/census.js';
+export type { AllocateOptions, UploadOptions } from './runtime/memory/allocation.js';
+export type { CopyOptions, DeviceBuffer, RangeOptions } from './runtime/memory/buffer.js';
+export type { ElementSpec, StructType, TypedArray, TypeName } from './language/element.js';
+export { local, type LocalMemory } from './runtime/memory/local.js';
+export type { PinnedMapOptions, PinnedBuffer } from './runtime/memory/pinned-buffer.js';
+export type { CopyRectOptions, RectOptions } from './runtime/memory/rectangle.js';
+export type { RegionOptions } from './runtime/memory/region-transfer.js';
+export type { StreamOptions } from './context/stream.js';
+export { struct } from './language/struct.js';
+export type { FieldType, Struct, StructOptions, StructValue } from './language/struct.js';
+export type { StructObject } from './language/value.js';
+export type { KernelSummary, SummaryOptions } from './runtime/queue/summary.js';
+export { BuildError, type BuildStatus } from './language/build-error.js';
+export { registerDeviceLibrary } from './build/program/device-library.js';
+export type { DeviceLibrary, Registration } from './build/program/device-library.js';
+export type { Diagnostic } from './language/diagnostics.js';
+export type { CompilerMode } from './settings/modes.js';
+export type { ProgramObject } from './build/program/object.js';
 export type {
   BuildOptions,
   CompileOptions,
   LinkOptions,
   LoadOptions,
   ProgramOptions,
-} from './program/options.js';
-export type { Program, ProgramBuild } from './program/program.js';
-export type { Profile } from './queue/command.js';
-export type { CommandEvent, Completion, Dependency } from './queue/completion.js';
-export type { CommandOptions, Queue, QueueOptions } from './queue/queue.js';
-export type { UserEvent } from './queue/user-event.js';
-export type { Settings } from './settings.js';
+} from './build/program/options.js';
+export type { Program, ProgramBuild } from './build/program/program.js';
+export type { Profile } from './runtime/queue/command.js';
+export type { CommandEvent, Completion, Dependency } from './runtime/queue/completion.js';
+export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';
+export type { UserEvent } from './runtime/queue/user-event.js';
+export type { Settings } from './settings/settings.js';

@@ -3,12 +3,12 @@ import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { OpenCLError, type cl_device_id, type cl_platform_id } from '../../ffi/index.js';
 import { readDeviceInfo, readPlatformInfo } from '../../icd/internal.js';
-import { makeDevice, type Device } from '../device/device.js';
-import { invalidValue } from '../settings.js';
+import { makeDevice, type Device } from '../runtime/device/device.js';
+import { invalidValue } from '../settings/settings.js';
 import { boardInfo } from './attach.js';
-import type { BoardDescription } from './description.js';
+import type { BoardDescription } from '../format/board-description.js';
 import { offlineDriver } from './offline-driver.js';
-import { parseBoardDescription } from './parse.js';
+import { parseBoardDescription } from '../format/parse-board.js';
 import { defaultProgrammingTime, plainBoard, simulate } from './simulator.js';
 
 /** The reference boards of Intel's runtime and its tests, with the bytes of their memory. */

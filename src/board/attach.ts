@@ -1,13 +1,13 @@
 /** Makes a device of a board. */
 import type { DeviceInfo } from '../../icd/index.js';
-import { sha256 } from '../checksum.js';
-import { backingOf, makeDevice, type Device, type Platform } from '../device/device.js';
-import { entryOf } from '../maps.js';
-import { unpack } from '../program/container.js';
+import { sha256 } from '../base/checksum.js';
+import { backingOf, makeDevice, type Device, type Platform } from '../runtime/device/device.js';
+import { entryOf } from '../base/maps.js';
+import { unpack } from '../format/program-binary.js';
 import type { Board } from './board.js';
-import type { BoardDescription } from './description.js';
+import type { BoardDescription } from '../format/board-description.js';
 import { announceException } from './events.js';
-import { describeImage, memorySize } from './image.js';
+import { describeImage, memorySize } from '../format/board-image.js';
 import { Residency, type ResidencyTraits } from './residency.js';
 
 type Family = Platform & { readonly devices: Device[] };

@@ -1,5 +1,5 @@
 /** The seam between the runtime and a device that holds one image at a time. It is low-level. */
-import type { BoardDescription } from './description.js';
+import type { BoardDescription } from '../format/board-description.js';
 
 /** What is put on a board. */
 export interface BoardImage {

@@ -1,12 +1,12 @@
 /** The two ways for a program to make a board. */
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
-import { backingOf, isDevice, type Device } from '../device/device.js';
-import { getDevice } from '../device/selection.js';
-import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../input.js';
+import { backingOf, isDevice, type Device } from '../runtime/device/device.js';
+import { getDevice } from '../runtime/device/selection.js';
+import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
 import type { Board } from './board.js';
-import { checkBoard, type BoardDescription } from './description.js';
+import { checkBoard, type BoardDescription } from '../format/board-description.js';
 import { defaultProgrammingTime, plainBoard, simulate, type SimulatedBoard } from './simulator.js';
 
 export interface AttachOptions {

@@ -1,10 +1,10 @@
 /** What boards tell their contexts. */
 import type { EventEmitter } from 'node:events';
 import type { ContextState } from '../context/state.js';
-import type { Device } from '../device/device.js';
-import { checkOptions, mismatch } from '../input.js';
-import type { Program } from '../program/program.js';
-import type { Profile } from '../queue/command.js';
+import type { Device } from '../runtime/device/device.js';
+import { checkOptions, mismatch } from '../base/input.js';
+import type { Program } from '../build/program/program.js';
+import type { Profile } from '../runtime/queue/command.js';
 
 /** A device has loaded a program. */
 export interface Programmed {

@@ -1,16 +1,16 @@
 /** Whether a binary is for a device, and what of it the device's driver gets. */
 import { CL, createFunctionTable, OpenCLError, type FunctionTable } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
-import { backingOf, type Device } from '../device/device.js';
-import { DeviceKernel } from '../kernel/launch.js';
-import { BuildError } from '../program/build-error.js';
-import { unpack, type Image } from '../program/container.js';
-import { homeOf } from '../program/kernels.js';
-import { crashOn } from '../program/isolation.js';
-import { isTrustedBlindly } from '../quirks.js';
-import { elfSections } from './elf.js';
-import { boardOf } from './image.js';
-import { intelIdentity, intelSignatures } from './intel-binary.js';
+import { backingOf, type Device } from '../runtime/device/device.js';
+import { DeviceKernel } from '../runtime/kernel/launch.js';
+import { BuildError } from '../language/build-error.js';
+import { unpack, type Image } from '../format/program-binary.js';
+import { homeOf } from '../build/program/kernels.js';
+import { crashOn } from '../build/toolchain/isolation.js';
+import { isTrustedBlindly } from '../base/quirks.js';
+import { elfSections } from '../format/elf.js';
+import { boardOf } from '../format/board-image.js';
+import { intelIdentity, intelSignatures } from '../format/intel/binary.js';
 
 /** Refuses a binary for another board. Gives the image that the driver is to load. */
 export async function fitImage(device: Device, image: Image): Promise<Image> {

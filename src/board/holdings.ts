@@ -1,10 +1,10 @@
 /** The buffers that one context has on a board while that is programmed. */
 import { OpenCLError } from '../../ffi/index.js';
-import type { Device } from '../device/device.js';
-import type { Access } from '../memory/history.js';
-import { Memory } from '../memory/memory.js';
-import { fillWork, readWork, writeWork } from '../memory/transfer.js';
-import type { Work } from '../queue/command.js';
+import type { Device } from '../runtime/device/device.js';
+import type { Access } from '../runtime/queue/history.js';
+import { Memory } from '../runtime/memory/memory.js';
+import { fillWork, readWork, writeWork } from '../runtime/memory/transfer.js';
+import type { Work } from '../runtime/queue/command.js';
 import { announce } from './events.js';
 import type { Tenant } from './tenant.js';
 

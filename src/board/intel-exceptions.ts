@@ -1,7 +1,7 @@
 /** The exceptions of boards that Intel's runtime drives. */
 import { bind, createNotifyCallback } from '../../ffi/internal.js';
 import { openContexts } from '../context/state.js';
-import { backingOf, type Device } from '../device/device.js';
+import { backingOf, type Device } from '../runtime/device/device.js';
 import { announceException } from './events.js';
 
 /** By their bits in Intel's interface. */

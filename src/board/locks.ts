@@ -3,9 +3,9 @@ import { mkdir, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OpenCLError, tryLockFile } from '../../ffi/internal.js';
-import { sha256 } from '../checksum.js';
-import { backingOf, isBoard, type Device } from '../device/device.js';
-import { entryOf } from '../maps.js';
+import { sha256 } from '../base/checksum.js';
+import { backingOf, isBoard, type Device } from '../runtime/device/device.js';
+import { entryOf } from '../base/maps.js';
 
 interface Claim {
   contexts: number;

@@ -1,9 +1,9 @@
 /** What a context does for its boards when it opens. */
 import { CL } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
-import { backingOf, isBoard, type Device } from '../device/device.js';
-import { compileModes } from '../program/modes.js';
-import { chosen, type Settings } from '../settings.js';
+import { backingOf, isBoard, type Device } from '../runtime/device/device.js';
+import { compileModes } from '../settings/modes.js';
+import { chosen, type Settings } from '../settings/settings.js';
 import { Residency } from './residency.js';
 import { watchForStalls } from './stall.js';
 import { Tenant } from './tenant.js';

@@ -1,20 +1,20 @@
 /** The last step of a build: telling the devices of a program, and loading it eagerly. */
 import { setImmediate } from 'node:timers/promises';
 import { OpenCLError } from '../../ffi/index.js';
-import { sha256 } from '../checksum.js';
+import { sha256 } from '../base/checksum.js';
 import type { Context } from '../context/context.js';
 import type { ContextState } from '../context/state.js';
-import { backingOf, type Device } from '../device/device.js';
-import type { DeviceKernel } from '../kernel/launch.js';
-import { internal } from '../lifetime/internal.js';
-import { entryOf } from '../maps.js';
-import { now } from '../profiling/timeline.js';
-import type { Loaded } from '../program/load.js';
-import { compileModes } from '../program/modes.js';
-import type { Program } from '../program/program.js';
+import { backingOf, type Device } from '../runtime/device/device.js';
+import type { DeviceKernel } from '../runtime/kernel/launch.js';
+import { internal } from '../base/internal.js';
+import { entryOf } from '../base/maps.js';
+import { now } from '../base/timeline.js';
+import type { Loaded } from '../build/program/load.js';
+import { compileModes } from '../settings/modes.js';
+import type { Program } from '../build/program/program.js';
 import { announce, type Programmed } from './events.js';
 import { notPresent } from './fit.js';
-import { rehearse } from './rehearsal.js';
+import { rehearse } from '../build/program/warm-queue.js';
 import type { ImageSource, Occupant, Residency } from './residency.js';
 import { allEnded, Tenant, type Occupants } from './tenant.js';
 

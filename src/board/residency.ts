@@ -3,16 +3,16 @@ import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { reasonOf } from '../../icd/internal.js';
-import type { Device } from '../device/device.js';
-import { now } from '../profiling/timeline.js';
-import { traced } from '../profiling/trace.js';
-import type { Image } from '../program/container.js';
-import type { Command } from '../queue/command.js';
+import type { Device } from '../runtime/device/device.js';
+import { now } from '../base/timeline.js';
+import { traced } from '../settings/trace.js';
+import type { Image } from '../format/program-binary.js';
+import type { Command } from '../runtime/queue/command.js';
 import type { Board, BoardImage } from './board.js';
-import type { BoardDescription } from './description.js';
+import type { BoardDescription } from '../format/board-description.js';
 import type { Programmed } from './events.js';
 import { Holdings } from './holdings.js';
-import { describeImage, layoutOf, memorySize } from './image.js';
+import { describeImage, layoutOf, memorySize } from '../format/board-image.js';
 import { allEnded, type Tenant } from './tenant.js';
 
 /** An image, wherever it is kept. Equal binaries have one key, in whichever program or context. */

@@ -1,12 +1,12 @@
 /** A board that exists in software. Its kernels run on a real device. */
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Device } from '../device/device.js';
-import { mismatch } from '../input.js';
+import type { Device } from '../runtime/device/device.js';
+import { mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
 import type { Board, BoardLink } from './board.js';
-import { memoryOf, type BoardDescription } from './description.js';
-import { layoutOf } from './image.js';
+import { memoryOf, type BoardDescription } from '../format/board-description.js';
+import { layoutOf } from '../format/board-image.js';
 import { allEnded } from './tenant.js';
 
 const faults = ['programming', 'preservation', 'ecc-correctable', 'ecc-uncorrectable'] as const;

@@ -1,7 +1,7 @@
 /** What a context's devices are waiting for. */
 import type { ContextState } from '../context/state.js';
-import type { Command } from '../queue/command.js';
-import type { Scheduler } from '../queue/scheduler.js';
+import type { Command } from '../runtime/queue/command.js';
+import type { Scheduler } from '../runtime/queue/scheduler.js';
 import { announce, listenersOf } from './events.js';
 import type { Residency } from './residency.js';
 import { Tenant } from './tenant.js';

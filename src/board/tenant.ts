@@ -1,12 +1,12 @@
 /** A context on devices that hold one image at a time, and the gate of its queues. */
 import { OpenCLError } from '../../ffi/index.js';
 import type { ContextState } from '../context/state.js';
-import type { Device } from '../device/device.js';
-import type { Resource } from '../lifetime/resource.js';
-import type { Command, Work } from '../queue/command.js';
-import { Completion } from '../queue/completion.js';
-import { Scheduler } from '../queue/scheduler.js';
-import type { Gate } from './gate.js';
+import type { Device } from '../runtime/device/device.js';
+import type { Resource } from '../runtime/lifetime/resource.js';
+import type { Command, Work } from '../runtime/queue/command.js';
+import { Completion } from '../runtime/queue/completion.js';
+import { Scheduler } from '../runtime/queue/scheduler.js';
+import type { Gate } from '../runtime/queue/gate.js';
 import type { Occupant, Residency } from './residency.js';
 
 /** The image that a kernel of a program needs on a device. */

@@ -6,33 +6,33 @@ import {
   type ExceptionFilter,
 } from '../board/events.js';
 import { stallReport } from '../board/stall.js';
-import type { Device } from '../device/device.js';
-import { createImage, imageFormats, uploadImage } from '../image/create.js';
+import type { Device } from '../runtime/device/device.js';
+import { createImage, imageFormats, uploadImage } from '../runtime/image/create.js';
 import type {
   FormatOf,
   ImageFormatQuery,
   ImageOptions,
   KindOf,
   UploadImageOptions,
-} from '../image/create.js';
-import type { ImageFormat, PixelsOf } from '../image/format.js';
-import type { DeviceImage, Picture } from '../image/image.js';
-import { checkBoolean, checkFunction, checkOptions, description, mismatch } from '../input.js';
-import type { KernelsOf } from '../kernel/source-types.js';
-import type { Kernels } from '../kernel/typed.js';
-import { internal, showAs } from '../lifetime/internal.js';
-import { runScope } from '../lifetime/scope.js';
+} from '../runtime/image/create.js';
+import type { ImageFormat, PixelsOf } from '../runtime/image/format.js';
+import type { DeviceImage, Picture } from '../runtime/image/image.js';
+import { checkBoolean, checkFunction, checkOptions, description, mismatch } from '../base/input.js';
+import type { KernelsOf } from '../build/program/source-types.js';
+import type { Kernels } from '../build/program/typed.js';
+import { internal, showAs } from '../base/internal.js';
+import { runScope } from '../runtime/lifetime/scope.js';
 import {
   allocate,
   upload,
   type AllocateOptions,
   type UploadOptions,
-} from '../memory/allocation.js';
-import type { DeviceBuffer } from '../memory/buffer.js';
-import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../memory/element.js';
-import { allocatePinned, type PinnedBuffer } from '../memory/pinned-buffer.js';
-import { stream, type FrameProcessor, type Frames, type StreamOptions } from '../memory/stream.js';
-import { summarize, type KernelSummary, type SummaryOptions } from '../profiling/summary.js';
+} from '../runtime/memory/allocation.js';
+import type { DeviceBuffer } from '../runtime/memory/buffer.js';
+import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../language/element.js';
+import { allocatePinned, type PinnedBuffer } from '../runtime/memory/pinned-buffer.js';
+import { stream, type FrameProcessor, type Frames, type StreamOptions } from './stream.js';
+import { summarize, type KernelSummary, type SummaryOptions } from '../runtime/queue/summary.js';
 import {
   buildFile,
   buildSource,
@@ -42,20 +42,20 @@ import {
   linkLibrary,
   loadBinary,
   loadBuiltIn,
-} from '../program/create.js';
-import type { ProgramObject } from '../program/object.js';
+} from '../build/program/create.js';
+import type { ProgramObject } from '../build/program/object.js';
 import type {
   BuildOptions,
   CompileOptions,
   LinkOptions,
   LoadOptions,
   ProgramOptions,
-} from '../program/options.js';
-import type { Program } from '../program/program.js';
-import { Queue, type QueueOptions } from '../queue/queue.js';
-import { Scheduler } from '../queue/scheduler.js';
-import { UserEvent } from '../queue/user-event.js';
-import type { Settings } from '../settings.js';
+} from '../build/program/options.js';
+import type { Program } from '../build/program/program.js';
+import { Queue, type QueueOptions } from '../runtime/queue/queue.js';
+import { Scheduler } from '../runtime/queue/scheduler.js';
+import { UserEvent } from '../runtime/queue/user-event.js';
+import type { Settings } from '../settings/settings.js';
 import type { ContextState } from './state.js';
 
 type Binary = ArrayBufferView | ArrayBuffer;

@@ -8,13 +8,13 @@ import { announceThrough } from '../board/events.js';
 import { hearExceptions } from '../board/intel-exceptions.js';
 import { isLockedAgainst, lockBoards } from '../board/locks.js';
 import { contextProperties, moveIn } from '../board/open.js';
-import { backingOf, isDevice, type Device } from '../device/device.js';
-import { devicesByType, getDevice, type DeviceOptions } from '../device/selection.js';
-import { checkOptions, describe } from '../input.js';
-import { prepareLibrary } from '../library/root.js';
-import { guardExit } from '../lifetime/exit.js';
-import { warnOfFailure } from '../queue/failure.js';
-import { Scheduler } from '../queue/scheduler.js';
+import { backingOf, isDevice, type Device } from '../runtime/device/device.js';
+import { devicesByType, getDevice, type DeviceOptions } from '../runtime/device/selection.js';
+import { checkOptions, describe } from '../base/input.js';
+import { prepareLibrary } from '../build/library/root.js';
+import { guardExit } from './exit.js';
+import { warnOfFailure } from '../runtime/queue/failure.js';
+import { Scheduler } from '../runtime/queue/scheduler.js';
 import {
   absentBoardNames,
   chosen,
@@ -22,7 +22,7 @@ import {
   readSettings,
   settingNames,
   type SettingOptions,
-} from '../settings.js';
+} from '../settings/settings.js';
 import { Context } from './context.js';
 import { ContextState } from './state.js';
 

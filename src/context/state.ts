@@ -1,16 +1,16 @@
 import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
-import type { Gate } from '../board/gate.js';
-import type { Device } from '../device/device.js';
-import { Releaser, type Release } from '../lifetime/releaser.js';
-import type { Resource } from '../lifetime/resource.js';
-import { Ledger } from '../memory/ledger.js';
-import { Pool } from '../memory/pool.js';
-import { Staging } from '../memory/staging.js';
-import { throwUnreported } from '../queue/failure.js';
-import type { Scheduler } from '../queue/scheduler.js';
-import { failUserEvents } from '../queue/user-event.js';
-import { isEmulated } from '../quirks.js';
-import type { Settings } from '../settings.js';
+import type { Gate } from '../runtime/queue/gate.js';
+import type { Device } from '../runtime/device/device.js';
+import { Releaser, type Release } from '../runtime/lifetime/releaser.js';
+import type { Resource } from '../runtime/lifetime/resource.js';
+import { Ledger } from '../runtime/memory/ledger.js';
+import { Pool } from '../runtime/memory/pool.js';
+import { Staging } from '../runtime/memory/staging.js';
+import { throwUnreported } from '../runtime/queue/failure.js';
+import type { Scheduler } from '../runtime/queue/scheduler.js';
+import { failUserEvents } from '../runtime/queue/user-event.js';
+import { isEmulated } from '../base/quirks.js';
+import type { Settings } from '../settings/settings.js';
 
 /** Those of this thread, until they have finished closing. */
 export const openContexts = new Set<ContextState>();

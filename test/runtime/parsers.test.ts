@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { declarationOf, parseDeclaration } from '../../dist/src/kernel/signature.js';
-import { toHalfBits } from '../../dist/src/memory/half.js';
-import { parseDiagnostics } from '../../dist/src/program/diagnostics.js';
-import { readCompileOptions } from '../../dist/src/program/options.js';
-import { looksRecursive } from '../../dist/src/program/recursion.js';
-import { Fifo } from '../../dist/src/queue/fifo.js';
-import { withoutPreamble } from '../../dist/src/toolchain/preamble.js';
+import { declarationOf, parseDeclaration } from '../../dist/src/language/signature.js';
+import { toHalfBits } from '../../dist/src/base/half.js';
+import { parseDiagnostics } from '../../dist/src/language/diagnostics.js';
+import { readCompileOptions } from '../../dist/src/build/program/options.js';
+import { looksRecursive } from '../../dist/src/language/recursion.js';
+import { Fifo } from '../../dist/src/base/fifo.js';
+import { withoutPreamble } from '../../dist/src/language/preamble.js';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
 

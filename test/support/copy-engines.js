@@ -1,4 +1,4 @@
-import { internal } from '../../dist/src/lifetime/internal.js';
+import { internal } from '../../dist/src/base/internal.js';
 
 /** Has any device take the paths of one whose memory is separate, so that a CPU tests them too. */
 export function withCopyEngines(context) {

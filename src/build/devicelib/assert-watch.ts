@@ -1,0 +1,102 @@
+/** The host's side of `assert`: a record for each launch, read behind it on the same queue. */
+import {
+  allocateMemory,
+  atWorkerEnd,
+  CL,
+  copyMemory,
+  freeMemory,
+  type cl_event,
+  type cl_kernel,
+  type cl_mem,
+} from '../../../ffi/internal.js';
+import type { ContextState } from '../../context/state.js';
+import type { Release } from '../../runtime/lifetime/releaser.js';
+import { Resource } from '../../runtime/lifetime/resource.js';
+import type { Work } from '../../runtime/queue/command.js';
+import { record } from './assert.js';
+import { DeviceAssertionError } from './assertion-error.js';
+
+/** A launch in which nothing fails leaves its record blank, for the next. */
+const blankRecords = new WeakMap<ContextState, AssertRecord[]>();
+
+class AssertRecord extends Resource {
+  override readonly noun = 'record';
+  readonly copy = allocateMemory(record.size);
+  readonly #release: Release;
+
+  static take(owner: ContextState): AssertRecord {
+    const blank = blankRecords.get(owner)?.pop();
+    if (blank) return blank;
+    const zeros = new Uint8Array(record.size);
+    const handle = owner.cl.clCreateBuffer(owner.handle, CL.MEM_COPY_HOST_PTR, record.size, zeros);
+    return new AssertRecord(owner, handle);
+  }
+
+  private constructor(
+    owner: ContextState,
+    readonly handle: cl_mem,
+  ) {
+    super(owner);
+    this.#release = owner.releaser.adopt('clReleaseMemObject', handle, true);
+  }
+
+  giveBack(): void {
+    const blanks = blankRecords.get(this.owner) ?? [];
+    blankRecords.set(this.owner, blanks);
+    blanks.push(this);
+  }
+
+  protected override free(): void {
+    this.#release();
+    freeMemory(this.copy);
+  }
+}
+
+/** Makes `launch` pass a record as argument `index` of its kernel, and fail if that is written to. */
+export function watchAsserts(
+  launch: Work<void>,
+  owner: ContextState,
+  kernel: { readonly handles?: { readonly kernel: cl_kernel } },
+  index: number,
+): Work<void> {
+  const { cl } = owner;
+  const enqueue = launch.enqueue?.bind(launch);
+  const ran = new BigUint64Array(1);
+  let own: AssertRecord | undefined;
+  let isBlank = false;
+  let cancelHook: (() => void) | undefined;
+  const watched: Partial<Work<void>> = {
+    repeats: undefined,
+    enqueue(queue, event) {
+      if (!own) (own = AssertRecord.take(owner)).hold();
+      // After a shortage of memory, this is called again.
+      if (!ran[0]) {
+        cl.clSetKernelArg(
+          kernel.handles?.kernel as cl_kernel,
+          index,
+          8,
+          BigUint64Array.of(own.handle),
+        );
+        enqueue?.(queue, ran);
+        cancelHook = atWorkerEnd(cl.addressOf('clReleaseEvent'), ran[0] as cl_event);
+      }
+      const { handle, copy } = own;
+      cl.clEnqueueReadBuffer(queue, handle, CL.NON_BLOCKING, 0, record.size, copy, 1, ran, event);
+    },
+    timedEvent: () => ran[0] as cl_event,
+    result() {
+      const bytes = Buffer.alloc(record.size);
+      copyMemory(bytes, (own as AssertRecord).copy, record.size);
+      isBlank = bytes.readUInt32LE(record.line) === 0;
+      if (!isBlank) throw new DeviceAssertionError(launch.name, bytes);
+    },
+    cleanUp() {
+      if (isBlank) own?.giveBack();
+      else own?.dispose();
+      own?.drop();
+      cancelHook?.();
+      if (ran[0]) cl.clReleaseEvent(ran[0] as cl_event);
+    },
+  };
+  return Object.assign(launch, watched);
+}

@@ -1,0 +1,181 @@
+/** Reading an entry. Nothing leaves here that has not been checked against what its builder noted. */
+import { join } from 'node:path';
+import { intelIdentity } from '../../format/intel/binary.js';
+import { sha256 } from '../../base/checksum.js';
+import { binaryNames, entryFolder, isSystemError, names, readIfThere } from './files.js';
+import { headerDifference } from '../../language/headers.js';
+import { readManifest, type Manifest } from './manifest.js';
+import type { Recipe } from './recipe.js';
+import { hasPrevious } from './store.js';
+
+export interface Stored {
+  readonly state: 'built';
+  readonly binary: Uint8Array;
+  readonly checksum: string;
+  /** None if Intel's tools made the entry. */
+  readonly manifest: Manifest | undefined;
+  readonly board: string;
+}
+
+export interface Unusable {
+  readonly state:
+    'missing' | 'unfinished' | 'failed' | 'unreadable' | 'damaged' | 'newer' | 'different';
+  /** Completes "The entry ...". */
+  readonly problem: string;
+  readonly manifest?: Manifest;
+}
+
+export async function readBinary(
+  folder: string,
+): Promise<{ file: string; bytes: Buffer } | undefined> {
+  for (const file of binaryNames) {
+    const bytes = await readIfThere(join(folder, file));
+    if (bytes) return { file, bytes };
+  }
+  return undefined;
+}
+
+/** A binary that was built outside clhost vouches for itself by a receipt, or by the key inside it. */
+async function readBuiltElsewhere(
+  folder: string,
+  key: string,
+  manifest?: Manifest,
+): Promise<Stored | Unusable> {
+  const binary = await readBinary(folder);
+  const receipt = (await readIfThere(join(folder, names.receipt), 1024))?.toString();
+  if (!binary || receipt === '') {
+    const begun = manifest ?? (await readIfThere(join(folder, names.source)));
+    const problem = begun
+      ? `has no binary yet: its ${names.script} has not run to its end`
+      : 'is missing';
+    return { state: begun ? 'unfinished' : 'missing', problem, manifest };
+  }
+  const checksum = await sha256(binary.bytes);
+  const { board, hash } = intelIdentity(binary.bytes);
+  const named = board !== undefined && hash === key && board === (manifest?.board ?? board);
+  const received = manifest && binary.bytes.length > 0 && receipt?.startsWith(checksum);
+  if (manifest && receipt ? received : named) {
+    return {
+      state: 'built',
+      binary: binary.bytes,
+      checksum,
+      manifest,
+      board: manifest?.board ?? board ?? '',
+    };
+  }
+  const problem = `is damaged: ${binary.file} is not whole, or not the file that was built for it`;
+  return { state: 'damaged', problem, manifest };
+}
+
+async function read(folder: string, key: string): Promise<Stored | Unusable> {
+  const [manifest, usual] = await Promise.all([
+    readManifest(folder),
+    readIfThere(join(folder, binaryNames[1])),
+  ]);
+  if (manifest === 'missing') return readBuiltElsewhere(folder, key);
+  if (manifest === 'newer')
+    return { state: manifest, problem: 'was written by a later clhost. Upgrade clhost' };
+  if (manifest === 'damaged' || manifest.key !== key) {
+    return { state: 'damaged', problem: `is damaged: ${names.manifest} was cut short or altered` };
+  }
+  if (manifest.state === 'recorded') return readBuiltElsewhere(folder, key, manifest);
+  const binary =
+    manifest.binary &&
+    (manifest.binary.file === binaryNames[1]
+      ? usual
+      : await readIfThere(join(folder, manifest.binary.file)));
+  const checksum = binary && (await sha256(binary));
+  if (binary && checksum === manifest.binary.sha256) {
+    return {
+      state: 'built',
+      binary,
+      checksum: manifest.binary.sha256,
+      manifest,
+      board: manifest.board,
+    };
+  }
+  // Someone may have run an external compiler's build.cmd since.
+  const rebuilt = manifest.command !== null && (await readIfThere(join(folder, names.receipt)));
+  if (rebuilt) return readBuiltElsewhere(folder, key, manifest);
+  if (!manifest.binary) {
+    const state = (await hasPrevious(folder)) ? 'unfinished' : 'failed';
+    return { state, problem: 'has no binary: its build failed or is not over', manifest };
+  }
+  const problem = `is damaged: ${manifest.binary.file} ${binary ? 'was cut short or altered' : 'is gone'}`;
+  return { state: 'damaged', problem, manifest };
+}
+
+export function readEntry(root: string, key: string, inside = ''): Promise<Stored | Unusable> {
+  return read(join(entryFolder(root, key), inside), key).catch((error: unknown) => {
+    if (!isSystemError(error)) throw error;
+    return { state: 'unreadable', problem: `cannot be read: ${error.message}` };
+  });
+}
+
+/** How strict a look-up is. */
+export interface Standard {
+  /** With a compiler at hand, any doubt is a miss. */
+  readonly canCompile: boolean;
+  /** The external compiler that must have built it, null for the driver's, or undefined for any. */
+  readonly command?: string | null;
+}
+
+/** The ways in which a manifest is not for this recipe, each of which completes "It was built ...". */
+export function differences(
+  manifest: Manifest,
+  recipe: Recipe,
+  { canCompile, command }: Standard,
+): string[] {
+  const contrast = (what: string, then: string, now: string): string[] =>
+    then === now ? [] : [`${what} ${then || 'none'}, this is ${now || 'none'}`];
+  const [then, now] = [manifest.target, recipe.target];
+  const where =
+    then && now
+      ? [
+          ...contrast('for platform', then.platform, now.platform),
+          ...contrast('for device', then.device, now.device),
+          ...contrast('for driver', then.driver, now.driver),
+        ]
+      : contrast('for board', manifest.board, recipe.board);
+  const sameSource = manifest.sourceSha256 === recipe.sourceSha256;
+  const header =
+    sameSource && headerDifference(manifest.headers, recipe.headers.inclusions, !canCompile);
+  return [
+    ...where,
+    ...contrast('with options', manifest.options, recipe.options),
+    ...contrast('with variables', manifest.environment.join(' '), recipe.environment.join(' ')),
+    ...(command === undefined
+      ? []
+      : contrast('by compiler', manifest.command ?? '', command ?? '')),
+    ...(sameSource ? [] : [`from other source (${manifest.name})`]),
+    ...(header ? [`earlier, and ${header}`] : []),
+  ];
+}
+
+function judge(entry: Stored | Unusable, recipe: Recipe, standard: Standard): Stored | Unusable {
+  if (entry.state !== 'built') return entry;
+  const { manifest, board } = entry;
+  const found = manifest
+    ? differences(manifest, recipe, standard)
+    : board === recipe.board
+      ? []
+      : [`for board ${board}`];
+  if (manifest && standard.canCompile && !recipe.headers.certain)
+    found.push('from headers that cannot be traced');
+  return found.length
+    ? { state: 'different', problem: `was built ${found.join('; ')}`, manifest }
+    : entry;
+}
+
+/** While a rebuild is not over, and after it was killed, the entry that it set aside still serves. */
+export async function lookUp(
+  root: string,
+  recipe: Recipe,
+  standard: Standard,
+): Promise<Stored | Unusable> {
+  const entry = await readEntry(root, recipe.key);
+  if (entry.state === 'built' || !(await hasPrevious(entryFolder(root, recipe.key))))
+    return judge(entry, recipe, standard);
+  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, standard);
+  return previous.state === 'built' ? previous : entry;
+}

@@ -1,0 +1,141 @@
+/** Functions that some devices have and others need linked in: the registry, and what a program uses. */
+import { sha256 } from '../../base/checksum.js';
+import type { Device } from '../../runtime/device/device.js';
+import { checkOptions, checkText, checkTexts, mismatch } from '../../base/input.js';
+import type { Inclusion } from '../../language/headers.js';
+import { variable } from '../../settings/settings.js';
+import { embed, isHeaderName } from '../../language/embedded.js';
+import { membersOf } from '../toolchain/linked-signatures.js';
+import type { CompileRequest } from '../../language/toolchain.js';
+import { readSpirv } from '../../format/spirv.js';
+
+export interface DeviceLibrary {
+  /** What a program includes to use it, such as `'acme/noise.h'`. */
+  readonly name: string;
+  /** The text of that header. SPIR-V uses the library by importing a function that it names. */
+  readonly header: string;
+  /** OpenCL C that defines the functions. Empty if the header is all. */
+  readonly source: string;
+  /** A device with this extension has the functions itself, and `source` is not linked. */
+  readonly extension?: string;
+  /** Extensions without which `source` is left out, such as `'cl_khr_fp64'`. */
+  readonly requires?: readonly string[];
+}
+
+export interface Registration extends Disposable {
+  /** What was built stays usable. Unregistering twice is harmless. */
+  unregister(): void;
+}
+
+const registered = new Map<string, DeviceLibrary>();
+/** What was compiled of a library is good until another is registered, whose header it may include. */
+export let registrations = 0;
+const ownPrefix = 'clhost/';
+/** Among a request's embedded headers. */
+const folder = '.libraries';
+
+/** Makes a library available to every later build of this thread. */
+export function registerDeviceLibrary(library: DeviceLibrary): Registration {
+  const caller = 'registerDeviceLibrary';
+  const given = checkOptions(
+    library,
+    ['name', 'header', 'source', 'extension', 'requires'],
+    caller,
+  );
+  const text = (key: keyof typeof given): string =>
+    checkText(given[key], `${caller}: '${key}'`).replace(/^\uFEFF/, '');
+  const name = text('name');
+  if (!isHeaderName(name) || name.startsWith(ownPrefix))
+    throw mismatch(`${caller}: 'name'`, `a relative path outside ${ownPrefix}`, name);
+  if (registered.has(name))
+    throw new TypeError(`${caller}: ${name} is registered already. Unregister it, or rename one.`);
+  const copy = {
+    name,
+    header: text('header'),
+    source: text('source'),
+    extension: given.extension === undefined ? undefined : text('extension'),
+    requires: checkTexts(given.requires ?? [], `${caller}: 'requires'`),
+  };
+  registered.set(name, copy);
+  registrations++;
+  const unregister = (): void => {
+    if (registered.get(name) === copy) registered.delete(name);
+  };
+  return { unregister, [Symbol.dispose]: unregister };
+}
+
+/** A C++ name such as `_Z3fooi` counts as `foo`. */
+function plainName(symbol: string): string {
+  const [, length, rest = ''] = /^_Z(\d+)(.*)/.exec(symbol) ?? [];
+  return length ? rest.slice(0, Number(length)) : symbol;
+}
+
+/** A user's file of the same name comes first, unless it is a copy, as an entry of the library has. */
+async function isHidden(
+  { name, header }: DeviceLibrary,
+  inclusions: readonly Inclusion[],
+): Promise<boolean> {
+  const files = inclusions
+    .filter((inclusion) => inclusion.name.slice(1, -1) === name)
+    .flatMap(({ found, stray }) => found[0] ?? stray ?? []);
+  return files.length > 0 && !files.includes(await sha256(header));
+}
+
+/** Those that a request includes or imports, and those that they include. */
+async function librariesUsed(
+  { spirv, objects = [], output }: CompileRequest,
+  inclusions: readonly Inclusion[],
+): Promise<DeviceLibrary[]> {
+  // An object only notes its libraries, so that each is linked once, into the executable.
+  const noted = membersOf(output ? [] : objects).flatMap(({ origin }) => origin?.libraries ?? []);
+  const included = new Set([
+    ...inclusions.map(({ name }) => name.slice(1, -1)),
+    ...noted.map(({ name }) => name),
+  ]);
+  const imports = new Set(spirv && readSpirv(spirv).imports.map(plainName));
+  if (
+    imports.size === 0 &&
+    ![...included].some((name) => name.startsWith(ownPrefix) || registered.has(name))
+  )
+    return [];
+  const { builtInLibraries } = await import('../devicelib/index.js');
+  for (const library of builtInLibraries)
+    if (await isHidden(library, inclusions)) included.delete(library.name);
+  const all = [...builtInLibraries, ...registered.values()];
+  const declares = (header: string): boolean =>
+    imports.size > 0 && !!header.match(/\w+(?=\s*\()/g)?.some((name) => imports.has(name));
+  const used = new Set(all.filter(({ name, header }) => included.has(name) || declares(header)));
+  for (const { header, source } of used) {
+    const text = header + source;
+    for (const other of all)
+      if (text.includes(`<${other.name}>`) || text.includes(`"${other.name}"`)) used.add(other);
+  }
+  return all.filter((library) => used.has(library));
+}
+
+function isLinked(
+  { source, extension, requires = [] }: DeviceLibrary,
+  devices: readonly Device[],
+): boolean {
+  const allHave = (name: string): boolean =>
+    devices.every(({ info }) => info.extensions.includes(name));
+  const inhibited = variable('CLHOST_DEVICELIB_INHIBIT_NATIVE')?.match(/\w+/g) ?? [];
+  const native =
+    extension !== undefined &&
+    allHave(extension) &&
+    !inhibited.some((word) => word === extension || /^(1|true|all)$/i.test(word));
+  return source !== '' && requires.every(allHave) && !native;
+}
+
+/** The request with the headers of the libraries that it uses, and those that `devices` need linked. */
+export async function withDeviceLibraries(
+  request: CompileRequest,
+  inclusions: readonly Inclusion[],
+  devices: readonly Device[],
+): Promise<CompileRequest> {
+  const used = await librariesUsed(request, inclusions);
+  if (used.length === 0) return request;
+  const headers = Object.fromEntries(used.map(({ name, header }) => [`${folder}/${name}`, header]));
+  const libraries = used.filter((library) => isLinked(library, devices));
+  return { ...embed(request, headers, [folder]), ...(libraries.length > 0 && { libraries }) };
+}

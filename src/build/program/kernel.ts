@@ -1,0 +1,54 @@
+import { withoutRecord } from '../devicelib/assert.js';
+import { checkOptions } from '../../base/input.js';
+import { internal } from '../../base/internal.js';
+import type { Owned } from '../../runtime/lifetime/owned.js';
+import type { LoadedProgram } from './program.js';
+import type { Completion } from '../../runtime/queue/completion.js';
+import { place, submit } from '../../runtime/queue/queue.js';
+import type { Argument } from '../../runtime/kernel/argument.js';
+import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
+import type { DeviceKernel } from '../../runtime/kernel/launch.js';
+import { rangeOptions, type Range } from '../../runtime/kernel/range.js';
+import type { Parameter, Signature } from '../../language/signature.js';
+
+/** Checks the arguments, enqueues the launch, and returns at once. */
+export interface Kernel {
+  (range: Range, ...args: Argument[]): Completion;
+  readonly name: string;
+  /** As built for the program's first device. */
+  readonly parameters: readonly Parameter[];
+  /** What the driver says about it: the limits of its work-groups, and the memory that it takes. */
+  info(options?: KernelInfoOptions): KernelInfo;
+}
+
+/** `variants` has the kernel for each of the context's devices that the program was built for. */
+export function createKernel(
+  program: Owned<LoadedProgram>,
+  { name, parameters }: Signature,
+  variants: readonly (DeviceKernel | undefined)[],
+): Kernel {
+  const launch = (range: Range, ...args: unknown[]): Completion => {
+    // Reading this through `program` keeps it reachable for as long as one of its kernels is.
+    const resource = program[internal];
+    const { owner } = resource;
+    const options = checkOptions(range, rangeOptions, name);
+    const placement = place(owner, options, name);
+    if (placement.queue.owner !== owner) placement.queue.assertUsable(name, owner);
+    const kernel = variants[placement.queue.deviceIndex];
+    if (!kernel) {
+      throw new TypeError(
+        `${name}: it was not built for ${placement.queue.device.name}, the device of this queue. ` +
+          'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
+      );
+    }
+    return submit(owner, placement, kernel.plan(resource, options, args));
+  };
+  return Object.defineProperties(launch, {
+    name: { value: name },
+    parameters: {
+      value: Object.freeze(withoutRecord(parameters).map((item) => Object.freeze({ ...item }))),
+    },
+    info: { value: (options: unknown) => kernelInfo(program[internal], name, options) },
+    [internal]: { value: program[internal] },
+  }) as Kernel;
+}

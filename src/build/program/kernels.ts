@@ -1,0 +1,70 @@
+/** Which signature each kernel of a loaded program is checked against. */
+import type { ContextState } from '../../context/state.js';
+import type { Device } from '../../runtime/device/device.js';
+import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
+import { kernelParameters } from '../toolchain/reflection.js';
+import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
+import type { Image } from '../../format/program-binary.js';
+import type { NativeProgram } from '../toolchain/native.js';
+
+/** The signatures that the caller gave, by kernel. */
+export type Declared = ReadonlyMap<string, readonly Parameter[]>;
+
+/** A wrong signature could have bytes taken for a handle, so it must agree with what is known. */
+function agrees(given: readonly Parameter[], known: readonly Parameter[]): boolean {
+  const kind = ({ addressSpace }: Parameter): string => addressSpace.replace('constant', 'global');
+  const fits = (parameter: Parameter, index: number): boolean => {
+    const actual = known[index] as Parameter;
+    // SPIR-V tells no sign, and of some pointers nothing at all.
+    const loosely =
+      actual.resolvedType === 'void' ||
+      (actual.signless && parameter.resolvedType === `u${actual.resolvedType ?? ''}`);
+    return kind(parameter) === kind(actual) && (loosely || fitsType(parameter, actual));
+  };
+  return given.length === known.length && given.every(fits);
+}
+
+export function homeOf(owner: ContextState, device: Device, { flags, foreign }: Image): KernelHome {
+  // What a binary from elsewhere was compiled for is the driver's to know.
+  const modern = foreign || flags.some((flag) => /^-cl-std=CL(?!1)/i.test(flag));
+  const supported =
+    device.info.nonUniformWorkGroupSupport ?? device.info.version.startsWith('OpenCL 2');
+  return {
+    owner,
+    device,
+    nonUniform: supported && modern && !flags.includes('-cl-uniform-work-group-size'),
+  };
+}
+
+export async function createKernels(
+  native: NativeProgram,
+  image: Image,
+  declared: Declared,
+): Promise<Map<string, DeviceKernel>> {
+  const { owner, device, handle: program } = native;
+  const home = homeOf(owner, device, image);
+  const signatures = new Map(image.signatures?.map(({ name, parameters }) => [name, parameters]));
+  const handles = await native.kernels();
+  for (const name of declared.keys()) {
+    if (handles.has(name)) continue;
+    throw new TypeError(
+      `'signatures' names ${name}, but the kernels are: ${[...handles.keys()].join(', ')}.`,
+    );
+  }
+  const kernels = [...handles].map(([name, kernel]) => {
+    const recorded = signatures.get(name);
+    const observed = recorded && !image.foreign ? recorded : kernelParameters(owner.cl, kernel);
+    const known = recorded && agrees(recorded, observed) ? recorded : observed;
+    const parameters = declared.get(name) ?? known;
+    if (!agrees(parameters, known)) {
+      const [given, actual] = [parameters, known].map((list) =>
+        list.map(declarationOf).join(', '),
+      ) as [string, string];
+      throw new TypeError(
+        `${name}: the signature says (${given}), but the kernel takes (${actual}).`,
+      );
+    }
+    return [name, new DeviceKernel(home, { name, parameters }, { program, kernel })] as const;
+  });
+  return new Map(kernels);
+}

@@ -1,0 +1,195 @@
+/** What users give to a build, checked and brought into one form. */
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ContextState } from '../../context/state.js';
+import type { Device } from '../../runtime/device/device.js';
+import { checkEntries, checkList, checkText, describe, mismatch } from '../../base/input.js';
+import { parseDeclaration, type Parameter } from '../../language/signature.js';
+import type { Struct } from '../../language/struct.js';
+import { isHeaderName } from '../../language/embedded.js';
+import type { CompileRequest, Define } from '../../language/toolchain.js';
+
+export interface ProgramOptions {
+  /** Some of the context's devices. By default, all. */
+  readonly devices?: readonly Device[];
+  /** Stops the waiting, and an external compiler. A driver's compiler ends in the background. */
+  readonly signal?: AbortSignal;
+  /** For a binary that does not describe its kernels: `{ saxpy: ['float a', 'global float *x'] }`. */
+  readonly signatures?: Readonly<Record<string, readonly string[]>>;
+  /** Structs that kernels take as plain objects. Their sizes are checked against the device's. */
+  readonly structs?: readonly Struct[];
+}
+
+export interface LoadOptions extends ProgramOptions {
+  /** Also programs the devices, and waits for that, whatever they held before. */
+  readonly program?: boolean;
+}
+
+export interface BuildOptions extends ProgramOptions {
+  /** Compiler options: an array of words, or a string in which double quotes keep words together. */
+  readonly flags?: string | readonly string[];
+  /** Macros. A string is OpenCL C text; `true` is 1 and `false` is 0. */
+  readonly defines?: Readonly<Record<string, string | number | bigint | boolean>>;
+  readonly includePaths?: readonly (string | URL)[];
+  /** Headers that are in no file, by the name that `#include` gives. They come before `includePaths`. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Specialization constants by name: the driver's own for SPIR-V, and defines for source. */
+  readonly constants?: Readonly<Record<string, number | bigint | boolean>>;
+  /** Gets an external compiler's output as it comes. */
+  readonly onLog?: (text: string) => void;
+}
+
+/** An object has no kernels yet, and only a driver makes one. */
+export type CompileOptions = Omit<BuildOptions, 'signatures' | 'structs' | 'onLog'>;
+
+export interface LinkOptions extends ProgramOptions {
+  /** Linker options, written as a build's `flags` are. */
+  readonly flags?: string | readonly string[];
+}
+
+export function pathText(value: unknown, subject: string): string {
+  return value instanceof URL ? fileURLToPath(value) : checkText(value, subject) || '.';
+}
+
+/** In OpenCL's options only double quotes are special: this is no shell, and `C:\x` is a path. */
+function splitFlags(text: string, subject: string): string[] {
+  if (text.replaceAll('\\"', '').split('"').length % 2 === 0) {
+    throw new TypeError(`${subject} has a quote that is not closed. Write \\" for a quote itself.`);
+  }
+  const words = text.match(/(?:\\"|"(?:\\"|[^"])*"|[^\s"])+/g) ?? [];
+  return words.map((word) => word.replace(/\\"|"/g, (quote) => (quote === '"' ? '' : '"')));
+}
+
+export function macroText(value: unknown, subject: string): string {
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  if (typeof value === 'bigint') return String(value);
+  if (typeof value !== 'number') return checkText(value, subject);
+  return String(value).replace('Infinity', 'INFINITY').replace('NaN', 'NAN');
+}
+
+function checkDefine(name: string, value: unknown, caller: string): Define {
+  if (!/^[a-z_]\w*(\([\w, .]*\))?$/i.test(name)) {
+    throw new TypeError(`${caller}: ${describe(name)} is no name for a macro.`);
+  }
+  const subject = `${caller}: the define ${name}`;
+  const text = macroText(value, subject).trim();
+  const code = text.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|\/\*.*?\*\/|\/\/.*/g, '');
+  if (/[\r\n]|(\\|\?\?\/)$/.test(text) || code.includes('/*')) {
+    throw new TypeError(
+      `${subject} must end on its line: no line break, last backslash or open comment.`,
+    );
+  }
+  return [name, text];
+}
+
+const defineWord = ([name, value]: Define): string => `-D${name}=${value}`;
+
+/** The reverse of `splitFlags`. */
+function joinWords(words: readonly string[]): string {
+  return words
+    .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
+    .join(' ');
+}
+
+/** The same text for all spellings of the same flags and defines. Include paths are left out. */
+export function normalOptions({
+  flags,
+  defines,
+}: Pick<CompileRequest, 'flags' | 'defines'>): string {
+  return joinWords([...flags, ...defines.map(defineWord).sort()]);
+}
+
+function takeApart(
+  all: readonly string[],
+  caller: string,
+): Omit<CompileRequest, 'source' | 'options'> {
+  const [words, flags, includePaths]: [string[], string[], string[]] = [[], [], []];
+  const defines = new Map<string, Define>();
+  const rest = all.filter(Boolean).values();
+  for (const word of rest) {
+    const spelling = /^-[DI]$/.test(word) ? [word, rest.next().value ?? ''] : [word];
+    const operand = spelling.join('').slice(2);
+    if (/^-[DI]/.test(word) && !operand)
+      throw new TypeError(`${caller}: ${word} needs a value after it.`);
+    if (word.startsWith('-I')) {
+      includePaths.push(resolve(operand));
+      continue;
+    }
+    words.push(...spelling);
+    const [name = '', value = '1'] = operand.split(/=(.*)/s);
+    if (word.startsWith('-D')) defines.set(name, checkDefine(name, value, caller));
+    else flags.push(word);
+  }
+  return { words, flags, defines: [...defines.values()], includePaths };
+}
+
+export function readCompileOptions(
+  options: {
+    readonly flags?: unknown;
+    readonly defines?: unknown;
+    readonly includePaths?: unknown;
+  },
+  caller: string,
+): Omit<CompileRequest, 'source'> {
+  const { flags: given = [], defines: macros = {}, includePaths: folders = [] } = options;
+  const subject = `${caller}: 'flags'`;
+  const words = Array.isArray(given)
+    ? given.flatMap((item) => {
+        const word = checkText(item, subject).trim();
+        return /^-[DI]\S/.test(word) || !word.startsWith('-') ? [word] : splitFlags(word, subject);
+      })
+    : splitFlags(checkText(given, subject), subject);
+  const named = checkEntries(macros, `${caller}: 'defines'`).map(([name, value]) =>
+    checkDefine(name, value, caller),
+  );
+  const listed = checkList(folders, `${caller}: 'includePaths'`).map((path) =>
+    pathText(path, `${caller}: an include path`),
+  );
+  const added = [...named.map(defineWord), ...listed.map((path) => `-I${path}`)];
+  const spelled = typeof given === 'string' ? given.trimEnd() : joinWords(words);
+  const text = [spelled, joinWords(added)].filter(Boolean).join(' ');
+  return { options: text, ...takeApart([...words, ...added], caller) };
+}
+
+/** They replace defines of the same names. */
+export function withDefines(request: CompileRequest, added: readonly Define[]): CompileRequest {
+  const words = added.map(defineWord);
+  const defines = [...new Map([...request.defines, ...added])];
+  const options = [request.options, joinWords(words)].filter(Boolean).join(' ');
+  return { ...request, options, words: [...request.words, ...words], defines };
+}
+
+export function readHeaders(value: unknown, caller: string): Record<string, string> {
+  const entries = checkEntries(value ?? {}, `${caller}: 'headers'`).map(([name, text]) => {
+    if (!isHeaderName(name))
+      throw mismatch(`${caller}: a header's name`, "a relative path such as 'lib/a.h'", name);
+    return [name, checkText(text, `${caller}: the header ${name}`).replace(/^\uFEFF/, '')] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+export function readDevices(
+  owner: ContextState,
+  devices: unknown,
+  caller: string,
+): readonly Device[] {
+  if (devices === undefined) return owner.devices;
+  const subject = `${caller}: 'devices'`;
+  const list = [...new Set(checkList(devices, subject))];
+  const strangers = list.filter((device) => !owner.devices.includes(device as Device));
+  if (list.length > 0 && strangers.length === 0) return list as Device[];
+  throw mismatch(subject, 'some of `context.devices`', list.length ? strangers[0] : devices);
+}
+
+export function readSignatures(value: unknown, caller: string): Map<string, Parameter[]> {
+  const entries = checkEntries(value ?? {}, `${caller}: 'signatures'`).map(([name, list]) => {
+    const subject = `${caller}: the signature of ${name}`;
+    const parameters = checkList(list, subject).map((text) => {
+      const parameter = parseDeclaration(checkText(text, subject));
+      if (parameter) return parameter;
+      throw mismatch(subject, "parameters such as 'int n' and 'global float *x'", text);
+    });
+    return [name, parameters] as const;
+  });
+  return new Map(entries);
+}

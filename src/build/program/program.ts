@@ -1,0 +1,160 @@
+import { OpenCLError } from '../../../ffi/index.js';
+import type { Programmed } from '../../board/events.js';
+import { loadingOf } from '../../board/programming.js';
+import type { Context } from '../../context/context.js';
+import type { ContextState } from '../../context/state.js';
+import type { Device } from '../../runtime/device/device.js';
+import { checkBoolean, checkOptions, describe, description, mismatch } from '../../base/input.js';
+import { createKernel, type Kernel } from './kernel.js';
+import type { Kernels } from './typed.js';
+import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
+import { internal, showAs } from '../../base/internal.js';
+import { Owned } from '../../runtime/lifetime/owned.js';
+import { Resource } from '../../runtime/lifetime/resource.js';
+import type { BuildStatus } from '../../language/build-error.js';
+import { pack } from '../../format/program-binary.js';
+import { parseDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
+import type { Loaded, Origin } from './load.js';
+import type { BinaryType } from '../toolchain/native.js';
+
+export interface ProgramBuild extends BuildStatus {
+  readonly origin: Origin;
+  readonly binaryType: BinaryType;
+}
+
+export interface BinaryOptions {
+  /** The driver's bytes alone, for other hosts. They lack the signatures and the checksum. */
+  readonly native?: boolean;
+}
+
+/** What a program was built from. */
+export interface Provenance {
+  readonly source?: string;
+  readonly options?: string;
+  /** Gives a kernel that is not among the program's yet. */
+  readonly fetchKernel?: (name: string) => Promise<Kernel>;
+}
+
+export function joinLogs(builds: readonly BuildStatus[]): string {
+  return [...new Set(builds.map(({ log }) => log))].filter(Boolean).join('\n');
+}
+
+export class LoadedProgram extends Resource {
+  override readonly noun = 'program';
+
+  constructor(
+    owner: ContextState,
+    readonly parts: readonly Loaded[],
+  ) {
+    super(owner);
+  }
+
+  protected override free(): void {
+    for (const { native } of this.parts) native?.dispose();
+  }
+}
+
+/** Built kernels. A program never changes: other options make another program. */
+export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgram> {
+  /** By name. A kernel keeps its program alive. */
+  readonly kernels: Known;
+  /** None for a program that was loaded from a binary. */
+  readonly source: string | undefined;
+  /** Its flags, defines and include paths, as one line. */
+  readonly options: string;
+  /** One for each of `devices`. */
+  readonly builds: readonly ProgramBuild[];
+  readonly #fetchKernel: Provenance['fetchKernel'];
+
+  constructor(
+    context: Context,
+    parts: readonly Loaded[],
+    { source, options = '', fetchKernel }: Provenance,
+    structs: Structs,
+  ) {
+    super(context, new LoadedProgram(context[internal], parts));
+    this.source = source;
+    this.options = options;
+    this.#fetchKernel = fetchKernel;
+    this.builds = parts.map(({ device, native, origin, log }) => {
+      return { device, code: 'CL_SUCCESS', log, origin, binaryType: native?.binaryType ?? 'none' };
+    });
+    const kernels = Object.create(null) as Record<string, Kernel>;
+    const byDevice = context.devices.map((device) => parts.find((part) => part.device === device));
+    for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
+      const variants = byDevice.map((part) => part?.kernels.get(name));
+      kernels[name] ??= takingStructs(createKernel(this, signature, variants), signature, structs);
+    }
+    this.kernels = Object.freeze(kernels) as Known;
+  }
+
+  get devices(): Device[] {
+    return this.builds.map(({ device }) => device);
+  }
+
+  /** `'compiler'` if it had to be compiled for any of its devices. */
+  get origin(): Origin {
+    const origins = this.builds.map(({ origin }) => origin);
+    return origins.includes('compiler') ? 'compiler' : (origins[0] as Origin);
+  }
+
+  /** The build log; where devices differ, all of theirs. */
+  get log(): string {
+    return joinLogs(this.builds);
+  }
+
+  /** The warnings in the log. */
+  get diagnostics(): Diagnostic[] {
+    return parseDiagnostics(this.log);
+  }
+
+  /**
+   * The loading that began when it was built: what each device that took part reported. It is empty
+   * if none did. Launches need not wait for it.
+   */
+  get ready(): Promise<Programmed[]> {
+    return loadingOf(this);
+  }
+
+  /** Like `kernel`, but it also finds a split kernel whose image was not preloaded. */
+  async loadKernel(name: string): Promise<Kernel> {
+    this[internal].assertUsable('loadKernel');
+    if (typeof name !== 'string') throw mismatch('loadKernel', "a kernel's name", name);
+    return this.kernels[name] ?? this.#fetchKernel?.(name) ?? this.kernel(name);
+  }
+
+  /** Like `kernels[name]`, but an unknown name is an error that lists the known ones. */
+  kernel(name: string): Kernel {
+    const kernel = this.kernels[name];
+    if (kernel) return kernel;
+    const names = Object.keys(this.kernels).join(', ') || 'none';
+    throw new OpenCLError(
+      'CL_INVALID_KERNEL_NAME',
+      `There is no kernel ${describe(name)}. Kernels: ${names}`,
+    );
+  }
+
+  /** One binary for each of `devices`, for `context.loadBinary`. */
+  async binaries(options?: BinaryOptions): Promise<Uint8Array[]> {
+    const native = checkBoolean(
+      checkOptions(options, ['native'], 'binaries').native,
+      "binaries: 'native'",
+    );
+    this[internal].assertUsable('binaries');
+    const images = this[internal].parts.map(({ image }) => image);
+    if (images.some(({ binary }) => binary.length === 0)) {
+      const message =
+        'Built-in kernels, split kernels and programs that were only recorded have no binary';
+      throw new OpenCLError('CL_INVALID_OPERATION', message);
+    }
+    return native
+      ? images.map(({ binary }) => new Uint8Array(binary))
+      : Promise.all(images.map(pack));
+  }
+
+  get [description](): string {
+    return 'a program';
+  }
+}
+
+showAs(Program.prototype, 'Program', ['kernels', 'origin', 'devices']);

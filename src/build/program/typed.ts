@@ -1,0 +1,118 @@
+/** What each parameter takes, for the compiler. argument.ts makes the same checks at run time. */
+import type { DeviceImage } from '../../runtime/image/image.js';
+import type { Sampler } from '../../runtime/image/sampler.js';
+import type { DeviceBuffer, HostArray } from '../../runtime/memory/buffer.js';
+import type { ArrayOf, TypedArray, TypeName } from '../../language/element.js';
+import type { LocalMemory } from '../../runtime/memory/local.js';
+import type { Completion } from '../../runtime/queue/completion.js';
+import type { Argument } from '../../runtime/kernel/argument.js';
+import type { Kernel } from './kernel.js';
+import type { Range } from '../../runtime/kernel/range.js';
+import type { ImageKind } from '../../language/signature.js';
+import type { Join, Words } from '../../language/text-types.js';
+
+/** Kernels of which the compiler knows nothing. Their launches are checked as they run. */
+export type Kernels = Readonly<Record<string, Kernel>>;
+
+/**
+ * A kernel whose launches the compiler checks. `Declarations` are its parameters in OpenCL C, as in
+ * `TypedKernel<['float a', 'global float *x']>`.
+ */
+export interface TypedKernel<Declarations extends readonly string[]> extends Omit<Kernel, never> {
+  <Given extends Argument[]>(
+    range: Range,
+    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations>
+  ): Completion;
+}
+
+/** A spread array, or a value that may be anything, is left to the checks at run time. */
+type IsVague<Given extends Argument[]> = number extends Given['length']
+  ? true
+  : TypedArray extends WithoutAny<Given>
+    ? true
+    : DeviceImage<ImageKind, never> extends WithoutAny<Given>
+      ? true
+      : false;
+
+/** An `any` suits its own parameter, and is no reason to let the others go unchecked. */
+type WithoutAny<Given extends Argument[]> = {
+  [Index in keyof Given]: unknown extends Given[Index] ? never : Given[Index];
+}[number];
+
+type ArgumentsFor<Declarations extends readonly string[]> = {
+  -readonly [Index in keyof Declarations]: ArgumentFor<Words<Declarations[Index]>>;
+};
+
+type Spellings<Word extends string> = Word | `__${Word}`;
+type Qualifier =
+  | 'const'
+  | 'volatile'
+  | Spellings<'global' | 'constant' | 'local' | 'private'>
+  | Spellings<'read_only' | 'write_only' | 'read_write'>;
+
+type ArgumentFor<All extends string[]> =
+  Join<All, ' ', Qualifier> extends infer Bare extends string
+    ? Bare extends `${string}*${string}*${string}`
+      ? Argument
+      : Bare extends `${infer Type} *${string}`
+        ? PointerTo<Resolved<Type>, All[number]>
+        : Bare extends `${infer Named} [${string}`
+          ? PointerTo<TypeOf<Named>, All[number]>
+          : ValueOf<TypeOf<Bare>>
+    : never;
+
+type Integer = 'char' | 'short' | 'int' | 'long';
+
+interface Objects {
+  image1d_t: DeviceImage<'1d'>;
+  image2d_t: DeviceImage<'2d'>;
+  image3d_t: DeviceImage<'3d'>;
+  image1d_array_t: DeviceImage<'1d-array'>;
+  image2d_array_t: DeviceImage<'2d-array'>;
+  sampler_t: Sampler;
+}
+
+/** The usual name of a built-in type, else `'unknown'`. */
+type Resolved<Type> = Type extends TypeName | keyof Objects
+  ? Type
+  : Type extends 'unsigned'
+    ? 'uint'
+    : Type extends `unsigned ${infer Name extends Integer}`
+      ? `u${Name}`
+      : Type extends `signed ${infer Name extends Integer}`
+        ? Name
+        : 'unknown';
+
+/** The type of a declaration that may end in a name. */
+type TypeOf<Bare extends string> =
+  Resolved<Bare> extends 'unknown'
+    ? Words<Bare> extends [...infer Type extends string[], string]
+      ? Resolved<Join<Type, ' '>>
+      : 'unknown'
+    : Resolved<Bare>;
+
+/** With no address space in sight, a typedef has it. */
+type PointerTo<Type, Word> = [Word & Spellings<'global' | 'constant'>] extends [never]
+  ? [Word & Spellings<'local'>] extends [never]
+    ? Argument
+    : LocalMemory
+  : (Type extends TypeName ? BufferOf<ArrayOf<Type>> : DeviceBuffer) | null;
+
+/** Parameters of methods are compared both ways, so a plain `DeviceBuffer` passes too. */
+type BufferOf<Data extends TypedArray> =
+  DeviceBuffer<Data> | (DeviceBuffer & { write(data: Data): unknown });
+
+type ValueOf<Type> = Type extends TypeName
+  ? | (Type extends `${string}${2 | 3 | 4 | 8 | 16}` ? readonly Lane<Type>[] : Lane<Type>)
+    | Bits<Type>
+  : Type extends keyof Objects
+    ? Objects[Type]
+    : Argument;
+
+type Lane<Type> = Type extends `${'half' | 'float' | 'double'}${string}` ? number : number | bigint;
+
+type Bits<Type extends TypeName> =
+  | HostArray<ArrayOf<Type>>
+  | (ArrayOf<Type> extends Uint16Array
+      ? ArrayBufferView & { [Symbol.toStringTag]: 'Float16Array' }
+      : never);

@@ -1,0 +1,57 @@
+/**
+ * Eager programming of a device that holds any number of programs. Loading the program was part of its
+ * build, so what is left is what a driver, and clhost, set up when a queue is first used.
+ *
+ * No kernel of the user's is launched, not even with no work-items: PoCL would generate code for a
+ * work-group size of zero, which no real launch can use.
+ */
+import { setImmediate } from 'node:timers/promises';
+import { debuglog } from 'node:util';
+import { allocateMemory, CL, freeMemory } from '../../../ffi/internal.js';
+import type { ContextState } from '../../context/state.js';
+import type { Device } from '../../runtime/device/device.js';
+import type { Work } from '../../runtime/queue/command.js';
+import { Completion } from '../../runtime/queue/completion.js';
+import { Scheduler } from '../../runtime/queue/scheduler.js';
+
+const debug = debuglog('clhost');
+const scratchSize = 16;
+/** Looking at a function of the table binds it. */
+const launchCalls = ['clSetKernelArg', 'clEnqueueNDRangeKernel', 'clEnqueueWriteBuffer'] as const;
+
+/** Its memory is no `Memory`, which would count among the user's. */
+function fillAndRead({ cl, handle, releaser }: ContextState): Work {
+  const buffer = cl.clCreateBuffer(handle, CL.MEM_READ_WRITE, scratchSize, null);
+  const release = releaser.adopt('clReleaseMemObject', buffer, true);
+  const host = allocateMemory(scratchSize);
+  return {
+    name: 'eager programming',
+    accesses: [],
+    enqueue(queue, event) {
+      cl.clEnqueueFillBuffer(queue, buffer, new Uint8Array(4), 4, 0, scratchSize, 0, null, null);
+      cl.clEnqueueReadBuffer(queue, buffer, CL.NON_BLOCKING, 0, scratchSize, host, 0, null, event);
+    },
+    cleanUp() {
+      release();
+      freeMemory(host);
+    },
+  };
+}
+
+/** It costs the build nothing, and gives way if the context has work of the user's by the next turn. */
+export async function rehearse(owner: ContextState, device: Device): Promise<void> {
+  await setImmediate();
+  if (owner.closed || owner.busyQueues.size > 0) return;
+  try {
+    const isFirst = device === owner.devices[0];
+    const mode = { outOfOrder: false, profiling: false };
+    const queue = isFirst ? owner.defaultQueue : Scheduler.create(owner, device, mode);
+    const done = new Completion(queue.submit(fillAndRead(owner), []));
+    if (!isFirst) queue.dispose();
+    for (const name of launchCalls) Reflect.get(owner.cl, name);
+    await done;
+  } catch (error) {
+    // What the driver refuses here, the user's own commands will report.
+    debug('eager programming was skipped: %s', error);
+  }
+}

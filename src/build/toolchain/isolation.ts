@@ -1,0 +1,93 @@
+/** Keeps what can crash a driver's compiler in a child process. */
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CL } from '../../../ffi/index.js';
+import { loadChild, type Outcome } from '../../../icd/internal.js';
+import type { ContextState } from '../../context/state.js';
+import { addressOf, type Address } from '../../runtime/device/address.js';
+import type { Device } from '../../runtime/device/device.js';
+import type { CompileRequest, CompileResult, Toolchain } from '../../language/toolchain.js';
+import { warnOnce } from '../../base/warning.js';
+import { looksRecursive } from '../../language/recursion.js';
+
+/** What isolation-process.ts serves. */
+export type IsolatedTasks = {
+  compile(input: {
+    address: Address;
+    request: CompileRequest;
+    salt?: string;
+  }): Promise<CompileResult>;
+  load(input: { address: Address; binary: Uint8Array }): Promise<void>;
+};
+
+/** Undefined where the work is for this process: it is the child, or the device is not a local driver's. */
+async function inChild<Name extends keyof IsolatedTasks>(
+  device: Device,
+  task: Name,
+  input: Omit<Parameters<IsolatedTasks[Name]>[0], 'address'>,
+  signal?: AbortSignal,
+): Promise<Outcome<Awaited<ReturnType<IsolatedTasks[Name]>>> | undefined> {
+  const { callInChild, isChild } = await loadChild();
+  const address = addressOf(device);
+  if (isChild() || !address) return undefined;
+  // A child that is killed cannot tidy up.
+  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
+  try {
+    return await callInChild<IsolatedTasks, Name>(
+      'src/context/isolation-process.js',
+      task,
+      { ...input, address } as Parameters<IsolatedTasks[Name]>[0],
+      { signal, env: { TMPDIR: folder } },
+    );
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** For a child that was only a precaution. Whatever went wrong is left for the attempt in this process. */
+async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefined> {
+  signal?.throwIfAborted();
+  if (error instanceof (await loadChild()).NoChildError) {
+    const message = `Input that crashes some drivers goes to the driver untried, as ${error.message}`;
+    warnOnce('CLHOST_NO_CHILD', '', message);
+  }
+  return undefined;
+}
+
+/** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
+function hazardOf({ source, spirv, objects }: CompileRequest): string | undefined {
+  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
+  if (looksRecursive(source)) return 'OpenCL C has no recursion: write a loop';
+  if (spirv) return 'Check the module with spirv-val';
+  return objects && 'Is a function defined twice?';
+}
+
+/** Has `compile` run in a child if the context asks for that, or the request is a hazard. */
+export function isolating(
+  owner: ContextState,
+  device: Device,
+  compile: Toolchain['compile'],
+): Toolchain['compile'] {
+  const { isolateCompiler } = owner.settings;
+  return async (request, control) => {
+    const { salt, signal } = control;
+    const hazard = hazardOf(request);
+    if (!isolateCompiler && !hazard) return compile(request, control);
+    const attempt = inChild(device, 'compile', { request, salt }, signal);
+    const outcome = await (isolateCompiler
+      ? attempt
+      : attempt.catch((error: unknown) => goWithout(error, signal)));
+    if (!outcome) return compile(request, control);
+    if ('result' in outcome) return outcome.result;
+    const advice = hazard ?? 'Simplify the source, or update the driver';
+    const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
+    return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
+  };
+}
+
+/** Whether loading the binary ends a child process. */
+export async function crashOn(device: Device, binary: Uint8Array): Promise<boolean> {
+  const outcome = await inChild(device, 'load', { binary }).catch(goWithout);
+  return !!outcome && 'cause' in outcome;
+}

@@ -1,0 +1,230 @@
+import {
+  addressOf,
+  CL,
+  listHandles,
+  OpenCLError,
+  queryInteger,
+  queryIntegers,
+  queryText,
+  type cl_device_id,
+  type cl_kernel,
+  type cl_program,
+  type FunctionTable,
+  type Query,
+} from '../../../ffi/internal.js';
+import type { ContextState } from '../../context/state.js';
+import { backingOf, type Device } from '../../runtime/device/device.js';
+import { kernelName } from './reflection.js';
+import type { Release } from '../../runtime/lifetime/releaser.js';
+import { Resource } from '../../runtime/lifetime/resource.js';
+import { withoutNoise } from '../../base/quirks.js';
+
+export type BinaryType = 'none' | 'object' | 'library' | 'executable';
+
+const binaryTypes: Readonly<Record<number, BinaryType>> = {
+  [CL.PROGRAM_BINARY_TYPE_COMPILED_OBJECT]: 'object',
+  [CL.PROGRAM_BINARY_TYPE_LIBRARY]: 'library',
+  [CL.PROGRAM_BINARY_TYPE_EXECUTABLE]: 'executable',
+};
+
+function asRefusal(error: unknown): OpenCLError {
+  if (error instanceof OpenCLError) return error;
+  throw error;
+}
+
+/** A driver's program for one device, with its kernels. Whatever may compile runs off this thread. */
+export class NativeProgram extends Resource {
+  override readonly noun = 'program';
+  readonly #cl: FunctionTable;
+  readonly #device: cl_device_id;
+  readonly #releases: Release[];
+
+  static async fromSource(
+    owner: ContextState,
+    device: Device,
+    text: string,
+  ): Promise<NativeProgram> {
+    const handle = await owner.cl.offThread.clCreateProgramWithSource(
+      owner.handle,
+      1,
+      [text],
+      null,
+    );
+    return new NativeProgram(owner, device, handle);
+  }
+
+  static async fromBinary(
+    owner: ContextState,
+    device: Device,
+    bytes: Uint8Array,
+    cl = owner.cl,
+  ): Promise<NativeProgram> {
+    // One array holds the pointer and what it points to, so that the call keeps both alive.
+    const block = new Uint8Array(8 + bytes.length + 1);
+    block.set(bytes, 8);
+    new BigUint64Array(block.buffer, 0, 1)[0] = addressOf(block) + 8n;
+    const handle = await cl.offThread.clCreateProgramWithBinary(
+      owner.handle,
+      1,
+      BigUint64Array.of(backingOf(device).handle),
+      BigUint64Array.of(BigInt(bytes.length)),
+      block,
+      null,
+    );
+    return new NativeProgram(owner, device, handle);
+  }
+
+  static async fromSpirv(
+    owner: ContextState,
+    device: Device,
+    bytes: Uint8Array,
+  ): Promise<NativeProgram> {
+    const { cl } = owner;
+    const create = cl.addressOf('clCreateProgramWithIL')
+      ? 'clCreateProgramWithIL'
+      : 'clCreateProgramWithILKHR';
+    return new NativeProgram(
+      owner,
+      device,
+      await cl.offThread[create](owner.handle, bytes, bytes.length),
+    );
+  }
+
+  static async fromBuiltIn(
+    owner: ContextState,
+    device: Device,
+    names: readonly string[],
+  ): Promise<NativeProgram> {
+    const handle = await owner.cl.offThread.clCreateProgramWithBuiltInKernels(
+      owner.handle,
+      1,
+      BigUint64Array.of(backingOf(device).handle),
+      names.join(';'),
+    );
+    return new NativeProgram(owner, device, handle);
+  }
+
+  /** A refusal may come with a program, which then has the log. */
+  static async link(
+    owner: ContextState,
+    device: Device,
+    inputs: readonly NativeProgram[],
+    flags: readonly string[],
+  ): Promise<
+    | { program: NativeProgram; refusal?: undefined }
+    | { program?: NativeProgram; refusal: OpenCLError }
+  > {
+    try {
+      const handle = await owner.cl.offThread.clLinkProgram(
+        owner.handle,
+        1,
+        BigUint64Array.of(backingOf(device).handle),
+        flags.join(' '),
+        inputs.length,
+        BigUint64Array.from(inputs, (input) => input.handle),
+        null,
+        null,
+      );
+      return { program: new NativeProgram(owner, device, handle) };
+    } catch (error) {
+      const refusal = asRefusal(error);
+      const { handle } = refusal as { handle?: cl_program };
+      return { refusal, program: handle && new NativeProgram(owner, device, handle) };
+    }
+  }
+
+  private constructor(
+    owner: ContextState,
+    readonly device: Device,
+    readonly handle: cl_program,
+  ) {
+    super(owner);
+    this.#cl = owner.cl;
+    this.#device = backingOf(device).handle;
+    this.#releases = [owner.releaser.adopt('clReleaseProgram', handle)];
+  }
+
+  /** Gives the driver's refusal instead of throwing it, since the log goes with it. */
+  build(flags: readonly string[]): Promise<OpenCLError | undefined> {
+    const devices = BigUint64Array.of(this.#device);
+    return this.#cl.offThread
+      .clBuildProgram(this.handle, 1, devices, flags.join(' '), null, null)
+      .then(() => undefined, asRefusal);
+  }
+
+  /** Like `build`, but gives an object. */
+  compile(flags: readonly string[]): Promise<OpenCLError | undefined> {
+    const devices = BigUint64Array.of(this.#device);
+    return this.#cl.offThread
+      .clCompileProgram(this.handle, 1, devices, flags.join(' '), 0, null, null, null, null)
+      .then(() => undefined, asRefusal);
+  }
+
+  specialize(id: number, value: Uint8Array): Promise<void> {
+    return this.#cl.offThread.clSetProgramSpecializationConstant(
+      this.handle,
+      id,
+      value.length,
+      value,
+    );
+  }
+
+  get log(): string {
+    return withoutNoise(queryText(this.#buildInfo(CL.PROGRAM_BUILD_LOG))).trim();
+  }
+
+  get binaryType(): BinaryType {
+    return binaryTypes[queryInteger(this.#buildInfo(CL.PROGRAM_BINARY_TYPE), 4)] ?? 'none';
+  }
+
+  /** Empty if the driver has none. PoCL generates machine code only now. */
+  async binary(): Promise<Uint8Array> {
+    const { clGetProgramInfo } = this.#cl.offThread;
+    // A program made from source has a slot for each device of the context. Drivers differ in which
+    // of them is ours, but it is the only one that is filled.
+    const sizes = new BigUint64Array(this.owner.devices.length);
+    await clGetProgramInfo(this.handle, CL.PROGRAM_BINARY_SIZES, sizes.byteLength, sizes, null);
+    const binaries = Array.from(sizes, (size) => new Uint8Array(Number(size)));
+    const pointers = BigUint64Array.from(binaries, (bytes) =>
+      bytes.length ? addressOf(bytes) : 0n,
+    );
+    await clGetProgramInfo(this.handle, CL.PROGRAM_BINARIES, pointers.byteLength, pointers, null);
+    return binaries.find(({ length }) => length > 0) ?? new Uint8Array();
+  }
+
+  /** Creates the kernels, by name. They are released with the program. */
+  async kernels(): Promise<Map<string, cl_kernel>> {
+    const cl = this.#cl;
+    const kernels = await listHandles<cl_kernel>(async (room, list, count) => {
+      // Counting them takes no time.
+      await (list ? cl.offThread : cl).clCreateKernelsInProgram(this.handle, room, list, count);
+    }).catch((error: unknown) => {
+      // Intel's CPU runtime lists none unless the program is built for every device of the context.
+      if ((error as OpenCLError).status !== CL.INVALID_PROGRAM_EXECUTABLE) throw error;
+      const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));
+      return (names.match(/[^;]+/g) ?? []).map((name) => cl.clCreateKernel(this.handle, name));
+    });
+    for (const kernel of kernels) this.adoptKernel(kernel);
+    return new Map(kernels.map((kernel) => [kernelName(cl, kernel), kernel]));
+  }
+
+  adoptKernel(kernel: cl_kernel): void {
+    this.#releases.push(this.owner.releaser.adopt('clReleaseKernel', kernel));
+  }
+
+  requiredWorkGroupSize(kernel: cl_kernel): number[] {
+    const query = CL.KERNEL_COMPILE_WORK_GROUP_SIZE;
+    return queryIntegers(
+      this.#cl.clGetKernelWorkGroupInfo.bind(null, kernel, this.#device, query),
+      8,
+    );
+  }
+
+  #buildInfo(name: number): Query {
+    return this.#cl.clGetProgramBuildInfo.bind(null, this.handle, this.#device, name);
+  }
+
+  protected override free(): void {
+    for (const release of this.#releases.reverse()) release();
+  }
+}

@@ -1,0 +1,83 @@
+/** Asks a driver about the kernels of a built program. */
+import {
+  CL,
+  OpenCLError,
+  queryInteger,
+  queryText,
+  type cl_kernel,
+  type FunctionTable,
+  type Query,
+} from '../../../ffi/internal.js';
+import { originalKernelName } from '../../base/quirks.js';
+import {
+  factsOf,
+  normalTypeName,
+  type AddressSpace,
+  type ImageAccess,
+  type Parameter,
+} from '../../language/signature.js';
+
+const addressSpaces: Readonly<Record<number, AddressSpace>> = {
+  [CL.KERNEL_ARG_ADDRESS_GLOBAL]: 'global',
+  [CL.KERNEL_ARG_ADDRESS_CONSTANT]: 'constant',
+  [CL.KERNEL_ARG_ADDRESS_LOCAL]: 'local',
+};
+
+const accesses: Readonly<Record<number, ImageAccess>> = {
+  [CL.KERNEL_ARG_ACCESS_READ_ONLY]: 'read_only',
+  [CL.KERNEL_ARG_ACCESS_WRITE_ONLY]: 'write_only',
+  [CL.KERNEL_ARG_ACCESS_READ_WRITE]: 'read_write',
+};
+
+export function kernelName(cl: FunctionTable, kernel: cl_kernel): string {
+  return originalKernelName(
+    queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME)),
+  );
+}
+
+function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter {
+  const ask = (name: number): Query => cl.clGetKernelArgInfo.bind(null, kernel, index, name);
+  const typeName = normalTypeName(queryText(ask(CL.KERNEL_ARG_TYPE_NAME)));
+  const name = queryText(ask(CL.KERNEL_ARG_NAME));
+  const qualifiers = queryInteger(ask(CL.KERNEL_ARG_TYPE_QUALIFIER), 8);
+  const access = accesses[queryInteger(ask(CL.KERNEL_ARG_ACCESS_QUALIFIER), 4)];
+  const addressSpace =
+    addressSpaces[queryInteger(ask(CL.KERNEL_ARG_ADDRESS_QUALIFIER), 4)] ?? 'private';
+  // Only images and pipes have an access qualifier, whatever a typedef calls them.
+  if (access) {
+    const resolvedType = qualifiers & CL.KERNEL_ARG_TYPE_PIPE ? 'pipe' : 'image';
+    return { name, addressSpace: 'private', typeName, readOnly: false, resolvedType, access };
+  }
+  const readOnly = addressSpace === 'constant' || (qualifiers & CL.KERNEL_ARG_TYPE_CONST) !== 0;
+  return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
+}
+
+/**
+ * Without argument information, `clSetKernelArg` still tells pointers from values: only a pointer
+ * may be given no value, and a local one must be. So bytes are never taken for a handle.
+ */
+function observedParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter {
+  const accepts = (value: Uint8Array | null): boolean => {
+    try {
+      cl.clSetKernelArg(kernel, index, 8, value);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const addressSpace = !accepts(null) ? 'private' : accepts(new Uint8Array(8)) ? 'global' : 'local';
+  return { name: '', addressSpace, typeName: '', readOnly: false };
+}
+
+export function kernelParameters(cl: FunctionTable, kernel: cl_kernel): Parameter[] {
+  const length = queryInteger(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_NUM_ARGS), 4);
+  return Array.from({ length }, (_, index) => {
+    try {
+      const parameter = declaredParameter(cl, kernel, index);
+      if (parameter.typeName) return parameter;
+    } catch (error) {
+      if (!(error instanceof OpenCLError)) throw error;
+    }
+    return observedParameter(cl, kernel, index);
+  });
+}

@@ -1,0 +1,29 @@
+/** What has to happen before the process ends with work in flight, or with failures unheard. */
+import { isMainThread } from 'node:worker_threads';
+import { skipDestructorsAtExit } from '../../ffi/internal.js';
+import { printUnreportedFailures } from '../runtime/queue/failure.js';
+import { isDriverBusy } from '../runtime/queue/poller.js';
+
+const patience = 2000;
+let installed = false;
+
+/**
+ * `exit` runs the destructors of a driver's libraries, which crashes a driver that is still at work.
+ * So give short work the time to end, and leave long work behind without running them.
+ */
+function leaveDrivers(code: number): void {
+  const sleeper = new Int32Array(new SharedArrayBuffer(4));
+  const deadline = performance.now() + patience;
+  while (isDriverBusy() && performance.now() < deadline) {
+    Atomics.wait(sleeper, 0, 0, 1);
+  }
+  if (isDriverBusy()) skipDestructorsAtExit(code);
+}
+
+export function guardExit(): void {
+  if (installed) return;
+  installed = true;
+  // A worker may end without any event. Its queues and handles have native hooks instead.
+  if (isMainThread) process.on('exit', leaveDrivers);
+  process.on('exit', printUnreportedFailures);
+}

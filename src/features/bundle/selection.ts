@@ -1,0 +1,170 @@
+/** Which image of a set a device gets: the first that fits it, and that its driver takes. */
+import { debuglog } from 'node:util';
+import { CL } from '../../../ffi/index.js';
+import type { ContextState } from '../../context/state.js';
+import { backingOf, describeTarget, type Device } from '../../runtime/device/device.js';
+import { prepareForPrintf } from '../../runtime/kernel/printf.js';
+import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
+import { specialize, type Constant } from '../../build/program/constants.js';
+import { loadBytes, type Loaded } from '../../build/program/load.js';
+import { compileModes } from '../../settings/modes.js';
+import { readCompileOptions, readSignatures } from '../../build/program/options.js';
+import { buildForDevice } from '../../build/program/pipeline.js';
+import { spirvObstacle } from '../../format/spirv.js';
+import { embed } from '../../language/embedded.js';
+import type { CompileRequest } from '../../language/toolchain.js';
+import type { Candidate, KernelSet } from './catalog.js';
+import { titleOf, type BundleImage } from '../../format/bundle-image.js';
+import { dumpImage, type Switches } from './switches.js';
+
+/** What `bundle.explain` says of one device. */
+export interface BundleSelection {
+  readonly device: Device;
+  /** The image that it runs, or will try next. None if nothing is left to try. */
+  readonly chosen: BundleImage | undefined;
+  /** The kernel's other images, best first, each with why it is not the one. */
+  readonly others: readonly { readonly image: BundleImage; readonly reason: string }[];
+}
+
+/** What a caller asks of a set. */
+export interface Wishes {
+  readonly devices: readonly Device[];
+  /** More compiler options, a word each. */
+  readonly words: readonly string[];
+  readonly constants: readonly Constant[];
+}
+
+const debug = debuglog('clhost');
+
+/** The choosing and building for one set, context and `Wishes`. */
+export class Selector {
+  readonly #rejections = new Map<Device, Map<Candidate, BuildError>>();
+
+  constructor(
+    private readonly owner: ContextState,
+    private readonly set: KernelSet,
+    readonly wishes: Wishes,
+    private readonly switches: Switches,
+  ) {}
+
+  explain(device: Device): BundleSelection {
+    const reasons = this.set.map((candidate) => this.#reason(candidate, device));
+    const chosen = this.set[reasons.indexOf(undefined)]?.summary;
+    const others = this.set
+      .map(({ summary }, index) => ({
+        image: summary,
+        reason: reasons[index] ?? 'a better image fits',
+      }))
+      .filter(({ image }) => image !== chosen);
+    return { device, chosen, others };
+  }
+
+  async load(device: Device, signal: AbortSignal): Promise<Loaded> {
+    const rejections = new Map<Candidate, BuildError>();
+    this.#rejections.set(device, rejections);
+    // Only source shows whether the kernels print, whichever image is chosen.
+    prepareForPrintf(this.set.find(({ image }) => image.format === 'source')?.source);
+    for (const candidate of this.set) {
+      if (this.#obstacle(candidate, device)) continue;
+      const { dumpFolder } = this.switches;
+      if (dumpFolder) await dumpImage(dumpFolder, candidate.image);
+      debug('trying %s on %s', titleOf(candidate.image), device.name);
+      try {
+        return await this.#load(candidate, device, signal);
+      } catch (error) {
+        if (!isLasting(error) && !(error instanceof LibraryMiss)) throw error;
+        rejections.set(candidate, error as BuildError);
+      }
+    }
+    throw this.#failure(device, [...rejections.values()]);
+  }
+
+  get #builds(): boolean {
+    return compileModes[this.owner.settings.compilerMode].source === 'built';
+  }
+
+  #reason(candidate: Candidate, device: Device): string | undefined {
+    return (
+      this.#obstacle(candidate, device) ?? this.#rejections.get(device)?.get(candidate)?.message
+    );
+  }
+
+  #obstacle(candidate: Candidate, device: Device): string | undefined {
+    return unmetRequirement(candidate, device) ?? this.#unmetWish(candidate, device);
+  }
+
+  #unmetWish(candidate: Candidate, { info }: Device): string | undefined {
+    const { words, constants } = this.wishes;
+    const { flags, linkFlags } = this.switches;
+    const { compilerMode, compileCommand } = this.owner.settings;
+    const { format } = candidate.image;
+    const isBuilt = format === 'source' || (format === 'spirv' && this.#builds);
+    if (!isBuilt && (words.length + constants.length > 0 || flags || linkFlags))
+      return 'it is loaded as it is, so it takes no other options or constants';
+    const [unknown] = constants.find(([name]) => !candidate.hasConstant(name)) ?? [];
+    if (unknown !== undefined) return `it has no constant ${unknown}`;
+    if (format === 'spirv' && words.some((word) => word.startsWith('-D')))
+      return 'it has no macros to define';
+    if (format === 'source' && !this.#builds)
+      return `compile mode '${compilerMode}' builds no source`;
+    const needsCompiler = isBuilt && compileModes[compilerMode].compiles && !compileCommand;
+    return needsCompiler && !info.compilerAvailable ? 'the device has no compiler' : undefined;
+  }
+
+  #request(candidate: Candidate): CompileRequest {
+    const { image } = candidate;
+    const { flags = image.flags, linkFlags = image.linkFlags } = this.switches;
+    const given = readCompileOptions({ flags: [...flags, ...this.wishes.words] }, image.name);
+    const code =
+      image.format === 'spirv' ? { source: '', spirv: image.code } : { source: candidate.source };
+    const request = embed<CompileRequest>(
+      { ...given, ...code, linkFlags },
+      image.headers,
+      image.includePaths,
+    );
+    const known = (candidate.module ? [candidate] : this.set).flatMap(({ constants }) => constants);
+    return specialize(request, this.wishes.constants, known);
+  }
+
+  #load(candidate: Candidate, device: Device, signal: AbortSignal): Promise<Loaded> {
+    const { name, format, code, signatures } = candidate.image;
+    const declared = readSignatures(signatures, name);
+    if (format !== 'source' && !(format === 'spirv' && this.#builds))
+      return loadBytes(this.owner, device, code, declared);
+    const { devices } = this.wishes;
+    const job = { request: this.#request(candidate), file: name, declared, devices, signal };
+    return buildForDevice(this.owner, device, job);
+  }
+
+  /** It has the status and the log of the last image that was tried. */
+  #failure(device: Device, rejections: readonly BuildError[]): BuildError {
+    const { status = CL.INVALID_BINARY, log = '' } = rejections.at(-1) ?? {};
+    const lines = this.explain(device).others.map(
+      ({ image, reason }) => `- ${titleOf(image)}: ${reason.replaceAll('\n', '\n  ')}`,
+    );
+    const advice = rejections.length
+      ? []
+      : ['Add source to the bundle, or build it for this device.'];
+    const Kind = rejections.every(isLasting) ? BuildError : LibraryMiss;
+    return new Kind(
+      status,
+      `No image of the bundle works on ${device.name}`,
+      log,
+      [...lines, ...advice].join('\n'),
+    );
+  }
+}
+
+function unmetRequirement({ image, module }: Candidate, device: Device): string | undefined {
+  const { target, device: name = device.name, extensions = [] } = image.requires;
+  const here = describeTarget(device);
+  if (target !== undefined && target !== here && target !== backingOf(device).intelName)
+    return `it is for ${target}, and this is ${here}`;
+  if (name !== device.name) return `it is for ${name}, and this is ${device.name}`;
+  const portableBitcode = image.format === 'llvm' && !target && !image.requires.device;
+  const missing = [...extensions, ...(portableBitcode ? ['cl_khr_spir'] : [])].find(
+    (extension) => !device.info.extensions.includes(extension),
+  );
+  const obstacle = missing ? `lacks ${missing}` : module && spirvObstacle(module, device);
+  return obstacle && `the device ${obstacle}`;
+}

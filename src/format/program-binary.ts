@@ -1,0 +1,50 @@
+/**
+ * The form in which `program.binaries()` gives out a binary. Drivers drop the kernels' signatures
+ * from theirs, and some crash on one that is cut short, so it travels with those and a checksum.
+ * docs/formats.md has the layout.
+ */
+import { sha256 } from '../base/checksum.js';
+import type { Signature } from '../language/signature.js';
+import {
+  bodyOf,
+  bundleMagic,
+  isSealed,
+  seal,
+  unreadable,
+  unseal,
+  type Format,
+} from './envelope.js';
+
+/** A driver's binary, and what is known about it. */
+export interface Image {
+  readonly binary: Uint8Array;
+  /** What it was compiled with. Some flags count again when it is loaded. */
+  readonly flags: readonly string[];
+  /** None for a binary from elsewhere. */
+  readonly signatures?: readonly Signature[];
+  /** The device and driver that it was built for. */
+  readonly target?: string;
+  /** Another compiler made it, so it may differ from `signatures`. */
+  readonly foreign?: boolean;
+}
+
+export const containerFormat: Format = { magic: 'CLHOSTBN', version: 1 };
+
+export function pack({ binary, ...description }: Image): Promise<Uint8Array> {
+  return seal(containerFormat, description, [binary]);
+}
+
+/** `checksum` is the SHA-256 of `bodyOf(bytes)`. */
+export function readContainer(bytes: Uint8Array, checksum: string): Image {
+  const { description, code } = unseal(containerFormat, bytes, checksum, 'The binary');
+  return { ...(description as Omit<Image, 'binary'>), binary: code };
+}
+
+/** Bytes that are not in this form are a driver's own binary. */
+export async function unpack(bytes: Uint8Array): Promise<Image> {
+  if (bytes.length === 0) throw unreadable('The binary', 'is empty');
+  if (Buffer.from(bytes.subarray(0, 8)).toString() === bundleMagic)
+    throw unreadable('The binary', 'is a bundle', 'Give it to registerBundle');
+  if (!isSealed(containerFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
+  return readContainer(bytes, await sha256(bodyOf(bytes)));
+}

@@ -1,0 +1,61 @@
+/** Headers that travel with a request. They seem to lie in a folder that is on no disk. */
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve, sep } from 'node:path';
+import { writeFiles } from '../build/library/files.js';
+import { pinIncludes } from './include-paths.js';
+import type { CompileRequest, CompileResult } from './toolchain.js';
+
+const root = resolve('/clhost-embedded') + sep;
+
+/** Whether a name stays inside the folder, on every system. */
+export function isHeaderName(name: string): boolean {
+  return name.split('/').every((part) => /^[^\\:\0]+$/.test(part) && !/^\.\.?$/.test(part));
+}
+
+/** `folders` are among the names of `headers`, and are searched before the request's own. */
+export function embed<Request extends Pick<CompileRequest, 'headers' | 'includePaths'>>(
+  request: Request,
+  headers: Readonly<Record<string, string>>,
+  folders: readonly string[] = [''],
+): Request {
+  if (Object.keys(headers).length === 0) return request;
+  const includePaths = [
+    ...folders.map((folder) => `${root}${folder || '.'}`),
+    ...request.includePaths,
+  ];
+  return { ...request, headers: { ...request.headers, ...headers }, includePaths };
+}
+
+export function embeddedHeader({ headers }: CompileRequest, path: string): string | undefined {
+  if (!headers || !path.startsWith(root)) return undefined;
+  const name = resolve(path).slice(root.length).replaceAll(sep, '/');
+  return Object.hasOwn(headers, name) ? headers[name] : undefined;
+}
+
+/** Gives the headers a real folder while `compile` runs. In the log they go by their names. */
+export async function withHeadersOnDisk(
+  { headers, ...request }: CompileRequest,
+  compile: (request: CompileRequest) => Promise<CompileResult>,
+): Promise<CompileResult> {
+  if (!headers) return compile(request);
+  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
+  try {
+    await writeFiles(folder, headers);
+    const includePaths = request.includePaths.map((path) =>
+      path.startsWith(root) ? join(folder, path.slice(root.length)) : path,
+    );
+    // `#include "../a.h"` leads through a folder that may hold no header.
+    for (const path of includePaths)
+      if (path.startsWith(folder)) await mkdir(path, { recursive: true });
+    for (const [name, text] of Object.entries(headers)) {
+      const path = join(folder, name);
+      const pinned = await pinIncludes(text, includePaths, dirname(path));
+      if (pinned !== text) await writeFile(path, pinned);
+    }
+    const result = await compile({ ...request, includePaths });
+    return { ...result, log: result.log.replaceAll(folder + sep, '') };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

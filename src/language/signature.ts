@@ -1,0 +1,118 @@
+/** What a kernel takes, as plain data. */
+import { builtInTypes } from './element.js';
+
+/** `private` is a value; the others are pointers. */
+export type AddressSpace = 'private' | 'global' | 'constant' | 'local';
+
+/** How a kernel uses an image. */
+export type ImageAccess = 'read_only' | 'write_only' | 'read_write';
+
+export type ImageKind = '1d' | '2d' | '3d' | '1d-array' | '2d-array';
+
+export interface Parameter {
+  readonly name: string;
+  readonly addressSpace: AddressSpace;
+  /** As declared, without a pointer's `*`. Empty where a binary does not tell. */
+  readonly typeName: string;
+  /** Whether the kernel only reads through the pointer. */
+  readonly readOnly: boolean;
+  /** What the type comes to, through any typedefs: `'float4'`, `'image'`... None for a struct. */
+  readonly resolvedType?: string;
+  /** The type's `sizeof`, if known. */
+  readonly size?: number;
+  /** SPIR-V has no sign for this integer type, so its unsigned twin will do as well. */
+  readonly signless?: boolean;
+  /** An image's access qualifier, if known. */
+  readonly access?: ImageAccess;
+}
+
+export interface Signature {
+  readonly name: string;
+  readonly parameters: readonly Parameter[];
+}
+
+export type TypeFacts = Pick<Parameter, 'resolvedType' | 'size'>;
+
+/** Drivers differ in how they spell the same built-in type. */
+export function normalTypeName(text: string): string {
+  return text
+    .replace(/\*\s*$/, '')
+    .replace(/\b(const|volatile|restrict|(__)?(read_only|write_only|read_write))\b/g, '')
+    .replace(/\s+/g, ' ')
+    .trim()
+    .replace(/^unsigned$/, 'uint')
+    .replace(/^unsigned /, 'u')
+    .replace(/^signed /, '')
+    .replace(/ ?__attribute__\(\(ext_vector_type\((\d+)\)\)\)$/, '$1');
+}
+
+/** What a type's name alone says of it. */
+export function factsOf(typeName: string): TypeFacts {
+  const builtIn = builtInTypes.get(typeName);
+  if (builtIn) return { resolvedType: typeName, size: builtIn.size };
+  // What a pointer to an array points to, such as `__global float[4]`.
+  const [, item = '', lengths = ''] = /^(?:__\w+ )?(\w+) ?((?:\[\d+])+)$/.exec(typeName) ?? [];
+  const itemSize = builtInTypes.get(item)?.size;
+  if (itemSize) {
+    return {
+      resolvedType: item,
+      size: lengths.match(/\d+/g)?.reduce((size, n) => size * Number(n), itemSize),
+    };
+  }
+  if (/^image\dd(_array|_buffer|_msaa|_depth)*_t$/.test(typeName)) return { resolvedType: 'image' };
+  const other = /^(void$|sampler(?=_t$)|queue(?=_t$))/.exec(typeName)?.[0];
+  return other ? { resolvedType: other } : {};
+}
+
+/** None for a typedef's name, and for the types that only extensions or buffers can make. */
+export function imageKindOf({ typeName }: Pick<Parameter, 'typeName'>): ImageKind | undefined {
+  const kind = /^image([123]d(?:_array)?)(?:_depth)?_t$/.exec(typeName)?.[1];
+  return kind?.replace('_', '-') as ImageKind | undefined;
+}
+
+/** Whether a parameter that someone declares can have the type that is known of it. */
+export function fitsType(given: Parameter, known: Parameter): boolean {
+  if (known.resolvedType !== 'image' && known.resolvedType !== 'sampler') {
+    return (known.resolvedType ?? given.resolvedType) === given.resolvedType;
+  }
+  return given.typeName === known.typeName && (known.access ?? given.access) === given.access;
+}
+
+export function declarationOf(parameter: Parameter): string {
+  const { addressSpace, readOnly, typeName, name, access = '' } = parameter;
+  if (!typeName) return addressSpace === 'private' ? 'a value' : `a ${addressSpace} pointer`;
+  if (addressSpace === 'private') return `${access} ${typeName} ${name}`.trim();
+  const qualifier = readOnly && addressSpace === 'global' ? 'const ' : '';
+  return `${addressSpace} ${qualifier}${typeName} *${name}`;
+}
+
+/** How messages name a parameter: "saxpy: parameter 1 (float a)". */
+export function subjectOf(kernelName: string, parameter: Parameter, index: number): string {
+  return `${kernelName}: parameter ${index + 1} (${declarationOf(parameter)})`;
+}
+
+/** Reads one parameter as it is written in OpenCL C; undefined if it is not that. */
+export function parseDeclaration(text: string): Parameter | undefined {
+  const words: string[] = text.length > 1000 ? [] : (text.match(/\w+|\S/g) ?? []);
+  const star = words.indexOf('*');
+  const spaceOf = (word: string): string | undefined =>
+    /^(?:__)?(global|constant|local|private)$/.exec(word)?.[1];
+  const addressSpace = (words.map(spaceOf).find(Boolean) ?? 'private') as AddressSpace;
+  const accessOf = (word: string): string | undefined =>
+    /^(?:__)?(read_only|write_only|read_write)$/.exec(word)?.[1];
+  const rest = words.filter(
+    (word) => !spaceOf(word) && !accessOf(word) && !/^(const|volatile|restrict)$/.test(word),
+  );
+  const [, type, pointer, name = ''] =
+    /^((?:struct |union |enum |(?:un)?signed (?=(?:char|short|int|long)\d*\b))?[a-z_]\w*)( \*)?(?: ([a-z_]\w*))?$/i.exec(
+      rest.join(' '),
+    ) ?? [];
+  if (!type || !pointer !== (addressSpace === 'private')) return undefined;
+  const typeName = normalTypeName(type);
+  const readOnly =
+    addressSpace === 'constant' || (star >= 0 && words.slice(0, star).includes('const'));
+  const parameter = { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
+  const access = words.map(accessOf).find(Boolean) as ImageAccess | undefined;
+  if (parameter.resolvedType === 'image') return { ...parameter, access: access ?? 'read_only' };
+  return access ? undefined : parameter;
+}

@@ -1,0 +1,84 @@
+/** The seam between the runtime and a compiler. Requests and results are plain data. */
+import type { Signature } from './signature.js';
+
+export type Define = readonly [name: string, value: string];
+
+/** An object or a library, for one device. */
+export interface ObjectCode {
+  readonly binary: Uint8Array;
+  /** What it was made from, which is where its kernels' signatures are found. */
+  readonly origin?: CompileRequest;
+}
+
+export interface CompileRequest {
+  /** Empty for SPIR-V, and for a link of nothing but `objects`. */
+  readonly source: string;
+  /** All options as the user wrote them. The other fields are the same, taken apart. */
+  readonly options: string;
+  /** The words of `options`, less the include paths. */
+  readonly words: readonly string[];
+  /** Options other than defines and include paths, a word each. */
+  readonly flags: readonly string[];
+  readonly defines: readonly Define[];
+  /** Absolute. */
+  readonly includePaths: readonly string[];
+  /** Embedded headers, by name. A toolchain finds them on the include path instead. */
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly spirv?: Uint8Array;
+  /** The values of its specialization constants. */
+  readonly constants?: readonly { readonly id: number; readonly value: Uint8Array }[];
+  /** With these, the source or SPIR-V is compiled and then linked. Without, it is built in one step. */
+  readonly objects?: readonly ObjectCode[];
+  /** Device libraries. A toolchain finds them among the objects or in the source instead. */
+  readonly libraries?: readonly { readonly name: string; readonly source: string }[];
+  readonly linkFlags?: readonly string[];
+  /** What to make, if not an executable. */
+  readonly output?: 'object' | 'library';
+}
+
+/** Whether it makes an executable of source alone, which is all that a command can be asked for. */
+export function isWholeSource({ source, spirv, objects, output }: CompileRequest): boolean {
+  return !spirv && !output && (!objects || source !== '');
+}
+
+export interface Compiled {
+  /** None after a first stage. */
+  readonly binary: Uint8Array | undefined;
+  /** The file in which the compiler left the binary, if it did. */
+  readonly file?: string;
+  /** Calls the request's source `sourceName`, and counts its lines from its start. */
+  readonly log: string;
+  readonly signatures: readonly Signature[] | undefined;
+}
+
+export interface CompileFailure {
+  readonly status: number;
+  readonly log: string;
+  /** What went wrong, where the log may not say. */
+  readonly reason?: string;
+}
+
+export type CompileResult = Compiled | CompileFailure;
+
+/** The circumstances of one compilation. */
+export interface Control {
+  /** A folder that has the source and the scripts, for a toolchain that works in one. */
+  readonly folder?: string;
+  /** Differs whenever the headers do, to get past a cache of the driver's own. */
+  readonly salt?: string;
+  readonly signal?: AbortSignal;
+  readonly onLog?: (text: string) => void;
+}
+
+export interface Toolchain {
+  /** The external compiler that gives the final binary, or null for the driver's. It needs a folder. */
+  readonly command: string | null;
+  /**
+   * The shell scripts that do the same build later, by file name. `headerPaths` are the include paths
+   * into the entry's copy of the headers.
+   */
+  scripts(request: CompileRequest, headerPaths: readonly string[]): Record<string, string>;
+  compile(request: CompileRequest, control: Control): Promise<CompileResult>;
+}
+
+export const sourceName = '<source>';

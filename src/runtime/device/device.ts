@@ -1,0 +1,123 @@
+import type { cl_device_id } from '../../../ffi/index.js';
+import type {
+  DeviceInfo,
+  DeviceType,
+  DriverDevice,
+  DriverPlatform,
+  Loader,
+  PlatformInfo,
+} from '../../../icd/index.js';
+import type { BoardDescription } from '../../format/board-description.js';
+import type { Residency } from '../../board/residency.js';
+import { description } from '../../base/input.js';
+import { showAs } from '../../base/internal.js';
+import { driverVersionOverride } from '../../settings/settings.js';
+
+export interface Platform {
+  readonly name: string;
+  readonly info: PlatformInfo;
+  /** The route by which it was found. */
+  readonly loader: Loader;
+  /** Its available devices. */
+  readonly devices: readonly Device[];
+}
+
+export interface Device {
+  /** Such as `pocl:0`: the same in every run on one machine, and valid in `CLHOST_DEVICE`. */
+  readonly id: string;
+  readonly name: string;
+  readonly type: DeviceType;
+  readonly platform: Platform;
+  readonly info: DeviceInfo;
+  /** A simulated, attached or offline board, as it is with its present image. `info` follows it. */
+  readonly board?: BoardDescription;
+  /** Whether it is a board that exists in software only. */
+  readonly simulated?: boolean;
+  /** Whether it is a board that is absent, and only serves to build for. */
+  readonly offline?: boolean;
+}
+
+/** What stands behind a device. */
+export interface Backing {
+  readonly driver: DriverPlatform;
+  readonly handle: cl_device_id;
+  /** For a board that clhost programs itself. */
+  readonly residency?: Residency;
+  /** For a board that has no driver of its own: the device that runs its kernels. */
+  readonly host?: Device;
+  /** For a board whose programs come from Intel's `aoc`: its name there, such as `a10_ref`. */
+  readonly intelName?: string;
+  /** For a board that one process at a time may open. */
+  readonly serial?: string;
+}
+
+/** What a binary is good for. */
+export interface Target {
+  readonly platform: string;
+  readonly device: string;
+  readonly driver: string;
+}
+
+export function targetOf(device: Device): Target {
+  const { platform, name, info } = device;
+  const { host } = backingOf(device);
+  return {
+    platform: platform.name,
+    device: host ? `${name} on ${host.name}` : name,
+    driver: driverVersionOverride() ?? info.driverVersion,
+  };
+}
+
+export function describeTarget(device: Device): string {
+  return Object.values(targetOf(device)).join(' | ');
+}
+
+const backings = new WeakMap<object, Backing>();
+
+export function isDevice(value: unknown): value is Device {
+  return backings.has(value as object);
+}
+
+export function backingOf(device: Device): Backing {
+  return backings.get(device) as Backing;
+}
+
+/** Whether it holds one image at a time, be that seen to by clhost or by its driver. */
+export function isBoard(device: Device): boolean {
+  return device.board !== undefined || backingOf(device).intelName !== undefined;
+}
+
+/** Makes `fields` a device, in place. */
+export function makeDevice<Fields extends Device>(fields: Fields, backing: Backing): Fields {
+  Object.defineProperty(fields, description, { value: `the device ${fields.name}` });
+  // The platform lists its devices, and that circle would stop `JSON.stringify`.
+  Object.defineProperty(fields, 'platform', { enumerable: false });
+  showAs(fields, 'Device', ['id', 'name', 'type']);
+  backings.set(fields, backing);
+  return Object.freeze(fields);
+}
+
+/**
+ * Intel's FPGA runtime calls a device "board : description". Its emulator has the same suffix, but
+ * is no board: it has a name in prose, and compiles for itself.
+ */
+function intelNameOf(platform: PlatformInfo, { name }: DeviceInfo): string | undefined {
+  return platform.icdSuffixKhr === 'IntelFPGA' ? /^(\S+)(?: : |$)/.exec(name)?.[1] : undefined;
+}
+
+/** Returns the platform and all of its devices, the unavailable ones too. */
+export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Device[]] {
+  const available: Device[] = [];
+  const { info, loader } = driver;
+  const platform = Object.freeze({ name: info.name, info, loader, devices: available });
+  const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
+    const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };
+    const intelName = intelNameOf(driver.info, info);
+    const serial = intelName && `${device.id} ${device.name}`;
+    return makeDevice(device, { driver, handle, intelName, serial });
+  };
+  const devices = driver.devices.map(wrap);
+  available.push(...devices.filter(({ info }) => info.available));
+  Object.freeze(available);
+  return [platform, devices];
+}

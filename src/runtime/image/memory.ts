@@ -1,0 +1,123 @@
+/** What an image is on the driver's side, and which images a context can have. */
+import { CL, encodeStruct, OpenCLError, type cl_mem } from '../../../ffi/index.js';
+import type { DeviceInfo } from '../../../icd/index.js';
+import type { ContextState } from '../../context/state.js';
+import type { ImageAccess, ImageKind } from '../../language/signature.js';
+import { makeRoom, Memory } from '../memory/memory.js';
+import { padded, volume, type Grid } from '../memory/region.js';
+import { retryingNow } from '../lifetime/shortage.js';
+import { supportedFormats, type Format, type ImageFormat } from './format.js';
+
+export type Dimension = 'width' | 'height' | 'depth' | 'layers';
+
+interface KindFacts {
+  readonly type: number;
+  /** Its dimensions in order, each with the query that limits it. */
+  readonly limits: Readonly<Partial<Record<Dimension, keyof DeviceInfo>>>;
+}
+
+const [row, plane] = [
+  { width: 'image2dMaxWidth' },
+  { width: 'image2dMaxWidth', height: 'image2dMaxHeight' },
+] as const;
+
+export const kinds: Readonly<Record<ImageKind, KindFacts>> = {
+  '1d': { type: CL.MEM_OBJECT_IMAGE1D, limits: row },
+  '2d': { type: CL.MEM_OBJECT_IMAGE2D, limits: plane },
+  '3d': {
+    type: CL.MEM_OBJECT_IMAGE3D,
+    limits: { width: 'image3dMaxWidth', height: 'image3dMaxHeight', depth: 'image3dMaxDepth' },
+  },
+  '1d-array': {
+    type: CL.MEM_OBJECT_IMAGE1D_ARRAY,
+    limits: { ...row, layers: 'imageMaxArraySize' },
+  },
+  '2d-array': {
+    type: CL.MEM_OBJECT_IMAGE2D_ARRAY,
+    limits: { ...plane, layers: 'imageMaxArraySize' },
+  },
+};
+
+export const accessFlags: Readonly<Record<ImageAccess, number>> = {
+  read_only: CL.MEM_READ_ONLY,
+  write_only: CL.MEM_WRITE_ONLY,
+  read_write: CL.MEM_READ_WRITE,
+};
+
+export interface ImageLayout {
+  readonly kind: ImageKind;
+  readonly format: Format;
+  readonly access: ImageAccess;
+  /** In the order of the kind's dimensions. */
+  readonly extents: Readonly<Partial<Record<Dimension, number>>>;
+}
+
+export function formatsFor(
+  owner: ContextState,
+  { kind, access }: Pick<ImageLayout, 'kind' | 'access'>,
+): readonly ImageFormat[] {
+  return supportedFormats(owner, kinds[kind].type, accessFlags[access]);
+}
+
+function assertPossible(owner: ContextState, layout: ImageLayout, caller: string): void {
+  const { kind, format, access, extents } = layout;
+  const without = owner.devices.find(({ info }) => !info.imageSupport);
+  if (without) {
+    const message = `${caller}: ${without.name} has no images. Use buffers, or another device`;
+    throw new OpenCLError('CL_INVALID_OPERATION', message);
+  }
+  for (const [dimension, query] of Object.entries(kinds[kind].limits)) {
+    const extent = extents[dimension as Dimension] as number;
+    const limit = Math.min(...owner.devices.map(({ info }) => info[query] as number));
+    if (extent >= 1 && extent <= limit) continue;
+    const message = `${caller}: the ${dimension} of a ${kind} image must be from 1 to ${limit} here, but got ${extent}.`;
+    throw Object.assign(new RangeError(message), { code: 'CL_INVALID_IMAGE_SIZE' });
+  }
+  const names = formatsFor(owner, layout);
+  if (names.includes(format.name)) return;
+  throw new OpenCLError(
+    'CL_IMAGE_FORMAT_NOT_SUPPORTED',
+    `${caller}: this context has no ${access} ${kind} images of ${format.name}. It has: ${names.join(', ') || 'none'}`,
+  );
+}
+
+/** For the order of commands, its pixels count as packed rows, whatever the driver does with them. */
+export class ImageMemory extends Memory {
+  override readonly noun = 'image';
+
+  static create(owner: ContextState, layout: ImageLayout, caller: string): ImageMemory {
+    assertPossible(owner, layout, caller);
+    const { kind, format, access, extents } = layout;
+    const { width = 0, height = 0, depth = 0, layers = 0 } = extents;
+    const shape = Object.freeze(Object.values(extents));
+    const grid = { unit: format.pixel.size, shape, noun: 'the image' };
+    const size = volume(padded(shape)) * grid.unit;
+    const descriptor = encodeStruct('cl_image_desc', {
+      image_type: kinds[kind].type,
+      image_width: width,
+      image_height: height,
+      image_depth: depth,
+      image_array_size: layers,
+      image_row_pitch: 0,
+      image_slice_pitch: 0,
+      num_mip_levels: 0,
+      num_samples: 0,
+      mem_object: null,
+    });
+    makeRoom(owner, size);
+    const handle = retryingNow(() =>
+      owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
+    );
+    return new ImageMemory(owner, handle, size, layout, grid);
+  }
+
+  private constructor(
+    owner: ContextState,
+    handle: cl_mem,
+    size: number,
+    readonly layout: ImageLayout,
+    readonly grid: Grid,
+  ) {
+    super(owner, handle, 0, size);
+  }
+}

@@ -1,0 +1,108 @@
+/** The work that moves and sets an image's pixels. */
+import type { cl_mem } from '../../../ffi/index.js';
+import type { Access } from '../queue/history.js';
+import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
+import { accessOf, pitchesOf, type Region } from '../memory/region.js';
+import { handleOf } from '../memory/transfer.js';
+import type { Work } from '../queue/command.js';
+import type { ImageMemory } from './memory.js';
+
+export interface ImagePart {
+  readonly image: ImageMemory;
+  readonly region: Region;
+}
+
+const boxOf = ({ origin, size }: Region): [BigUint64Array, BigUint64Array] => [
+  sizesOf(origin),
+  sizesOf(size),
+];
+
+export function mover(
+  call: 'clEnqueueReadImage' | 'clEnqueueWriteImage',
+  { image, region }: ImagePart,
+): MoveRegion {
+  return (host) => {
+    const [row, slice] = pitchesOf(host);
+    // To OpenCL, a layer is a slice even when it is one row; and a flat image has no slices.
+    const next = { '1d': 0, '2d': 0, '3d': slice, '1d-array': row, '2d-array': slice };
+    const pitches = [row, next[image.layout.kind]] as const;
+    return (cl, queue, blocking, pointer, event) =>
+      cl[call](
+        queue,
+        image.handle as cl_mem,
+        blocking,
+        ...boxOf(region),
+        ...pitches,
+        pointer,
+        0,
+        null,
+        event,
+      );
+  };
+}
+
+export function fillWork(
+  name: string,
+  { image, region }: ImagePart,
+  color: ArrayBufferView,
+): Work<void> {
+  const to = accessOf(image, 'overwrite', region);
+  return regionWork(name, [to], (queue, event) =>
+    image.owner.cl.clEnqueueFillImage(queue, handleOf(to), color, ...boxOf(region), 0, null, event),
+  );
+}
+
+export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
+  const from = accessOf(source.image, 'read', source.region);
+  const to = accessOf(target.image, 'overwrite', target.region);
+  return regionWork('copyTo', [from, to], (queue, event) =>
+    source.image.owner.cl.clEnqueueCopyImage(
+      queue,
+      handleOf(from),
+      handleOf(to),
+      sizesOf(source.region.origin),
+      ...boxOf(target.region),
+      0,
+      null,
+      event,
+    ),
+  );
+}
+
+export function toBufferWork({ image, region }: ImagePart, to: Access): Work<void> {
+  const from = accessOf(image, 'read', region);
+  const { cl } = image.owner;
+  return regionWork('copyTo', [from, to], (queue, event) =>
+    cl.clEnqueueCopyImageToBuffer(
+      queue,
+      handleOf(from),
+      handleOf(to),
+      ...boxOf(region),
+      to.start,
+      0,
+      null,
+      event,
+    ),
+  );
+}
+
+export function fromBufferWork(
+  name: string,
+  from: Access,
+  { image, region }: ImagePart,
+): Work<void> {
+  const to = accessOf(image, 'overwrite', region);
+  const { cl } = image.owner;
+  return regionWork(name, [from, to], (queue, event) =>
+    cl.clEnqueueCopyBufferToImage(
+      queue,
+      handleOf(from),
+      handleOf(to),
+      from.start,
+      ...boxOf(region),
+      0,
+      null,
+      event,
+    ),
+  );
+}

@@ -1,0 +1,60 @@
+/** The call that launches a kernel. */
+import {
+  addressOf,
+  failure,
+  unchecked,
+  type cl_command_queue,
+  type cl_kernel,
+  type FunctionTable,
+  type Pointer,
+} from '../../../ffi/internal.js';
+import type { WorkSizes } from './range.js';
+
+export type Dispatch = (
+  queue: cl_command_queue,
+  kernel: cl_kernel,
+  sizes: WorkSizes,
+  event: Pointer,
+) => void;
+
+/** Three `size_t` each. The driver copies them during the call, so one place serves all launches. */
+const memory = new DataView(new ArrayBuffer(9 * 8));
+const places = [0n, 24n, 48n].map((at) => addressOf(memory) + at);
+const [globalAt, localAt, offsetAt] = places as [bigint, bigint, bigint];
+let stored: WorkSizes | undefined;
+
+function store(sizes: WorkSizes): void {
+  stored = sizes;
+  [sizes.global, sizes.local, sizes.offset].forEach((values, slot) => {
+    values?.forEach((value, index) => {
+      memory.setUint32(slot * 24 + index * 8, value, true);
+      memory.setUint32(slot * 24 + index * 8 + 4, value / 0x1_0000_0000, true);
+    });
+  });
+}
+
+export function dispatcher(cl: FunctionTable): Dispatch {
+  const direct = unchecked(cl, 'clEnqueueNDRangeKernel');
+  return (queue, kernel, sizes, event) => {
+    if (sizes !== stored) store(sizes);
+    const { length } = sizes.global;
+    const local = sizes.local ? localAt : null;
+    const offset = sizes.offset ? offsetAt : null;
+    if (!direct || ArrayBuffer.isView(event)) {
+      cl.clEnqueueNDRangeKernel(queue, kernel, length, offset, globalAt, local, 0, null, event);
+      return;
+    }
+    const status = direct(
+      queue,
+      kernel,
+      length,
+      offset ?? 0,
+      globalAt,
+      local ?? 0,
+      0,
+      0,
+      event ?? 0,
+    );
+    if (status) throw failure('clEnqueueNDRangeKernel', status);
+  };
+}

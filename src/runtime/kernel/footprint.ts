@@ -1,0 +1,28 @@
+import type { Access } from '../queue/history.js';
+
+/** What the arguments of one launch take up. */
+export class Footprint {
+  #accesses: readonly Access[];
+  #count = 0;
+
+  /** A launch that touches just what the last one did gets the same list. */
+  constructor(
+    last: readonly Access[],
+    public localBytes: number,
+  ) {
+    this.#accesses = last;
+  }
+
+  get accesses(): readonly Access[] {
+    const list = this.#accesses;
+    return list.length === this.#count ? list : list.slice(0, this.#count);
+  }
+
+  add(access: Access): void {
+    const index = this.#count++;
+    if (this.#accesses[index] === access) return;
+    const list = this.#accesses.slice();
+    list[index] = access;
+    this.#accesses = list;
+  }
+}

@@ -1,0 +1,156 @@
+/** One kernel on one device, and the work of launching it. */
+import {
+  CL,
+  queryIntegers,
+  type cl_command_queue,
+  type cl_kernel,
+  type cl_program,
+  type Pointer,
+} from '../../../ffi/internal.js';
+import type { ContextState } from '../../context/state.js';
+import { backingOf, type Device } from '../device/device.js';
+import { withoutRecord } from '../../build/devicelib/assert.js';
+import { watchAsserts } from '../../build/devicelib/assert-watch.js';
+import type { Resource } from '../lifetime/resource.js';
+import type { Access } from '../queue/history.js';
+import type { Work } from '../queue/command.js';
+import { createBinder, type Binder } from './argument.js';
+import { dispatcher, type Dispatch } from './dispatch.js';
+import { Footprint } from './footprint.js';
+import { indirectBinder } from './indirect.js';
+import { sizeChecker, type WorkSizes } from './range.js';
+import { declarationOf, type Parameter, type Signature } from '../../language/signature.js';
+
+export interface KernelHome {
+  readonly owner: ContextState;
+  readonly device: Device;
+  readonly nonUniform: boolean;
+}
+
+interface Handles {
+  readonly program: cl_program;
+  readonly kernel: cl_kernel;
+}
+
+export class DeviceKernel {
+  /** Those that the caller passes: a kernel that asserts has one more. */
+  readonly #parameters: readonly Parameter[];
+  /** One for each parameter, and one for `indirect`. */
+  readonly #binders: readonly Binder[];
+  /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
+  readonly #current: unknown[];
+  readonly #ownLocalBytes: number;
+  readonly #checkSizes: (range: object) => WorkSizes;
+  readonly #dispatch: Dispatch;
+  #lastAccesses: readonly Access[] = [];
+
+  /** Without `handles`, launches are checked and then do nothing. */
+  constructor(
+    private readonly home: KernelHome,
+    readonly signature: Signature,
+    public handles?: Handles,
+  ) {
+    const { owner, device, nonUniform } = home;
+    const { name } = signature;
+    const parameters = (this.#parameters = withoutRecord(signature.parameters));
+    const backing = backingOf(device);
+    const ask = (query: number): number[] =>
+      handles
+        ? queryIntegers(
+            owner.cl.clGetKernelWorkGroupInfo.bind(null, handles.kernel, backing.handle, query),
+            8,
+          )
+        : [];
+    const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
+    const site = { owner, device, kernelName: name };
+    this.#dispatch = dispatcher(owner.cl);
+    this.#checkSizes = sizeChecker({
+      name,
+      info: (backing.host ?? device).info,
+      nonUniform,
+      requiredLocal: required[0] ? required : undefined,
+    });
+    this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
+    this.#binders = [
+      ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
+      indirectBinder(site),
+    ];
+    this.#current = this.#binders.map(() => undefined);
+  }
+
+  /** Checks a launch. Replaces each of `args` with its checked form. */
+  plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[]): Work<void> {
+    const { name } = this.signature;
+    const parameters = this.#parameters;
+    if (args.length !== parameters.length) {
+      const count = `${parameters.length} argument${parameters.length === 1 ? '' : 's'}`;
+      const list = parameters.map(declarationOf).join(', ');
+      throw new TypeError(
+        `${name}: takes ${count} after the range (${list}), but got ${args.length}.`,
+      );
+    }
+    const workSizes = this.#checkSizes(range);
+    const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes);
+    if (range.indirect !== undefined) args.push(range.indirect);
+    for (let index = 0; index < args.length; index++) {
+      args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
+    }
+    const { localMemSize } = this.home.device.info;
+    if (footprint.localBytes > localMemSize) {
+      const locals = parameters.filter(({ addressSpace }) => addressSpace === 'local');
+      const users = [...locals.map(declarationOf), 'its own variables'].join(', ');
+      throw new RangeError(
+        `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
+      );
+    }
+    if (!this.handles || workSizes.empty) return { name, accesses: [], uses: program };
+    const accesses = (this.#lastAccesses = footprint.accesses);
+    const launch = new Launch(this, name, program, accesses, workSizes, args);
+    if (parameters === this.signature.parameters) return launch;
+    return watchAsserts(launch, this.home.owner, this, parameters.length);
+  }
+
+  /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */
+  adopt(other: DeviceKernel): void {
+    this.handles = other.handles;
+    this.#current.fill(undefined);
+  }
+
+  enqueue(
+    queue: cl_command_queue,
+    workSizes: WorkSizes,
+    args: readonly unknown[],
+    event: Pointer,
+  ): void {
+    const { kernel } = this.handles as Handles;
+    const current = this.#current;
+    for (let index = 0; index < current.length; index++) {
+      const value = args[index];
+      if (Object.is(value, current[index])) continue;
+      current[index] = undefined;
+      (this.#binders[index] as Binder).set(kernel, value);
+      current[index] = value;
+    }
+    this.#dispatch(queue, kernel, workSizes, event);
+  }
+}
+
+class Launch implements Work<void> {
+  constructor(
+    private readonly kernel: DeviceKernel,
+    readonly name: string,
+    readonly uses: Resource,
+    readonly accesses: readonly Access[],
+    readonly sizes: WorkSizes,
+    private readonly args: readonly unknown[],
+  ) {}
+
+  /** No other kernel has the same list. */
+  repeats(earlier: Work): boolean {
+    return earlier.accesses === this.accesses;
+  }
+
+  enqueue(queue: cl_command_queue, event: Pointer): void {
+    this.kernel.enqueue(queue, this.sizes, this.args, event);
+  }
+}

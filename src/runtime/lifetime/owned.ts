@@ -1,0 +1,40 @@
+import type { Context } from '../../context/context.js';
+import { internal } from '../../base/internal.js';
+import type { Resource } from './resource.js';
+import { addToScope } from './scope.js';
+
+/** The safety net for objects that nobody disposed. */
+const forgotten = new FinalizationRegistry<Resource>((resource) => resource.dispose());
+
+/** The public side of a resource. It keeps its context open for as long as it is reachable. */
+export abstract class Owned<Inner extends Resource> implements Disposable {
+  readonly [internal]: Inner;
+  readonly #parent: Context | Owned<Inner>;
+
+  /** A second view of a resource has the first as its parent, and so keeps it reachable. */
+  constructor(parent: Context | Owned<Inner>, resource: Inner) {
+    this[internal] = resource;
+    this.#parent =
+      parent instanceof Owned && parent.#parent instanceof Owned ? parent.#parent : parent;
+    if (parent instanceof Owned) return;
+    forgotten.register(this, resource);
+    addToScope(resource);
+  }
+
+  get context(): Context {
+    return this.#parent instanceof Owned ? this.#parent.context : this.#parent;
+  }
+
+  get disposed(): boolean {
+    return this[internal].disposed || this[internal].owner.closed;
+  }
+
+  /** Frees it, once the commands that use it have settled. Disposing twice is harmless. */
+  dispose(): void {
+    this[internal].dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}

@@ -1,0 +1,38 @@
+/** What to do when a driver lacks memory. Contexts share devices, so all of them give some back. */
+import { CL, OpenCLError } from '../../../ffi/index.js';
+import { openContexts } from '../../context/state.js';
+
+const shortages: readonly number[] = [
+  CL.MEM_OBJECT_ALLOCATION_FAILURE,
+  CL.OUT_OF_RESOURCES,
+  CL.OUT_OF_HOST_MEMORY,
+];
+
+/** If `error` is a lack of memory, empties the pools. Returns whether a second try may succeed. */
+export function relieve(error: unknown): boolean {
+  if (!(error instanceof OpenCLError && shortages.includes(error.status))) return false;
+  return [...openContexts].filter(({ pool, releaser }) => pool.empty() || releaser.busy).length > 0;
+}
+
+/** Resolves when the drivers have what was given back. */
+export function relieved(): Promise<unknown> {
+  return Promise.all([...openContexts].map(({ releaser }) => releaser.drained()));
+}
+
+/** For a caller that cannot wait for `relieved`. */
+export function retryingNow<Result>(create: () => Result): Result {
+  try {
+    return create();
+  } catch (error) {
+    if (!relieve(error)) throw error;
+    for (const { releaser } of openContexts) releaser.hurry();
+    return create();
+  }
+}
+
+export function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  return attempt().catch((error: unknown) => {
+    if (!relieve(error)) throw error;
+    return relieved().then(attempt);
+  });
+}

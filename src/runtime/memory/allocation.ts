@@ -1,0 +1,90 @@
+/** `context.allocate` and `context.upload`. */
+import { types } from 'node:util';
+import type { Context } from '../../context/context.js';
+import { checkBoolean, checkCount, checkOptions, mismatch } from '../../base/input.js';
+import { internal } from '../../base/internal.js';
+import type { Work } from '../queue/command.js';
+import type { Completion } from '../queue/completion.js';
+import { place, submit, type CommandOptions } from '../queue/queue.js';
+import { DeviceBuffer } from './buffer.js';
+import { elementsIn, elementType, type ElementType } from '../../language/element.js';
+import type { Access } from '../queue/history.js';
+import { bytesOf } from '../../base/host-array.js';
+import { Memory } from './memory.js';
+import { SharedMemory } from './shared.js';
+import { fillWork, writeWork } from './transfer.js';
+
+export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
+  /** `false` leaves the contents undefined, and saves filling them. */
+  readonly zero?: boolean;
+  /** Puts it in shared virtual memory, so that pointers to it can be stored. See `addressOf`. */
+  readonly shared?: boolean;
+}
+
+export interface UploadOptions extends CommandOptions, Pick<AllocateOptions, 'shared'> {}
+
+function create(
+  context: Context,
+  caller: string,
+  [type, size]: readonly [ElementType, number],
+  options: Partial<Record<'shared' | 'queue' | 'after', unknown>>,
+  initialize?: (whole: Access) => Work<void>,
+): [DeviceBuffer, Completion | undefined] {
+  const owner = context[internal];
+  const placement = place(owner, options, caller);
+  owner.assertOpen(caller);
+  const shared = checkBoolean(options.shared, `${caller}: shared`);
+  const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
+  try {
+    const work = initialize?.(memory.access('overwrite', 0, size));
+    const completion = work && submit(owner, placement, work);
+    return [new DeviceBuffer(context, memory, type), completion];
+  } catch (error) {
+    memory.dispose();
+    throw error;
+  }
+}
+
+export function allocate(
+  context: Context,
+  spec: unknown,
+  length: unknown,
+  options: unknown,
+): DeviceBuffer {
+  const checked = checkOptions(options, ['zero', 'shared', 'queue'], 'allocate');
+  const type = elementType(spec, 'allocate');
+  const size = checkCount(length, 'allocate: length') * type.size;
+  // Drivers fill faster with a longer pattern.
+  const zeros = new Uint8Array([16, 4].find((width) => size % width === 0) ?? 1);
+  const clear = (whole: Access): Work<void> => fillWork('allocate', whole, zeros);
+  const zero = checkBoolean(checked.zero, 'allocate: zero') ?? true;
+  return create(context, 'allocate', [type, size], checked, zero ? clear : undefined)[0];
+}
+
+export async function upload(
+  context: Context,
+  data: unknown,
+  options: unknown,
+): Promise<DeviceBuffer> {
+  const checked = checkOptions(options, ['shared', 'queue', 'after'], 'upload');
+  if (!types.isTypedArray(data)) {
+    const advice = Array.isArray(data) ? ' Give it a type: `Float32Array.from(data)`.' : '';
+    throw mismatch('upload', 'a typed array', data, advice);
+  }
+  const bytes = bytesOf(data, 'upload');
+  const write = (whole: Access): Work<void> => writeWork('upload', whole, bytes);
+  const [buffer, written] = create(
+    context,
+    'upload',
+    [elementsIn(data), bytes.length],
+    checked,
+    write,
+  );
+  try {
+    await written;
+  } catch (error) {
+    buffer.dispose();
+    throw error;
+  }
+  return buffer;
+}

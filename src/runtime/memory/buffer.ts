@@ -1,0 +1,229 @@
+import type { Context } from '../../context/context.js';
+import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
+import { internal, showAs } from '../../base/internal.js';
+import { Owned } from '../lifetime/owned.js';
+import type { Work } from '../queue/command.js';
+import type { Completion } from '../queue/completion.js';
+import { place, submit, type CommandOptions } from '../queue/queue.js';
+import {
+  elementType,
+  sharesArray,
+  spelling,
+  type ArrayOf,
+  type ElementSpec,
+  type ElementType,
+  type TypedArray,
+} from '../../language/element.js';
+import type { Access } from '../queue/history.js';
+import { checkTransferSize } from '../../base/host-array.js';
+import type { Memory } from './memory.js';
+import {
+  copyRect,
+  readRect,
+  writeRect,
+  type CopyRectOptions,
+  type RectOptions,
+} from './rectangle.js';
+import { addressIn } from './shared.js';
+import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
+import { checkArray, encodeElement, type Value } from '../../language/value.js';
+
+export interface RangeOptions extends CommandOptions {
+  /** Where in the buffer to start, in elements. */
+  readonly offset?: number;
+  /** How many elements: by default those of the array, or with no array, the rest of the buffer. */
+  readonly length?: number;
+}
+
+export interface CopyOptions extends RangeOptions {
+  /** Where in the target to start, in its elements. */
+  readonly targetOffset?: number;
+}
+
+/** The arrays that a buffer which reads as `Data` can be read into or written from. */
+export type HostArray<Data> = Data extends Uint8Array ? Data | Uint8ClampedArray : Data;
+
+const rangeOptions = ['offset', 'length', 'queue', 'after'] as const;
+const copyOptions = [...rangeOptions, 'targetOffset'] as const;
+
+export const element = Symbol('clhost.element');
+
+/** Typed memory on a context's devices. `Data` is the array that reading it gives. */
+export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Memory> {
+  readonly [element]: ElementType;
+
+  constructor(parent: Context | DeviceBuffer, memory: Memory, type: ElementType) {
+    super(parent, memory);
+    this[element] = type;
+  }
+
+  /** The OpenCL name of the element type, such as `'float4'`. */
+  get type(): string {
+    return this[element].name;
+  }
+
+  /** In elements: a buffer of ten `float4` has length 10, and reads as 40 floats. */
+  get length(): number {
+    return this[internal].size / this[element].size;
+  }
+
+  get byteLength(): number {
+    return this[internal].size;
+  }
+
+  /** Reads into a new array, or into one that is borrowed until the completion settles. */
+  read(options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
+  read(into: undefined, options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
+  read<Into extends HostArray<Data>>(into: Into, options?: RangeOptions): Completion<Into>;
+  read(first?: unknown, second?: unknown): Completion<unknown> {
+    const optionsOnly = second === undefined && !ArrayBuffer.isView(first) && isRecord(first);
+    const into = optionsOnly ? undefined : first;
+    const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
+    if (into !== undefined) {
+      const [access, bytes] = this.#exchange('read', 'fetch', into, options);
+      return this.#submit(options, 'read', () => readWork(access, bytes, into));
+    }
+    const access = this.#range('read', 'fetch', options.offset, options.length);
+    return this.#submit(options, 'read', () => {
+      const bytes = new Uint8Array(checkTransferSize(access.end - access.start, 'read'));
+      const { scalar } = this[element];
+      return readWork(access, bytes, scalar ? new scalar.array(bytes.buffer) : bytes);
+    });
+  }
+
+  /** Up to 1 MiB is copied at once. A larger array is borrowed until the completion settles. */
+  write(data: HostArray<Data>, options?: RangeOptions): Completion {
+    const checked = checkOptions(options, rangeOptions, 'write');
+    const [access, bytes] = this.#exchange('write', 'overwrite', data, checked);
+    return this.#submit(checked, 'write', () => writeWork('write', access, bytes));
+  }
+
+  /** Sets every element to `value`. One number stands for all the lanes of a vector. */
+  fill(value: Value, options?: RangeOptions): Completion {
+    const checked = checkOptions(options, rangeOptions, 'fill');
+    const type = this[element];
+    const spread = type.lanes > 1 && typeof value !== 'object';
+    const lanes = spread ? Array<Value>(type.lanes).fill(value) : value;
+    const pattern = encodeElement(type, lanes, `fill: a buffer of ${spelling(type)}`);
+    const access = this.#range('fill', 'overwrite', checked.offset, checked.length);
+    return this.#submit(checked, 'fill', () => fillWork('fill', access, pattern));
+  }
+
+  /** Copies on the device, to a buffer of the same scalar type or to another part of this one. */
+  copyTo(target: DeviceBuffer<Data>, options?: CopyOptions): Completion {
+    const checked = checkOptions(options, copyOptions, 'copyTo');
+    this.#checkTarget(target, 'copyTo');
+    const from = this.#range('copyTo', 'read', checked.offset, checked.length);
+    const length = target.#countOf(from.end - from.start, 'copyTo');
+    const to = target.#range('copyTo (target)', 'overwrite', checked.targetOffset, length);
+    if (from.memory.root === to.memory.root && from.start < to.end && to.start < from.end) {
+      throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
+    }
+    return this.#submit(checked, 'copyTo', () => copyWork(from, to));
+  }
+
+  /** Reads a box out of the grid that `shape` takes this buffer for. */
+  readRect(options: RectOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
+  readRect<Into extends HostArray<Data>>(into: Into, options: RectOptions): Completion<Into>;
+  readRect(first: unknown, second?: unknown): Completion<unknown> {
+    return readRect(this[internal], this[element], first, second);
+  }
+
+  /** Writes a box into the grid that `shape` takes this buffer for. */
+  writeRect(data: HostArray<Data>, options: RectOptions): Completion {
+    return writeRect(this[internal], this[element], data, options);
+  }
+
+  /** Copies a box on the device. The target's grid counts in this buffer's elements too. */
+  copyRectTo(target: DeviceBuffer<Data>, options: CopyRectOptions): Completion {
+    this.#checkTarget(target, 'copyRectTo');
+    return copyRect(this[internal], this[element], target[internal], options);
+  }
+
+  /** Where an element of a `shared` buffer is: a pointer to store, for kernels to follow. */
+  addressOf(index?: number): bigint {
+    return addressIn(this[internal], this[element], index);
+  }
+
+  /** The same buffer with another element type. Disposing either disposes both. */
+  as<Spec extends ElementSpec>(type: Spec): DeviceBuffer<ArrayOf<Spec>> {
+    const view = new DeviceBuffer<ArrayOf<Spec>>(this, this[internal], elementType(type, 'as'));
+    view.#countOf(this[internal].size, 'as');
+    this[internal].assertUsable('as');
+    return view;
+  }
+
+  /**
+   * A buffer that is a part of this one, and keeps the memory alive until it is disposed too. It must
+   * start at a multiple of `context.subBufferAlignment` bytes.
+   */
+  subBuffer(offset: number, length?: number): DeviceBuffer<Data> {
+    const memory = this[internal];
+    const { start, end } = this.#range('subBuffer', 'read', offset, length);
+    const { subBufferAlignment } = memory.owner;
+    if (end > start && start % subBufferAlignment !== 0) {
+      throw new RangeError(
+        `subBuffer: offset ${offset} is byte ${start}, but the device needs a multiple of ` +
+          `${subBufferAlignment} bytes. Move it, or pass the offset to the kernel.`,
+      );
+    }
+    memory.assertUsable('subBuffer');
+    const part = memory.part(start - memory.origin, end - start);
+    return new DeviceBuffer(this.context, part, this[element]);
+  }
+
+  get [description](): string {
+    return `a buffer of ${spelling(this[element])}`;
+  }
+
+  #checkTarget(target: unknown, caller: string): void {
+    if (target instanceof DeviceBuffer && sharesArray(target[element], this[element])) return;
+    const needs = `a buffer of ${spelling(this[element])}`;
+    throw mismatch(`${caller}: the target`, needs, target, ' `as` gives a buffer another type.');
+  }
+
+  #countOf(bytes: number, caller: string): number {
+    const { name, size } = this[element];
+    if (bytes % size === 0) return bytes / size;
+    throw new RangeError(
+      `${caller}: ${bytes} bytes are no whole number of ${name} (${size} bytes).`,
+    );
+  }
+
+  #range(caller: string, kind: Access['kind'], offset: unknown = 0, length?: unknown): Access {
+    const { size } = this[element];
+    const total = this[internal].size / size;
+    const start = checkCount(offset, `${caller}: offset`);
+    const count = length === undefined ? total - start : checkCount(length, `${caller}: length`);
+    if (count < 0 || start + count > total) {
+      const range = count < 0 ? `offset ${start} is` : `${count} elements from offset ${start} run`;
+      throw new RangeError(`${caller}: ${range} past the end of a buffer of ${total}.`);
+    }
+    return this[internal].access(kind, start * size, count * size);
+  }
+
+  /** Matches a host array with a range of this buffer. */
+  #exchange(
+    caller: string,
+    kind: Access['kind'],
+    array: unknown,
+    { offset, length }: { readonly offset?: unknown; readonly length?: unknown },
+  ): [Access, Uint8Array] {
+    const type = this[element];
+    const bytes = checkArray(array, type, caller, `a buffer of ${type.name}`);
+    const access = this.#range(caller, kind, offset, length ?? this.#countOf(bytes.length, caller));
+    const size = access.end - access.start;
+    if (size === bytes.length) return [access, bytes];
+    if (size < bytes.length) return [access, bytes.subarray(0, size)];
+    const room = Math.floor(bytes.length / type.size);
+    throw new RangeError(`${caller}: length is ${size / type.size}, but the array holds ${room}.`);
+  }
+
+  /** The work is made last, as it takes host memory. */
+  #submit<Result>(options: object, caller: string, work: () => Work<Result>): Completion<Result> {
+    const { owner } = this[internal];
+    return submit(owner, place(owner, options, caller), work());
+  }
+}
+
+showAs(DeviceBuffer.prototype, 'DeviceBuffer', ['type', 'length', 'disposed']);

@@ -1,0 +1,90 @@
+import { CL, encodeStruct, type cl_mem } from '../../../ffi/index.js';
+import type { ContextState } from '../../context/state.js';
+import type { Release } from '../lifetime/releaser.js';
+import { Resource } from '../lifetime/resource.js';
+import { History, type Access } from '../queue/history.js';
+import { retryingNow } from '../lifetime/shortage.js';
+
+/** Giving back more than this can take a driver over a millisecond. */
+const quickReleaseLimit = 16 * 1024 * 1024;
+
+/** Comes before every allocation. Throws if the context cannot have `size` more bytes in one piece. */
+export function makeRoom({ maxAllocation, gate, ledger }: ContextState, size: number): void {
+  if (size > maxAllocation) {
+    const message = `An allocation of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several.`;
+    throw Object.assign(new RangeError(message), { code: 'CL_INVALID_BUFFER_SIZE' });
+  }
+  gate?.reserve(size);
+  ledger.expect(size);
+}
+
+/** Bytes on a device: an allocation, or a part of one. Commands read its handle only as they start. */
+export class Memory extends Resource {
+  override readonly noun: string = 'buffer';
+  readonly root: Memory;
+  readonly history: History;
+  /** How a kernel uses all of it. */
+  readonly reading: Access;
+  readonly updating: Access;
+  /** Whether the pool gets its handle afterwards. Not so if anyone else may know the handle. */
+  recyclable = false;
+
+  static allocate(owner: ContextState, size: number): Memory {
+    if (size === 0) return new Memory(owner, null, 0, 0);
+    makeRoom(owner, size);
+    const block = owner.pool.take(size);
+    const handle =
+      block?.handle ??
+      retryingNow(() => owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null));
+    const memory = new Memory(owner, handle, 0, size, undefined, block?.release);
+    memory.recyclable = true;
+    return memory;
+  }
+
+  /** It takes over one reference to `handle`. */
+  constructor(
+    owner: ContextState,
+    /** OpenCL has no empty buffers, so theirs is null. */
+    readonly handle: cl_mem | null,
+    /** Where it starts in `root`. */
+    readonly origin: number,
+    readonly size: number,
+    root?: Memory,
+    private readonly release: Release | undefined = handle
+      ? owner.releaser.adopt('clReleaseMemObject', handle, size <= quickReleaseLimit)
+      : undefined,
+  ) {
+    super(owner);
+    this.root = root ?? this;
+    this.history = root?.history ?? new History();
+    this.reading = this.access('read', 0, size);
+    this.updating = this.access('update', 0, size);
+    if (root) root.hold();
+    else owner.ledger.count(size);
+  }
+
+  access(kind: Access['kind'], offset: number, size: number): Access {
+    return { memory: this, kind, start: this.origin + offset, end: this.origin + offset + size };
+  }
+
+  /** OpenCL has no parts of parts, so every part is cut from the root. */
+  part(offset: number, size: number): Memory {
+    const { owner, root } = this;
+    const origin = this.origin + offset;
+    const region = encodeStruct('cl_buffer_region', { origin, size });
+    const handle =
+      root.handle && size > 0
+        ? owner.cl.clCreateSubBuffer(root.handle, 0, CL.BUFFER_CREATE_TYPE_REGION, region)
+        : null;
+    return new Memory(owner, handle, origin, size, root);
+  }
+
+  /** Commands hold what they use, so nothing that reaches the pool is still in flight. */
+  protected override free(): void {
+    const { owner, handle, size, release } = this;
+    if (this.recyclable && handle && release) owner.pool.put({ handle, size, release });
+    else release?.();
+    if (this.root === this) owner.ledger.count(-size);
+    else this.root.drop();
+  }
+}

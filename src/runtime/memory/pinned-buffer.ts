@@ -1,0 +1,118 @@
+/** Buffers that are a typed array at the same time, and so need no copy on the host. */
+import { CL, type cl_mem } from '../../../ffi/index.js';
+import type { Context } from '../../context/context.js';
+import type { ContextState } from '../../context/state.js';
+import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
+import { internal, showAs } from '../../base/internal.js';
+import type { Work } from '../queue/command.js';
+import type { Completion } from '../queue/completion.js';
+import { place, submit, type CommandOptions } from '../queue/queue.js';
+import { DeviceBuffer, element } from './buffer.js';
+import { elementType, type TypedArray } from '../../language/element.js';
+import { checkTransferSize } from '../../base/host-array.js';
+import { makeRoom, Memory } from './memory.js';
+import { pageAligned, pin } from './pinning.js';
+import { retrying } from '../lifetime/shortage.js';
+
+const accessModes = {
+  read: { kind: 'fetch', flags: CL.MAP_READ },
+  update: { kind: 'update', flags: CL.MAP_READ | CL.MAP_WRITE },
+  overwrite: { kind: 'overwrite', flags: CL.MAP_WRITE_INVALIDATE_REGION },
+} as const;
+
+export interface PinnedMapOptions extends CommandOptions {
+  /** By default `'update'`. `'read'` saves the way back to the device, `'overwrite'` the way from it. */
+  readonly access?: keyof typeof accessModes;
+}
+
+class PinnedMemory extends Memory {
+  constructor(
+    owner: ContextState,
+    handle: cl_mem | null,
+    public bytes: Uint8Array,
+  ) {
+    super(owner, handle, 0, bytes.length);
+  }
+
+  protected override free(): void {
+    super.free();
+    // They must outlive the handle, but not last as long as a kernel or a variable remembers this.
+    void this.owner.releaser.drained().then(() => (this.bytes = new Uint8Array()));
+  }
+}
+
+/** A buffer in page-locked host memory, which a GPU reads and writes at the full speed of its bus. */
+export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBuffer<Data> {
+  declare readonly [internal]: PinnedMemory;
+
+  /**
+   * When its turn comes, calls `visit` with the buffer's own memory, and gives what that returns.
+   * Later commands wait for it, so it cannot be async. At any other time the array means nothing.
+   */
+  map<Result>(visit: (array: Data) => Result, options?: PinnedMapOptions): Completion<Result> {
+    const checked = checkOptions(options, ['access', 'queue', 'after'], 'map');
+    const { access = 'update' } = checked;
+    checkFunction(visit, 'map');
+    if (typeof access !== 'string' || !Object.hasOwn(accessModes, access)) {
+      throw mismatch("map: 'access'", "'read', 'update' or 'overwrite'", access);
+    }
+    const { kind, flags } = accessModes[access as keyof typeof accessModes];
+    const memory = this[internal];
+    const { owner, handle, size } = memory;
+    const Kind = this[element].scalar?.array ?? Uint8Array;
+    const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = owner.cl.offThread;
+
+    let outcome: (() => Result) | undefined;
+    const work: Work<Result> = {
+      name: 'map',
+      accesses: [memory.access(kind, 0, size)],
+      async perform(queue, event) {
+        // The user's code must not run inside the scheduler, nor see what a failure has spoilt.
+        await Promise.resolve();
+        if (completion[internal].findFailure()) return;
+        const { buffer, byteOffset } = memory.bytes;
+        const view = [buffer, byteOffset, size / Kind.BYTES_PER_ELEMENT];
+        const address =
+          handle &&
+          (await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, 0, size, 0, null, null));
+        outcome ??= outcomeOf(() => visit(Reflect.construct(Kind, view) as Data));
+        if (handle) await clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
+      },
+      result: () => outcome?.() as Result,
+    };
+    const completion: Completion<Result> = submit(owner, place(owner, checked, 'map'), work);
+    return completion;
+  }
+}
+
+showAs(PinnedBuffer.prototype, 'PinnedBuffer', ['type', 'length', 'disposed']);
+
+/** Calls `visit` now, and gives a function that returns or throws as it did. */
+function outcomeOf<Result>(visit: () => Result): () => Result {
+  try {
+    const result = visit();
+    if (typeof (result as { then?: unknown } | undefined)?.then !== 'function') return () => result;
+    throw new TypeError('map: the function must not be async. Copy what you need, and return it.');
+  } catch (error) {
+    return () => {
+      throw error;
+    };
+  }
+}
+
+export async function allocatePinned(
+  context: Context,
+  spec: unknown,
+  length: unknown,
+): Promise<PinnedBuffer> {
+  const caller = 'allocatePinned';
+  const owner = context[internal];
+  const type = elementType(spec, caller);
+  const size = checkCount(length, `${caller}: length`) * type.size;
+  return owner.run(caller, async () => {
+    makeRoom(owner, size);
+    const bytes = pageAligned(checkTransferSize(size, caller));
+    const handle = size > 0 ? await retrying(() => pin(owner, bytes)) : null;
+    return new PinnedBuffer(context, new PinnedMemory(owner, handle, bytes), type);
+  });
+}

@@ -1,0 +1,136 @@
+/** Moves a region of a buffer or an image to and from a region of a host array. */
+import type { ContextState } from '../../context/state.js';
+import { internal } from '../../base/internal.js';
+import type { Work } from '../queue/command.js';
+import type { Completion } from '../queue/completion.js';
+import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
+import type { ElementType, TypedArray } from '../../language/element.js';
+import type { Access } from '../queue/history.js';
+import { checkTransferSize, intact } from '../../base/host-array.js';
+import { Memory } from './memory.js';
+import {
+  bytesIn,
+  counterpart,
+  hasGaps,
+  packedLike,
+  scatter,
+  spanOf,
+  type Given,
+  type Region,
+} from './region.js';
+import { isCopied, readToHost, writeFromHost, type Move } from './host-transfer.js';
+
+export interface RegionOptions extends CommandOptions {
+  /** Its first corner, with one number for each dimension. By default, zeros. */
+  readonly origin?: readonly number[];
+  /** By default, all from `origin` on. */
+  readonly size?: readonly number[];
+}
+
+/** For a host array that holds more than the region. */
+export interface HostOptions {
+  /** The width, height and depth that the array stands for. By default, the region's size. */
+  readonly hostShape?: readonly number[];
+  /** Where the region starts in that shape. */
+  readonly hostOrigin?: readonly number[];
+}
+
+export const regionOptions = ['origin', 'size', 'queue', 'after'] as const;
+export const hostOptions = [...regionOptions, 'hostShape', 'hostOrigin'] as const;
+
+/** A region of an array, and its bytes from the first to the last. */
+export interface HostPart {
+  readonly region: Region;
+  readonly span: Uint8Array;
+  /** Of the span, whatever becomes of its memory. */
+  readonly length: number;
+}
+
+/** The driver's call, for host memory that starts at the region's first byte. */
+export type MoveRegion = (host: Region) => Move;
+
+export function hostPart(
+  caller: string,
+  bytes: Uint8Array,
+  options: Given,
+  device: Region,
+  shape?: readonly number[],
+): HostPart {
+  const region = counterpart(caller, 'host', options, device, bytes.length, shape);
+  const expected = bytesIn({ ...region, size: region.shape });
+  // Most often, its items are not what the device's are.
+  if (options.hostShape === undefined && bytes.length > expected) {
+    throw new RangeError(
+      `${caller}: the array has ${bytes.length} bytes, but ${region.shape.join(' x ')} items take ` +
+        `${expected}. To use a part of it, give 'hostShape'.`,
+    );
+  }
+  const [offset, length] = spanOf(region);
+  return { region, span: bytes.subarray(offset, offset + length), length };
+}
+
+/** An array that holds just `region`. */
+export function arrayFor({ scalar }: ElementType, region: Region, caller: string): TypedArray {
+  const memory = new ArrayBuffer(checkTransferSize(bytesIn(region), caller));
+  return new (scalar?.array ?? Uint8Array)(memory);
+}
+
+export function writeRegion(
+  name: string,
+  access: Access,
+  host: HostPart,
+  move: MoveRegion,
+): Work<void> {
+  return writeFromHost(name, access, host.span, move(host.region), host.length);
+}
+
+export function readRegion<Result>(
+  name: string,
+  access: Access,
+  { region, span, length }: HostPart,
+  move: MoveRegion,
+  result: Result,
+): Work<Result> {
+  if (!hasGaps(region) || !isCopied(span)) {
+    return readToHost(name, access, span, move(region), () => result, length);
+  }
+  // A copy of the span would come back whole, over what the array has between the rows.
+  const packed = new Uint8Array(bytesIn(region));
+  return readToHost(name, access, packed, move(packedLike(region)), () => {
+    scatter(packed, intact(span, length, name), region);
+    return result;
+  });
+}
+
+/** OpenCL has no empty regions. */
+export function regionWork(
+  name: string,
+  accesses: [Access, ...Access[]],
+  enqueue: Work['enqueue'],
+): Work<void> {
+  return { name, accesses, ...(accesses[0].end > accesses[0].start && { enqueue }) };
+}
+
+/**
+ * A copy within one allocation, in two steps. OpenCL forbids overlaps, and drivers also see them
+ * where there are none, as Intel's does between the layers of an image.
+ */
+export function copyByDetour(
+  owner: ContextState,
+  placement: Placement,
+  size: number,
+  steps: (temporary: Memory) => [Work<void>, Work<void>],
+): Completion {
+  const temporary = Memory.allocate(owner, size);
+  try {
+    const [there, back] = steps(temporary);
+    const after = [submit(owner, placement, there)[internal]];
+    return submit(owner, { ...placement, after }, back);
+  } finally {
+    temporary.dispose();
+  }
+}
+
+/** Three `size_t`. */
+export const sizesOf = (counts: readonly number[]): BigUint64Array =>
+  BigUint64Array.from(counts, BigInt);

@@ -1,0 +1,167 @@
+import {
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type Pointer,
+} from '../../../ffi/index.js';
+import type { Resource } from '../lifetime/resource.js';
+import type { Access } from './history.js';
+import { Failure } from './failure.js';
+import type { Scheduler } from './scheduler.js';
+
+/** What a command does. It has checked and copied its arguments, so it can run at any later time. */
+export interface Work<Result = unknown> {
+  /** For messages: a kernel's name, or a method's. */
+  readonly name: string;
+  readonly accesses: readonly Access[];
+  /** What it needs besides memory. */
+  readonly uses?: Resource;
+  /** Whether the scheduler must know when exactly this command has ended. */
+  readonly needsEvent?: boolean;
+  /** For a launch. */
+  readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
+  /** What a trace files it under, if it is neither a launch nor a transfer. */
+  readonly category?: string;
+  /** On an out-of-order queue: whether it waits for all earlier commands, and later ones for it. */
+  readonly waitsForAll?: boolean;
+  readonly holdsBack?: boolean;
+  /** How long it took, if it was many commands to the driver and its event only marks the end. */
+  milliseconds?: number;
+  /** The event with its times, if that is not the one that marks its end. */
+  timedEvent?(): cl_event;
+  /** Hands the work to the driver without waiting. */
+  enqueue?(queue: cl_command_queue, event: Pointer): void;
+  /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */
+  perform?(queue: cl_command_queue, event: Pointer): Promise<void>;
+  /** In place of either, while no device has other work: does it at once, in under a millisecond. */
+  performNow?(queue: cl_command_queue, event: Pointer): void;
+  /** Called before the user's call returns: copies whatever it still needs and may not borrow. */
+  snapshot?(): void;
+  /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
+  repeats?(earlier: Work): boolean;
+  /** Called once the device has finished without error, which may be before `submit` returns. */
+  result?(command: Command): Result;
+  /** Called last, whatever happened. */
+  cleanUp?(): void;
+}
+
+/** Device times in nanoseconds. */
+export interface Profile {
+  readonly queued: bigint;
+  readonly submitted: bigint;
+  readonly started: bigint;
+  readonly ended: bigint;
+}
+
+export const none: readonly never[] = [];
+const settledWork: Work = { name: '', accesses: none };
+let commands = 0;
+
+/** One piece of work on its way through a queue: what it waits for, and how it ended. */
+export class Command<Result = unknown> {
+  /** Its place among this thread's calls. */
+  readonly serial = ++commands;
+  settled = false;
+  failure: Failure | undefined;
+  result: Result | undefined;
+  profile: Profile | undefined;
+  /** How many commands must settle before this one may go to the driver. */
+  blockers = 0;
+  /** How many calls it stands for. */
+  weight = 1;
+  /** A user event: it has a place in no queue's order. */
+  unqueued = false;
+  /** In the backlog of an in-order queue, the command before it. */
+  previous: Command | undefined;
+  #awaited: Command[] | undefined;
+  #dependents: Command[] | undefined;
+  #done: Promise<void> | undefined;
+  #resolve: (() => void) | undefined;
+
+  constructor(
+    readonly queue: Scheduler,
+    public work: Work,
+    /** The commands that the user named: if one fails, so does this. */
+    private after: readonly Command[],
+  ) {
+    for (const other of after) this.waitFor(other);
+    work.uses?.hold();
+    for (const access of work.accesses) {
+      access.memory.hold();
+      access.memory.history.record(access, this);
+    }
+  }
+
+  /** Whether this command's queue keeps it behind `other` with no help. */
+  follows(other: Command): boolean {
+    return other === this || (other.queue === this.queue && !this.queue.outOfOrder);
+  }
+
+  waitFor(other: Command): void {
+    if (other.settled || (this.follows(other) && !other.unqueued)) return;
+    if (!other.#dependents) other.queue.pinpoint();
+    this.blockers++;
+    (this.#awaited ??= []).push(other);
+    (other.#dependents ??= []).push(this);
+  }
+
+  /** The commands that it has had to wait for on the host. */
+  ahead(): Command[] {
+    return [...(this.#awaited ?? none), ...(this.previous ? [this.previous] : none)];
+  }
+
+  /** Whether a command of another queue is waiting for this one. */
+  get isAwaited(): boolean {
+    return this.#dependents !== undefined;
+  }
+
+  fail(error: unknown): void {
+    if (error instanceof OpenCLError && error.call)
+      error.message = `${this.work.name}: ${error.message}`;
+    this.failure ??= new Failure(error as Error).concern();
+  }
+
+  /** Takes on the failure of a command that it was to come after. */
+  inheritFailure(): Failure | undefined {
+    for (const other of this.after) this.failure ??= other.failure;
+    return this.failure;
+  }
+
+  /** Takes on that, or the failure that spoils what it reads. Call it once those ahead have settled. */
+  findFailure(): Failure | undefined {
+    this.inheritFailure();
+    for (const access of this.work.accesses)
+      this.failure ??= access.memory.history.failureFor(access, this);
+    return this.failure;
+  }
+
+  /** Resolves when the command has settled, in whichever way. */
+  done(): Promise<void> {
+    if (this.settled) return Promise.resolve();
+    return (this.#done ??= new Promise((resolve) => (this.#resolve = resolve)));
+  }
+
+  /** Commands that share memory settle in call order, so a failure flows forward only. */
+  settle(): void {
+    const { work } = this;
+    try {
+      if (!this.findFailure()) this.result = work.result?.(this) as Result;
+    } catch (error) {
+      this.fail(error);
+    }
+    this.settled = true;
+    work.cleanUp?.();
+    for (const access of work.accesses) {
+      access.memory.history.settle(access, this);
+      access.memory.drop();
+    }
+    work.uses?.drop();
+    for (const dependent of this.#dependents ?? none) {
+      if (--dependent.blockers === 0) dependent.queue.unblocked(dependent);
+    }
+    this.work = settledWork;
+    this.after = none;
+    this.previous = this.#awaited = this.#dependents = undefined;
+    this.#resolve?.();
+  }
+}

@@ -1,0 +1,170 @@
+/** The commands that a driver's queue has been given, and how to learn that they have ended. */
+import {
+  addressOf,
+  atWorkerEnd,
+  CL,
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type FunctionTable,
+} from '../../../ffi/internal.js';
+import type { Command, Profile, Work } from './command.js';
+import { Fifo } from '../../base/fifo.js';
+
+export interface QueueMode {
+  readonly outOfOrder: boolean;
+  readonly profiling: boolean;
+}
+
+/** Commands that have all ended once `event` has. Without one, the driver does not have them. */
+interface Batch {
+  readonly commands: readonly Command[];
+  readonly event: cl_event | undefined;
+  /** Whether the event is the command's own rather than a marker's. */
+  readonly own: boolean;
+  readonly cancelHook: (() => void) | undefined;
+}
+
+const status = new Int32Array(1);
+const time = new BigUint64Array(1);
+const marker = new BigUint64Array(1);
+const statusAddress = addressOf(status);
+const markerAddress = addressOf(marker);
+
+export class Flight {
+  /** Calls and markers. */
+  size = 0;
+  readonly #batches = new Fifo<Batch>();
+  /** The latest commands, which no event covers yet. */
+  #open: Command[] = [];
+  #unflushed = false;
+  /** How many of the first batches a failed flush has given up. Only `collect` settles commands. */
+  #abandoned: { count: number; readonly error: unknown } = { count: 0, error: undefined };
+
+  constructor(
+    private readonly cl: FunctionTable,
+    private readonly queue: cl_command_queue,
+    private readonly mode: QueueMode,
+    private readonly onEnd: (command: Command) => void,
+  ) {}
+
+  get oldest(): Command | undefined {
+    return this.#batches.first?.commands[0] ?? this.#open[0];
+  }
+
+  add(command: Command, event: cl_event | undefined): void {
+    this.size++;
+    this.#open.push(command);
+    this.#unflushed = true;
+    if (event || this.mode.outOfOrder) this.#close(event, true);
+  }
+
+  /** For the only command, if the driver has finished it already. */
+  addEnded(command: Command, event: cl_event | undefined): void {
+    this.size++;
+    this.#open.push(command);
+    this.#close(event, true);
+  }
+
+  /** Whether `command` is the latest, and the next to come would end together with it. */
+  endsWith(command: Command): boolean {
+    return this.#open[this.#open.length - 1] === command;
+  }
+
+  /** Makes the device start on everything so far, with an event behind it. */
+  flush(): void {
+    if (!this.#unflushed) return;
+    this.#unflushed = false;
+    try {
+      if (this.#open.length > 0) {
+        this.cl.clEnqueueMarkerWithWaitList(this.queue, 0, null, markerAddress);
+        this.#close(marker[0] as cl_event, false);
+      }
+      this.cl.clFlush(this.queue);
+    } catch (error) {
+      // No event of this queue may ever end now.
+      this.#close(undefined, false);
+      this.#abandoned = { count: this.#batches.length, error };
+    }
+  }
+
+  /** Ends the commands that the device has finished, until `deadline`. Returns whether there were any. */
+  collect(deadline: number): boolean {
+    const before = this.size;
+    while (this.#abandoned.count > 0) {
+      this.#abandoned.count--;
+      this.#end(this.#batches.shift() as Batch, this.#abandoned.error, true);
+    }
+    for (let left = this.#batches.length; left > 0; left--) {
+      const batch = this.#batches.first as Batch;
+      const outcome = this.#outcome(batch);
+      if (outcome === 'running' && !this.mode.outOfOrder) break;
+      this.#batches.shift();
+      if (outcome === 'running') this.#batches.push(batch);
+      else this.#end(batch, outcome, false);
+      if (left > 1 && performance.now() > deadline) break;
+    }
+    return this.size < before;
+  }
+
+  #close(event: cl_event | undefined, own: boolean): void {
+    const cancelHook = event && atWorkerEnd(this.cl.addressOf('clReleaseEvent'), event);
+    this.#batches.push({ commands: this.#open, event, own, cancelHook });
+    if (event && !own) this.size++;
+    this.#open = [];
+  }
+
+  #outcome({ event, commands }: Batch): 'running' | Error | undefined {
+    if (!event) return undefined;
+    try {
+      this.cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, statusAddress, null);
+    } catch (error) {
+      return error as Error;
+    }
+    const code = status[0] as number;
+    if (code >= CL.COMPLETE) return code === CL.COMPLETE ? undefined : 'running';
+    const names = [...new Set(commands.map(({ work }) => work.name))].join(' or ');
+    const advice = 'A kernel that indexes out of bounds is the usual cause';
+    return new OpenCLError(code, `${names} failed on the device. ${advice}`);
+  }
+
+  #end({ commands, event, own, cancelHook }: Batch, error: unknown, abandoned: boolean): void {
+    cancelHook?.();
+    if (event && !own) this.size--;
+    const last = commands.at(-1);
+    try {
+      if (event && last && own && this.mode.profiling && !error)
+        last.profile = this.#profile(last.work.timedEvent?.() ?? event, last.work);
+      if (event) this.cl.clReleaseEvent(event);
+    } catch (late) {
+      error ??= late;
+    }
+    const first = error ? commands.find(({ failure }) => !failure) : undefined;
+    first?.fail(error);
+    for (const command of commands) {
+      command.failure ??= first?.failure;
+      // The driver may still use the command's host memory, so that is never freed.
+      if (abandoned) command.work.cleanUp = undefined;
+      this.size -= command.weight;
+      this.onEnd(command);
+    }
+  }
+
+  #profile(event: cl_event, { milliseconds }: Work): Profile {
+    const read = (name: number): bigint => {
+      this.cl.clGetEventProfilingInfo(event, name, 8, time, null);
+      return time[0] as bigint;
+    };
+    const ended = read(CL.PROFILING_COMMAND_END);
+    if (milliseconds !== undefined) {
+      const started = ended - BigInt(Math.round(milliseconds * 1e6));
+      return { queued: started, submitted: started, started, ended };
+    }
+    return {
+      queued: read(CL.PROFILING_COMMAND_QUEUED),
+      submitted: read(CL.PROFILING_COMMAND_SUBMIT),
+      started: read(CL.PROFILING_COMMAND_START),
+      ended,
+    };
+  }
+}

@@ -1,0 +1,117 @@
+import { setImmediate } from 'node:timers/promises';
+import type { ContextState } from '../../context/state.js';
+import type { Device } from '../device/device.js';
+import { describe, description } from '../../base/input.js';
+import { internal, showAs } from '../../base/internal.js';
+import { Owned } from '../lifetime/owned.js';
+import type { Command, Work } from './command.js';
+import { commandsOf, Completion, type Dependency } from './completion.js';
+import { throwUnreported } from './failure.js';
+import { mark } from './marker.js';
+import { isTurnOverdue, pollSoon } from './poller.js';
+import type { Scheduler } from './scheduler.js';
+
+export interface QueueOptions {
+  /** By default, the context's first device. */
+  readonly device?: Device;
+  /** Lets commands that share no memory run in any order. */
+  readonly outOfOrder?: boolean;
+  /** Gives completions their `profile`. By default, as the context says. */
+  readonly profiling?: boolean;
+}
+
+/** What every command takes. */
+export interface CommandOptions {
+  /** By default, `context.queue`. */
+  readonly queue?: Queue;
+  /** Commands of any queue or context to wait for. If one of them fails, this one fails too. */
+  readonly after?: Dependency | readonly Dependency[];
+}
+
+export class Queue extends Owned<Scheduler> {
+  get device(): Device {
+    return this[internal].device;
+  }
+
+  get outOfOrder(): boolean {
+    return this[internal].outOfOrder;
+  }
+
+  get profiling(): boolean {
+    return this[internal].profiling;
+  }
+
+  /** Back-pressure: await it in a long loop, and the pending commands stay at a few hundred. */
+  get ready(): Promise<void> {
+    pollSoon();
+    return this[internal].room() ?? (isTurnOverdue() ? setImmediate() : Promise.resolve());
+  }
+
+  /**
+   * Completes after the commands so far, and fails if one of them failed unheard. On an out-of-order
+   * queue, `after` names the commands to wait for instead.
+   */
+  marker(options?: Pick<CommandOptions, 'after'>): Completion {
+    return mark(this[internal], 'marker', options);
+  }
+
+  /** A marker that the later commands of this queue wait for. */
+  barrier(options?: Pick<CommandOptions, 'after'>): Completion {
+    return mark(this[internal], 'barrier', options);
+  }
+
+  /** Waits for the commands so far, and rejects if one failed and nothing else reported it. */
+  async finish(): Promise<void> {
+    await this[internal].drained();
+    throwUnreported((queue) => queue === this[internal]);
+  }
+
+  /** The default queue lasts as long as its context, and ignores this. */
+  override dispose(): void {
+    if (this !== this.context.queue) super.dispose();
+  }
+
+  get [description](): string {
+    return 'a queue';
+  }
+}
+
+showAs(Queue.prototype, 'Queue', ['device', 'outOfOrder', 'profiling']);
+
+/** Where a command goes, and what it waits for. */
+export interface Placement {
+  readonly queue: Scheduler;
+  readonly after: readonly Command[];
+}
+
+export function place(
+  owner: ContextState,
+  { queue, after }: { readonly queue?: unknown; readonly after?: unknown },
+  caller: string,
+): Placement {
+  if (queue !== undefined && !(queue instanceof Queue)) {
+    throw new TypeError(`${caller}: 'queue' must be a queue, but got ${describe(queue)}.`);
+  }
+  return { queue: queue?.[internal] ?? owner.defaultQueue, after: commandsOf(after, caller) };
+}
+
+/**
+ * The one way into a queue. It looks at every object last of all, since reading the user's options
+ * and arrays can run the user's code.
+ */
+export function submit<Result>(
+  owner: ContextState,
+  { queue, after }: Placement,
+  work: Work<Result>,
+): Completion<Result> {
+  const { uses, accesses } = work;
+  let usable = !owner.closed && !queue.disposed && queue.owner === owner;
+  if (uses) usable &&= !uses.disposed && uses.owner === owner;
+  for (const { memory } of accesses) usable &&= !memory.disposed && memory.owner === owner;
+  if (!usable) {
+    work.cleanUp?.();
+    const needs = [uses, ...accesses.map(({ memory }) => memory), queue];
+    for (const resource of needs) resource?.assertUsable(work.name, owner);
+  }
+  return new Completion(queue.submit(work, after));
+}

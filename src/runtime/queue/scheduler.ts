@@ -1,0 +1,292 @@
+/**
+ * Every command of a queue passes through here. While nothing is ahead of it on the host, it goes
+ * straight to the driver; otherwise it waits in the backlog. Waiting for other queues happens on the
+ * host too, so a driver never sees a wait list or a failed dependency.
+ */
+import {
+  addressOf,
+  atWorkerEnd,
+  CL,
+  type cl_command_queue,
+  type cl_event,
+} from '../../../ffi/internal.js';
+import type { ContextState } from '../../context/state.js';
+import { backingOf, type Device } from '../device/device.js';
+import type { Release } from '../lifetime/releaser.js';
+import { Resource } from '../lifetime/resource.js';
+import { relieve, relieved, retrying } from '../lifetime/shortage.js';
+import { Recorder } from './recorder.js';
+import { timeline } from '../../settings/trace.js';
+import { Command, none, type Work } from './command.js';
+import { Fence } from './fence.js';
+import { Fifo } from '../../base/fifo.js';
+import { Flight, type QueueMode } from './flight.js';
+import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
+
+/** A driver whose own queue is full blocks the caller. NVIDIA's holds about 1,020 commands. */
+const flightLimit = 768;
+/** A loop that never yields still makes progress, once in this many commands. */
+const advanceInterval = 128;
+/** `queue.ready` waits while this many commands are pending, until half of them are left. */
+const highWaterMark = 256;
+
+const drain: Work = { name: 'finish', accesses: none, waitsForAll: true };
+
+const eventSlot = new BigUint64Array(1);
+const eventAddress = addressOf(eventSlot);
+
+export class Scheduler extends Resource implements Polled {
+  override readonly noun = 'queue';
+  readonly deviceIndex: number;
+  readonly outOfOrder: boolean;
+  readonly profiling: boolean;
+  /** Commands that have not settled. */
+  pending = 0;
+
+  readonly #flight: Flight;
+  readonly #backlog = new Fifo<Command>();
+  readonly #recorder: Recorder | undefined;
+  /** An out-of-order queue has a fence, and any other a last command. */
+  readonly #fence: Fence | undefined;
+  #last: Command | undefined;
+  /** Commands that are busy on the host, between the backlog and the driver. */
+  readonly #aside = new Set<Command>();
+  #sinceAdvance = 0;
+  #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
+  readonly #release: Release;
+  readonly #cancelFinish: (() => void) | undefined;
+
+  static create(owner: ContextState, device: Device, wanted: QueueMode): Scheduler {
+    const mode = timeline ? { ...wanted, profiling: true } : wanted;
+    const { cl } = owner;
+    // A device that has no out-of-order mode keeps the order, which is one of those allowed.
+    const reorders = device.info.queueOnHostProperties.includes('out-of-order-exec-mode-enable');
+    const properties =
+      (mode.outOfOrder && reorders ? CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
+      (mode.profiling ? CL.QUEUE_PROFILING_ENABLE : 0);
+    const handle = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, properties);
+    return new Scheduler(owner, device, handle, mode);
+  }
+
+  constructor(
+    owner: ContextState,
+    readonly device: Device,
+    readonly handle: cl_command_queue,
+    mode: QueueMode,
+  ) {
+    super(owner);
+    this.deviceIndex = owner.devices.indexOf(device);
+    this.outOfOrder = mode.outOfOrder;
+    this.profiling = mode.profiling;
+    if (mode.outOfOrder) this.#fence = new Fence();
+    if (mode.profiling || timeline) this.#recorder = new Recorder(this);
+    this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
+    this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
+    this.#cancelFinish = atWorkerEnd(owner.cl.addressOf('clFinish'), handle);
+  }
+
+  submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
+    const last = this.#last;
+    const joins = last && after.length === 0 && this.#canJoin(last, work);
+    const command = joins ? this.#join(last, work) : this.#add(work, after);
+    if (++this.#sinceAdvance >= advanceInterval) this.advance(performance.now() + slice);
+    return command as Command<Result>;
+  }
+
+  #canJoin(last: Command, work: Work): boolean {
+    return (
+      !!work.repeats?.(last.work) &&
+      !last.failure &&
+      !this.owner.gate &&
+      this.#flight.endsWith(last) &&
+      this.#flight.size < flightLimit
+    );
+  }
+
+  /** The path of a loop of launches. They end with one marker, so nothing can tell them apart. */
+  #join(last: Command, work: Work): Command {
+    try {
+      work.enqueue?.(this.handle, null);
+    } catch (error) {
+      const { name, accesses, uses } = work;
+      return this.#add({ name, accesses, uses }, none, error);
+    }
+    last.weight++;
+    this.pending++;
+    this.#flight.size++;
+    return last;
+  }
+
+  #add(work: Work, after: readonly Command[], error?: unknown): Command {
+    const command = new Command(this, work, after);
+    if (error) command.fail(error);
+    if (this.pending++ === 0) {
+      this.hold();
+      this.owner.busyQueues.add(this);
+      watch(this);
+    }
+    this.#recorder?.called(command);
+    if (this.#backlog.length > 0) command.previous = this.#last;
+    if (this.#fence) this.#fence.add(command);
+    else this.#last = command;
+
+    if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
+    else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
+
+    try {
+      work.snapshot?.();
+    } catch (error) {
+      command.fail(error);
+    }
+    pollSoon();
+    return command;
+  }
+
+  /** Whether the driver or another thread has commands of this queue. */
+  get isRunning(): boolean {
+    return this.#flight.size > 0 || this.#aside.size > 0;
+  }
+
+  /** The command that holds up the rest: a running one if there is any. */
+  get oldest(): Command | undefined {
+    const [[aside], [unordered]] = [this.#aside, this.#fence?.ends ?? none];
+    return this.#flight.oldest ?? aside ?? this.#backlog.first ?? unordered;
+  }
+
+  /** Another queue has begun to wait, and should not have to wait for later commands too. */
+  pinpoint(): void {
+    this.#flight.flush();
+  }
+
+  /** The last thing that `command` waited for has settled. */
+  unblocked(command: Command): void {
+    if (this.outOfOrder) this.#backlog.push(command);
+  }
+
+  /** Resolves when the commands submitted so far have settled. */
+  drained(): Promise<unknown> {
+    const last = this.#fence?.ends.size ? this.submit(drain, none) : this.#last;
+    if (last) expedite(this, last);
+    return last?.done() ?? Promise.resolve();
+  }
+
+  lastCommands(): Command[] {
+    return this.#last ? [this.#last] : [...(this.#fence?.ends ?? none)];
+  }
+
+  get isStalled(): boolean {
+    return !this.isRunning && this.#backlog.first?.blockers !== 0;
+  }
+
+  /** A promise if the queue is too full to be given more. */
+  room(): Promise<void> | undefined {
+    if (this.pending >= highWaterMark && !this.#room) {
+      let resolve!: () => void;
+      this.#room = { promise: new Promise((done) => (resolve = done)), resolve };
+    }
+    return this.#room?.promise;
+  }
+
+  advance(deadline: number): boolean {
+    this.#sinceAdvance = 0;
+    this.#flight.flush();
+    let moved = this.#flight.collect(deadline);
+    for (let started = 1; ; started++) {
+      const command = this.#backlog.first;
+      if (!command || !this.#canStart(command)) break;
+      this.#backlog.shift();
+      this.#start(command);
+      moved = true;
+      if (started % advanceInterval === 0) this.#flight.flush();
+      if (performance.now() > deadline) break;
+    }
+    this.#flight.flush();
+    return moved;
+  }
+
+  windDown(): boolean {
+    this.#flight.flush();
+    this.#flight.collect(Infinity);
+    return this.#flight.size > 0;
+  }
+
+  #canStart(command: Command): boolean {
+    const { blockers, work } = command;
+    if (blockers > 0 || this.#flight.size >= flightLimit) return false;
+    const inTurn =
+      this.outOfOrder || (this.#aside.size === 0 && (!work.perform || this.#flight.size === 0));
+    return inTurn && (this.owner.gate?.admits(command) ?? true);
+  }
+
+  #start(command: Command): void {
+    const { work } = command;
+    if (command.inheritFailure()) {
+      this.#flight.add(command, undefined);
+      return;
+    }
+    try {
+      if (work.performNow && this.pending === 1 && isAlone()) {
+        work.performNow(this.handle, this.profiling ? eventAddress : null);
+        this.#flight.addEnded(command, this.profiling ? (eventSlot[0] as cl_event) : undefined);
+      } else if (work.perform) {
+        void this.#startAside(command);
+      } else {
+        const wanted = work.enqueue && this.#wantsEvent(command);
+        work.enqueue?.(this.handle, wanted ? eventAddress : null);
+        this.#flight.add(command, wanted ? (eventSlot[0] as cl_event) : undefined);
+      }
+    } catch (error) {
+      if (relieve(error)) return void this.#startAside(command, relieved());
+      command.fail(error);
+      this.#flight.add(command, undefined);
+    }
+  }
+
+  /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
+  #wantsEvent({ work, isAwaited }: Command): boolean {
+    return (
+      this.pending === 1 || !!work.needsEvent || isAwaited || this.outOfOrder || !!this.#recorder
+    );
+  }
+
+  async #startAside(command: Command, first?: Promise<unknown>): Promise<void> {
+    const { work } = command;
+    const slot = new BigUint64Array(1);
+    this.#aside.add(command);
+    try {
+      if (first) await first;
+      await retrying(async () => {
+        if (work.perform) await work.perform(this.handle, slot);
+        else work.enqueue?.(this.handle, slot);
+      });
+    } catch (error) {
+      command.fail(error);
+    }
+    this.#aside.delete(command);
+    this.#flight.add(command, (!command.failure && (slot[0] as cl_event)) || undefined);
+    expedite(this, command);
+  }
+
+  #settle(command: Command): void {
+    this.#fence?.ends.delete(command);
+    if ((this.pending -= command.weight) === 0) {
+      this.#last = undefined;
+      this.owner.busyQueues.delete(this);
+      unwatch();
+    }
+    const { work } = command;
+    command.settle();
+    command.failure?.concern(this);
+    this.#recorder?.settled(command, work);
+    if (this.#room && this.pending <= highWaterMark / 2) {
+      this.#room.resolve();
+      this.#room = undefined;
+    }
+    if (this.pending === 0) this.drop();
+  }
+
+  protected override free(): void {
+    this.#cancelFinish?.();
+    this.#release();
+  }
+}

@@ -1,0 +1,77 @@
+/** User events. All waiting is done on the host, so one is a command that no driver ever sees. */
+import { OpenCLError } from '../../../ffi/index.js';
+import type { ContextState } from '../../context/state.js';
+import { description, mismatch } from '../../base/input.js';
+import { internal, showAs } from '../../base/internal.js';
+import { Command, none } from './command.js';
+import { CommandEvent } from './completion.js';
+import { Failure } from './failure.js';
+import { pollSoon } from './poller.js';
+
+const open = new Set<Command>();
+
+/** `owner` is the context whose `finish` or `close` reports a failure that nobody awaited. */
+function settle(command: Command, error?: Error, owner = command.queue.owner): void {
+  if (!open.delete(command)) return;
+  if (open.size === 0) process.off('beforeExit', failAll);
+  if (error) command.failure = new Failure(error);
+  if (command.isAwaited) command.failure?.concern({ owner });
+  command.settle();
+  pollSoon();
+}
+
+function abandon(command: Command, when: string, owner?: ContextState): void {
+  const message = `A user event was still open when ${when}. Call its \`complete\` or \`fail\` before that`;
+  settle(command, new OpenCLError('CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST', message), owner);
+}
+
+function failAll(): void {
+  for (const command of open) abandon(command, 'the script had nothing left to do');
+}
+
+const forgotten = new FinalizationRegistry<Command>((command) => {
+  if (!command.settled) abandon(command, 'the last reference to it was dropped');
+});
+
+/** Fails the context's open events, and those of other contexts that its commands wait for. */
+export function failUserEvents(owner: ContextState): void {
+  if (open.size === 0) return;
+  const ahead = new Set([...owner.busyQueues].flatMap((queue) => queue.lastCommands()));
+  for (const command of ahead) for (const other of command.ahead()) ahead.add(other);
+  for (const command of open) {
+    const concerned = command.queue.owner === owner || ahead.has(command);
+    if (concerned) abandon(command, '`close` was called', owner);
+  }
+}
+
+/**
+ * An event that the application settles. Commands that have it in `after` wait until then. As with a
+ * promise, only the first call of `complete` or `fail` counts.
+ */
+export class UserEvent extends CommandEvent {
+  constructor(owner: ContextState) {
+    owner.assertOpen('createUserEvent');
+    super(new Command(owner.defaultQueue, { name: 'user event', accesses: none }, none));
+    this[internal].unqueued = true;
+    if (open.size === 0) process.on('beforeExit', failAll);
+    open.add(this[internal]);
+    forgotten.register(this, this[internal]);
+  }
+
+  /** Lets the commands that wait for it run. */
+  complete(): void {
+    settle(this[internal]);
+  }
+
+  /** Fails the commands that wait for it with `error`, without running them. */
+  fail(error: Error = new Error('A user event was failed.')): void {
+    if (Object(error) !== error) throw mismatch('fail', 'an error', error);
+    settle(this[internal], error);
+  }
+
+  override get [description](): string {
+    return 'a user event';
+  }
+}
+
+showAs(UserEvent.prototype, 'UserEvent', ['status']);
