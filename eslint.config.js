@@ -6,6 +6,40 @@ import tseslint from 'typescript-eslint';
 
 const source = ['{ffi,icd,src,scripts,examples,bench}/**/*.ts'];
 
+/** The folders of src/, lowest first. Each imports only from those before it. */
+const layers = [
+  'base',
+  'settings',
+  'language',
+  'format',
+  'runtime/device',
+  'runtime/lifetime',
+  'runtime/queue',
+  'runtime/memory',
+  'runtime/image',
+  'runtime/kernel',
+  'build/toolchain',
+  'build/library',
+  'build/devicelib',
+  'build/program',
+  'board',
+  'context',
+  'features/bundle',
+  'features/group',
+  'features/interop',
+  'features/doctor',
+  'index.ts',
+  'tune',
+  'algorithms',
+  'cli',
+].map((layer) => `src/${layer}`);
+
+const zones = layers.slice(0, -1).map((target, index) => ({
+  target,
+  from: layers.slice(index + 1),
+  message: 'Imports point down: see docs/architecture.md.',
+}));
+
 const forbid = (files, ...patterns) => ({
   files,
   rules: { 'no-restricted-imports': ['error', { patterns }] },
@@ -36,12 +70,15 @@ export default defineConfig(
       'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.js'] } })],
     },
     rules: {
+      'import-x/no-restricted-paths': ['error', { zones }],
       'import-x/no-cycle': ['error', { ignoreExternal: true }],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
+  // The one exception: `buffer.context` is public, so `Owned` names the type `Context`.
+  { files: ['src/runtime/lifetime/owned.ts'], rules: { 'import-x/no-restricted-paths': 'off' } },
   forbid(['ffi/**'], above('icd|src')),
   forbid(['icd/**'], koffi, above('src'), insides),
   forbid(['src/**'], koffi, above('cli'), insides),

@@ -3,6 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { constants, open, type FileHandle } from 'node:fs/promises';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
+import * as clock from './clock.js';
 import { systemLibrary } from './library.js';
 
 const LOCK_EX = 2;
@@ -44,7 +45,7 @@ export async function tryLockFile(path: string): Promise<FileHandle | undefined>
 /** Creates and locks a file while `use` runs. It blocks, for `patience` milliseconds at most. */
 export function withLockedFile(path: string, use: (fd: number) => unknown, patience = 5000): void {
   const windows = process.platform === 'win32';
-  for (const deadline = performance.now() + patience; performance.now() < deadline;) {
+  for (const deadline = clock.now() + patience; clock.now() < deadline;) {
     let fd: number | undefined;
     try {
       fd = openSync(path, windows ? flags | UV_FS_O_EXLOCK : flags);

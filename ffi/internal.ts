@@ -1,6 +1,7 @@
 /** What the layers above use of `ffi/`: its public part, and helpers that the package keeps to itself. */
 export * from './index.js';
 export { bindAhead } from './bind-ahead.js';
+export * as clock from './clock.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { keepingVariable, setVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';

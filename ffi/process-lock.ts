@@ -3,7 +3,7 @@
  * the process's own folder in /proc, which also ends with a worker that is terminated.
  */
 import { open, type FileHandle } from 'node:fs/promises';
-import { setTimeout } from 'node:timers/promises';
+import * as clock from './clock.js';
 import { tryLock } from './file-lock.js';
 
 const path = '/proc/self';
@@ -12,8 +12,8 @@ const patience = 30_000;
 
 /** It polls, as Node could not stop a thread that waited in `flock`. */
 async function acquire(file: FileHandle): Promise<void> {
-  const deadline = performance.now() + patience;
-  while (!tryLock(file, path) && performance.now() < deadline) await setTimeout(5);
+  const deadline = clock.now() + patience;
+  while (!tryLock(file, path) && clock.now() < deadline) await clock.sleep(5);
 }
 
 /** Runs `task` while no other thread runs one. Where there is no /proc, it just runs it. */

@@ -1,8 +1,7 @@
 /** Calls that a driver may not survive, each in a process of its own. Both sides are here. */
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import { OpenCLError } from '../ffi/internal.js';
+import { clock, OpenCLError } from '../ffi/internal.js';
+import { packageFile } from './package-file.js';
 import { environmentWithoutParameters } from './parameters.js';
 import { reasonOf } from './vendors.js';
 
@@ -43,13 +42,6 @@ const timeToStart = 30_000;
 const running = new Set<() => void>();
 process.on('exit', () => running.forEach((kill) => kill()));
 
-/** Found through the package, since a bundler may have moved this module into another file. */
-function pathOf(script: string): string {
-  const here = (import.meta as Partial<ImportMeta>).url ?? __filename; // None in a CommonJS bundle.
-  const manifest = createRequire(here).resolve('clhost/package.json');
-  return join(dirname(manifest), 'dist', script);
-}
-
 function noChild(why: string): NoChildError {
   return new NoChildError(
     `clhost cannot start a child process: ${why}\nIt needs its package on disk (mark clhost as external in a bundler), and Electron's runAsNode fuse on.`,
@@ -75,7 +67,7 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
       kill();
     };
     running.add(kill);
-    let timer = setTimeout(expire, timeToStart);
+    let timer = clock.setTimeout(expire, timeToStart);
     signal?.addEventListener('abort', kill);
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       log = (log + text).slice(-maxLog);
@@ -83,9 +75,9 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
     child.on('message', (message: Reply) => {
       if (message === 'ready') {
         ready = !late;
-        clearTimeout(timer);
+        clock.clearTimeout(timer);
         child.send({ task, input }, () => undefined);
-        if (timeout !== undefined) timer = setTimeout(expire, timeout);
+        if (timeout !== undefined) timer = clock.setTimeout(expire, timeout);
       } else {
         reply = message;
         kill();
@@ -93,9 +85,9 @@ export function callInChild<Served extends Tasks, Name extends keyof Served & st
     });
     child.on('error', (error) => (log ||= error.message));
     // A process that the driver left behind may hold the output open.
-    child.on('exit', () => setTimeout(() => child.stderr?.destroy(), 200).unref());
+    child.on('exit', () => clock.setTimeout(() => child.stderr?.destroy(), 200).unref());
     child.on('close', (status, killer) => {
-      clearTimeout(timer);
+      clock.clearTimeout(timer);
       running.delete(kill);
       signal?.removeEventListener('abort', kill);
       const cause = late ? 'timeout' : (killer ?? `exit status ${String(status)}`);
@@ -115,7 +107,7 @@ export function startChild(
 ): ChildProcess {
   if (process.env.CLHOST_NO_CHILD) throw noChild('CLHOST_NO_CHILD is set.');
   try {
-    return spawn(process.execPath, [pathOf(script)], {
+    return spawn(process.execPath, [packageFile(script)], {
       env: {
         ...environmentWithoutParameters(),
         // The application's preloaded modules, debugger and trace file are not meant for the child.

@@ -1,7 +1,6 @@
 /** The registry: it starts the wanted drivers at the first request, and holds them until it is shut down. */
-import { setTimeout } from 'node:timers/promises';
 import { debuglog } from 'node:util';
-import { OpenCLError, withProcessLock, type cl_platform_id } from '../ffi/internal.js';
+import { clock, OpenCLError, withProcessLock, type cl_platform_id } from '../ffi/internal.js';
 import {
   loaderCandidate,
   takeRoster,
@@ -54,7 +53,7 @@ function inTurn(task: () => Promise<void> | void): Promise<void> {
 
 function waitForDebugger(seconds: number): Promise<void> {
   console.error(`clhost: process ${process.pid} waits ${seconds} s before it loads any driver.`);
-  return setTimeout(seconds * 1000);
+  return clock.sleep(seconds * 1000);
 }
 
 function begin(): Session {

@@ -3,6 +3,7 @@ export * from './index.js';
 export { configure, driverSettings, optionsToReach, scan, shutDown } from './discovery.js';
 export { reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
+export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
 export { reasonOf } from './vendors.js';
 

@@ -3,7 +3,7 @@
  * callers for good, calls unanswered reads complete, and opens sockets without end. So it lives in a
  * process of its own, which ends at the first sign of that, and every call then fails.
  */
-import { OpenCLError } from '../../ffi/index.js';
+import { clock, OpenCLError } from '../../ffi/internal.js';
 import { takeRoster, type Candidate } from '../candidates.js';
 import { driverSettings } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
@@ -52,9 +52,9 @@ async function connectWith(server: Server, driver: Candidate): Promise<Connectio
   let largest: Connection | undefined;
   for (let count = 1; ; count++) {
     const client = new Client(server, driver, count);
-    const timer = setTimeout(() => client.end(), timeToAnswer);
+    const timer = clock.setTimeout(() => client.end(), timeToAnswer);
     const { platform } = await client.greeting;
-    clearTimeout(timer);
+    clock.clearTimeout(timer);
     if (!platform) {
       client.end();
       return largest;

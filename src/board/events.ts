@@ -1,6 +1,6 @@
 /** What boards tell their contexts. */
 import type { EventEmitter } from 'node:events';
-import type { ContextState } from '../context/state.js';
+import type { Owner } from '../runtime/lifetime/owner.js';
 import type { Device } from '../runtime/device/device.js';
 import { checkOptions, mismatch } from '../base/input.js';
 import type { Program } from '../build/program/program.js';
@@ -50,20 +50,20 @@ export interface ExceptionFilter {
 type Events = BoardEvents & { notify: [message: string] };
 type Listener = (event: DeviceException) => void;
 
-const emitters = new WeakMap<ContextState, WeakRef<EventEmitter>>();
+const emitters = new WeakMap<Owner, WeakRef<EventEmitter>>();
 const filters = new WeakMap<object, (event: DeviceException) => boolean>();
 
-export function announceThrough(owner: ContextState, context: EventEmitter): void {
+export function announceThrough(owner: Owner, context: EventEmitter): void {
   emitters.set(owner, new WeakRef(context));
 }
 
-export function listenersOf(owner: ContextState, name: keyof Events): readonly object[] {
+export function listenersOf(owner: Owner, name: keyof Events): readonly object[] {
   return emitters.get(owner)?.deref()?.listeners(name) ?? [];
 }
 
 /** A listener that throws is an uncaught exception, and leaves the board's work alone. */
 export function announce<Name extends keyof Events>(
-  owner: ContextState,
+  owner: Owner,
   name: Name,
   ...args: Events[Name]
 ): void {
@@ -71,7 +71,7 @@ export function announce<Name extends keyof Events>(
   queueMicrotask(() => context?.emit(name, ...args));
 }
 
-export function announceException(owner: ContextState, event: DeviceException): void {
+export function announceException(owner: Owner, event: DeviceException): void {
   const takes = (listener: object): boolean => filters.get(listener)?.(event) ?? true;
   if (listenersOf(owner, 'deviceException').some(takes)) {
     announce(owner, 'deviceException', event);

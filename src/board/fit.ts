@@ -1,6 +1,6 @@
 /** Whether a binary is for a device, and what of it the device's driver gets. */
 import { CL, createFunctionTable, OpenCLError, type FunctionTable } from '../../ffi/index.js';
-import type { ContextState } from '../context/state.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import { backingOf, type Device } from '../runtime/device/device.js';
 import { DeviceKernel } from '../runtime/kernel/launch.js';
 import { BuildError } from '../language/build-error.js';
@@ -41,7 +41,7 @@ export function notPresent(caller: string, { name }: Device): OpenCLError {
 
 /** Kernels that tell their parameters, and refuse every launch. */
 export function offlineKernels(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   image: Image,
 ): Map<string, DeviceKernel> {

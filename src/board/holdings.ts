@@ -1,8 +1,7 @@
 /** The buffers that one context has on a board while that is programmed. */
-import { OpenCLError } from '../../ffi/index.js';
+import { clock, OpenCLError } from '../../ffi/internal.js';
 import type { Device } from '../runtime/device/device.js';
-import type { Access } from '../runtime/queue/history.js';
-import { Memory } from '../runtime/memory/memory.js';
+import { Memory, type MemoryAccess } from '../runtime/memory/memory.js';
 import { fillWork, readWork, writeWork } from '../runtime/memory/transfer.js';
 import type { Work } from '../runtime/queue/command.js';
 import { announce } from './events.js';
@@ -11,7 +10,7 @@ import type { Tenant } from './tenant.js';
 /** A buffer may be longer than a typed array can be. */
 const longestCopy = 2 ** 30;
 
-function piecesOf(memory: Memory): Access[] {
+function piecesOf(memory: Memory): MemoryAccess[] {
   return Array.from({ length: Math.ceil(memory.size / longestCopy) }, (_, index) => {
     const offset = index * longestCopy;
     return memory.access('update', offset, Math.min(longestCopy, memory.size - offset));
@@ -24,7 +23,7 @@ function piecesOf(memory: Memory): Access[] {
  */
 export class Holdings {
   readonly #buffers: readonly Memory[];
-  #copies: (readonly [Access, Uint8Array])[] = [];
+  #copies: (readonly [MemoryAccess, Uint8Array])[] = [];
 
   constructor(
     private readonly tenant: Tenant,
@@ -70,13 +69,13 @@ export class Holdings {
 
   async #move(event: 'saved' | 'restored', works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;
-    const [start, moved] = [performance.now(), this.#live];
+    const [start, moved] = [clock.now(), this.#live];
     await this.tenant.service(works);
     announce(this.tenant.owner, event, {
       device: this.device,
       buffers: moved.length,
       bytes: moved.reduce((sum, { size }) => sum + size, 0),
-      milliseconds: performance.now() - start,
+      milliseconds: clock.now() - start,
     });
   }
 }

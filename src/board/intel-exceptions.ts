@@ -1,6 +1,6 @@
 /** The exceptions of boards that Intel's runtime drives. */
 import { bind, createNotifyCallback } from '../../ffi/internal.js';
-import { openContexts } from '../context/state.js';
+import { openOwners } from '../runtime/lifetime/owner.js';
 import { backingOf, type Device } from '../runtime/device/device.js';
 import { announceException } from './events.js';
 
@@ -22,7 +22,7 @@ export async function hearExceptions(device: Device): Promise<void> {
   if (!setter) return;
   const { address, token } = await createNotifyCallback((bit) => {
     const kind = kinds.get(bit) ?? `intel-${bit}`;
-    for (const owner of openContexts) {
+    for (const owner of openOwners) {
       const raiser = owner.devices.find((other) => backingOf(other).handle === handle);
       if (raiser) announceException(owner, { device: raiser, kind, detail: '' });
     }

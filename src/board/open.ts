@@ -1,6 +1,6 @@
 /** What a context does for its boards when it opens. */
 import { CL } from '../../ffi/index.js';
-import type { ContextState } from '../context/state.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import { backingOf, isBoard, type Device } from '../runtime/device/device.js';
 import { compileModes } from '../settings/modes.js';
 import { chosen, type Settings } from '../settings/settings.js';
@@ -23,7 +23,7 @@ export function contextProperties(device: Device, { compilerMode }: Settings): B
 }
 
 /** Gives the context its gate, if it needs one, and starts the watch for stalls. Returns the way to end that. */
-export function moveIn(owner: ContextState, options: Parameters<typeof chosen>[1]): () => void {
+export function moveIn(owner: ProgramOwner, options: Parameters<typeof chosen>[1]): () => void {
   const { devices, settings } = owner;
   const preloads = chosen('preloadSplitBinaries', options) ?? true;
   const timeout = chosen('stallTimeout', options) ?? (devices.some(isBoard) ? 30_000 : 0);

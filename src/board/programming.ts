@@ -1,9 +1,8 @@
 /** The last step of a build: telling the devices of a program, and loading it eagerly. */
-import { setImmediate } from 'node:timers/promises';
-import { OpenCLError } from '../../ffi/index.js';
+import { clock, OpenCLError } from '../../ffi/internal.js';
 import { sha256 } from '../base/checksum.js';
-import type { Context } from '../context/context.js';
-import type { ContextState } from '../context/state.js';
+import type { Parent } from '../runtime/lifetime/owner.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import { backingOf, type Device } from '../runtime/device/device.js';
 import type { DeviceKernel } from '../runtime/kernel/launch.js';
 import { internal } from '../base/internal.js';
@@ -23,8 +22,8 @@ export const splitSources = new WeakMap<DeviceKernel, ImageSource>();
 
 const loadings = new WeakMap<object, Promise<Programmed[]>>();
 /** A board's events name the program, so its context keeps it until it is freed. */
-const kept = new WeakMap<Context, Set<Program>>();
-const rehearsed = new WeakMap<ContextState, Set<Device>>();
+const kept = new WeakMap<Parent<ProgramOwner>, Set<Program>>();
+const rehearsed = new WeakMap<ProgramOwner, Set<Device>>();
 
 /** `program.ready` */
 export function loadingOf(program: object): Promise<Programmed[]> {
@@ -32,7 +31,7 @@ export function loadingOf(program: object): Promise<Programmed[]> {
 }
 
 function programsIn(
-  { settings }: ContextState,
+  { settings }: ProgramOwner,
   residency?: Residency,
 ): 'eagerly' | 'on-demand' | false {
   const { programs } = compileModes[settings.compilerMode];
@@ -40,7 +39,7 @@ function programsIn(
 }
 
 /** For `loadBinary` with `program: true`, before any driver sees the binary. */
-export function assertProgrammable(owner: ContextState, devices: readonly Device[]): void {
+export function assertProgrammable(owner: ProgramOwner, devices: readonly Device[]): void {
   for (const device of devices) {
     if (device.offline) throw notPresent('loadBinary', device);
     if (programsIn(owner, backingOf(device).residency) === 'eagerly') continue;
@@ -175,5 +174,5 @@ export async function programDevices(
     else announce(owner, 'notify', (error as Error).message);
   });
   // One turn lets a board begin, in case the caller is about to block the event loop.
-  await (demanded ? loading : tenant && setImmediate());
+  await (demanded ? loading : tenant && clock.nextTurn());
 }

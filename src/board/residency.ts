@@ -1,7 +1,6 @@
 /** Which image a board holds, and how that changes: drain, save, program, restore. */
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { OpenCLError } from '../../ffi/index.js';
+import { clock, OpenCLError } from '../../ffi/internal.js';
 import { reasonOf } from '../../icd/internal.js';
 import type { Device } from '../runtime/device/device.js';
 import { now } from '../base/timeline.js';
@@ -168,7 +167,7 @@ export class Residency {
     if (this.#holds(occupant)) return undefined;
     try {
       this.#activity = `waiting for running commands to end, to load ${occupant.title}`;
-      while ([...this.tenants].some((tenant) => tenant.isRunning)) await setTimeout(1);
+      while ([...this.tenants].some((tenant) => tenant.isRunning)) await clock.sleep(1);
       const started = now();
       const preservedMemory = await this.#replace(occupant, image);
       this.resident = { key: occupant.key, read: occupant.read };

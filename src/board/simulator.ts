@@ -1,6 +1,6 @@
 /** A board that exists in software. Its kernels run on a real device. */
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { clock } from '../../ffi/internal.js';
 import type { Device } from '../runtime/device/device.js';
 import { mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
@@ -46,7 +46,7 @@ export async function simulate(simulation: Simulation, host: Device): Promise<Si
   async function load(keepsMemory: boolean): Promise<void> {
     const fails = strikes('programming');
     await allEnded([
-      setTimeout(programmingTime),
+      clock.sleep(programmingTime),
       ...(keepsMemory ? [] : [link.overwriteMemory(garbage)]),
     ]);
     if (fails) throw new Error('An injected fault stopped the programming.');

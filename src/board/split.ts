@@ -3,8 +3,8 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CL, OpenCLError } from '../../ffi/index.js';
 import { digest, sha256 } from '../base/checksum.js';
-import type { Context } from '../context/context.js';
-import type { ContextState } from '../context/state.js';
+import type { Parent } from '../runtime/lifetime/owner.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import type { Device } from '../runtime/device/device.js';
 import type { DeviceKernel } from '../runtime/kernel/launch.js';
 import { internal } from '../base/internal.js';
@@ -20,7 +20,7 @@ import type { Tenant } from './tenant.js';
 
 const noneDeclared: Declared = new Map();
 
-async function imageFiles({ settings: { libraryRoot } }: ContextState): Promise<string[]> {
+async function imageFiles({ settings: { libraryRoot } }: ProgramOwner): Promise<string[]> {
   const names = libraryRoot ? await readdir(libraryRoot) : [];
   const files = names.filter((name) => /^kernel_.*\.aocx$/is.test(name)).sort();
   if (files.length > 0) return files.map((name) => join(libraryRoot as string, name));
@@ -29,7 +29,7 @@ async function imageFiles({ settings: { libraryRoot } }: ContextState): Promise<
 }
 
 /** The file of a kernel is named for it, or as Intel's compiler has it, for the SHA-1 of its name. */
-async function fileOfKernel(owner: ContextState, kernel: string): Promise<string> {
+async function fileOfKernel(owner: ProgramOwner, kernel: string): Promise<string> {
   const names = [await digest('SHA-1', kernel), kernel].map((stem) => `kernel_${stem}.aocx`);
   const paths = names.map((name) => join(owner.settings.libraryRoot as string, name));
   const file = (await imageFiles(owner)).find((path) => paths.includes(path));
@@ -40,7 +40,7 @@ async function fileOfKernel(owner: ContextState, kernel: string): Promise<string
 
 /** Kept apart, so that no closure holds on to the file's bytes. */
 async function glimpse(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   path: string,
 ): Promise<Pick<Loaded, 'kernels'> & { readonly key: string }> {
@@ -56,7 +56,7 @@ async function glimpse(
 
 /** Loads a file for its kernels, which then do without it until one of them is launched. */
 async function readKernels(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   path: string,
 ): Promise<Loaded['kernels']> {
@@ -91,7 +91,7 @@ async function readKernels(
 }
 
 /** The kernels of all files, or of none if preloading is off, or of the file that has `only`. */
-async function loadSplit(owner: ContextState, device: Device, only?: string): Promise<Loaded> {
+async function loadSplit(owner: ProgramOwner, device: Device, only?: string): Promise<Loaded> {
   const files = only === undefined ? await imageFiles(owner) : [await fileOfKernel(owner, only)];
   const kernels = new Map<string, DeviceKernel>();
   for (const path of only || (owner.gate as Tenant).preloadsSplitKernels ? files : []) {
@@ -118,7 +118,7 @@ async function loadSplit(owner: ContextState, device: Device, only?: string): Pr
 
 /** What `loadBinary` does in this mode, where it ignores its bytes. */
 export function planSplit(
-  context: Context,
+  context: Parent<ProgramOwner>,
   devices: readonly Device[],
   { signatures, structs }: { readonly signatures?: unknown; readonly structs?: unknown },
 ): Plan {

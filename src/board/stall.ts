@@ -1,5 +1,6 @@
 /** What a context's devices are waiting for. */
-import type { ContextState } from '../context/state.js';
+import { clock } from '../../ffi/internal.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import type { Command } from '../runtime/queue/command.js';
 import type { Scheduler } from '../runtime/queue/scheduler.js';
 import { announce, listenersOf } from './events.js';
@@ -8,7 +9,7 @@ import { Tenant } from './tenant.js';
 
 const counted = (count: number): string => `${count} command${count === 1 ? '' : 's'}`;
 
-function programmingIn({ gate }: ContextState): Residency[] {
+function programmingIn({ gate }: ProgramOwner): Residency[] {
   return gate instanceof Tenant
     ? [...gate.residencies.values()].filter(({ change }) => change !== undefined)
     : [];
@@ -27,7 +28,7 @@ function queueLine(queue: Scheduler, held: boolean): string {
 }
 
 /** A line for each board that is being programmed, and for each queue that has work. */
-export function stallReport(owner: ContextState): string[] {
+export function stallReport(owner: ProgramOwner): string[] {
   const boards = programmingIn(owner);
   const others = boards
     .flatMap(({ tenants }) => [...tenants])
@@ -43,21 +44,23 @@ export function stallReport(owner: ContextState): string[] {
 }
 
 /** Reports, once, each wait that has outlasted `timeout`. Returns the way to stop. */
-export function watchForStalls(owner: ContextState, timeout: number): () => void {
+export function watchForStalls(owner: ProgramOwner, timeout: number): () => void {
   let earlier = new Set<Command | Promise<unknown> | undefined>();
   const reported = new WeakSet<object>();
-  const timer = setInterval(() => {
-    const waits = [
-      ...programmingIn(owner).map(({ change }) => change),
-      ...[...owner.busyQueues].map(({ oldest }) => oldest),
-    ].filter((wait) => wait !== undefined);
-    const stalled = waits.filter((wait) => earlier.has(wait) && !reported.has(wait));
-    earlier = new Set(waits);
-    if (stalled.length === 0) return;
-    for (const wait of stalled) reported.add(wait);
-    const report = [`No progress for ${timeout} ms:`, ...stallReport(owner)].join('\n  ');
-    if (listenersOf(owner, 'notify').length > 0) announce(owner, 'notify', report);
-    else process.emitWarning(report, { code: 'CLHOST_STALL' });
-  }, timeout).unref();
+  const timer = clock
+    .setInterval(() => {
+      const waits = [
+        ...programmingIn(owner).map(({ change }) => change),
+        ...[...owner.busyQueues].map(({ oldest }) => oldest),
+      ].filter((wait) => wait !== undefined);
+      const stalled = waits.filter((wait) => earlier.has(wait) && !reported.has(wait));
+      earlier = new Set(waits);
+      if (stalled.length === 0) return;
+      for (const wait of stalled) reported.add(wait);
+      const report = [`No progress for ${timeout} ms:`, ...stallReport(owner)].join('\n  ');
+      if (listenersOf(owner, 'notify').length > 0) announce(owner, 'notify', report);
+      else process.emitWarning(report, { code: 'CLHOST_STALL' });
+    }, timeout)
+    .unref();
   return () => clearInterval(timer);
 }

@@ -1,6 +1,6 @@
 /** A context on devices that hold one image at a time, and the gate of its queues. */
 import { OpenCLError } from '../../ffi/index.js';
-import type { ContextState } from '../context/state.js';
+import type { ProgramOwner } from '../build/program/owner.js';
 import type { Device } from '../runtime/device/device.js';
 import type { Resource } from '../runtime/lifetime/resource.js';
 import type { Command, Work } from '../runtime/queue/command.js';
@@ -26,7 +26,7 @@ export class Tenant implements Gate {
   #service: Scheduler | undefined;
 
   constructor(
-    readonly owner: ContextState,
+    readonly owner: ProgramOwner,
     readonly residencies: ReadonlyMap<Device, Residency>,
     readonly preloadsSplitKernels: boolean,
   ) {

@@ -1,4 +1,4 @@
-import { openContexts } from './state.js';
+import { openOwners } from '../runtime/lifetime/owner.js';
 import { NativeProgram } from '../build/toolchain/native.js';
 
 /** What the open contexts of this thread hold. */
@@ -12,13 +12,13 @@ export interface LiveObjects {
 /** Counts the objects that are not disposed, or that commands still use. It helps to find a leak. */
 export function getLiveObjects(): LiveObjects {
   const counts: Record<string, number> = {
-    context: openContexts.size,
+    context: openOwners.size,
     queue: 0,
     buffer: 0,
     program: 0,
   };
   let bytes = 0;
-  for (const { resources, liveBytes } of openContexts) {
+  for (const { resources, liveBytes } of openOwners) {
     bytes += liveBytes;
     for (const resource of resources) {
       // That is one device's part of a program, which is counted itself.

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { OpenCLError } from '../../ffi/index.js';
 import { configure, maxTimeout, shutDown } from '../../icd/internal.js';
-import { openContexts } from './state.js';
+import { openOwners } from '../runtime/lifetime/owner.js';
 import type { Diagnosis } from '../features/doctor/diagnosis.js';
 import { checkBoolean, checkEntries, checkList, checkOptions, mismatch } from '../base/input.js';
 import { leaveServers } from '../runtime/device/servers.js';
@@ -89,7 +89,7 @@ export function configureDrivers(options?: DriverOptions): void {
  * loaded. It is refused while a context is open.
  */
 export async function shutDownDrivers(): Promise<void> {
-  const { size } = openContexts;
+  const { size } = openOwners;
   if (size === 0) {
     await Promise.all([shutDown(), leaveServers()]);
     return;

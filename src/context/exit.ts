@@ -1,6 +1,6 @@
 /** What has to happen before the process ends with work in flight, or with failures unheard. */
 import { isMainThread } from 'node:worker_threads';
-import { skipDestructorsAtExit } from '../../ffi/internal.js';
+import { clock, skipDestructorsAtExit } from '../../ffi/internal.js';
 import { printUnreportedFailures } from '../runtime/queue/failure.js';
 import { isDriverBusy } from '../runtime/queue/poller.js';
 
@@ -13,8 +13,8 @@ let installed = false;
  */
 function leaveDrivers(code: number): void {
   const sleeper = new Int32Array(new SharedArrayBuffer(4));
-  const deadline = performance.now() + patience;
-  while (isDriverBusy() && performance.now() < deadline) {
+  const deadline = clock.now() + patience;
+  while (isDriverBusy() && clock.now() < deadline) {
     Atomics.wait(sleeper, 0, 0, 1);
   }
   if (isDriverBusy()) skipDestructorsAtExit(code);

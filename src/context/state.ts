@@ -1,6 +1,8 @@
 import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
 import type { Gate } from '../runtime/queue/gate.js';
 import type { Device } from '../runtime/device/device.js';
+import type { ProgramOwner } from '../build/program/owner.js';
+import { openOwners } from '../runtime/lifetime/owner.js';
 import { Releaser, type Release } from '../runtime/lifetime/releaser.js';
 import type { Resource } from '../runtime/lifetime/resource.js';
 import { Ledger } from '../runtime/memory/ledger.js';
@@ -12,26 +14,20 @@ import { failUserEvents } from '../runtime/queue/user-event.js';
 import { isEmulated } from '../base/quirks.js';
 import type { Settings } from '../settings/settings.js';
 
-/** Those of this thread, until they have finished closing. */
-export const openContexts = new Set<ContextState>();
-
 /** All that a context owns. Like a resource, it never refers to its public object. */
-export class ContextState {
+export class ContextState implements ProgramOwner {
   readonly resources = new Set<Resource>();
   readonly busyQueues = new Set<Scheduler>();
   readonly releaser: Releaser;
   readonly pool: Pool;
   readonly ledger: Ledger;
-  readonly staging = new Staging(this);
-  /** Whether the devices are in this process's reach, and move data to a memory of their own. */
+  readonly staging: Staging = new Staging(this);
   readonly hasCopyEngines: boolean;
   readonly maxAllocation: number;
   readonly subBufferAlignment: number;
   defaultQueue!: Scheduler;
   gate: Gate | undefined;
-  /** The eager programming so far. It never rejects. */
   loading: Promise<void> | undefined;
-  /** True from the call of `close` on, while earlier work may still be running. */
   closed = false;
 
   readonly #tasks = new Set<Promise<unknown>>();
@@ -56,7 +52,7 @@ export class ContextState {
       infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory && !isEmulated(info));
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
-    openContexts.add(this);
+    openOwners.add(this);
     if (this.hasCopyEngines) void this.run('createContext', () => this.staging.prepareSlots());
   }
 
@@ -64,12 +60,15 @@ export class ContextState {
     return this.ledger.bytes;
   }
 
+  reclaim(): boolean {
+    return this.pool.empty();
+  }
+
   assertOpen(caller: string): void {
     if (!this.closed) return;
     throw new OpenCLError('CL_INVALID_CONTEXT', `${caller}: the context is closed. Create another`);
   }
 
-  /** Runs work outside the queues, such as a build. `close` waits for it. */
   run<Result>(caller: string, start: () => Promise<Result>): Promise<Result> {
     this.assertOpen(caller);
     const task = start().finally(() => this.#tasks.delete(task));
@@ -101,7 +100,7 @@ export class ContextState {
       this.staging.close();
       this.#release();
       await this.releaser.drained();
-      openContexts.delete(this);
+      openOwners.delete(this);
       await this.onClosed();
     }
   }

@@ -1,5 +1,5 @@
 import { Unreadable } from './unreadable.js';
-import xmlLibrary from './xml-library.cjs';
+import xmlLibrary from '#xml-library';
 
 export interface XmlElement {
   readonly attributes: Readonly<Record<string, string | undefined>>;

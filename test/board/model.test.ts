@@ -1,8 +1,9 @@
 /** Random work on two boards that share two contexts, beside a model in plain arrays. */
-import { createContext, simulatedBoard } from 'clhost';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Holdings } from '../../dist/src/board/holdings.js';
+import { Holdings } from '../../src/board/holdings.js';
+// From the source, so that a step of it can be taken out.
+import { createContext, simulatedBoard } from '../../src/index.js';
 import { binaries, effects } from './support.js';
 
 const [length, slots] = [8, 3];

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createBundle } from 'clhost';
 import { describe, expect, test } from 'vitest';
-import { readSpirv } from '../../dist/src/format/spirv.js';
+import { readSpirv } from '../../src/format/spirv.js';
 import { evaluate } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { cli, giving } from '../support/libraries.js';

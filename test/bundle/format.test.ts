@@ -1,9 +1,9 @@
 import { createBundle, registerBundle } from 'clhost';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { bundleFormat, unpackBundle } from '../../dist/src/format/bundle.js';
-import { seal } from '../../dist/src/format/envelope.js';
-import { readSpirv } from '../../dist/src/format/spirv.js';
+import { bundleFormat, unpackBundle } from '../../src/format/bundle.js';
+import { seal } from '../../src/format/envelope.js';
+import { readSpirv } from '../../src/format/spirv.js';
 import { failureOf, scaleImages, scaleSpirv } from './support.js';
 
 const runs = { seed: 1, numRuns: 500 };

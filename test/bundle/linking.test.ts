@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { createContext, openLibrary, registerDeviceLibrary } from 'clhost';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { withDeviceLibraries } from '../../dist/src/build/program/device-library.js';
+import { withDeviceLibraries } from '../../src/build/program/device-library.js';
 import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { giving } from '../support/libraries.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withAsserts } from '../../dist/src/build/devicelib/assert-source.js';
+import { withAsserts } from '../../src/build/devicelib/assert-source.js';
 
 const include = '#include <clhost/assert.h>\n';
 const inclusions = [{ name: '<clhost/assert.h>', from: '', found: [] }];

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import koffi from 'koffi';
 import { expect, test } from 'vitest';
-import { startThread } from '../../dist/ffi/thread.js';
+import { startThread } from '../../ffi/thread.js';
 import { evaluate } from '../support/child.js';
 
 // vitest.config.js preloads the ban, so these show that every other test runs under it.

@@ -3,11 +3,11 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { CL } from 'clhost/ffi';
 import { beforeAll, expect, test } from 'vitest';
-import { dispatchSlots } from '../../dist/ffi/dispatch.js';
-import { statuses } from '../../dist/ffi/generated/constants.js';
-import { signatures } from '../../dist/ffi/generated/functions.js';
-import { structs } from '../../dist/ffi/generated/structs.js';
-import { structLayout } from '../../dist/ffi/struct.js';
+import { dispatchSlots } from '../../ffi/dispatch.js';
+import { statuses } from '../../ffi/generated/constants.js';
+import { signatures } from '../../ffi/generated/functions.js';
+import { structs } from '../../ffi/generated/structs.js';
+import { structLayout } from '../../ffi/struct.js';
 import { cc, needs, temporaryFolders } from '../support/prerequisites.js';
 
 const possible = needs('a C compiler', 'the OpenCL headers');

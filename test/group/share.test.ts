@@ -1,7 +1,7 @@
 /** The workers here take time on a pretend clock, so that no test depends on the machine's load. */
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { share } from '../../dist/src/features/group/share.js';
+import { share } from '../../src/features/group/share.js';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());

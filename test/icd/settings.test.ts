@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { delimiter } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { createLocator } from '../../dist/icd/locate.js';
-import { environmentWithoutParameters, useParameters } from '../../dist/icd/parameters.js';
-import { readDriverSettings } from '../../dist/icd/settings.js';
+import { createLocator } from '../../icd/locate.js';
+import { environmentWithoutParameters, useParameters } from '../../icd/parameters.js';
+import { readDriverSettings } from '../../icd/settings.js';
 import { needs } from '../support/prerequisites.js';
 
 const seed = 7;

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { findVendors, fromRegistry } from '../../dist/icd/vendors.js';
+import { findVendors, fromRegistry } from '../../icd/vendors.js';
 import { temporaryFolders } from '../support/prerequisites.js';
 
 const newFolder = temporaryFolders();

@@ -1,6 +1,6 @@
 import { createContext, sampler } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { pack, unpack } from '../../dist/src/format/program-binary.js';
+import { pack, unpack } from '../../src/format/program-binary.js';
 import { counting, product } from '../support/regions.js';
 
 const context = await createContext();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { expandOperand, readDirectives } from '../../dist/src/language/directives.js';
+import { expandOperand, readDirectives } from '../../src/language/directives.js';
 
 test('finds every directive however it is spelt, and none in comments or strings', () => {
   const gap = fc.constantFrom('', ' ', '\t', '/* a */', '/* a\nb */', '\\\n');

@@ -1,11 +1,11 @@
 /** What format version 1 wrote. Every later release must read these very bytes. */
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { lookUp } from '../../dist/src/build/library/entry.js';
-import { recipeFor } from '../../dist/src/build/library/recipe.js';
-import { wrapPlatform } from '../../dist/src/runtime/device/device.js';
-import { unpack } from '../../dist/src/format/program-binary.js';
-import { readCompileOptions } from '../../dist/src/build/program/options.js';
+import { lookUp } from '../../src/build/library/entry.js';
+import { recipeFor } from '../../src/build/library/recipe.js';
+import { wrapPlatform } from '../../src/runtime/device/device.js';
+import { unpack } from '../../src/format/program-binary.js';
+import { readCompileOptions } from '../../src/build/program/options.js';
 import { folderWith } from '../support/folders.js';
 
 const signatures = [

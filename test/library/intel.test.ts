@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { intelIdentity, intelSignatures } from '../../dist/src/format/intel/binary.js';
+import { intelIdentity, intelSignatures } from '../../src/format/intel/binary.js';
 import { evaluate } from '../support/child.js';
 import { folderWith, writeFiles } from '../support/folders.js';
 import { argumentInfo, elf, recorded, recorder } from '../support/libraries.js';

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createContext } from 'clhost';
 import { afterEach, expect, test, vi } from 'vitest';
-import { libraryKey } from '../../dist/src/build/library/recipe.js';
+import { libraryKey } from '../../src/build/library/recipe.js';
 import { evaluate, root } from '../support/child.js';
 import { folderWith, writeFiles } from '../support/folders.js';
 import { buildAndRun, buildAndRunScript, entriesIn, giving } from '../support/libraries.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { getDevices } from 'clhost';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { nameOf, parseServer } from '../../dist/icd/remote/server.js';
+import { nameOf, parseServer } from '../../icd/remote/server.js';
 import { root } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { cc, needs, onDriver } from '../support/prerequisites.js';

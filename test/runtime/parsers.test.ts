@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { declarationOf, parseDeclaration } from '../../dist/src/language/signature.js';
-import { toHalfBits } from '../../dist/src/base/half.js';
-import { parseDiagnostics } from '../../dist/src/language/diagnostics.js';
-import { readCompileOptions } from '../../dist/src/build/program/options.js';
-import { looksRecursive } from '../../dist/src/language/recursion.js';
-import { Fifo } from '../../dist/src/base/fifo.js';
-import { withoutPreamble } from '../../dist/src/language/preamble.js';
+import { declarationOf, parseDeclaration } from '../../src/language/signature.js';
+import { toHalfBits } from '../../src/base/half.js';
+import { parseDiagnostics } from '../../src/language/diagnostics.js';
+import { readCompileOptions } from '../../src/build/program/options.js';
+import { looksRecursive } from '../../src/language/recursion.js';
+import { Fifo } from '../../src/base/fifo.js';
+import { withoutPreamble } from '../../src/language/preamble.js';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
 

@@ -2,7 +2,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Pool } from '../../dist/src/runtime/memory/pool.js';
+import { Pool } from '../../src/runtime/memory/pool.js';
 import { basics, onBothRoutes } from '../support/contexts.js';
 
 onBothRoutes('recycled memory', basics, ({ context, kernels }) => {

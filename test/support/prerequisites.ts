@@ -7,7 +7,7 @@ import { afterAll, beforeEach } from 'vitest';
 import { hasPrivateNetworks } from '../../scripts/remote/network.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
 import { tools } from '../../scripts/setup/test-tools.js';
-import { findVendors } from '../../dist/icd/vendors.js';
+import { findVendors } from '../../icd/vendors.js';
 
 export { inConda } from '../../scripts/setup/conda.js';
 export { drivers, onDriver } from '../../scripts/setup/named-drivers.js';

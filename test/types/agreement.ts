@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { parseDeclaration } from '../../dist/src/language/signature.js';
+import { parseDeclaration } from '../../src/language/signature.js';
 
 const essence = ({ name, addressSpace, typeName }) => ({ name, addressSpace, typeName });
 

@@ -9,7 +9,7 @@ import {
   type cl_kernel,
   type cl_mem,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Release } from '../../runtime/lifetime/releaser.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
 import type { Work } from '../../runtime/queue/command.js';
@@ -17,14 +17,14 @@ import { record } from './assert.js';
 import { DeviceAssertionError } from './assertion-error.js';
 
 /** A launch in which nothing fails leaves its record blank, for the next. */
-const blankRecords = new WeakMap<ContextState, AssertRecord[]>();
+const blankRecords = new WeakMap<MemoryOwner, AssertRecord[]>();
 
-class AssertRecord extends Resource {
+class AssertRecord extends Resource<MemoryOwner> {
   override readonly noun = 'record';
   readonly copy = allocateMemory(record.size);
   readonly #release: Release;
 
-  static take(owner: ContextState): AssertRecord {
+  static take(owner: MemoryOwner): AssertRecord {
     const blank = blankRecords.get(owner)?.pop();
     if (blank) return blank;
     const zeros = new Uint8Array(record.size);
@@ -33,7 +33,7 @@ class AssertRecord extends Resource {
   }
 
   private constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     readonly handle: cl_mem,
   ) {
     super(owner);
@@ -55,7 +55,7 @@ class AssertRecord extends Resource {
 /** Makes `launch` pass a record as argument `index` of its kernel, and fail if that is written to. */
 export function watchAsserts(
   launch: Work<void>,
-  owner: ContextState,
+  owner: MemoryOwner,
   kernel: { readonly handles?: { readonly kernel: cl_kernel } },
   index: number,
 ): Work<void> {

@@ -1,7 +1,6 @@
 import { mkdir, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
-import { tryLockFile } from '../../../ffi/internal.js';
+import { clock, tryLockFile } from '../../../ffi/internal.js';
 import { isSystemError, names } from './files.js';
 
 export type Unlock = () => Promise<void>;
@@ -44,6 +43,6 @@ export async function lockEntry(folder: string, signal: AbortSignal): Promise<Un
       // Someone who left may have taken an empty parent away in the middle of `mkdir`.
       if (!isSystemError(error) || error.code !== 'ENOENT' || ++vanished > 3) throw error;
     }
-    await setTimeout(retryInterval, undefined, { signal });
+    await clock.sleep(retryInterval, undefined, { signal });
   }
 }

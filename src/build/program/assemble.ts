@@ -1,6 +1,7 @@
 /** What all ways to make a program share: devices, cancelling, and failing as one. */
 import { programDevices } from '../../board/programming.js';
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { checkSignal } from '../../base/input.js';
 import { readStructs, sizeMismatch } from '../../runtime/kernel/structs.js';
@@ -63,7 +64,7 @@ async function partsOf(plan: Plan, devices: readonly Device[], caller: string): 
 }
 
 function assemble<Result>(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   options: Options,
   prepare: Planner,
@@ -79,7 +80,7 @@ function assemble<Result>(
 }
 
 export function createProgram(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   options: Options,
   prepare: Planner,
@@ -101,7 +102,7 @@ export function createProgram(
 }
 
 export function createObject(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   type: ProgramObject['type'],
   options: Options,

@@ -2,7 +2,8 @@
 import { resolve } from 'node:path';
 import { OpenCLError } from '../../../ffi/index.js';
 import { assertProgrammable } from '../../board/programming.js';
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { ProgramOwner } from './owner.js';
 import { checkBoolean, checkOptions, checkText, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { createObject, createProgram } from './assemble.js';
@@ -24,13 +25,18 @@ function fileInput(path: unknown, caller: string): Input {
   return { file: resolve(pathText(path, `${caller}: the path`)) };
 }
 
-function build(context: Context, caller: string, input: Input, options: unknown): Promise<Program> {
+function build(
+  context: Parent<ProgramOwner>,
+  caller: string,
+  input: Input,
+  options: unknown,
+): Promise<Program> {
   const checked = checkOptions(options, buildOptions, caller);
   return createProgram(context, caller, checked, planCompiling(context, caller, input, checked));
 }
 
 function compile(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   input: Input,
   options: unknown,
@@ -41,7 +47,7 @@ function compile(
 }
 
 export async function buildSource(
-  context: Context,
+  context: Parent<ProgramOwner>,
   code: unknown,
   options: unknown,
 ): Promise<Program> {
@@ -49,7 +55,7 @@ export async function buildSource(
 }
 
 export async function buildFile(
-  context: Context,
+  context: Parent<ProgramOwner>,
   path: unknown,
   options: unknown,
 ): Promise<Program> {
@@ -57,7 +63,7 @@ export async function buildFile(
 }
 
 export async function compileSource(
-  context: Context,
+  context: Parent<ProgramOwner>,
   code: unknown,
   options: unknown,
 ): Promise<ProgramObject> {
@@ -65,20 +71,24 @@ export async function compileSource(
 }
 
 export async function compileFile(
-  context: Context,
+  context: Parent<ProgramOwner>,
   path: unknown,
   options: unknown,
 ): Promise<ProgramObject> {
   return compile(context, 'compileFile', fileInput(path, 'compileFile'), options);
 }
 
-export async function link(context: Context, objects: unknown, options: unknown): Promise<Program> {
+export async function link(
+  context: Parent<ProgramOwner>,
+  objects: unknown,
+  options: unknown,
+): Promise<Program> {
   const checked = checkOptions(options, ['flags', ...loadOptions], 'link');
   return createProgram(context, 'link', checked, planLinking(context, 'link', objects, checked));
 }
 
 export async function linkLibrary(
-  context: Context,
+  context: Parent<ProgramOwner>,
   objects: unknown,
   options: unknown,
 ): Promise<ProgramObject> {
@@ -88,7 +98,7 @@ export async function linkLibrary(
 }
 
 export async function loadBinary(
-  context: Context,
+  context: Parent<ProgramOwner>,
   input: unknown,
   options: unknown,
 ): Promise<Program> {
@@ -102,7 +112,7 @@ export async function loadBinary(
   });
   return createProgram(context, 'loadBinary', checked, async (devices) => {
     if (programNow) assertProgrammable(context[internal], devices);
-    if (compileModes[context.settings.compilerMode].programs === 'on-demand')
+    if (compileModes[context[internal].settings.compilerMode].programs === 'on-demand')
       return (await import('../../board/split.js')).planSplit(context, devices, checked);
     if (Array.isArray(input) && binaries.length !== devices.length) {
       const message = `loadBinary: got ${binaries.length} binaries for ${devices.length} devices. Give one each, or choose 'devices'`;
@@ -123,7 +133,7 @@ export async function loadBinary(
 }
 
 export async function loadBuiltIn(
-  context: Context,
+  context: Parent<ProgramOwner>,
   input: unknown,
   options: unknown,
 ): Promise<Program> {

@@ -1,5 +1,5 @@
 /** How the code of device libraries gets into a program. */
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { entryOf } from '../../base/maps.js';
 import { isWholeSource, type CompileRequest, type Toolchain } from '../../language/toolchain.js';
@@ -9,13 +9,13 @@ import { Once } from './once.js';
 import { readCompileOptions } from './options.js';
 
 interface User {
-  readonly owner: ContextState;
+  readonly owner: ProgramOwner;
   readonly device: Device;
   readonly request: CompileRequest;
   readonly signal?: AbortSignal;
 }
 
-const libraryObjects = new WeakMap<ContextState, Map<string, Once<Loaded>>>();
+const libraryObjects = new WeakMap<ProgramOwner, Map<string, Once<Loaded>>>();
 
 /** Each is compiled once for a context's device. Where nothing can link, it joins the source. */
 export async function withLibraryCode(

@@ -8,7 +8,7 @@ import {
   type cl_kernel,
   type Query,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import { backingOf, type Device } from '../../runtime/device/device.js';
 import { checkOptions, mismatch } from '../../base/input.js';
 import type { LoadedProgram } from './program.js';
@@ -75,7 +75,7 @@ export function duplicateKernel(
 }
 
 function subGroupsOf(
-  { cl }: ContextState,
+  { cl }: ProgramOwner,
   kernel: cl_kernel,
   device: Device,
   local: readonly number[],

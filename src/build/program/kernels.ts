@@ -1,5 +1,5 @@
 /** Which signature each kernel of a loaded program is checked against. */
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
 import { kernelParameters } from '../toolchain/reflection.js';
@@ -24,7 +24,7 @@ function agrees(given: readonly Parameter[], known: readonly Parameter[]): boole
   return given.length === known.length && given.every(fits);
 }
 
-export function homeOf(owner: ContextState, device: Device, { flags, foreign }: Image): KernelHome {
+export function homeOf(owner: MemoryOwner, device: Device, { flags, foreign }: Image): KernelHome {
   // What a binary from elsewhere was compiled for is the driver's to know.
   const modern = foreign || flags.some((flag) => /^-cl-std=CL(?!1)/i.test(flag));
   const supported =

@@ -1,7 +1,7 @@
 /** From a binary to kernels that can be launched. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
 import { fitImage, offlineKernels, programmingLoader, residentImage } from '../../board/fit.js';
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import { describeTarget, type Device } from '../../runtime/device/device.js';
 import { DeviceKernel } from '../../runtime/kernel/launch.js';
 import type { Signature } from '../../language/signature.js';
@@ -77,7 +77,7 @@ function refusalOf({ status }: OpenCLError, device: Device, image: Image, log = 
 }
 
 export async function loadImage(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   given: Image,
   origin: Origin,
@@ -101,7 +101,7 @@ export async function loadImage(
   return { ...loaded, image: { ...given, signatures: loaded.image.signatures } };
 }
 
-function loadOffline(owner: ContextState, device: Device, image: Image, origin: Origin): Loaded {
+function loadOffline(owner: ProgramOwner, device: Device, image: Image, origin: Origin): Loaded {
   const kernels = offlineKernels(owner, device, image);
   if (owner.settings.compilerMode !== 'offline-create-library')
     return { device, image, kernels, origin, log: '' };
@@ -111,7 +111,7 @@ function loadOffline(owner: ContextState, device: Device, image: Image, origin: 
 
 /** Loads what a user or a bundle gives: clhost's own binary, a driver's, or SPIR-V. */
 export async function loadBytes(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   bytes: Uint8Array,
   declared: Declared,
@@ -128,7 +128,7 @@ export async function loadBytes(
 }
 
 export async function loadBuiltInKernels(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   names: readonly string[],
   declared: Declared,
@@ -152,7 +152,7 @@ export async function loadBuiltInKernels(
 }
 
 /** The kernels that a device has without being programmed: its built-in ones, if it can provide them. */
-export async function loadResident(owner: ContextState, device: Device): Promise<Loaded> {
+export async function loadResident(owner: ProgramOwner, device: Device): Promise<Loaded> {
   const none = { device, image: noImage, kernels: new Map(), origin: 'built-in', log: '' } as const;
   const names = device.info.builtInKernels ?? [];
   if (names.length === 0) return none;
@@ -164,7 +164,7 @@ export async function loadResident(owner: ContextState, device: Device): Promise
 
 /** Kernels that check their arguments and run nothing, so that a host program can reach its end. */
 export function loadStub(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   signatures: readonly Signature[],
   origin: Origin,

@@ -1,7 +1,7 @@
 /** What users give to a build, checked and brought into one form. */
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { checkEntries, checkList, checkText, describe, mismatch } from '../../base/input.js';
 import { parseDeclaration, type Parameter } from '../../language/signature.js';
@@ -169,7 +169,7 @@ export function readHeaders(value: unknown, caller: string): Record<string, stri
 }
 
 export function readDevices(
-  owner: ContextState,
+  owner: ProgramOwner,
   devices: unknown,
   caller: string,
 ): readonly Device[] {

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { debuglog } from 'node:util';
 import { OpenCLError } from '../../../ffi/index.js';
 import { intelSignatures } from '../../format/intel/binary.js';
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import { describeTarget, type Device } from '../../runtime/device/device.js';
 import { withAsserts } from '../devicelib/assert-source.js';
 import { prepareForPrintf } from '../../runtime/kernel/printf.js';
@@ -42,7 +42,7 @@ const debug = debuglog('clhost');
 
 /** One build for one device, after its key is known. */
 interface Build extends Job {
-  readonly owner: ContextState;
+  readonly owner: ProgramOwner;
   readonly device: Device;
   readonly recipe: Recipe;
   /** None if this build may not compile, or cannot. */
@@ -55,7 +55,7 @@ interface Build extends Job {
   readonly refused: Set<string>;
 }
 
-async function key(owner: ContextState, device: Device, job: Job): Promise<Build> {
+async function key(owner: ProgramOwner, device: Device, job: Job): Promise<Build> {
   const { compilerMode, compileCommand } = owner.settings;
   const plain = await recipeFor(device, job.request, compileCommand);
   const { inclusions } = plain.headers;
@@ -192,7 +192,7 @@ async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loade
 
 /** The last step, programming the device, follows in assemble.ts once all devices have their program. */
 export async function buildForDevice(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   job: Job,
 ): Promise<Loaded> {

@@ -1,7 +1,8 @@
 /** From a user's code or objects, and options, to a job for the pipeline. */
 import { basename, dirname } from 'node:path';
 import { OpenCLError } from '../../../ffi/index.js';
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { ProgramOwner } from './owner.js';
 import { checkFunction, checkList, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { embed } from '../../language/embedded.js';
@@ -24,7 +25,7 @@ export type Input = { readonly code: Code; readonly file?: undefined } | { reado
 
 /** Checks the options now, and reads the file later. */
 export function planCompiling(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   input: Input,
   options: Options,
@@ -38,7 +39,7 @@ export function planCompiling(
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
-    const { captureSources, compilerMode } = context.settings;
+    const { captureSources, compilerMode } = context[internal].settings;
     if (captureSources) await captureSource(captureSources, source);
     const includePaths = [...(input.file ? [dirname(input.file)] : []), ...given.includePaths];
     const request = embed({ ...given, source, includePaths, output }, headers);
@@ -73,7 +74,7 @@ export function planCompiling(
 }
 
 export function planLinking(
-  context: Context,
+  context: Parent<ProgramOwner>,
   caller: string,
   inputs: unknown,
   options: Options,

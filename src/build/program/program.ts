@@ -1,8 +1,8 @@
 import { OpenCLError } from '../../../ffi/index.js';
 import type { Programmed } from '../../board/events.js';
 import { loadingOf } from '../../board/programming.js';
-import type { Context } from '../../context/context.js';
-import type { ContextState } from '../../context/state.js';
+import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { checkBoolean, checkOptions, describe, description, mismatch } from '../../base/input.js';
 import { createKernel, type Kernel } from './kernel.js';
@@ -39,11 +39,11 @@ export function joinLogs(builds: readonly BuildStatus[]): string {
   return [...new Set(builds.map(({ log }) => log))].filter(Boolean).join('\n');
 }
 
-export class LoadedProgram extends Resource {
+export class LoadedProgram extends Resource<ProgramOwner> {
   override readonly noun = 'program';
 
   constructor(
-    owner: ContextState,
+    owner: ProgramOwner,
     readonly parts: readonly Loaded[],
   ) {
     super(owner);
@@ -67,7 +67,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   readonly #fetchKernel: Provenance['fetchKernel'];
 
   constructor(
-    context: Context,
+    context: Parent<ProgramOwner>,
     parts: readonly Loaded[],
     { source, options = '', fetchKernel }: Provenance,
     structs: Structs,
@@ -80,7 +80,9 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
       return { device, code: 'CL_SUCCESS', log, origin, binaryType: native?.binaryType ?? 'none' };
     });
     const kernels = Object.create(null) as Record<string, Kernel>;
-    const byDevice = context.devices.map((device) => parts.find((part) => part.device === device));
+    const byDevice = context[internal].devices.map((device) =>
+      parts.find((part) => part.device === device),
+    );
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
       const variants = byDevice.map((part) => part?.kernels.get(name));
       kernels[name] ??= takingStructs(createKernel(this, signature, variants), signature, structs);

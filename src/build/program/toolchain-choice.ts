@@ -1,4 +1,4 @@
-import type { ContextState } from '../../context/state.js';
+import type { ProgramOwner } from './owner.js';
 import { backingOf, type Device } from '../../runtime/device/device.js';
 import type { Recipe } from '../library/recipe.js';
 import { compileModes } from '../../settings/modes.js';
@@ -8,7 +8,7 @@ import { isWholeSource, type CompileRequest, type Toolchain } from '../../langua
 
 /** None if the compile mode allows no compiling, or the device has no compiler and no command is set. */
 export function toolchainFor(
-  owner: ContextState,
+  owner: ProgramOwner,
   device: Device,
   { board, key }: Recipe,
   request: CompileRequest,

@@ -5,10 +5,9 @@
  * No kernel of the user's is launched, not even with no work-items: PoCL would generate code for a
  * work-group size of zero, which no real launch can use.
  */
-import { setImmediate } from 'node:timers/promises';
 import { debuglog } from 'node:util';
-import { allocateMemory, CL, freeMemory } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import { clock, allocateMemory, CL, freeMemory } from '../../../ffi/internal.js';
+import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import type { Work } from '../../runtime/queue/command.js';
 import { Completion } from '../../runtime/queue/completion.js';
@@ -20,7 +19,7 @@ const scratchSize = 16;
 const launchCalls = ['clSetKernelArg', 'clEnqueueNDRangeKernel', 'clEnqueueWriteBuffer'] as const;
 
 /** Its memory is no `Memory`, which would count among the user's. */
-function fillAndRead({ cl, handle, releaser }: ContextState): Work {
+function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
   const buffer = cl.clCreateBuffer(handle, CL.MEM_READ_WRITE, scratchSize, null);
   const release = releaser.adopt('clReleaseMemObject', buffer, true);
   const host = allocateMemory(scratchSize);
@@ -39,8 +38,8 @@ function fillAndRead({ cl, handle, releaser }: ContextState): Work {
 }
 
 /** It costs the build nothing, and gives way if the context has work of the user's by the next turn. */
-export async function rehearse(owner: ContextState, device: Device): Promise<void> {
-  await setImmediate();
+export async function rehearse(owner: ProgramOwner, device: Device): Promise<void> {
+  await clock.nextTurn();
   if (owner.closed || owner.busyQueues.size > 0) return;
   try {
     const isFirst = device === owner.devices[0];

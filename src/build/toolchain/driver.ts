@@ -1,7 +1,7 @@
 /** The toolchain that is the driver's own compiler. */
 import pLimit from 'p-limit';
 import { maxThreads } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { kernelParameters } from './reflection.js';
 import type { Signature } from '../../language/signature.js';
@@ -34,7 +34,7 @@ import { resolveTypes, type Measure } from './type-probe.js';
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
 
-export function driverToolchain(owner: ContextState, device: Device): Toolchain {
+export function driverToolchain(owner: MemoryOwner, device: Device): Toolchain {
   function measurer(request: CompileRequest): Measure {
     const flags = request.flags.filter((flag) => flag !== '-Werror');
     return (suffix) => {

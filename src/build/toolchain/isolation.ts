@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CL } from '../../../ffi/index.js';
 import { loadChild, type Outcome } from '../../../icd/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from '../../runtime/lifetime/owner.js';
 import { addressOf, type Address } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/device.js';
 import type { CompileRequest, CompileResult, Toolchain } from '../../language/toolchain.js';
@@ -65,7 +65,7 @@ function hazardOf({ source, spirv, objects }: CompileRequest): string | undefine
 
 /** Has `compile` run in a child if the context asks for that, or the request is a hazard. */
 export function isolating(
-  owner: ContextState,
+  owner: Owner,
   device: Device,
   compile: Toolchain['compile'],
 ): Toolchain['compile'] {

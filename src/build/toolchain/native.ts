@@ -12,7 +12,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import { backingOf, type Device } from '../../runtime/device/device.js';
 import { kernelName } from './reflection.js';
 import type { Release } from '../../runtime/lifetime/releaser.js';
@@ -33,14 +33,14 @@ function asRefusal(error: unknown): OpenCLError {
 }
 
 /** A driver's program for one device, with its kernels. Whatever may compile runs off this thread. */
-export class NativeProgram extends Resource {
+export class NativeProgram extends Resource<MemoryOwner> {
   override readonly noun = 'program';
   readonly #cl: FunctionTable;
   readonly #device: cl_device_id;
   readonly #releases: Release[];
 
   static async fromSource(
-    owner: ContextState,
+    owner: MemoryOwner,
     device: Device,
     text: string,
   ): Promise<NativeProgram> {
@@ -54,7 +54,7 @@ export class NativeProgram extends Resource {
   }
 
   static async fromBinary(
-    owner: ContextState,
+    owner: MemoryOwner,
     device: Device,
     bytes: Uint8Array,
     cl = owner.cl,
@@ -75,7 +75,7 @@ export class NativeProgram extends Resource {
   }
 
   static async fromSpirv(
-    owner: ContextState,
+    owner: MemoryOwner,
     device: Device,
     bytes: Uint8Array,
   ): Promise<NativeProgram> {
@@ -91,7 +91,7 @@ export class NativeProgram extends Resource {
   }
 
   static async fromBuiltIn(
-    owner: ContextState,
+    owner: MemoryOwner,
     device: Device,
     names: readonly string[],
   ): Promise<NativeProgram> {
@@ -106,7 +106,7 @@ export class NativeProgram extends Resource {
 
   /** A refusal may come with a program, which then has the log. */
   static async link(
-    owner: ContextState,
+    owner: MemoryOwner,
     device: Device,
     inputs: readonly NativeProgram[],
     flags: readonly string[],
@@ -134,7 +134,7 @@ export class NativeProgram extends Resource {
   }
 
   private constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     readonly device: Device,
     readonly handle: cl_program,
   ) {

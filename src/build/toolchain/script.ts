@@ -1,6 +1,6 @@
 /** Shell text. The user's command stays as it was written, and all that is added to it is quoted. */
-import { fileURLToPath } from 'node:url';
 import { join, quote } from 'shlex';
+import { packageFile } from '../../../icd/internal.js';
 import { binaryNames, names } from '../library/files.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 
@@ -90,9 +90,17 @@ export function externalScript(line: string): string {
   );
 }
 
+/** Empty in an application that was bundled without the package. */
+function commandPath(): string {
+  try {
+    return packageFile('src/cli/main.js');
+  } catch {
+    return '';
+  }
+}
+
 export function driverScript(flags: string, headerPaths: readonly string[]): string {
-  const { url } = import.meta as Partial<ImportMeta>; // A CommonJS bundle has none, and no command.
-  const cli = quote(url ? fileURLToPath(new URL('../../cli/main.js', url)) : '');
+  const cli = quote(commandPath());
   const options = [
     ...(flags ? [`--flags=${flags}`] : []),
     ...headerPaths.flatMap((path) => ['-I', path]),

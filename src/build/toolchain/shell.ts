@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { clock } from '../../../ffi/internal.js';
 import type { Control } from '../../language/toolchain.js';
 
 /**
@@ -27,7 +28,7 @@ export async function runShell(
   signal?.addEventListener('abort', stop);
   child.stdout.setEncoding('utf8').on('data', (text: string) => onLog?.(text));
   // A daemon that the compiler left behind may hold the output open.
-  child.on('exit', () => setTimeout(() => child.stdout.destroy(), 1000).unref());
+  child.on('exit', () => clock.setTimeout(() => child.stdout.destroy(), 1000).unref());
   try {
     const [code, killer] = (await once(child, 'close')) as [number | null, string | null];
     signal?.throwIfAborted();

@@ -1,6 +1,6 @@
 /** The calls by which a driver turns a request into a program: one build, or compile and then link. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { NativeProgram } from './native.js';
 import { linkFlagVariants } from '../../base/quirks.js';
@@ -16,7 +16,7 @@ class Steps {
   readonly made: NativeProgram[] = [];
 
   constructor(
-    private readonly owner: ContextState,
+    private readonly owner: MemoryOwner,
     private readonly device: Device,
     private readonly request: CompileRequest,
   ) {}
@@ -67,7 +67,7 @@ class Steps {
 
 /** The programs last as long as `use` runs. The request's source and flags go to the driver as they are. */
 export async function withProgram<Result>(
-  owner: ContextState,
+  owner: MemoryOwner,
   device: Device,
   request: CompileRequest,
   use: (outcome: Outcome) => Promise<Result>,

@@ -2,6 +2,7 @@
  * Deals out a range to workers that ask for more when they are done. Pieces start small, grow with
  * a worker's measured share of the speed, and shrink towards the end, so that all finish together.
  */
+import { clock } from '../../../ffi/internal.js';
 
 /** A part of a range. */
 export interface Piece {
@@ -70,7 +71,7 @@ export async function share<Worker, Result>(
   }
 
   async function run(worker: Worker, pace: Pace, piece: Piece): Promise<void> {
-    const start = performance.now();
+    const start = clock.now();
     pace.running = piece.length;
     try {
       results.push([piece.offset, await plan.run({ ...piece }, worker)]);
@@ -81,7 +82,7 @@ export async function share<Worker, Result>(
     }
     if (pace.last > 0) {
       pace.length += piece.length;
-      pace.time += Math.max(performance.now() - start, 0.001);
+      pace.time += Math.max(clock.now() - start, 0.001);
     }
     pace.last = piece.length;
     pace.running = 0;

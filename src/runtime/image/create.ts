@@ -1,6 +1,7 @@
 /** `context.createImage`, `context.uploadImage` and `context.imageFormats`. */
 import { types } from 'node:util';
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../lifetime/owner.js';
+import type { MemoryOwner } from '../memory/owner.js';
 import { checkBoolean, checkChoice, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { internal } from '../../base/internal.js';
@@ -66,7 +67,7 @@ const pictureFormats: Partial<Record<ScalarName, ImageFormat>> = {
 const checkAccess = (access: unknown = 'read_write', caller: string): ImageAccess =>
   checkChoice(access, accessFlags, `${caller}: 'access'`);
 
-function create(context: Context, caller: string, options: Given): DeviceImage {
+function create(context: Parent<MemoryOwner>, caller: string, options: Given): DeviceImage {
   const format = formatNamed(options.format ?? 'rgba8unorm', caller);
   const access = checkAccess(options.access, caller);
   const given = dimensions.filter((name) => name === 'width' || options[name] !== undefined);
@@ -85,7 +86,7 @@ function create(context: Context, caller: string, options: Given): DeviceImage {
   );
 }
 
-export function createImage(context: Context, options: unknown): DeviceImage {
+export function createImage(context: Parent<MemoryOwner>, options: unknown): DeviceImage {
   const keys = [...dimensions, 'format', 'access', 'zero', 'queue'] as const;
   const checked = checkOptions(options, keys, 'createImage');
   const zero = checkBoolean(checked.zero, "createImage: 'zero'") ?? true;
@@ -100,7 +101,7 @@ export function createImage(context: Context, options: unknown): DeviceImage {
 }
 
 export async function uploadImage(
-  context: Context,
+  context: Parent<MemoryOwner>,
   picture: unknown,
   options: unknown,
 ): Promise<DeviceImage> {
@@ -125,7 +126,7 @@ export async function uploadImage(
   return image;
 }
 
-export function imageFormats(context: Context, query: unknown): readonly ImageFormat[] {
+export function imageFormats(context: Parent<MemoryOwner>, query: unknown): readonly ImageFormat[] {
   const name = 'imageFormats';
   const { kind = '2d', access } = checkOptions(query, ['kind', 'access'], name);
   const wanted = {

@@ -1,6 +1,6 @@
 /** Pixel formats, each named by its channel order and then its channel type: `rgba8unorm`. */
 import { CL } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from '../lifetime/owner.js';
 import { describe, mismatch } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 import {
@@ -113,9 +113,9 @@ export function formatNamed(name: unknown, caller: string): Format {
   throw mismatch(`${caller}: 'format'`, "a name such as 'rgba8unorm' or 'r32float'", name, advice);
 }
 
-const supported = new WeakMap<ContextState, Map<string, readonly ImageFormat[]>>();
+const supported = new WeakMap<Owner, Map<string, readonly ImageFormat[]>>();
 
-function ask({ cl, handle, devices }: ContextState, type: number, flags: number): ImageFormat[] {
+function ask({ cl, handle, devices }: Owner, type: number, flags: number): ImageFormat[] {
   if (!devices.every(({ info }) => info.imageSupport)) return [];
   const count = new Uint32Array(1);
   cl.clGetSupportedImageFormats(handle, flags, type, 0, null, count);
@@ -130,7 +130,7 @@ function ask({ cl, handle, devices }: ContextState, type: number, flags: number)
 
 /** Those of the driver's formats that have a name here. */
 export function supportedFormats(
-  owner: ContextState,
+  owner: Owner,
   type: number,
   flags: number,
 ): readonly ImageFormat[] {

@@ -4,7 +4,7 @@ import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import { DeviceBuffer, element, type HostArray } from '../memory/buffer.js';
 import { sharesArray, type TypedArray } from '../../language/element.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from '../memory/memory.js';
 import {
   arrayFor,
   copyByDetour,
@@ -228,10 +228,10 @@ export class DeviceImage<
   #rangeIn(
     caller: string,
     buffer: unknown,
-    kind: Access['kind'],
+    kind: MemoryAccess['kind'],
     offset: unknown = 0,
     { image, region }: ImagePart,
-  ): Access {
+  ): MemoryAccess {
     const { pixel } = image.layout.format;
     if (!(buffer instanceof DeviceBuffer) || !sharesArray(buffer[element], pixel)) {
       const needs = `a buffer of ${String(pixel.scalar?.array.name)}`;

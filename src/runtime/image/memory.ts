@@ -1,7 +1,7 @@
 /** What an image is on the driver's side, and which images a context can have. */
 import { CL, encodeStruct, OpenCLError, type cl_mem } from '../../../ffi/index.js';
 import type { DeviceInfo } from '../../../icd/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../memory/owner.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { makeRoom, Memory } from '../memory/memory.js';
 import { padded, volume, type Grid } from '../memory/region.js';
@@ -53,13 +53,13 @@ export interface ImageLayout {
 }
 
 export function formatsFor(
-  owner: ContextState,
+  owner: MemoryOwner,
   { kind, access }: Pick<ImageLayout, 'kind' | 'access'>,
 ): readonly ImageFormat[] {
   return supportedFormats(owner, kinds[kind].type, accessFlags[access]);
 }
 
-function assertPossible(owner: ContextState, layout: ImageLayout, caller: string): void {
+function assertPossible(owner: MemoryOwner, layout: ImageLayout, caller: string): void {
   const { kind, format, access, extents } = layout;
   const without = owner.devices.find(({ info }) => !info.imageSupport);
   if (without) {
@@ -85,7 +85,7 @@ function assertPossible(owner: ContextState, layout: ImageLayout, caller: string
 export class ImageMemory extends Memory {
   override readonly noun = 'image';
 
-  static create(owner: ContextState, layout: ImageLayout, caller: string): ImageMemory {
+  static create(owner: MemoryOwner, layout: ImageLayout, caller: string): ImageMemory {
     assertPossible(owner, layout, caller);
     const { kind, format, access, extents } = layout;
     const { width = 0, height = 0, depth = 0, layers = 0 } = extents;
@@ -112,7 +112,7 @@ export class ImageMemory extends Memory {
   }
 
   private constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     handle: cl_mem,
     size: number,
     readonly layout: ImageLayout,

@@ -1,5 +1,5 @@
 import { CL, type cl_sampler } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from '../lifetime/owner.js';
 import { checkBoolean, checkChoice, checkOptions, description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
 import { Resource } from '../lifetime/resource.js';
@@ -73,9 +73,9 @@ class DriverSamplers extends Resource {
   }
 }
 
-const byContext = new WeakMap<ContextState, DriverSamplers>();
+const byContext = new WeakMap<Owner, DriverSamplers>();
 
-export function samplerHandle(owner: ContextState, value: Sampler): cl_sampler {
+export function samplerHandle(owner: Owner, value: Sampler): cl_sampler {
   const samplers = byContext.get(owner) ?? new DriverSamplers(owner);
   byContext.set(owner, samplers);
   return samplers.handleOf(value);

@@ -1,6 +1,6 @@
 /** The work that moves and sets an image's pixels. */
 import type { cl_mem } from '../../../ffi/index.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from '../memory/memory.js';
 import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, pitchesOf, type Region } from '../memory/region.js';
 import { handleOf } from '../memory/transfer.js';
@@ -69,7 +69,7 @@ export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   );
 }
 
-export function toBufferWork({ image, region }: ImagePart, to: Access): Work<void> {
+export function toBufferWork({ image, region }: ImagePart, to: MemoryAccess): Work<void> {
   const from = accessOf(image, 'read', region);
   const { cl } = image.owner;
   return regionWork('copyTo', [from, to], (queue, event) =>
@@ -88,7 +88,7 @@ export function toBufferWork({ image, region }: ImagePart, to: Access): Work<voi
 
 export function fromBufferWork(
   name: string,
-  from: Access,
+  from: MemoryAccess,
   { image, region }: ImagePart,
 ): Work<void> {
   const to = accessOf(image, 'overwrite', region);

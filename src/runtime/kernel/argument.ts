@@ -1,7 +1,7 @@
 /** For each parameter, a check and a setter that are prepared once. */
 import { types } from 'node:util';
 import { addressOf, type cl_kernel } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../memory/owner.js';
 import type { Device } from '../device/device.js';
 import { imageBinder, samplerBinder } from './image-binders.js';
 import type { DeviceImage } from '../image/image.js';
@@ -25,7 +25,7 @@ export interface Binder<Checked = unknown> {
 }
 
 export interface Site {
-  readonly owner: ContextState;
+  readonly owner: MemoryOwner;
   readonly device: Device;
   readonly kernelName: string;
 }

@@ -1,16 +1,16 @@
 /** A launch's `indirect`: the shared buffers that its kernel reaches through stored pointers. */
 import { CL } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../memory/owner.js';
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import { baseAddress, SharedMemory } from '../memory/shared.js';
 import type { Binder, Site } from './argument.js';
 
-const placeholders = new WeakMap<ContextState, bigint>();
+const placeholders = new WeakMap<MemoryOwner, bigint>();
 
 /** A kernel keeps its last list, whose memory may be gone, and older drivers refuse an empty one. */
-function placeholderOf(owner: ContextState): bigint {
+function placeholderOf(owner: MemoryOwner): bigint {
   const address = placeholders.get(owner) ?? SharedMemory.allocate(owner, 0).address;
   placeholders.set(owner, address);
   return address;

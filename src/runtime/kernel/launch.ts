@@ -7,7 +7,7 @@ import {
   type cl_program,
   type Pointer,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from '../memory/owner.js';
 import { backingOf, type Device } from '../device/device.js';
 import { withoutRecord } from '../../build/devicelib/assert.js';
 import { watchAsserts } from '../../build/devicelib/assert-watch.js';
@@ -22,7 +22,7 @@ import { sizeChecker, type WorkSizes } from './range.js';
 import { declarationOf, type Parameter, type Signature } from '../../language/signature.js';
 
 export interface KernelHome {
-  readonly owner: ContextState;
+  readonly owner: MemoryOwner;
   readonly device: Device;
   readonly nonUniform: boolean;
 }

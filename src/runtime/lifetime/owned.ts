@@ -1,5 +1,6 @@
 import type { Context } from '../../context/context.js';
 import { internal } from '../../base/internal.js';
+import type { Parent } from './owner.js';
 import type { Resource } from './resource.js';
 import { addToScope } from './scope.js';
 
@@ -9,10 +10,10 @@ const forgotten = new FinalizationRegistry<Resource>((resource) => resource.disp
 /** The public side of a resource. It keeps its context open for as long as it is reachable. */
 export abstract class Owned<Inner extends Resource> implements Disposable {
   readonly [internal]: Inner;
-  readonly #parent: Context | Owned<Inner>;
+  readonly #parent: Parent | Owned<Inner>;
 
   /** A second view of a resource has the first as its parent, and so keeps it reachable. */
-  constructor(parent: Context | Owned<Inner>, resource: Inner) {
+  constructor(parent: Parent | Owned<Inner>, resource: Inner) {
     this[internal] = resource;
     this.#parent =
       parent instanceof Owned && parent.#parent instanceof Owned ? parent.#parent : parent;
@@ -22,7 +23,9 @@ export abstract class Owned<Inner extends Resource> implements Disposable {
   }
 
   get context(): Context {
-    return this.#parent instanceof Owned ? this.#parent.context : this.#parent;
+    const parent = this.#parent;
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Every `Parent` is a context.
+    return parent instanceof Owned ? parent.context : (parent as Context);
   }
 
   get disposed(): boolean {

@@ -1,5 +1,6 @@
 import { debuglog } from 'node:util';
 import {
+  clock,
   atWorkerEnd,
   runSequence,
   type cl_context,
@@ -82,11 +83,11 @@ export class Releaser {
 
   #releaseHere(item: Pending): boolean {
     if (!item.quick || !this.devicesAreIdle()) return false;
-    const [burst, now] = [this.#burst, performance.now()];
+    const [burst, now] = [this.#burst, clock.now()];
     if (now - burst.end > longestBurst) burst.start = now;
     const here = now - burst.start < longestBurst && this.#pending.length === 0;
     if (here) this.#release(item);
-    burst.end = performance.now();
+    burst.end = clock.now();
     return here;
   }
 

@@ -1,11 +1,11 @@
 /** `context.scope`: which resources a function made, and which of them it returned. */
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from './owner.js';
 import { internal } from '../../base/internal.js';
 import { Resource } from './resource.js';
 
 interface Scope {
-  readonly owner: ContextState;
+  readonly owner: Owner;
   readonly outer: Scope | undefined;
   /** Undefined once the scope has ended. */
   made: Set<Resource> | undefined;
@@ -55,7 +55,7 @@ function end(scope: Scope, result?: unknown): void {
   }
 }
 
-export function runScope(owner: ContextState, body: () => unknown): unknown {
+export function runScope(owner: Owner, body: () => unknown): unknown {
   const scope: Scope = { owner, outer: current.getStore(), made: new Set() };
   const succeed = (result: unknown): unknown => (end(scope, result), result);
   const fail = (error: unknown): never => {

@@ -1,6 +1,6 @@
 /** What to do when a driver lacks memory. Contexts share devices, so all of them give some back. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import { openContexts } from '../../context/state.js';
+import { openOwners } from './owner.js';
 
 const shortages: readonly number[] = [
   CL.MEM_OBJECT_ALLOCATION_FAILURE,
@@ -11,12 +11,12 @@ const shortages: readonly number[] = [
 /** If `error` is a lack of memory, empties the pools. Returns whether a second try may succeed. */
 export function relieve(error: unknown): boolean {
   if (!(error instanceof OpenCLError && shortages.includes(error.status))) return false;
-  return [...openContexts].filter(({ pool, releaser }) => pool.empty() || releaser.busy).length > 0;
+  return [...openOwners].filter((owner) => owner.reclaim() || owner.releaser.busy).length > 0;
 }
 
 /** Resolves when the drivers have what was given back. */
 export function relieved(): Promise<unknown> {
-  return Promise.all([...openContexts].map(({ releaser }) => releaser.drained()));
+  return Promise.all([...openOwners].map(({ releaser }) => releaser.drained()));
 }
 
 /** For a caller that cannot wait for `relieved`. */
@@ -25,7 +25,7 @@ export function retryingNow<Result>(create: () => Result): Result {
     return create();
   } catch (error) {
     if (!relieve(error)) throw error;
-    for (const { releaser } of openContexts) releaser.hurry();
+    for (const { releaser } of openOwners) releaser.hurry();
     return create();
   }
 }

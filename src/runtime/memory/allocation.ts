@@ -1,6 +1,7 @@
 /** `context.allocate` and `context.upload`. */
 import { types } from 'node:util';
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../lifetime/owner.js';
+import type { MemoryOwner } from './owner.js';
 import { checkBoolean, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import type { Work } from '../queue/command.js';
@@ -8,7 +9,7 @@ import type { Completion } from '../queue/completion.js';
 import { place, submit, type CommandOptions } from '../queue/queue.js';
 import { DeviceBuffer } from './buffer.js';
 import { elementsIn, elementType, type ElementType } from '../../language/element.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import { bytesOf } from '../../base/host-array.js';
 import { Memory } from './memory.js';
 import { SharedMemory } from './shared.js';
@@ -24,11 +25,11 @@ export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
 export interface UploadOptions extends CommandOptions, Pick<AllocateOptions, 'shared'> {}
 
 function create(
-  context: Context,
+  context: Parent<MemoryOwner>,
   caller: string,
   [type, size]: readonly [ElementType, number],
   options: Partial<Record<'shared' | 'queue' | 'after', unknown>>,
-  initialize?: (whole: Access) => Work<void>,
+  initialize?: (whole: MemoryAccess) => Work<void>,
 ): [DeviceBuffer, Completion | undefined] {
   const owner = context[internal];
   const placement = place(owner, options, caller);
@@ -46,7 +47,7 @@ function create(
 }
 
 export function allocate(
-  context: Context,
+  context: Parent<MemoryOwner>,
   spec: unknown,
   length: unknown,
   options: unknown,
@@ -56,13 +57,13 @@ export function allocate(
   const size = checkCount(length, 'allocate: length') * type.size;
   // Drivers fill faster with a longer pattern.
   const zeros = new Uint8Array([16, 4].find((width) => size % width === 0) ?? 1);
-  const clear = (whole: Access): Work<void> => fillWork('allocate', whole, zeros);
+  const clear = (whole: MemoryAccess): Work<void> => fillWork('allocate', whole, zeros);
   const zero = checkBoolean(checked.zero, 'allocate: zero') ?? true;
   return create(context, 'allocate', [type, size], checked, zero ? clear : undefined)[0];
 }
 
 export async function upload(
-  context: Context,
+  context: Parent<MemoryOwner>,
   data: unknown,
   options: unknown,
 ): Promise<DeviceBuffer> {
@@ -72,7 +73,7 @@ export async function upload(
     throw mismatch('upload', 'a typed array', data, advice);
   }
   const bytes = bytesOf(data, 'upload');
-  const write = (whole: Access): Work<void> => writeWork('upload', whole, bytes);
+  const write = (whole: MemoryAccess): Work<void> => writeWork('upload', whole, bytes);
   const [buffer, written] = create(
     context,
     'upload',

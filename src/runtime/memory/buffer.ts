@@ -1,4 +1,5 @@
-import type { Context } from '../../context/context.js';
+import type { Parent } from '../lifetime/owner.js';
+import type { MemoryOwner } from './owner.js';
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../lifetime/owned.js';
@@ -14,7 +15,7 @@ import {
   type ElementType,
   type TypedArray,
 } from '../../language/element.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import { checkTransferSize } from '../../base/host-array.js';
 import type { Memory } from './memory.js';
 import {
@@ -52,7 +53,7 @@ export const element = Symbol('clhost.element');
 export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Memory> {
   readonly [element]: ElementType;
 
-  constructor(parent: Context | DeviceBuffer, memory: Memory, type: ElementType) {
+  constructor(parent: Parent<MemoryOwner> | DeviceBuffer, memory: Memory, type: ElementType) {
     super(parent, memory);
     this[element] = type;
   }
@@ -190,7 +191,12 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     );
   }
 
-  #range(caller: string, kind: Access['kind'], offset: unknown = 0, length?: unknown): Access {
+  #range(
+    caller: string,
+    kind: MemoryAccess['kind'],
+    offset: unknown = 0,
+    length?: unknown,
+  ): MemoryAccess {
     const { size } = this[element];
     const total = this[internal].size / size;
     const start = checkCount(offset, `${caller}: offset`);
@@ -205,10 +211,10 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   /** Matches a host array with a range of this buffer. */
   #exchange(
     caller: string,
-    kind: Access['kind'],
+    kind: MemoryAccess['kind'],
     array: unknown,
     { offset, length }: { readonly offset?: unknown; readonly length?: unknown },
-  ): [Access, Uint8Array] {
+  ): [MemoryAccess, Uint8Array] {
     const type = this[element];
     const bytes = checkArray(array, type, caller, `a buffer of ${type.name}`);
     const access = this.#range(caller, kind, offset, length ?? this.#countOf(bytes.length, caller));

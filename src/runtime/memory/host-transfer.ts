@@ -10,7 +10,7 @@ import {
   type Pointer,
 } from '../../../ffi/internal.js';
 import type { Work } from '../queue/command.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import { intact, isResizable } from '../../base/host-array.js';
 import { HostCopy } from './host-copy.js';
 
@@ -37,7 +37,7 @@ export function isCopied(bytes: Uint8Array): boolean {
 /** `host` gives memory that lasts until the command has settled. */
 function transfer<Result>(
   name: string,
-  access: Access,
+  access: MemoryAccess,
   move: Move,
   size: number,
   host: () => Pointer,
@@ -56,7 +56,7 @@ function transfer<Result>(
 
 export function writeFromHost(
   name: string,
-  access: Access,
+  access: MemoryAccess,
   bytes: Uint8Array,
   move: Move,
   size = bytes.length,
@@ -83,7 +83,7 @@ export function writeFromHost(
 
 export function readToHost<Result>(
   name: string,
-  access: Access,
+  access: MemoryAccess,
   bytes: Uint8Array,
   move: Move,
   result: () => Result,

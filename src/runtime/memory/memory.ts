@@ -1,15 +1,19 @@
 import { CL, encodeStruct, type cl_mem } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from './owner.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
 import { History, type Access } from '../queue/history.js';
 import { retryingNow } from '../lifetime/shortage.js';
 
+export interface MemoryAccess extends Access {
+  readonly memory: Memory;
+}
+
 /** Giving back more than this can take a driver over a millisecond. */
 const quickReleaseLimit = 16 * 1024 * 1024;
 
 /** Comes before every allocation. Throws if the context cannot have `size` more bytes in one piece. */
-export function makeRoom({ maxAllocation, gate, ledger }: ContextState, size: number): void {
+export function makeRoom({ maxAllocation, gate, ledger }: MemoryOwner, size: number): void {
   if (size > maxAllocation) {
     const message = `An allocation of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several.`;
     throw Object.assign(new RangeError(message), { code: 'CL_INVALID_BUFFER_SIZE' });
@@ -19,17 +23,17 @@ export function makeRoom({ maxAllocation, gate, ledger }: ContextState, size: nu
 }
 
 /** Bytes on a device: an allocation, or a part of one. Commands read its handle only as they start. */
-export class Memory extends Resource {
+export class Memory extends Resource<MemoryOwner> {
   override readonly noun: string = 'buffer';
   readonly root: Memory;
   readonly history: History;
   /** How a kernel uses all of it. */
-  readonly reading: Access;
-  readonly updating: Access;
+  readonly reading: MemoryAccess;
+  readonly updating: MemoryAccess;
   /** Whether the pool gets its handle afterwards. Not so if anyone else may know the handle. */
   recyclable = false;
 
-  static allocate(owner: ContextState, size: number): Memory {
+  static allocate(owner: MemoryOwner, size: number): Memory {
     if (size === 0) return new Memory(owner, null, 0, 0);
     makeRoom(owner, size);
     const block = owner.pool.take(size);
@@ -43,7 +47,7 @@ export class Memory extends Resource {
 
   /** It takes over one reference to `handle`. */
   constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     /** OpenCL has no empty buffers, so theirs is null. */
     readonly handle: cl_mem | null,
     /** Where it starts in `root`. */
@@ -63,7 +67,7 @@ export class Memory extends Resource {
     else owner.ledger.count(size);
   }
 
-  access(kind: Access['kind'], offset: number, size: number): Access {
+  access(kind: Access['kind'], offset: number, size: number): MemoryAccess {
     return { memory: this, kind, start: this.origin + offset, end: this.origin + offset + size };
   }
 

@@ -1,7 +1,7 @@
 /** Buffers that are a typed array at the same time, and so need no copy on the host. */
 import { CL, type cl_mem } from '../../../ffi/index.js';
-import type { Context } from '../../context/context.js';
-import type { ContextState } from '../../context/state.js';
+import type { Parent } from '../lifetime/owner.js';
+import type { MemoryOwner } from './owner.js';
 import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import type { Work } from '../queue/command.js';
@@ -27,7 +27,7 @@ export interface PinnedMapOptions extends CommandOptions {
 
 class PinnedMemory extends Memory {
   constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     handle: cl_mem | null,
     public bytes: Uint8Array,
   ) {
@@ -101,7 +101,7 @@ function outcomeOf<Result>(visit: () => Result): () => Result {
 }
 
 export async function allocatePinned(
-  context: Context,
+  context: Parent<MemoryOwner>,
   spec: unknown,
   length: unknown,
 ): Promise<PinnedBuffer> {

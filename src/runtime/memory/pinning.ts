@@ -1,6 +1,6 @@
 /** JavaScript's own memory, made known to a driver. Electron allows that, but not the reverse. */
 import { addressOf, CL, type cl_mem } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from './owner.js';
 
 const pageSize = 4096;
 
@@ -12,7 +12,7 @@ export function pageAligned(size: number): Uint8Array<SharedArrayBuffer> {
 }
 
 /** A buffer over `bytes`, which must outlive it. A GPU's driver locks their pages for it. */
-export function pin({ cl, handle }: ContextState, bytes: Uint8Array): Promise<cl_mem> {
+export function pin({ cl, handle }: MemoryOwner, bytes: Uint8Array): Promise<cl_mem> {
   const flags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
   return cl.offThread.clCreateBuffer(handle, flags, bytes.length, bytes);
 }

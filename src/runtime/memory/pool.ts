@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers';
+import { clock } from '../../../ffi/internal.js';
 import type { cl_mem } from '../../../ffi/index.js';
 import type { Release } from '../lifetime/releaser.js';
 import { entryOf } from '../../base/maps.js';
@@ -61,6 +61,6 @@ export class Pool {
   #age(): void {
     this.#release(this.#older);
     [this.#older, this.#newer] = [this.#newer, this.#older];
-    this.#timer = this.bytes > 0 ? setTimeout(() => this.#age(), period).unref() : undefined;
+    this.#timer = this.bytes > 0 ? clock.setTimeout(() => this.#age(), period).unref() : undefined;
   }
 }

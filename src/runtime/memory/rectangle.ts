@@ -4,7 +4,7 @@ import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit } from '../queue/queue.js';
 import type { ElementType } from '../../language/element.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import type { Memory } from './memory.js';
 import {
   arrayFor,
@@ -61,7 +61,7 @@ function regionIn(memory: Memory, type: ElementType, options: Given, caller: str
  * OpenCL counts along a row in bytes. A sub-buffer is only a longer way along the first row of its
  * allocation: PoCL 3.1 crashes on a sub-buffer's handle, and NVIDIA wants every row counted to be whole.
  */
-function cornerOf({ memory }: Access, { origin: [x, y, z], unit }: Region): BigUint64Array {
+function cornerOf({ memory }: MemoryAccess, { origin: [x, y, z], unit }: Region): BigUint64Array {
   return sizesOf([memory.origin + x * unit, y, z]);
 }
 
@@ -69,7 +69,7 @@ const extentOf = ({ size: [x, y, z], unit }: Region): BigUint64Array => sizesOf(
 
 function mover(
   call: 'clEnqueueReadBufferRect' | 'clEnqueueWriteBufferRect',
-  access: Access,
+  access: MemoryAccess,
   region: Region,
 ): MoveRegion {
   return (host) => (cl, queue, blocking, pointer, event) =>

@@ -1,11 +1,11 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from './owner.js';
 import { internal } from '../../base/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
 import type { ElementType, TypedArray } from '../../language/element.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import { checkTransferSize, intact } from '../../base/host-array.js';
 import { Memory } from './memory.js';
 import {
@@ -77,7 +77,7 @@ export function arrayFor({ scalar }: ElementType, region: Region, caller: string
 
 export function writeRegion(
   name: string,
-  access: Access,
+  access: MemoryAccess,
   host: HostPart,
   move: MoveRegion,
 ): Work<void> {
@@ -86,7 +86,7 @@ export function writeRegion(
 
 export function readRegion<Result>(
   name: string,
-  access: Access,
+  access: MemoryAccess,
   { region, span, length }: HostPart,
   move: MoveRegion,
   result: Result,
@@ -105,7 +105,7 @@ export function readRegion<Result>(
 /** OpenCL has no empty regions. */
 export function regionWork(
   name: string,
-  accesses: [Access, ...Access[]],
+  accesses: [MemoryAccess, ...MemoryAccess[]],
   enqueue: Work['enqueue'],
 ): Work<void> {
   return { name, accesses, ...(accesses[0].end > accesses[0].start && { enqueue }) };
@@ -116,7 +116,7 @@ export function regionWork(
  * where there are none, as Intel's does between the layers of an image.
  */
 export function copyByDetour(
-  owner: ContextState,
+  owner: MemoryOwner,
   placement: Placement,
   size: number,
   steps: (temporary: Memory) => [Work<void>, Work<void>],

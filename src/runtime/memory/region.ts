@@ -1,6 +1,6 @@
 /** A box inside a grid whose rows and slices follow each other with no gaps. */
 import { checkCount, mismatch } from '../../base/input.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import type { Memory } from './memory.js';
 
 export type Triple = readonly [number, number, number];
@@ -142,7 +142,7 @@ export function packedLike({ unit, size }: Region): Region {
 export const hasGaps = (region: Region): boolean => spanOf(region)[1] > bytesIn(region);
 
 /** A write with gaps keeps some of its span, and so does not mend what a failure has spoilt. */
-export function accessOf(memory: Memory, kind: Access['kind'], region: Region): Access {
+export function accessOf(memory: Memory, kind: MemoryAccess['kind'], region: Region): MemoryAccess {
   const partly = kind === 'overwrite' && hasGaps(region);
   return memory.access(partly ? 'update' : kind, ...spanOf(region));
 }

@@ -3,14 +3,14 @@
  * that works for buffers works for these. What they add is an address that kernels can follow.
  */
 import { CL, OpenCLError, type cl_mem } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from './owner.js';
 import { checkCount } from '../../base/input.js';
 import type { ElementType } from '../../language/element.js';
 import { makeRoom, Memory } from './memory.js';
 import { retryingNow } from '../lifetime/shortage.js';
 
 /** Even an empty buffer has an address. */
-function allocateAddress({ cl, handle }: ContextState, size: number): bigint {
+function allocateAddress({ cl, handle }: MemoryOwner, size: number): bigint {
   const address = cl.clSVMAlloc(handle, CL.MEM_READ_WRITE, size || 1, 0);
   if (address) return address;
   const message = `There is no room for ${size} bytes of shared memory. Dispose of some buffers`;
@@ -18,7 +18,7 @@ function allocateAddress({ cl, handle }: ContextState, size: number): bigint {
 }
 
 export class SharedMemory extends Memory {
-  static override allocate(owner: ContextState, size: number): SharedMemory {
+  static override allocate(owner: MemoryOwner, size: number): SharedMemory {
     const without = owner.devices.find(({ info }) => !info.svmCapabilities?.length);
     if (without) {
       const message = `${without.name} has no shared virtual memory. Store indices in place of pointers`;
@@ -37,7 +37,7 @@ export class SharedMemory extends Memory {
   }
 
   private constructor(
-    owner: ContextState,
+    owner: MemoryOwner,
     handle: cl_mem | null,
     size: number,
     readonly address: bigint,

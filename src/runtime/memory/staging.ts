@@ -12,7 +12,7 @@ import {
   type cl_command_queue,
   type cl_mem,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { MemoryOwner } from './owner.js';
 import type { Release } from '../lifetime/releaser.js';
 import { pageAligned, pin } from './pinning.js';
 
@@ -44,7 +44,7 @@ export class Staging {
   readonly #idle: Uint8Array[] = [];
   readonly #releases: Release[] = [];
 
-  constructor(private readonly owner: ContextState) {}
+  constructor(private readonly owner: MemoryOwner) {}
 
   async prepareSlots(): Promise<void> {
     const whole = await this.#pinned(slotSize * slotCount);

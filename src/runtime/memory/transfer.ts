@@ -1,19 +1,20 @@
 /** The work that moves a buffer's bytes. */
+import { clock } from '../../../ffi/internal.js';
 import type { cl_command_queue, cl_mem, Pointer } from '../../../ffi/index.js';
 import type { Work } from '../queue/command.js';
-import type { Access } from '../queue/history.js';
+import type { MemoryAccess } from './memory.js';
 import { intact } from '../../base/host-array.js';
 import { isCopied, readToHost, smallTransfer, writeFromHost, type Move } from './host-transfer.js';
 import { stagingThreshold, type Route } from './staging.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
-export function handleOf({ memory }: Access): cl_mem {
+export function handleOf({ memory }: MemoryAccess): cl_mem {
   return memory.root.handle as cl_mem;
 }
 
 function transfer<Result>(
   call: Route['call'],
-  access: Access,
+  access: MemoryAccess,
   bytes: Uint8Array,
   direct: (move: Move, size: number) => Work<Result>,
 ): Work<Result> {
@@ -27,28 +28,32 @@ function transfer<Result>(
   if (!hasCopyEngines || size <= stagingThreshold || isCopied(bytes)) return work;
   const host = (): Uint8Array => intact(bytes, size, work.name);
   work.perform = async (queue, event) => {
-    const began = performance.now();
+    const began = clock.now();
     await staging.move({ call, queue, handle, start, size, host });
-    work.milliseconds = performance.now() - began;
+    work.milliseconds = clock.now() - began;
     cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
   };
   return work;
 }
 
-export function writeWork(name: string, access: Access, bytes: Uint8Array): Work<void> {
+export function writeWork(name: string, access: MemoryAccess, bytes: Uint8Array): Work<void> {
   return transfer('clEnqueueWriteBuffer', access, bytes, (move, size) =>
     writeFromHost(name, access, bytes, move, size),
   );
 }
 
-export function readWork<Result>(access: Access, bytes: Uint8Array, result: Result): Work<Result> {
+export function readWork<Result>(
+  access: MemoryAccess,
+  bytes: Uint8Array,
+  result: Result,
+): Work<Result> {
   return transfer('clEnqueueReadBuffer', access, bytes, (move, size) =>
     readToHost('read', access, bytes, move, () => result, size),
   );
 }
 
 /** Writes the first elements, then doubles them on the device. */
-function repeatWork(name: string, access: Access, pattern: Uint8Array): Work<void> {
+function repeatWork(name: string, access: MemoryAccess, pattern: Uint8Array): Work<void> {
   const { cl } = access.memory.owner;
   const { start } = access;
   const size = access.end - start;
@@ -77,7 +82,7 @@ function repeatWork(name: string, access: Access, pattern: Uint8Array): Work<voi
   return { ...seed, accesses: [access], enqueue, performNow: undefined };
 }
 
-export function fillWork(name: string, access: Access, pattern: Uint8Array): Work<void> {
+export function fillWork(name: string, access: MemoryAccess, pattern: Uint8Array): Work<void> {
   const { cl } = access.memory.owner;
   const { start } = access;
   const { length } = pattern;
@@ -95,7 +100,7 @@ export function fillWork(name: string, access: Access, pattern: Uint8Array): Wor
   };
 }
 
-export function copyWork(from: Access, to: Access): Work<void> {
+export function copyWork(from: MemoryAccess, to: MemoryAccess): Work<void> {
   const { cl } = from.memory.owner;
   const size = from.end - from.start;
   const work = { name: 'copyTo', accesses: [from, to] };

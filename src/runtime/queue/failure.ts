@@ -1,8 +1,8 @@
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from '../lifetime/owner.js';
 
 /** Whose `finish` reports a failure: a queue and its context, or a context alone. */
 interface Party {
-  readonly owner: ContextState;
+  readonly owner: Owner;
 }
 
 const unreported = new Set<Failure>();

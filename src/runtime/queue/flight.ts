@@ -1,5 +1,6 @@
 /** The commands that a driver's queue has been given, and how to learn that they have ended. */
 import {
+  clock,
   addressOf,
   atWorkerEnd,
   CL,
@@ -102,7 +103,7 @@ export class Flight {
       this.#batches.shift();
       if (outcome === 'running') this.#batches.push(batch);
       else this.#end(batch, outcome, false);
-      if (left > 1 && performance.now() > deadline) break;
+      if (left > 1 && clock.now() > deadline) break;
     }
     return this.size < before;
   }

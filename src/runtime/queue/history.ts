@@ -1,7 +1,7 @@
 /** Who is using a piece of memory, so that commands which share it take effect in call order. */
+import type { Resource } from '../lifetime/resource.js';
 import type { Command } from './command.js';
 import type { Failure } from './failure.js';
-import type { Memory } from '../memory/memory.js';
 
 /** Bytes of an allocation, `end` excluded. */
 export interface Span {
@@ -10,7 +10,7 @@ export interface Span {
 }
 
 export interface Access extends Span {
-  readonly memory: Memory;
+  readonly memory: Resource & { readonly history: History };
   /** `fetch` reads for the host, and `update` may both read and write. */
   readonly kind: 'read' | 'fetch' | 'update' | 'overwrite';
 }

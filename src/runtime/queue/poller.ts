@@ -2,7 +2,7 @@
  * Waits for the devices without blocking any thread: it spins for a moment, then asks at every turn
  * of the event loop, then on a timer. It runs, and keeps the process alive, only while work is pending.
  */
-import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
+import { clock } from '../../../ffi/internal.js';
 
 export interface Polled {
   /** Flushes, settles what has ended and starts what can start. Returns whether anything moved. */
@@ -37,8 +37,8 @@ function isAnyMoving(): boolean {
 }
 
 function turn(): void {
-  clearTimeout(timer);
-  lastTurn = performance.now();
+  clock.clearTimeout(timer);
+  lastTurn = clock.now();
   for (const queue of active) {
     if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
     if (queue.pending === 0) active.delete(queue);
@@ -46,11 +46,11 @@ function turn(): void {
   if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
   if (quiet < attention) pollSoon();
-  else timer = setTimeout(turn, Math.min(Math.ceil(quiet / 64), longestSleep));
+  else timer = clock.setTimeout(turn, Math.min(Math.ceil(quiet / 64), longestSleep));
 }
 
 export function pollSoon(): void {
-  immediate ??= setImmediate(() => {
+  immediate ??= clock.setImmediate(() => {
     immediate = undefined;
     turn();
   });
@@ -72,14 +72,14 @@ export function isAlone(): boolean {
 
 /** Whether awaits that end at once have kept the event loop from turning for too long. */
 export function isTurnOverdue(): boolean {
-  return performance.now() - lastTurn > slice;
+  return clock.now() - lastTurn > slice;
 }
 
 /** Someone has begun to wait for `command`. */
 export function expedite(queue: Polled, command: { readonly settled: boolean }): void {
-  let now = (lastActivity = performance.now());
+  let now = (lastActivity = clock.now());
   const deadline = Math.min(now + spin, lastTurn + slice);
-  for (; !command.settled && now < deadline; now = performance.now()) queue.advance(deadline);
+  for (; !command.settled && now < deadline; now = clock.now()) queue.advance(deadline);
   pollSoon();
 }
 

@@ -1,5 +1,5 @@
-import { setImmediate } from 'node:timers/promises';
-import type { ContextState } from '../../context/state.js';
+import { clock } from '../../../ffi/internal.js';
+import type { QueueOwner } from './owner.js';
 import type { Device } from '../device/device.js';
 import { describe, description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
@@ -44,7 +44,7 @@ export class Queue extends Owned<Scheduler> {
   /** Back-pressure: await it in a long loop, and the pending commands stay at a few hundred. */
   get ready(): Promise<void> {
     pollSoon();
-    return this[internal].room() ?? (isTurnOverdue() ? setImmediate() : Promise.resolve());
+    return this[internal].room() ?? (isTurnOverdue() ? clock.nextTurn() : Promise.resolve());
   }
 
   /**
@@ -85,7 +85,7 @@ export interface Placement {
 }
 
 export function place(
-  owner: ContextState,
+  owner: QueueOwner,
   { queue, after }: { readonly queue?: unknown; readonly after?: unknown },
   caller: string,
 ): Placement {
@@ -100,7 +100,7 @@ export function place(
  * and arrays can run the user's code.
  */
 export function submit<Result>(
-  owner: ContextState,
+  owner: QueueOwner,
   { queue, after }: Placement,
   work: Work<Result>,
 ): Completion<Result> {

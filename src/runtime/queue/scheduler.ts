@@ -4,13 +4,14 @@
  * host too, so a driver never sees a wait list or a failed dependency.
  */
 import {
+  clock,
   addressOf,
   atWorkerEnd,
   CL,
   type cl_command_queue,
   type cl_event,
 } from '../../../ffi/internal.js';
-import type { ContextState } from '../../context/state.js';
+import type { QueueOwner } from './owner.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
@@ -35,7 +36,7 @@ const drain: Work = { name: 'finish', accesses: none, waitsForAll: true };
 const eventSlot = new BigUint64Array(1);
 const eventAddress = addressOf(eventSlot);
 
-export class Scheduler extends Resource implements Polled {
+export class Scheduler extends Resource<QueueOwner> implements Polled {
   override readonly noun = 'queue';
   readonly deviceIndex: number;
   readonly outOfOrder: boolean;
@@ -56,7 +57,7 @@ export class Scheduler extends Resource implements Polled {
   readonly #release: Release;
   readonly #cancelFinish: (() => void) | undefined;
 
-  static create(owner: ContextState, device: Device, wanted: QueueMode): Scheduler {
+  static create(owner: QueueOwner, device: Device, wanted: QueueMode): Scheduler {
     const mode = timeline ? { ...wanted, profiling: true } : wanted;
     const { cl } = owner;
     // A device that has no out-of-order mode keeps the order, which is one of those allowed.
@@ -69,7 +70,7 @@ export class Scheduler extends Resource implements Polled {
   }
 
   constructor(
-    owner: ContextState,
+    owner: QueueOwner,
     readonly device: Device,
     readonly handle: cl_command_queue,
     mode: QueueMode,
@@ -89,7 +90,7 @@ export class Scheduler extends Resource implements Polled {
     const last = this.#last;
     const joins = last && after.length === 0 && this.#canJoin(last, work);
     const command = joins ? this.#join(last, work) : this.#add(work, after);
-    if (++this.#sinceAdvance >= advanceInterval) this.advance(performance.now() + slice);
+    if (++this.#sinceAdvance >= advanceInterval) this.advance(clock.now() + slice);
     return command as Command<Result>;
   }
 
@@ -198,7 +199,7 @@ export class Scheduler extends Resource implements Polled {
       this.#start(command);
       moved = true;
       if (started % advanceInterval === 0) this.#flight.flush();
-      if (performance.now() > deadline) break;
+      if (clock.now() > deadline) break;
     }
     this.#flight.flush();
     return moved;

@@ -1,6 +1,6 @@
 /** How long each kernel has run, by the device's clock. */
 import { OpenCLError } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { Owner } from '../lifetime/owner.js';
 import { checkBoolean, checkOptions } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 
@@ -32,11 +32,11 @@ interface Tally {
 }
 
 /** A context has one from its first profiling queue on. */
-const tallies = new WeakMap<ContextState, Map<string, Tally>>();
+const tallies = new WeakMap<Owner, Map<string, Tally>>();
 
 /** Returns the way to count a launch on `device`. */
 export function launchCounter(
-  owner: ContextState,
+  owner: Owner,
   device: string,
 ): (kernel: string, time: number) => void {
   const all = entryOf(tallies, owner, () => new Map());
@@ -52,7 +52,7 @@ export function launchCounter(
   };
 }
 
-export function summarize(owner: ContextState, options: unknown): KernelSummary[] {
+export function summarize(owner: Owner, options: unknown): KernelSummary[] {
   const { reset } = checkOptions(options, ['reset'], 'profileSummary');
   const all = tallies.get(owner);
   if (!all) {

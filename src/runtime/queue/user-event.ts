@@ -1,6 +1,6 @@
 /** User events. All waiting is done on the host, so one is a command that no driver ever sees. */
 import { OpenCLError } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
+import type { QueueOwner } from './owner.js';
 import { description, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { Command, none } from './command.js';
@@ -20,7 +20,7 @@ function settle(command: Command, error?: Error, owner = command.queue.owner): v
   pollSoon();
 }
 
-function abandon(command: Command, when: string, owner?: ContextState): void {
+function abandon(command: Command, when: string, owner?: QueueOwner): void {
   const message = `A user event was still open when ${when}. Call its \`complete\` or \`fail\` before that`;
   settle(command, new OpenCLError('CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST', message), owner);
 }
@@ -34,7 +34,7 @@ const forgotten = new FinalizationRegistry<Command>((command) => {
 });
 
 /** Fails the context's open events, and those of other contexts that its commands wait for. */
-export function failUserEvents(owner: ContextState): void {
+export function failUserEvents(owner: QueueOwner): void {
   if (open.size === 0) return;
   const ahead = new Set([...owner.busyQueues].flatMap((queue) => queue.lastCommands()));
   for (const command of ahead) for (const other of command.ahead()) ahead.add(other);
@@ -49,7 +49,7 @@ export function failUserEvents(owner: ContextState): void {
  * promise, only the first call of `complete` or `fail` counts.
  */
 export class UserEvent extends CommandEvent {
-  constructor(owner: ContextState) {
+  constructor(owner: QueueOwner) {
     owner.assertOpen('createUserEvent');
     super(new Command(owner.defaultQueue, { name: 'user event', accesses: none }, none));
     this[internal].unqueued = true;

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll } from 'vitest';
-import { dispatchSlots } from '../../../dist/ffi/dispatch.js';
+import { dispatchSlots } from '../../../ffi/dispatch.js';
 import { cc, needs, pocl, temporaryFolders } from '../prerequisites.js';
 import { evaluate, runScript } from '../child.js';
 

@@ -1,0 +1,35 @@
+import type { cl_context, FunctionTable } from '../../../ffi/index.js';
+import type { internal } from '../../base/internal.js';
+import type { Settings } from '../../settings/settings.js';
+import type { Device } from '../device/device.js';
+import type { Releaser } from './releaser.js';
+import type { Resource } from './resource.js';
+
+/**
+ * A context, as its resources see it. Each layer above extends this with the parts that it adds, and
+ * `context/` puts them all into one object.
+ */
+export interface Owner {
+  readonly cl: FunctionTable;
+  readonly handle: cl_context;
+  readonly devices: readonly [Device, ...Device[]];
+  readonly settings: Settings;
+  readonly resources: Set<Resource>;
+  readonly releaser: Releaser;
+  readonly liveBytes: number;
+  /** True from the call of `close` on, while earlier work may still be running. */
+  readonly closed: boolean;
+  assertOpen(caller: string): void;
+  /** Runs work outside the queues, such as a build. `close` waits for it. */
+  run<Result>(caller: string, start: () => Promise<Result>): Promise<Result>;
+  /** Gives the driver the memory that was kept for reuse. Returns whether there was any. */
+  reclaim(): boolean;
+}
+
+/** The public context, as a layer below it sees it. */
+export interface Parent<Inner extends Owner = Owner> {
+  readonly [internal]: Inner;
+}
+
+/** The contexts of this thread, until they have finished closing. */
+export const openOwners = new Set<Owner>();

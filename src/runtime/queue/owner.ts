@@ -1,0 +1,10 @@
+import type { Owner } from '../lifetime/owner.js';
+import type { Gate } from './gate.js';
+import type { Scheduler } from './scheduler.js';
+
+/** A context, as its queues see it. */
+export interface QueueOwner extends Owner {
+  readonly defaultQueue: Scheduler;
+  readonly busyQueues: Set<Scheduler>;
+  gate: Gate | undefined;
+}
