@@ -16,6 +16,11 @@ export interface Work<Result = unknown> {
   readonly accesses: readonly Access[];
   /** What it needs besides memory. */
   readonly uses?: Resource;
+  /**
+   * The host memory that it holds until it settles, such as the copy of a written array. It counts
+   * towards `queue.ready`, and is read once, after `snapshot`.
+   */
+  heldBytes?: number;
   /** Whether the scheduler must know when exactly this command has ended. */
   readonly needsEvent?: boolean;
   /** For a launch. */
