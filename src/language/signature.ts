@@ -26,9 +26,25 @@ export interface Parameter {
   readonly access?: ImageAccess;
 }
 
+/** `group` is any function that a work-group or a sub-group calls together, other than a barrier. */
+export type Feature =
+  'local' | 'barrier' | 'group' | 'atomic' | 'pipe' | 'channel' | 'printf' | 'enqueue' | 'assert';
+
+/**
+ * What a kernel's source shows of it, through every function that it calls. The lists may have too
+ * much, never too little. They are stored with binaries, so a field that is added must be optional.
+ */
+export interface KernelFacts {
+  /** The work-item functions that it can reach, such as `get_global_id`, sorted. */
+  readonly workItem: readonly string[];
+  readonly uses: readonly Feature[];
+}
+
 export interface Signature {
   readonly name: string;
   readonly parameters: readonly Parameter[];
+  /** None if the source is not known, or calls a function that it does not define. */
+  readonly facts?: KernelFacts;
 }
 
 export type TypeFacts = Pick<Parameter, 'resolvedType' | 'size'>;

@@ -13,7 +13,8 @@ import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Release } from '../../runtime/lifetime/releaser.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
 import type { Work } from '../../runtime/queue/command.js';
-import { record } from './assert.js';
+import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
+import { record, withoutRecord } from './assert.js';
 import { DeviceAssertionError } from './assertion-error.js';
 
 /** A launch in which nothing fails leaves its record blank, for the next. */
@@ -100,3 +101,9 @@ export function watchAsserts(
   };
   return Object.assign(launch, watched);
 }
+
+export const assertInstrumentation: Instrumentation = {
+  visible: withoutRecord,
+  wrap: (launch, { owner, kernel, index }: LaunchSite) =>
+    watchAsserts(launch, owner, kernel, index),
+};

@@ -1,12 +1,6 @@
-/** The device libraries that come with clhost. They are text in JavaScript, so that they need no files. */
-import type { DeviceLibrary } from '../program/device-library.js';
-import { assertLibrary } from './assert.js';
-import { complexLibrary } from './complex.js';
-import { mathLibrary } from './math.js';
-import { precisions } from './precision.js';
-
-export const builtInLibraries: readonly DeviceLibrary[] = [
-  assertLibrary,
-  ...precisions.map(mathLibrary),
-  ...precisions.map(complexLibrary),
-];
+/**
+ * Code that clhost adds to a program: `assert`, C's math and complex functions, and the libraries
+ * that users register. A program that includes none of them is left exactly as it is.
+ */
+export { assertInstrumentation } from './assert-watch.js';
+export { DeviceAssertionError } from './assertion-error.js';

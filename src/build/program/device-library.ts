@@ -98,7 +98,7 @@ async function librariesUsed(
     ![...included].some((name) => name.startsWith(ownPrefix) || registered.has(name))
   )
     return [];
-  const { builtInLibraries } = await import('../devicelib/index.js');
+  const { builtInLibraries } = await import('../devicelib/built-in.js');
   for (const library of builtInLibraries)
     if (await isHidden(library, inclusions)) included.delete(library.name);
   const all = [...builtInLibraries, ...registered.values()];
