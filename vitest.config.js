@@ -5,9 +5,15 @@ const asInElectron = fileURLToPath(
   new URL('test/support/no-external-buffers.cjs', import.meta.url),
 );
 
+/** Tests that take long, or need more than a driver and a C compiler. `npm test` leaves them out. */
+const slow = 'test/**/*.slow.test.ts';
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [slow] } },
+      { extends: true, test: { name: 'slow', include: [slow] } },
+    ],
     // Tests use the built package, as users do, and Node loads it rather than Vite.
     server: { deps: { external: [/\/dist\//] } },
     // Tests of the library name their own. No other test leaves anything in the user's cache.

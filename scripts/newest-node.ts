@@ -7,7 +7,7 @@ import { hasConda, inConda, installWithConda } from './setup/conda.js';
 if (!hasConda('node') && !installWithConda('node')) {
   throw new Error('Could not install Node from conda-forge. That needs micromamba or conda.');
 }
-const args = ['--import', 'tsx', 'scripts/setup/test.ts', ...process.argv.slice(2)];
+const args = ['--import', 'tsx', 'scripts/setup/test-all.ts', ...process.argv.slice(2)];
 const PATH = [inConda('node', 'bin'), process.env.PATH].join(delimiter);
 const options = { cwd: inCheckout('.'), env: { ...process.env, PATH }, stdio: 'inherit' } as const;
 process.exitCode = spawnSync(inConda('node', 'bin/node'), args, options).status ?? 1;

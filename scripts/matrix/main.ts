@@ -7,7 +7,7 @@ import { program } from 'commander';
 import type { JsonTestResults } from 'vitest/reporters';
 import { inCheckout } from '../setup/checkout.js';
 import { drivers, onDriver, type DriverName } from '../setup/named-drivers.js';
-import { installTestTools } from '../setup/test-tools.js';
+import { allTools, installTools } from '../setup/test-tools.js';
 
 /** The tests that take their device from `createContext()`. */
 const deviceTests = [
@@ -64,7 +64,7 @@ program
 const [tests] = program.processedArgs as [string[]];
 const device = process.env.CLHOST_DEVICE;
 const { drivers: names = device ? [] : usual } = program.opts<{ drivers?: DriverName[] }>();
-if (names.some((name) => !drivers[name].isPresent())) installTestTools();
+if (names.some((name) => !drivers[name].isPresent())) installTools(allTools);
 
 const table: Record<string, Counts> = {};
 if (device) table[device] = runTests(device, {}, tests);

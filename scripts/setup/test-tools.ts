@@ -4,7 +4,7 @@ import { installWithApt } from './apt.js';
 import { hasConda, installWithConda, type CondaEnvironment } from './conda.js';
 import { isInstalled, outputOf } from './programs.js';
 
-interface Tool {
+export interface Tool {
   readonly name: string;
   readonly origin: string;
   readonly isPresent: () => boolean;
@@ -34,10 +34,14 @@ const fromConda = (name: string, environment: CondaEnvironment): Tool => ({
   install: () => installWithConda(environment),
 });
 
-// The compiler comes first, as it is asked about headers and libraries.
-export const tools: readonly Tool[] = [
+/** All that `npm test` needs. The compiler comes first, as it is asked about the headers. */
+export const basicTools: readonly Tool[] = [
   fromApt('a C compiler', ['gcc', 'libc6-dev'], header('stdio.h')),
   fromApt('the OpenCL headers', ['opencl-c-headers'], header('CL/cl_icd.h')),
+];
+
+export const allTools: readonly Tool[] = [
+  ...basicTools,
   fromApt('libOpenCL', ['ocl-icd-opencl-dev'], library('libOpenCL.so')),
   fromApt('clang 15', ['clang-15'], program('clang-15')),
   fromApt('llvm-spirv 15', ['llvm-spirv-15'], program('llvm-spirv-15')),
@@ -53,7 +57,7 @@ export const tools: readonly Tool[] = [
 ];
 
 /** One at a time, so that a package which this release lacks does not hold up the others. */
-export function installTestTools(): void {
+export function installTools(tools: readonly Tool[]): void {
   for (const { name, origin, isPresent, install } of tools) {
     if (isPresent()) continue;
     console.error(`Some tests need ${name} (${origin}).`);

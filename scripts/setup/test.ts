@@ -1,11 +1,5 @@
-/** `npm test`: installs what the tests need, then runs vitest. */
-import { inCheckout } from './checkout.js';
-import { preferPocl, requireDevice } from './driver.js';
-import { handOver } from './programs.js';
-import { installTestTools } from './test-tools.js';
+/** `npm test`: the quick tests, which need only a driver and a C compiler. */
+import { basicTools } from './test-tools.js';
+import { runTests } from './vitest.js';
 
-requireDevice();
-preferPocl();
-installTestTools();
-
-handOver([inCheckout('node_modules/vitest/vitest.mjs'), 'run'], inCheckout('.'));
+runTests(basicTools, '--project=quick');

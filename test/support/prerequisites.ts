@@ -1,4 +1,4 @@
-/** What tests need from the system. `npm test` installs it: see scripts/setup/test-tools.ts. */
+/** What tests need from the system. `npm run test:all` installs it: see scripts/setup/test-tools.ts. */
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
 import { hasPrivateNetworks } from '../../scripts/remote/network.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
-import { tools } from '../../scripts/setup/test-tools.js';
+import { allTools } from '../../scripts/setup/test-tools.js';
 import { findVendors } from '../../icd/vendors.js';
 
 export { inConda } from '../../scripts/setup/conda.js';
@@ -19,7 +19,7 @@ export const pocl = (await findVendors()).find(({ library }) => /pocl/.test(libr
 export const oclgrind = drivers.Oclgrind.library;
 
 const checks = {
-  ...Object.fromEntries(tools.map(({ name, isPresent }) => [name, isPresent])),
+  ...Object.fromEntries(allTools.map(({ name, isPresent }) => [name, isPresent])),
   ...Object.fromEntries(Object.entries(drivers).map(([name, { isPresent }]) => [name, isPresent])),
   Linux: () => process.platform === 'linux',
   'network namespaces': hasPrivateNetworks,

@@ -72,7 +72,14 @@ test.each([
   expect(stderr).toContain('OCL_ICD_VENDORS hides');
 });
 
-describe('npm test', () => {
+test('npm test installs only a driver and a C compiler, and runs the quick tests', async () => {
+  const { calls, child } = await machine({ 'apt-get': apt, micromamba: conda }).launch('test', 'x');
+  expect(calls.filter((call) => !call.startsWith('apt-get'))).toEqual([]);
+  expect(installed(calls).join(' ')).toBe('pocl-opencl-icd gcc libc6-dev opencl-c-headers');
+  expect(child.args).toEqual(['run', '--project=quick', 'x']);
+});
+
+describe('npm run test:all', () => {
   const tools = {
     cc: 'echo /lib/libOpenCL.so',
     ...Object.fromEntries(
@@ -85,14 +92,14 @@ describe('npm test', () => {
 
   test('installs nothing that is there, and passes on arguments and code', async () => {
     const { launch } = machine({ ...tools, 'apt-get': apt }, withPocl());
-    const { code, calls, child } = await launch('test', 'test/foo', '--fail');
+    const { code, calls, child } = await launch('test-all', 'test/foo', '--fail');
     expect(calls.filter((call) => call.startsWith('apt-get'))).toEqual([]);
     expect([code, child.args]).toEqual([7, ['run', 'test/foo', '--fail']]);
   });
 
   test('installs the driver and each tool after one update, even if one fails', async () => {
     const lacksClinfo = `case "$*" in *clinfo) exit 100;; esac\n${apt}`;
-    const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test');
+    const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test-all');
     expect(calls.filter((call) => call.endsWith('update'))).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
       'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2',
@@ -104,7 +111,7 @@ describe('npm test', () => {
   test('takes the other drivers and Node from conda-forge once, and again after a move', async () => {
     const { checkout, launch } = machine({ ...tools, micromamba: conda }, withPocl());
     const fromConda = async () =>
-      (await launch('test')).calls.flatMap((call) => /conda-forge (.*)/.exec(call)?.[1] ?? []);
+      (await launch('test-all')).calls.flatMap((call) => /conda-forge (.*)/.exec(call)?.[1] ?? []);
     expect(await fromConda()).toEqual(
       like(/pocl-remote=7\.1/, /^intel-opencl-rt=/, /^nodejs$/, /^actionlint/),
     );
@@ -114,7 +121,7 @@ describe('npm test', () => {
   });
 
   test('says what will skip without conda, and runs the tests', async () => {
-    const { code, stderr } = await machine(tools, withPocl()).launch('test');
+    const { code, stderr } = await machine(tools, withPocl()).launch('test-all');
     expect(stderr).toMatch(/PoCL 7\.1 .*micromamba or conda.*\nCould not install/);
     expect(code).toBe(0);
   });
@@ -124,12 +131,12 @@ describe('npm test', () => {
     beforeEach(({ skip }) => skip(!existsSync(drivers['oclgrind.icd']), 'needs Oclgrind'));
 
     test('adds PoCL without hiding that driver', async () => {
-      const { child } = await machine({ ...tools, conda }, { drivers }).launch('test');
+      const { child } = await machine({ ...tools, conda }, { drivers }).launch('test-all');
       expect(child.platforms.sort()).toEqual(['Oclgrind', pocl]);
     });
 
     test('goes on when it cannot add PoCL', async () => {
-      const { child, stderr } = await machine(tools, { drivers }).launch('test');
+      const { child, stderr } = await machine(tools, { drivers }).launch('test-all');
       expect(stderr).toContain('Going on without PoCL');
       expect(child.platforms).toEqual(['Oclgrind']);
     });
