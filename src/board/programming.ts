@@ -96,8 +96,7 @@ async function occupantsOf(
   // With the driver's compiler, the mode that fills a library runs kernels, yet programs nothing.
   const { compilerMode } = program.context.settings;
   const { simulated, alwaysProgrammed } = residency.traits;
-  if (compileModes[compilerMode].compiles === 'first-stage' && simulated && !alwaysProgrammed)
-    return occupants;
+  if (compileModes[compilerMode].records && simulated && !alwaysProgrammed) return occupants;
   const whole = part.native && (await sourceOf(part));
   const kernelsBySource = new Map<ImageSource, string[]>(whole ? [[whole, []]] : []);
   for (const [name, kernel] of part.kernels) {

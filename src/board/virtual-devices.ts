@@ -1,7 +1,7 @@
 /** Adds the boards that are not there to the list of devices. */
 import type { Device, Platform } from '../runtime/device/device.js';
 import { attemptOf, entryOf } from '../base/maps.js';
-import { absentBoardNames, chosen } from '../settings/settings.js';
+import { virtualBoardNames, chosen } from '../settings/settings.js';
 
 interface Inventory {
   readonly platforms: readonly Platform[];
@@ -9,7 +9,7 @@ interface Inventory {
   readonly faults: readonly unknown[];
 }
 
-type Options = Partial<Record<(typeof absentBoardNames)[number], unknown>>;
+type Options = Partial<Record<(typeof virtualBoardNames)[number], unknown>>;
 type Makers = typeof import('./absent-devices.js');
 
 type Made = Map<string, Promise<Device[]>>;
@@ -33,8 +33,8 @@ export async function withAbsentBoards<Found extends Inventory>(
   chooseHost: (found: Found) => Device,
 ): Promise<Found> {
   const first =
-    absentBoardNames.find((name) => options[name] !== undefined) ??
-    absentBoardNames.find((name) => chosen(name, {}) !== undefined);
+    virtualBoardNames.find((name) => options[name] !== undefined) ??
+    virtualBoardNames.find((name) => chosen(name, {}) !== undefined);
   if (!first) return probe();
 
   let found: Found;

@@ -16,7 +16,7 @@ import { guardExit } from './exit.js';
 import { warnOfFailure } from '../runtime/queue/failure.js';
 import { Scheduler } from '../runtime/queue/scheduler.js';
 import {
-  absentBoardNames,
+  virtualBoardNames,
   chosen,
   invalidValue,
   readSettings,
@@ -62,7 +62,7 @@ async function chooseDevices(options: ContextOptions): Promise<Devices> {
   const { devices, type } = options;
   if (devices === undefined) {
     const listing = Object.fromEntries(
-      (['loader', 'servers', ...absentBoardNames] as const).map((name) => [name, options[name]]),
+      (['loader', 'servers', ...virtualBoardNames] as const).map((name) => [name, options[name]]),
     );
     if (type === undefined) return [await getDevice(undefined, listing)];
     const preloaded = chosen('compilerMode', options) === 'preloaded';
@@ -83,7 +83,7 @@ export async function createContext(options?: ContextOptions): Promise<Context> 
     'type',
     'loader',
     'servers',
-    ...absentBoardNames,
+    ...virtualBoardNames,
     ...settingNames,
   ] as const;
   const checked = { ...checkOptions(options, keys, 'createContext') };
@@ -105,7 +105,12 @@ export async function openContext(
   const { cl } = driver;
   const settings = readSettings(options, {
     hasCompiler,
-    intelBoard: intelName !== undefined,
+    defaults: intelName
+      ? ({ records }) => ({
+          libraryRoot: `${process.cwd()}/aocl_program_library`,
+          compileCommand: records ? 'aoc -rtl -tidy' : 'aoc -tidy',
+        })
+      : undefined,
   });
   const unlock = await lockBoards(devices, {
     preloaded: settings.compilerMode === 'preloaded',
@@ -148,6 +153,7 @@ export async function openContext(
   const context = new Context(state);
   target.context = new WeakRef(context);
   announceThrough(state, context);
+  state.context = target.context;
   forgotten.register(context, state);
   return context;
 }

@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
 import type { Gate } from '../runtime/queue/gate.js';
 import type { Device } from '../runtime/device/device.js';
@@ -28,6 +29,8 @@ export class ContextState implements ProgramOwner {
   defaultQueue!: Scheduler;
   gate: Gate | undefined;
   loading: Promise<void> | undefined;
+  /** The public context, which must stay free to be collected. */
+  context: WeakRef<EventEmitter> | undefined;
   closed = false;
 
   readonly #tasks = new Set<Promise<unknown>>();
@@ -62,6 +65,20 @@ export class ContextState implements ProgramOwner {
 
   reclaim(): boolean {
     return this.pool.empty();
+  }
+
+  /** A listener that throws is an uncaught exception, and leaves the work at hand alone. */
+  emit(name: string, event: unknown): void {
+    const context = this.context?.deref();
+    queueMicrotask(() => context?.emit(name, event));
+  }
+
+  listeners(name: string): readonly object[] {
+    return this.context?.deref()?.listeners(name) ?? [];
+  }
+
+  notify(message: string): void {
+    this.emit('notify', message);
   }
 
   assertOpen(caller: string): void {

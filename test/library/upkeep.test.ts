@@ -33,7 +33,8 @@ test('the cache drops the least recently used; a named library drops nothing', a
   // The comment makes each entry a little over a megabyte, whatever the size of its binary.
   const source = (n) => giving(n, `// ${'x'.repeat(1e6)}`);
   const cacheLimit = 3.99e6;
-  const named = { cacheLimit, libraryRoot: folderWith() };
+  vi.stubEnv('CLHOST_CACHE_LIMIT', String(cacheLimit));
+  const named = { libraryRoot: folderWith() };
   for (const settings of [{ cacheLimit }, named])
     for (const n of [1, 2, 3, 1, 4]) await buildAndRun(settings, source(n));
   const kept = (await (await openLibrary()).list()).map(

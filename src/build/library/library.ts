@@ -149,7 +149,7 @@ async function prune(
 
 /** The library at `root`; by default the one that a context for an ordinary device would use. */
 export async function openLibrary(root?: string | URL): Promise<ProgramLibrary> {
-  const { libraryRoot, cacheLimit } = readLibrarySettings({ libraryRoot: root }, false);
+  const { libraryRoot, cacheLimit } = readLibrarySettings({ libraryRoot: root });
   if (!libraryRoot)
     throw new OpenCLError('CL_INVALID_VALUE', 'The library is turned off. Name a folder');
   const stats = await stat(libraryRoot).catch(() => undefined);

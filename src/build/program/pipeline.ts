@@ -63,7 +63,7 @@ async function key(owner: ProgramOwner, device: Device, job: Job): Promise<Build
   const request = await withDeviceLibraries(asserting, inclusions, job.devices);
   const recipe = request === job.request ? plain : await recipeFor(device, request, compileCommand);
   const toolchain = toolchainFor(owner, device, recipe, request);
-  const stubbed = compileModes[compilerMode].compiles === 'first-stage' && !!toolchain?.command;
+  const stubbed = compileModes[compilerMode].records && !!toolchain?.command;
   const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };
   return {
     ...job,
@@ -142,7 +142,7 @@ async function loadFromLibrary(build: Build, root: string): Promise<Loaded | und
 async function loadFromLibraries(build: Build): Promise<Loaded | undefined> {
   const { compilerMode, libraryRoot, shippedLibraries } = build.owner.settings;
   // A mode whose purpose is to fill one library takes no other for an answer.
-  const shipped = compileModes[compilerMode].compiles === 'first-stage' ? [] : shippedLibraries;
+  const shipped = compileModes[compilerMode].records ? [] : shippedLibraries;
   for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
     const loaded = await traced(
       'library',

@@ -14,13 +14,12 @@ export function toolchainFor(
   request: CompileRequest,
 ): Toolchain | undefined {
   const { compilerMode, compileCommand, finishCommand } = owner.settings;
-  const { compiles } = compileModes[compilerMode];
+  const { compiles, records } = compileModes[compilerMode];
   if (!compiles) return undefined;
   const driver = device.info.compilerAvailable ? driverToolchain(owner, device) : undefined;
   if (!compileCommand || !isWholeSource(request)) return driver;
   const intel = backingOf(device).intelName !== undefined;
-  const [command, firstStage] =
-    compiles === 'fully' ? [compileCommand] : [finishCommand, compileCommand];
+  const [command, firstStage] = !records ? [compileCommand] : [finishCommand, compileCommand];
   return externalToolchain({
     command,
     firstStage,

@@ -11,7 +11,7 @@ import type { BoardDescription } from '../../format/board-description.js';
 import type { Residency } from '../../board/residency.js';
 import { description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { driverVersionOverride } from '../../settings/settings.js';
+import { variable } from '../../settings/settings.js';
 
 export interface Platform {
   readonly name: string;
@@ -64,7 +64,7 @@ export function targetOf(device: Device): Target {
   return {
     platform: platform.name,
     device: host ? `${name} on ${host.name}` : name,
-    driver: driverVersionOverride() ?? info.driverVersion,
+    driver: variable('CLHOST_DRIVER_VERSION_OVERRIDE') ?? info.driverVersion,
   };
 }
 

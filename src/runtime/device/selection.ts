@@ -14,10 +14,10 @@ import { withAbsentBoards } from '../../board/virtual-devices.js';
 import { checkBoolean, checkOptions, describe } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 import {
-  absentBoardNames,
+  virtualBoardNames,
   invalidValue,
-  preferredDevice,
-  type AbsentBoardOptions,
+  variable,
+  type VirtualBoardOptions,
 } from '../../settings/settings.js';
 import { wrapPlatform, type Device, type Platform } from './device.js';
 import { serverPlatforms } from './servers.js';
@@ -25,7 +25,7 @@ import { serverPlatforms } from './servers.js';
 /** `'all'` leaves out custom devices; `'default'` is the first available device. */
 export type DeviceFilter = DeviceType | 'default' | 'all';
 
-export interface DeviceOptions extends AbsentBoardOptions {
+export interface DeviceOptions extends VirtualBoardOptions {
   readonly type?: DeviceFilter;
   /** Use one route only. By default both are searched, and a device appears once. */
   readonly loader?: Loader;
@@ -71,11 +71,11 @@ export function platformIds(platforms: readonly { readonly info: PlatformInfo }[
   });
 }
 
-const listing = ['loader', 'servers', ...absentBoardNames] as const;
+const listing = ['loader', 'servers', ...virtualBoardNames] as const;
 type Listing = Partial<Record<(typeof listing)[number], unknown>>;
 
 function takeInventory(options: Listing): Promise<Inventory> {
-  const host = (real: Inventory): Device => pick(preferredDevice(), real);
+  const host = (real: Inventory): Device => pick(variable('CLHOST_DEVICE'), real);
   return withAbsentBoards(options, () => findRealDevices(options), host);
 }
 
@@ -197,7 +197,7 @@ export async function getSkippedDrivers(
  * With no query, the one that `CLHOST_DEVICE` names, or else a GPU, an accelerator or a CPU.
  */
 export async function getDevice(
-  query: string | undefined = preferredDevice(),
+  query: string | undefined = variable('CLHOST_DEVICE'),
   options?: Omit<DeviceListOptions, 'type'>,
 ): Promise<Device> {
   const given = checkOptions(options, [...listing, 'includeUnavailable'], 'getDevice');
