@@ -1,28 +1,62 @@
 /**
- * One lock for all threads of the process. Workers share no JavaScript object, so it is a `flock` on
- * the process's own folder in /proc, which also ends with a worker that is terminated.
+ * One lock for all threads of the process. Workers share no JavaScript object, so it is a lock of the
+ * system's, which also ends with a worker that is terminated.
  */
-import { open, type FileHandle } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import * as clock from './clock.js';
 import { tryLock } from './file-lock.js';
+import { systemLibrary } from './library.js';
 
-const path = '/proc/self';
-/** In milliseconds. The holder's event loop may be blocked, even waiting for this thread. */
-const patience = 30_000;
-
-/** It polls, as Node could not stop a thread that waited in `flock`. */
-async function acquire(file: FileHandle): Promise<void> {
-  const deadline = clock.now() + patience;
-  while (!tryLock(file, path) && clock.now() < deadline) await clock.sleep(5);
+interface Lock {
+  /** Whether it was free. */
+  readonly tryTake: () => boolean;
+  /** Also gives it up, if it was taken. */
+  readonly close: () => unknown;
 }
 
-/** Runs `task` while no other thread runs one. Where there is no /proc, it just runs it. */
-export async function withProcessLock<Result>(task: () => Promise<Result>): Promise<Result> {
-  const file = process.platform === 'linux' ? await open(path).catch(() => undefined) : undefined;
+/** In milliseconds. The holder's event loop may be blocked, even waiting for this thread. */
+const usualPatience = 30_000;
+const WAIT_TIMEOUT = 0x102;
+
+function openMutex(): Lock {
+  const kernel = systemLibrary('kernel32.dll');
+  const create = kernel.func('void *CreateMutexW(void *, int, str16)');
+  const mutex: unknown = create(null, 0, `Local\\clhost-${process.pid}`);
+  const wait = kernel.func('uint32 WaitForSingleObject(void *, uint32)');
+  return {
+    tryTake: () => wait(mutex, 0) !== WAIT_TIMEOUT,
+    close() {
+      kernel.func('int ReleaseMutex(void *)')(mutex);
+      kernel.func('int CloseHandle(void *)')(mutex);
+    },
+  };
+}
+
+/** Without /proc it locks the executable, so other processes of that executable take turns too. */
+async function openFileLock(): Promise<Lock> {
+  const file = await open('/proc/self').catch(() => open(process.execPath));
+  return { tryTake: () => tryLock(file, "the process's lock"), close: () => file.close() };
+}
+
+/** Runs `task` while no other thread runs one. If the lock cannot be had, it first tells `onUnlocked` why. */
+export async function withProcessLock<Result>(
+  task: () => Promise<Result>,
+  onUnlocked: (reason: string) => void,
+  patience = usualPatience,
+): Promise<Result> {
+  let lock: Lock | undefined;
   try {
-    if (file) await acquire(file).catch(() => undefined);
+    lock = process.platform === 'win32' ? openMutex() : await openFileLock();
+    // It polls, as Node could not stop a thread that waited in the system.
+    for (const deadline = clock.now() + patience; !lock.tryTake(); await clock.sleep(5)) {
+      if (clock.now() > deadline) throw new Error(`another has held it for ${patience / 1000} s`);
+    }
+  } catch (error) {
+    onUnlocked((error as Error).message);
+  }
+  try {
     return await task();
   } finally {
-    await file?.close();
+    await lock?.close();
   }
 }

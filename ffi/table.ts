@@ -17,7 +17,9 @@ export type OffThreadFunctions = {
 export interface FunctionTable extends Functions {
   /** The same functions, run on another thread with a stack that is deep enough for a compiler. */
   readonly offThread: OffThreadFunctions;
-  /** Where a function is, or null if the driver lacks it. */
+  /** False if the calls are made in another process, where no address of this one means anything. */
+  readonly inProcess: boolean;
+  /** Where a function is in this process, or null if it is not there. */
   readonly addressOf: (name: FunctionName) => bigint | null;
 }
 
@@ -86,18 +88,26 @@ function checkedOffThread(name: FunctionName, address: bigint): NativeFunction {
   };
 }
 
-function lazily(make: (name: FunctionName) => NativeFunction): object {
-  const unbound = {};
-  for (const name of Object.keys(signatures) as FunctionName[]) {
-    Object.defineProperty(unbound, name, {
-      get(this: object): NativeFunction {
-        const value = make(name);
-        Object.defineProperty(this, name, { value });
-        return value;
-      },
-    });
-  }
-  return Object.create(unbound) as object;
+const binder = Symbol('binder');
+
+interface Lazy {
+  readonly [binder]: (name: FunctionName) => NativeFunction;
+}
+
+/** The prototype of all tables. Each getter binds its function, and stores it in the table that asked. */
+const unbound = {};
+for (const name of Object.keys(signatures) as FunctionName[]) {
+  Object.defineProperty(unbound, name, {
+    get(this: Lazy): NativeFunction {
+      const value = this[binder](name);
+      Object.defineProperty(this, name, { value });
+      return value;
+    },
+  });
+}
+
+function lazily(make: Lazy[typeof binder]): object {
+  return Object.create(unbound, { [binder]: { value: make } }) as object;
 }
 
 /** Makes a table from a way to find functions. `driver` names their source in errors. */
@@ -127,5 +137,5 @@ export function createFunctionTable(
     const address = addressOf(name);
     return address ? checkedOffThread(name, address) : () => Promise.reject(lacking(name));
   });
-  return Object.assign(direct, { offThread, addressOf }) as FunctionTable;
+  return Object.assign(direct, { offThread, addressOf, inProcess: true }) as FunctionTable;
 }

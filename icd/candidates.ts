@@ -60,10 +60,10 @@ export function loaderCandidate({ parameters }: DriverSettings): Candidate {
 }
 
 /** The loader loads every registered driver, so it cannot serve where they must be told apart. */
-export function usesLoader({ drivers, parameters, probe }: DriverSettings, only?: Loader): boolean {
+export function usesLoader({ drivers, parameters }: DriverSettings, only?: Loader): boolean {
   if (drivers) return drivers.some((word) => word.toLowerCase() === 'system');
   if (only === 'system' || process.platform === 'darwin') return true;
-  return !probe && Object.keys(parameters).length === 0;
+  return Object.keys(parameters).length === 0;
 }
 
 async function findUnregistered(

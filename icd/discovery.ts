@@ -9,11 +9,12 @@ import {
   type Entry,
 } from './candidates.js';
 import { clashOf } from './copies.js';
-import { withoutFix, type Fault } from './fault.js';
+import { isFatal, withoutFix, type Fault } from './fault.js';
 import { useParameters } from './parameters.js';
 import type { Loader } from './routes.js';
 import { readDriverSettings, type DriverSettings, type Variables } from './settings.js';
 import { startDriver, type DriverPlatform, type Started } from './start.js';
+import { createScreen, type Screen } from './screening.js';
 import type { Skipped } from './vendors.js';
 
 export interface Discovery {
@@ -25,6 +26,8 @@ export interface Discovery {
 interface Session {
   readonly settings: DriverSettings;
   readonly delay: Promise<void> | undefined;
+  readonly screen: Screen;
+  readonly warned: Set<string>;
   readonly scans: Map<Loader | undefined, Promise<Started>>;
   /** Of all drivers that started. They stay set, as a driver may read one at any time. */
   parameters: Variables;
@@ -41,12 +44,19 @@ let options: Partial<DriverSettings> = {};
 let session: Session | undefined;
 let latest: Promise<unknown> = Promise.resolve();
 
+function warnOfRace(reason: string): void {
+  process.emitWarning(
+    `This thread starts its drivers without the lock that makes threads take turns (${reason}), so it may miss a device. Let one thread get its devices before the next begins.`,
+    { code: 'CLHOST_DRIVER_LOCK' },
+  );
+}
+
 /**
  * One at a time, across threads too: a driver that is still starting tells a second caller that it
  * has no device, or gives out one that is half made.
  */
 function inTurn(task: () => Promise<void> | void): Promise<void> {
-  const result = latest.then(() => withProcessLock(async () => task()));
+  const result = latest.then(() => withProcessLock(async () => task(), warnOfRace));
   latest = result.catch(() => undefined);
   return result;
 }
@@ -59,16 +69,7 @@ function waitForDebugger(seconds: number): Promise<void> {
 function begin(): Session {
   const settings = driverSettings();
   const delay = settings.startupDelay ? waitForDebugger(settings.startupDelay) : undefined;
-  return { settings, delay, scans: new Map(), parameters: {} };
-}
-
-async function vet(
-  entry: Entry,
-  { probe, probeTimeout }: DriverSettings,
-): Promise<Candidate | Fault> {
-  if (!probe || 'reason' in entry) return entry;
-  const { objectionTo } = await import('./probe.js');
-  return (await objectionTo(entry, probeTimeout)) ?? entry;
+  return { settings, delay, screen: createScreen(settings), warned: new Set(), scans: new Map(), parameters: {} };
 }
 
 function warnIfTooLate({ handle, info }: DriverPlatform, parameters: Variables): void {
@@ -81,9 +82,17 @@ function warnIfTooLate({ handle, info }: DriverPlatform, parameters: Variables):
   );
 }
 
+function report({ warned }: Session, { library, source, reason, fix, fatal }: Fault): void {
+  const message = `Skipped ${library ?? source}: ${reason}`;
+  debug('%s', message);
+  if (!fatal || warned.has(message)) return;
+  warned.add(message);
+  process.emitWarning(message, { code: 'CLHOST_DRIVER_SKIPPED', detail: fix });
+}
+
 async function start(
   current: Session,
-  entry: Candidate | Fault,
+  entry: Entry,
   known: readonly DriverPlatform[],
 ): Promise<Started> {
   if ('reason' in entry) return { platforms: [], faults: [entry] };
@@ -104,16 +113,15 @@ async function startAll(
   entries: readonly Entry[],
   earlier: Started,
 ): Promise<Started> {
-  const vetted = await Promise.all(entries.map((entry) => vet(entry, current.settings)));
+  const screened = await current.screen(entries);
   await current.delay;
   const [platforms, faults] = [[...earlier.platforms], [...earlier.faults]];
   await inTurn(async () => {
-    for (const entry of vetted) {
+    for (const entry of screened) {
       const started = await start(current, entry, platforms);
       platforms.push(...started.platforms);
       faults.push(...started.faults);
-      for (const { library, source, reason } of started.faults)
-        debug('skipped %s: %s', library ?? source, reason);
+      for (const fault of started.faults) report(current, fault);
     }
     useParameters(current.parameters);
   });
@@ -129,11 +137,13 @@ async function scanRoute(current: Session, loader: Loader | undefined): Promise<
     const fix = "Leave out loader: 'system', or add 'system' to the selection.";
     return startAll(current, [throughLoader ? candidate : { ...candidate, reason, fix }], nothing);
   }
-  const [earlier, { wanted }] = await Promise.all([
-    throughLoader ? scan('system') : nothing,
-    takeRoster(settings),
-  ]);
-  return startAll(current, wanted, earlier);
+  const { wanted } = await takeRoster(settings);
+  if (!throughLoader) return startAll(current, wanted, nothing);
+  // Together, so that one child tries them all.
+  const [system, ...vendors] = await current.screen([loaderCandidate(settings), ...wanted]);
+  // Where the loader dies of a driver, that driver is the one to report.
+  const isExplained = isFatal(system) && vendors.some(isFatal);
+  return startAll(current, wanted, isExplained ? nothing : await scan('system'));
 }
 
 /** `discover`, with the fix for each fault. */

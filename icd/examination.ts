@@ -2,11 +2,12 @@
 import { loaderCandidate, takeRoster, usesLoader, type Entry } from './candidates.js';
 import { clashOf } from './copies.js';
 import { driverSettings, optionsFor } from './discovery.js';
-import { noHardware } from './fault.js';
+import { isFatal, noHardware } from './fault.js';
 import { knownAs } from './known.js';
 import { realFileOf } from './locate.js';
-import { fatalFault, probe, type Findings } from './probe.js';
+import { probe, type Findings } from './probe.js';
 import type { DriverSettings } from './settings.js';
+import { faultOf, slotFor } from './verdicts.js';
 
 export type DriverStatus = 'started' | 'skipped' | 'crashed' | 'hung' | 'duplicate' | 'unused';
 
@@ -27,13 +28,13 @@ function untried({ name, source, library }: Entry, status: DriverStatus, note?: 
 
 async function examine(entry: Entry, timeout: number): Promise<Examined> {
   if ('reason' in entry) return { ...untried(entry, 'skipped'), faults: [entry] };
-  const outcome = await probe(entry, timeout);
+  const outcome = await probe([await slotFor(entry)], timeout);
   if ('cause' in outcome) {
     const status = outcome.cause === 'timeout' ? 'hung' : 'crashed';
-    const faults = [fatalFault(entry, outcome.cause, timeout)];
+    const faults = [faultOf(entry, { cause: outcome.cause, timeout })];
     return { ...untried(entry, status, outcome.log || undefined), faults };
   }
-  const { platforms, faults } = outcome.result;
+  const { platforms, faults } = outcome.result[0] as Findings;
   const empty = faults.length === 0 && platforms.every(({ devices }) => devices.length === 0);
   const fix = entry.loader === 'direct' ? noHardware : undefined;
   return {
@@ -44,8 +45,6 @@ async function examine(entry: Entry, timeout: number): Promise<Examined> {
   };
 }
 
-export const isFatal = ({ status }: Examined): boolean => ['crashed', 'hung'].includes(status);
-
 /** The loader comes last, with only those platforms that it alone finds. */
 async function examineLoader(settings: DriverSettings, vendors: Examined[]): Promise<Examined> {
   const loader = loaderCandidate(settings);
@@ -53,9 +52,9 @@ async function examineLoader(settings: DriverSettings, vendors: Examined[]): Pro
     return untried(
       loader,
       'unused',
-      'It is left out where drivers are selected, probed or given parameters.',
+      'It is left out where drivers are selected or given parameters.',
     );
-  if (vendors.some(isFatal))
+  if (vendors.some(({ faults }) => faults.some(isFatal)))
     return untried(loader, 'unused', 'It was not tried, as a driver crashes or hangs.');
   const examined = await examine(loader, settings.probeTimeout);
   const known = vendors.flatMap(({ platforms }) => platforms);

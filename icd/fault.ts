@@ -5,7 +5,11 @@ import type { Skipped } from './vendors.js';
 export interface Fault extends Skipped {
   /** In the imperative. None where nothing needs doing. */
   readonly fix?: string;
+  /** Set if the driver would crash or hang the process. */
+  readonly fatal?: true;
 }
+
+export const isFatal = (entry?: object): boolean => !!entry && 'fatal' in entry;
 
 export function withoutFix({ source, library, reason }: Fault): Skipped {
   return library === undefined ? { source, reason } : { source, library, reason };

@@ -11,7 +11,8 @@ export interface DriverSettings {
   readonly drivers: readonly string[] | undefined;
   readonly paths: readonly string[];
   readonly parameters: Readonly<Record<string, Variables>>;
-  readonly probe: boolean;
+  /** By default, drivers are probed wherever a child process can start. */
+  readonly probe: boolean | 'if-possible';
   /** In milliseconds. */
   readonly probeTimeout: number;
   /** In seconds. */
@@ -54,7 +55,7 @@ export function readDriverSettings(options: Partial<DriverSettings>): DriverSett
     drivers: options.drivers ?? variable('CLHOST_DRIVERS', 'a list', words),
     paths: options.paths ?? variable('CLHOST_DRIVER_PATHS', 'a list', paths) ?? [],
     parameters: options.parameters ?? {},
-    probe: options.probe ?? variable('CLHOST_PROBE_DRIVERS', '1 or 0', flag) ?? false,
+    probe: options.probe ?? variable('CLHOST_PROBE_DRIVERS', '1 or 0', flag) ?? 'if-possible',
     probeTimeout:
       options.probeTimeout ??
       variable('CLHOST_PROBE_TIMEOUT', 'a number of milliseconds', between(1, maxTimeout)) ??

@@ -1,27 +1,40 @@
 /** Remembers how each driver took its probe, for as long as its files stay the same. */
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { debuglog } from 'node:util';
 import envPaths from 'env-paths';
 import type { Candidate } from './candidates.js';
+import { reinstall, type Fault } from './fault.js';
 import { fileNameOf } from './known.js';
 import { createLocator } from './locate.js';
 import { findVendors } from './vendors.js';
 
 export interface Verdict {
-  /** As a child's death has it, or null if the driver let it live. */
+  /** What the child died of, or null if it lived. */
   readonly cause: string | null;
-  /** The milliseconds that it was given. */
+  /** The milliseconds that the driver was given. */
   readonly timeout: number;
+  /** The libraries that had started in the child before it died, and may share the blame. */
+  readonly beside?: readonly string[];
 }
 
+export interface StoredVerdict extends Verdict {
+  /** Whether it is too old to be held against the driver. */
+  readonly expired: boolean;
+}
+
+/** The place of one driver's verdict. Neither function fails. */
 export interface VerdictSlot {
-  readonly recall: () => Promise<Verdict | undefined>;
+  readonly candidate: Candidate;
+  readonly recall: () => Promise<StoredVerdict | undefined>;
   readonly remember: (verdict: Verdict) => Promise<void>;
 }
 
 const version = 1;
+/** In milliseconds. A bad verdict lasts this long, and never past a restart of the machine. */
+const lifetime = 60 * 60 * 1000;
 const debug = debuglog('clhost');
 
 /** Every file that loading it might map, as far as names tell. */
@@ -47,24 +60,49 @@ export async function slotFor(candidate: Candidate): Promise<VerdictSlot> {
   const folder = join(envPaths('clhost', { suffix: '' }).cache, 'drivers');
   const path = join(folder, `${key}.json`);
   const subject = { version, library, files: await filesOf(candidate) };
-  const textOf = ({ cause, timeout }: Verdict): string =>
-    JSON.stringify({ ...subject, cause, timeout });
+  const textOf = ({ cause, timeout, beside }: Verdict): string =>
+    JSON.stringify({ ...subject, cause, timeout, beside });
 
-  async function recall(): Promise<Verdict | undefined> {
+  async function recall(): Promise<StoredVerdict | undefined> {
     const text = await readFile(path, 'utf8');
     const verdict = JSON.parse(text) as Verdict;
-    return textOf(verdict) === text && 'cause' in verdict ? verdict : undefined;
+    const isWhole = 'cause' in verdict && Array.isArray(verdict.beside ?? []);
+    if (!isWhole || textOf(verdict) !== text) return undefined;
+    // A clock that was set back must not prolong a verdict.
+    const age = verdict.cause ? Math.abs(Date.now() - (await stat(path)).mtimeMs) : 0;
+    return { ...verdict, expired: age > Math.min(lifetime, uptime() * 1000) };
   }
 
   async function remember(verdict: Verdict): Promise<void> {
     const draft = join(folder, `.${randomUUID()}`);
     await mkdir(folder, { recursive: true });
-    await writeFile(draft, textOf(verdict));
-    await rename(draft, path);
+    try {
+      await writeFile(draft, textOf(verdict));
+      await rename(draft, path);
+    } finally {
+      await rm(draft, { force: true });
+    }
   }
 
   return {
+    candidate,
     recall: () => recall().catch(() => undefined),
     remember: (verdict) => remember(verdict).catch((error: unknown) => debug('%s', error)),
   };
+}
+
+/** A bad verdict, in words. */
+export function faultOf(candidate: Candidate, verdict: Verdict): Fault {
+  const { name, source, library, loader } = candidate;
+  const hangs = verdict.cause === 'timeout';
+  const symptom = hangs
+    ? `It hangs as it starts: no answer in ${verdict.timeout / 1000} s.`
+    : `It crashes as it starts (${String(verdict.cause)}).`;
+  const memory = 'expired' in verdict ? ' That is remembered; clhost doctor tries it again.' : '';
+  const repair =
+    loader === 'system'
+      ? 'Repair or remove the faulty drivers, since it starts every registered one.'
+      : reinstall(name);
+  const patience = hangs ? ' If it is only slow, raise CLHOST_PROBE_TIMEOUT.' : '';
+  return { source, library, reason: symptom + memory, fix: repair + patience, fatal: true };
 }

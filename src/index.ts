@@ -35,7 +35,7 @@ export type {
 export type { Context, ContextEvents } from './context/context.js';
 export { createContext, type ContextOptions } from './context/create.js';
 export type { Device, Platform } from './runtime/device/device.js';
-export { configureDrivers, diagnose, shutDownDrivers } from './context/drivers.js';
+export { configureDrivers, shutDownDrivers } from './context/drivers.js';
 export type { DriverOptions } from './context/drivers.js';
 export { partitionDevice, type Partition } from './runtime/device/partition.js';
 export {
@@ -50,12 +50,13 @@ export type {
   SkippedDriver,
 } from './runtime/device/selection.js';
 export { DeviceAssertionError } from './build/devicelib/assertion-error.js';
+export { diagnose } from './features/doctor/index.js';
 export type {
   DeviceDiagnosis,
   Diagnosis,
   DriverDiagnosis,
   Problem,
-} from './features/doctor/diagnosis.js';
+} from './features/doctor/index.js';
 export { createDeviceGroup } from './features/group/group.js';
 export type {
   DeviceGroup,

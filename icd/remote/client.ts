@@ -3,7 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import { closeSync } from 'node:fs';
 import { OpenCLError, socketPair } from '../../ffi/internal.js';
 import type { Candidate } from '../candidates.js';
-import { startChild } from '../child.js';
+import type { ChildStarter } from '../child.js';
 import { exchange } from './messages.js';
 import type { Call, Greeting, Numbered, Reply, Request } from './messages.js';
 import { nameOf, type Server } from './server.js';
@@ -18,7 +18,7 @@ export class Client {
   #lastId = 0;
 
   /** Starts that PoCL with the first `count` devices of the server. */
-  constructor(server: Server, driver: Candidate, count: number) {
+  constructor(start: ChildStarter, server: Server, driver: Candidate, count: number) {
     const variables: NodeJS.ProcessEnv = {
       ...driver.parameters,
       CLHOST_DRIVERS: driver.library,
@@ -32,7 +32,7 @@ export class Client {
     const [ours, theirs] = socketPair();
     this.#server = server;
     this.#descriptor = ours;
-    this.#child = startChild('icd/remote/client-process.js', variables, {
+    this.#child = start(variables, {
       // PoCL 7.1 drops the connection if there is anything to read on standard input, even its end.
       stdio: ['pipe', 'ignore', 'inherit', 'ipc', theirs],
       // Ctrl+C is for the application, which may want to finish its work.

@@ -5,6 +5,7 @@
  */
 import { clock, OpenCLError } from '../../ffi/internal.js';
 import { takeRoster, type Candidate } from '../candidates.js';
+import { starterOf } from '../child.js';
 import { driverSettings } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
 import { Client } from './client.js';
@@ -49,9 +50,10 @@ function platformOf(
 
 /** PoCL must be told how many devices to take, and takes none if that is too many. */
 async function connectWith(server: Server, driver: Candidate): Promise<Connection | undefined> {
+  const start = await starterOf('icd/remote/client-process.js');
   let largest: Connection | undefined;
   for (let count = 1; ; count++) {
-    const client = new Client(server, driver, count);
+    const client = new Client(start, server, driver, count);
     const timer = clock.setTimeout(() => client.end(), timeToAnswer);
     const { platform } = await client.greeting;
     clock.clearTimeout(timer);

@@ -114,6 +114,7 @@ export function remoteTable(client: Client): FunctionTable {
   const lacking = createFunctionTable('A device on a server', () => null);
   const table = {
     __proto__: lacking,
+    inProcess: false,
     ...bound(callNow),
     offThread: {
       __proto__: lacking.offThread,

@@ -1,5 +1,8 @@
 /** `npm run pocld`: installs PoCL's server from conda-forge if need be, and serves this machine's devices. */
 import { spawn } from 'node:child_process';
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { program } from 'commander';
 import { defaultPort, parseServer } from '../../icd/remote/server.js';
 import { hasConda, inConda, installWithConda, registerCondaPocl } from '../setup/conda.js';
@@ -26,11 +29,16 @@ console.error(
 );
 
 if (server) {
-  const { host, port } = server;
+  const { port } = server;
+  const refuse = (error: unknown): never =>
+    program.error(`Cannot listen on ${server.host}: ${(error as Error).message}`);
+  const { address: host } = await lookup(server.host, 4).catch(refuse);
   registerCondaPocl('pocl-7.1');
-  console.error(
-    `Serving on ${host}, ports ${port} and ${port + 1}, and on port ${port + 2} of every interface.`,
-  );
+  // pocld listens for other servers on a third port, on every interface, and no option stops that.
+  // clhost never links two servers, so the port is taken first, and pocld does without it.
+  const blocker = createServer((socket) => socket.destroy()).listen(port + 2, host);
+  await once(blocker.unref(), 'listening').catch(refuse);
+  console.error(`Serving on ${host}, ports ${port} to ${port + 2}. Ignore pocld's error about its peer listener.`);
   console.error('There is no authentication: anyone who reaches them can run code as you.');
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
   // PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full.

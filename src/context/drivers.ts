@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url';
 import { OpenCLError } from '../../ffi/index.js';
 import { configure, maxTimeout, shutDown } from '../../icd/internal.js';
 import { openOwners } from '../runtime/lifetime/owner.js';
-import type { Diagnosis } from '../features/doctor/diagnosis.js';
 import { checkBoolean, checkEntries, checkList, checkOptions, mismatch } from '../base/input.js';
 import { leaveServers } from '../runtime/device/servers.js';
 
@@ -23,7 +22,8 @@ export interface DriverOptions {
   /** For a driver's name or library, the environment variables that it is to start with. */
   readonly parameters?: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /**
-   * Tries each new driver in a child process first, and skips one that crashes or hangs there.
+   * Whether new drivers are tried in a child process first, so that one that crashes or hangs is
+   * skipped. By default they are, wherever a child can start; `true` makes it an error if none can.
    * Variable: `CLHOST_PROBE_DRIVERS`.
    */
   readonly probe?: boolean;
@@ -96,12 +96,4 @@ export async function shutDownDrivers(): Promise<void> {
   }
   const message = `Cannot shut the drivers down while ${size === 1 ? 'a context is' : `${size} contexts are`} open. Await \`context.close()\` first`;
   throw new OpenCLError('CL_INVALID_OPERATION', message);
-}
-
-/**
- * Tries every driver, and a small kernel on every device, all in child processes, and gives a fix for
- * each problem. `clhost doctor` prints this.
- */
-export async function diagnose(): Promise<Diagnosis> {
-  return (await import('../features/doctor/doctor.js')).examine();
 }

@@ -65,7 +65,7 @@ test("where the system's loader crashes, doctor blames the registered drivers", 
     1,
     {
       subject: expect.stringMatching(/^system/),
-      fix: expect.stringMatching(/faulty drivers.*CLHOST_PROBE_DRIVERS=1/),
+      fix: expect.stringMatching(/faulty drivers/),
     },
   ]);
 });
@@ -140,7 +140,7 @@ describe('a driver that crashes or hangs', () => {
   );
   const probing = { CLHOST_PROBE_DRIVERS: '1' };
 
-  test('takes down an application that does not probe', async () => {
+  test('takes down an application that turns probing off', async () => {
     const { signal } = await machineWith({ bad: 'crash-on-load' }).runToExit(deviceIds);
     expect(signal).toBe('SIGSEGV');
   });
@@ -152,7 +152,7 @@ describe('a driver that crashes or hangs', () => {
     const diagnosis = await machine.diagnose({ CLHOST_PROBE_TIMEOUT });
     expect(problemsOf(diagnosis, 'reason')).toEqual(matching(fatal));
     expect(problemsOf(diagnosis, 'fix')).toEqual(
-      each(fatal, () => expect.stringContaining('CLHOST_PROBE_DRIVERS=1')),
+      each(fatal, () => expect.stringContaining('Update or reinstall')),
     );
     expect(diagnosis).toMatchObject({ code: 1, healthy: false, defaultDevice: 'pocl:0' });
     expect(
@@ -231,7 +231,7 @@ describe('a driver that crashes or hangs', () => {
     ).toEqual([]);
   });
 
-  test('is not loaded if the probe cannot start, which is an error', async () => {
+  test('is not loaded if a probe that was demanded cannot start, which is an error', async () => {
     const machine = machineWith({ bad: 'crash-on-load' });
     const message = await machine.run(({ getDevices }) => {
       process.execPath = '/absent/node';

@@ -275,7 +275,7 @@ describe('pocld servers', () => {
     },
   );
 
-  test('`npm run pocld` serves, and neither it nor a killed application leaves a process behind', async () => {
+  test('`npm run pocld` serves on its address alone, and neither it nor a killed application leaves a process behind', async () => {
     const outcome = await inPrivateNetwork(async ({ gone, node }) => {
       const { spawn, spawnSync } = node('node:child_process');
       const { setTimeout } = node('node:timers/promises');
@@ -289,12 +289,13 @@ describe('pocld servers', () => {
         await setTimeout(200);
         id = String(spawnSync(process.execPath, ['--input-type=module', '-e', application]).stdout);
       }
+      const listening = String(spawnSync('ss', ['-Hltun']).stdout).match(/\S+:\d+/g).sort();
       await gone('/client-process.js');
       server.kill();
       await gone('/pocld');
-      return id;
+      return { id, listening };
     });
-    expect(outcome).toBe('127-0-0-1-7000:0\n');
+    expect(outcome).toEqual({ id: '127-0-0-1-7000:0\n', listening: ['127.0.0.1:7000', '127.0.0.1:7001', '127.0.0.1:7002'] });
   });
 
   describe('with a PoCL that has no client', () => {

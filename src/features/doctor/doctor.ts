@@ -3,6 +3,7 @@ import { access, constants, mkdir } from 'node:fs/promises';
 import { OpenCLError } from '../../../ffi/index.js';
 import {
   driverSettings,
+  isFatal,
   loadChild,
   loadExamination,
   maxTimeout,
@@ -137,7 +138,7 @@ function explainNoDefault(error: unknown): [reason: string, fix: string] {
 }
 
 /** `probe` keeps out the drivers that are known to be fatal by now. */
-async function findDefaultDevice(probe: boolean, problems: Problem[]): Promise<string | null> {
+async function findDefaultDevice(probe: DriverSettings['probe'], problems: Problem[]): Promise<string | null> {
   try {
     const env = withServers(process.env.CLHOST_SERVERS);
     return await inChild('chooseDevice', { ...optionsForChild(), probe }, env);
@@ -179,19 +180,19 @@ async function describeLibrary(root: string, problems: Problem[]): Promise<Diagn
 type Trial = Pick<Diagnosis, 'healthy' | 'drivers' | 'defaultDevice'>;
 
 async function tryDrivers({ probe }: DriverSettings, problems: Problem[]): Promise<Trial> {
-  const { examineDrivers, isFatal } = await loadExamination();
+  const { examineDrivers } = await loadExamination();
   const names = new Set(serversInEnvironment());
   const [local, servers] = await Promise.all([
     examineDrivers(),
     Promise.all([...names].map(examineServer)),
   ]);
-  const fatal = local.some(isFatal);
+  const fatal = local.some(({ faults }) => faults.some(isFatal));
   const drivers = await diagnoseDrivers([...servers, ...local], problems);
   // An application gets no device while one of its servers is away.
   const away = servers.some(({ status }) => status !== 'started');
   const defaultDevice = away ? null : await findDefaultDevice(probe || fatal, problems);
   const chosen = drivers.flatMap(({ devices }) => devices).find(({ id }) => id === defaultDevice);
-  const healthy = !!defaultDevice && chosen?.status !== 'failed' && (probe || !fatal);
+  const healthy = !!defaultDevice && chosen?.status !== 'failed' && (!!probe || !fatal);
   return { healthy, drivers, defaultDevice };
 }
 

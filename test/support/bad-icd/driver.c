@@ -28,6 +28,7 @@ __attribute__((constructor)) static void load(void) {
   if (loads) fprintf(loads, "%s %d\n", NAME, getpid()), fclose(loads);
   if (name) snprintf(device_name, sizeof device_name, "%s", name);
   if (IS("crash-on-load")) fputs("last words\n", stderr), raise(SIGSEGV);
+  if (IS("jealous") && dlopen("libpocl.so.2", RTLD_NOW | RTLD_NOLOAD)) abort();
   if (IS("exit-on-load")) _exit(0);
   if (IS("hang-on-load")) hang();
 }

@@ -28,6 +28,7 @@ export function machineWith(faults = {}) {
   const folder = folderWith({ 'vendors/pocl.icd': pocl, loads: '' });
   const env = {
     ...unset,
+    CLHOST_PROBE_DRIVERS: '0',
     OCL_ICD_VENDORS: join(folder, 'vendors'),
     XDG_CACHE_HOME: join(folder, 'cache'),
     // PoCL's cache would follow that variable, and compile every kernel anew.
