@@ -17,7 +17,12 @@ export default defineConfig({
     // Tests use the built package, as users do, and Node loads it rather than Vite.
     server: { deps: { external: [/\/dist\//] } },
     // Tests of the library name their own. No other test leaves anything in the user's cache.
-    env: { CLHOST_LIBRARY_ROOT: 'off', CLHOST_PROBE_DRIVERS: '0', XDG_CACHE_HOME: fileURLToPath(new URL('.cache/user', import.meta.url)), NODE_OPTIONS: `--require ${JSON.stringify(asInElectron)}` },
+    env: {
+      CLHOST_LIBRARY_ROOT: 'off',
+      CLHOST_PROBE_DRIVERS: '0',
+      XDG_CACHE_HOME: fileURLToPath(new URL('.cache/user', import.meta.url)),
+      NODE_OPTIONS: `--require ${JSON.stringify(asInElectron)}`,
+    },
     execArgv: ['--expose-gc'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

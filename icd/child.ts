@@ -36,8 +36,7 @@ export type Outcome<Result> = { readonly result: Result } | Death;
 export class NoChildError extends Error {}
 
 type Reply =
-  | { readonly result: unknown }
-  | { readonly error: Error; readonly fields: Partial<OpenCLError> };
+  { readonly result: unknown } | { readonly error: Error; readonly fields: Partial<OpenCLError> };
 
 const maxLog = 4096;
 /** In milliseconds. */

@@ -69,7 +69,14 @@ function waitForDebugger(seconds: number): Promise<void> {
 function begin(): Session {
   const settings = driverSettings();
   const delay = settings.startupDelay ? waitForDebugger(settings.startupDelay) : undefined;
-  return { settings, delay, screen: createScreen(settings), warned: new Set(), scans: new Map(), parameters: {} };
+  return {
+    settings,
+    delay,
+    screen: createScreen(settings),
+    warned: new Set(),
+    scans: new Map(),
+    parameters: {},
+  };
 }
 
 function warnIfTooLate({ handle, info }: DriverPlatform, parameters: Variables): void {

@@ -39,7 +39,9 @@ function isSingleExecutable(): boolean {
   const { Bun, Deno } = globalThis as Packagers;
   if (Bun) return /^(\/\$bunfs|B:[\\/]~BUN)/.test(Bun.main);
   if (Deno) return !!Deno.build.standalone;
-  return 'pkg' in process || 'nw' in process.versions || process.getBuiltinModule('node:sea').isSea();
+  return (
+    'pkg' in process || 'nw' in process.versions || process.getBuiltinModule('node:sea').isSea()
+  );
 }
 
 let electron: Promise<string> | undefined;

@@ -38,7 +38,9 @@ if (server) {
   // clhost never links two servers, so the port is taken first, and pocld does without it.
   const blocker = createServer((socket) => socket.destroy()).listen(port + 2, host);
   await once(blocker.unref(), 'listening').catch(refuse);
-  console.error(`Serving on ${host}, ports ${port} to ${port + 2}. Ignore pocld's error about its peer listener.`);
+  console.error(
+    `Serving on ${host}, ports ${port} to ${port + 2}. Ignore pocld's error about its peer listener.`,
+  );
   console.error('There is no authentication: anyone who reaches them can run code as you.');
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
   // PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full.

@@ -187,7 +187,8 @@ describe('a driver that crashes or hangs', () => {
         return (await getDevices()).map(({ id }) => id);
       });
     expect([await start(), await start()]).toEqual([['pocl:0'], ['pocl:0']]);
-    expect(machine.loads()).toHaveLength(1);
+    // By the system's loader, and then directly.
+    expect(machine.loads()).toHaveLength(2);
     machine.compile('bad', 'none');
     expect(await start()).toEqual(['bad:0', 'pocl:0']);
   });

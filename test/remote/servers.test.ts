@@ -289,13 +289,18 @@ describe('pocld servers', () => {
         await setTimeout(200);
         id = String(spawnSync(process.execPath, ['--input-type=module', '-e', application]).stdout);
       }
-      const listening = String(spawnSync('ss', ['-Hltun']).stdout).match(/\S+:\d+/g).sort();
+      const listening = String(spawnSync('ss', ['-Hltun']).stdout)
+        .match(/\S+:\d+/g)
+        .sort();
       await gone('/client-process.js');
       server.kill();
       await gone('/pocld');
       return { id, listening };
     });
-    expect(outcome).toEqual({ id: '127-0-0-1-7000:0\n', listening: ['127.0.0.1:7000', '127.0.0.1:7001', '127.0.0.1:7002'] });
+    expect(outcome).toEqual({
+      id: '127-0-0-1-7000:0\n',
+      listening: ['127.0.0.1:7000', '127.0.0.1:7001', '127.0.0.1:7002'],
+    });
   });
 
   describe('with a PoCL that has no client', () => {

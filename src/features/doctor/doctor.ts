@@ -138,7 +138,10 @@ function explainNoDefault(error: unknown): [reason: string, fix: string] {
 }
 
 /** `probe` keeps out the drivers that are known to be fatal by now. */
-async function findDefaultDevice(probe: DriverSettings['probe'], problems: Problem[]): Promise<string | null> {
+async function findDefaultDevice(
+  probe: DriverSettings['probe'],
+  problems: Problem[],
+): Promise<string | null> {
   try {
     const env = withServers(process.env.CLHOST_SERVERS);
     return await inChild('chooseDevice', { ...optionsForChild(), probe }, env);
