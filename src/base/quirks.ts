@@ -88,3 +88,11 @@ export function buildsOneAtATime(platformName: string): boolean {
 export function isEmulated(info: { readonly executionCapabilities: readonly string[] }): boolean {
   return info.executionCapabilities.includes('native-kernel');
 }
+
+/**
+ * On Arm Macs, Apple's driver gives profiling times in ticks of the system's 24 MHz timer, not in
+ * nanoseconds. tinygrad's OpenCL runtime applies the same 125/3.
+ */
+export function profiledNanoseconds(count: bigint, platformName: string): bigint {
+  return platformName === 'Apple' && process.arch === 'arm64' ? (count * 125n) / 3n : count;
+}

@@ -1,6 +1,7 @@
 /** Spans on named tracks, as events of Chrome's trace event format. */
 import { basename } from 'node:path';
 import { threadId } from 'node:worker_threads';
+import { clock } from '../../ffi/internal.js';
 import { TraceFile } from './trace-file.js';
 
 export type Details = Readonly<
@@ -19,7 +20,7 @@ export interface Span {
 export type Track = (span: Span) => void;
 
 /** Nanoseconds, on a clock that all threads and processes of a machine share. */
-export const now = (): bigint => process.hrtime.bigint();
+export const now = clock.nanoseconds;
 
 export const microseconds = (nanoseconds: bigint): number => Number(nanoseconds) / 1000;
 

@@ -4,7 +4,7 @@
  */
 import { fstatSync, ftruncateSync, mkdirSync, readSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { withLockedFile } from '../../ffi/internal.js';
+import { clock, withLockedFile } from '../../ffi/internal.js';
 import { warnOnce } from './warning.js';
 
 const opening = '{"otherData":{"format":"clhost-trace","version":1,"pid":';
@@ -32,7 +32,7 @@ function isCurrent(file: number): boolean {
   if (!start.startsWith(opening)) return false;
   const pid = parseInt(start.slice(opening.length));
   // In a container, every run has the same id.
-  const startedAt = Date.now() - process.uptime() * 1000;
+  const startedAt = clock.wallTime() - clock.now();
   return pid === process.pid ? fstatSync(file).mtimeMs >= startedAt : isRunning(pid);
 }
 
@@ -81,7 +81,7 @@ export class TraceFile {
 
   /** Writes before the event loop turns again, since a signal or `terminate` gives no notice. */
   add(event: string): void {
-    if (this.#events.push(event) === 1) queueMicrotask(() => this.#flush());
+    if (this.#events.push(event) === 1) clock.queueMicrotask(() => this.#flush());
     this.#length += event.length;
     if (this.#exiting || this.#length > bufferLimit) this.#flush();
   }

@@ -43,6 +43,6 @@ export async function lockEntry(folder: string, signal: AbortSignal): Promise<Un
       // Someone who left may have taken an empty parent away in the middle of `mkdir`.
       if (!isSystemError(error) || error.code !== 'ENOENT' || ++vanished > 3) throw error;
     }
-    await clock.sleep(retryInterval, undefined, { signal });
+    await clock.sleep(retryInterval, { signal });
   }
 }

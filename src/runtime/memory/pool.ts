@@ -22,7 +22,7 @@ export class Pool {
   /** By size, in two generations. The older was idle when the timer was set. */
   #newer = new Map<number, Block[]>();
   #older = new Map<number, Block[]>();
-  #timer: NodeJS.Timeout | undefined;
+  #timer: clock.Timer | undefined;
 
   constructor(private readonly capacity: number) {}
 

@@ -24,8 +24,9 @@ export const slice = 1;
 /** The queues that have had work since the last turn. Taking one out each time would cost more. */
 const active = new Set<Polled>();
 let busy = 0;
-let immediate: NodeJS.Immediate | undefined;
-let timer: NodeJS.Timeout | undefined;
+let isTurnDue = false;
+/** Counts the turns, so that a sleep that another turn has overtaken ends without effect. */
+let turns = 0;
 let lastTurn = 0;
 /** When something last moved or was asked for. */
 let lastActivity = 0;
@@ -37,7 +38,7 @@ function isAnyMoving(): boolean {
 }
 
 function turn(): void {
-  clock.clearTimeout(timer);
+  turns++;
   lastTurn = clock.now();
   for (const queue of active) {
     if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
@@ -46,12 +47,20 @@ function turn(): void {
   if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
   if (quiet < attention) pollSoon();
-  else timer = clock.setTimeout(turn, Math.min(Math.ceil(quiet / 64), longestSleep));
+  else void turnAfter(Math.min(Math.ceil(quiet / 64), longestSleep));
+}
+
+async function turnAfter(milliseconds: number): Promise<void> {
+  const before = turns;
+  await clock.sleep(milliseconds);
+  if (turns === before) turn();
 }
 
 export function pollSoon(): void {
-  immediate ??= clock.setImmediate(() => {
-    immediate = undefined;
+  if (isTurnDue) return;
+  isTurnDue = true;
+  void clock.nextTurn().then(() => {
+    isTurnDue = false;
     turn();
   });
 }
