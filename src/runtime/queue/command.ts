@@ -7,6 +7,7 @@ import {
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from './history.js';
 import { Failure } from './failure.js';
+import { nextSerial } from './serial.js';
 import type { Scheduler } from './scheduler.js';
 
 /** What a command does. It has checked and copied its arguments, so it can run at any later time. */
@@ -30,11 +31,17 @@ export interface Work<Result = unknown> {
   /** On an out-of-order queue: whether it waits for all earlier commands, and later ones for it. */
   readonly waitsForAll?: boolean;
   readonly holdsBack?: boolean;
+  /** Whether it fails if an earlier command of its queue does. */
+  readonly sharesFailures?: boolean;
+  /** Whether it waits for one call of `Command.unblock`, and may be replaced until then. */
+  readonly isDeferred?: boolean;
   /** How long it took, if it was many commands to the driver and its event only marks the end. */
   milliseconds?: number;
   /** The event with its times, if that is not the one that marks its end. */
   timedEvent?(): cl_event;
-  /** Hands the work to the driver without waiting. */
+  /** If it is several commands to the driver: the event of the first, at which its profile begins. */
+  firstEvent?(): cl_event | undefined;
+  /** Hands the work to the driver without waiting. After a lack of memory it is called again. */
   enqueue?(queue: cl_command_queue, event: Pointer): void;
   /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */
   perform?(queue: cl_command_queue, event: Pointer): Promise<void>;
@@ -60,12 +67,13 @@ export interface Profile {
 
 export const none: readonly never[] = [];
 const settledWork: Work = { name: '', accesses: none };
-let commands = 0;
+/** Unqueued commands whose wait is over. A list, since one may release the next, to any depth. */
+const released: Command[] = [];
 
 /** One piece of work on its way through a queue: what it waits for, and how it ended. */
 export class Command<Result = unknown> {
   /** Its place among this thread's calls. */
-  readonly serial = ++commands;
+  readonly serial = nextSerial();
   settled = false;
   failure: Failure | undefined;
   result: Result | undefined;
@@ -74,8 +82,8 @@ export class Command<Result = unknown> {
   blockers = 0;
   /** How many calls it stands for. */
   weight = 1;
-  /** A user event: it has a place in no queue's order. */
-  unqueued = false;
+  /** What it counts towards `queue.ready`: its host memory, and allocations that it is first to use. */
+  bytes = 0;
   /** In the backlog of an in-order queue, the command before it. */
   previous: Command | undefined;
   #awaited: Command[] | undefined;
@@ -88,23 +96,45 @@ export class Command<Result = unknown> {
     public work: Work,
     /** The commands that the user named: if one fails, so does this. */
     private after: readonly Command[],
+    /** It has a place in no queue's order and no driver sees it, as with a user event. */
+    readonly unqueued = false,
   ) {
-    for (const other of after) this.waitFor(other);
+    // Also on its own queue: once the driver has a command, nothing can keep that from running.
+    for (const other of after) this.#block(other);
+    if (work.isDeferred) this.blockers++;
     work.uses?.hold();
     for (const access of work.accesses) {
-      access.memory.hold();
-      access.memory.history.record(access, this);
+      const { memory } = access;
+      memory.hold();
+      if (memory.history.isNew) this.bytes += access.end - access.start;
+      memory.history.record(access, this);
     }
   }
 
   /** Whether this command's queue keeps it behind `other` with no help. */
   follows(other: Command): boolean {
-    return other === this || (other.queue === this.queue && !this.queue.outOfOrder);
+    if (other === this) return true;
+    return other.queue === this.queue && !(this.queue.outOfOrder || this.unqueued || other.unqueued);
   }
 
   waitFor(other: Command): void {
-    if (other.settled || (this.follows(other) && !other.unqueued)) return;
-    if (!other.#dependents) other.queue.pinpoint();
+    if (!this.follows(other)) this.#block(other);
+  }
+
+  /** One of the things that it waits for has happened. */
+  unblock(): void {
+    if (--this.blockers > 0) return;
+    if (!this.unqueued) {
+      this.queue.unblocked(this);
+    } else if (released.push(this) === 1) {
+      for (const command of released) command.settle();
+      released.length = 0;
+    }
+  }
+
+  #block(other: Command): void {
+    if (other.settled) return;
+    if (!other.#dependents) other.queue.flush();
     this.blockers++;
     (this.#awaited ??= []).push(other);
     (other.#dependents ??= []).push(this);
@@ -115,7 +145,7 @@ export class Command<Result = unknown> {
     return [...(this.#awaited ?? none), ...(this.previous ? [this.previous] : none)];
   }
 
-  /** Whether a command of another queue is waiting for this one. */
+  /** Whether another command is waiting for this one on the host. */
   get isAwaited(): boolean {
     return this.#dependents !== undefined;
   }
@@ -123,7 +153,7 @@ export class Command<Result = unknown> {
   fail(error: unknown): void {
     if (error instanceof OpenCLError && error.call)
       error.message = `${this.work.name}: ${error.message}`;
-    this.failure ??= new Failure(error as Error).concern();
+    if (!this.failure) (this.failure = new Failure(error as Error)).mustReport(this.serial);
   }
 
   /** Takes on the failure of a command that it was to come after. */
@@ -132,12 +162,18 @@ export class Command<Result = unknown> {
     return this.failure;
   }
 
-  /** Takes on that, or the failure that spoils what it reads. Call it once those ahead have settled. */
+  /** The failure that has spoiled what it reads. A pending write ahead of it may yet change that. */
+  spoiledInput(): Failure | undefined {
+    for (const access of this.work.accesses) {
+      const failure = access.memory.history.failureFor(access);
+      if (failure) return failure;
+    }
+    return undefined;
+  }
+
+  /** Takes on either of those. Call it once the commands ahead have settled. */
   findFailure(): Failure | undefined {
-    this.inheritFailure();
-    for (const access of this.work.accesses)
-      this.failure ??= access.memory.history.failureFor(access, this);
-    return this.failure;
+    return (this.failure = this.inheritFailure() ?? this.spoiledInput());
   }
 
   /** Resolves when the command has settled, in whichever way. */
@@ -161,9 +197,7 @@ export class Command<Result = unknown> {
       access.memory.drop();
     }
     work.uses?.drop();
-    for (const dependent of this.#dependents ?? none) {
-      if (--dependent.blockers === 0) dependent.queue.unblocked(dependent);
-    }
+    for (const dependent of this.#dependents ?? none) dependent.unblock();
     this.work = settledWork;
     this.after = none;
     this.previous = this.#awaited = this.#dependents = undefined;

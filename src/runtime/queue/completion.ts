@@ -40,7 +40,7 @@ showAs(CommandEvent.prototype, 'CommandEvent', ['status']);
 
 /**
  * What every command returns. Await it for the result, pass it in `after`, or drop it: a failure
- * that nobody awaits rejects the next read of what the command wrote, or else `finish` or `close`.
+ * that nobody awaits rejects the reads of what the command was to write, or else `finish` or `close`.
  */
 export class Completion<Result = void> extends Outcome<Result> implements Promise<Result> {
   declare readonly [Symbol.toStringTag]: string;

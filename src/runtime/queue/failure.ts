@@ -1,57 +1,101 @@
+/** Failures, and which of them the application has yet to hear of. */
 import type { Owner } from '../lifetime/owner.js';
+import { latestSerial } from './serial.js';
 
 /** Whose `finish` reports a failure: a queue and its context, or a context alone. */
-interface Party {
+interface Reporter {
   readonly owner: Owner;
 }
 
-const unreported = new Set<Failure>();
+const unreported = new Map<Failure, Set<Reporter>>();
+
+/** An error of the class of `cause`, with its fields, for a command that read what `cause` spoiled. */
+function spoiledBy(cause: unknown): Error {
+  const isError = cause instanceof Error;
+  const message =
+    `${isError ? cause.message : String(cause)}\nThat failure spoiled bytes that this command reads. ` +
+    'Write them again, or call `buffer.clearFailure()` to take them as they are.';
+  const error = new Error(message, { cause });
+  if (isError) {
+    // A DOMException keeps these two behind getters, which work for no other object.
+    const { name, code } = cause as NodeJS.ErrnoException;
+    Object.assign(error, cause, { name, message }, code === undefined ? {} : { code });
+    Object.setPrototypeOf(error, Object.getPrototypeOf(cause) as object);
+  }
+  return error;
+}
 
 /** The error of one command, shared by the commands that failed because of it. */
 export class Failure {
-  reported = false;
-  readonly parties = new Set<Party>();
+  readonly #origin: Failure;
+  #ofReaders: Failure | undefined;
+  /** The serial of the latest command at the time that the application last heard of it. */
+  #reportedAt = -1;
 
-  constructor(readonly error: Error) {}
-
-  /** Work was lost to it, so the user must hear of it: from `party`, or at the latest at exit. */
-  concern(party?: Party): this {
-    if (this.reported) return this;
-    unreported.add(this);
-    if (party) this.parties.add(party);
-    return this;
+  constructor(
+    readonly error: Error,
+    origin?: Failure,
+  ) {
+    this.#origin = origin ?? this;
   }
 
-  /** The error, on its way to the user. */
+  /** The same failure, as a command that reads the spoiled bytes tells it. */
+  get ofReaders(): Failure {
+    const origin = this.#origin;
+    return (origin.#ofReaders ??= new Failure(spoiledBy(origin.error), origin));
+  }
+
+  /**
+   * The command with this serial was lost to it. Unless the application has heard of the failure since
+   * that call, it must: from `reporter`, or at the latest at exit.
+   */
+  mustReport(serial: number, reporter?: Reporter): void {
+    if (serial <= this.#origin.#reportedAt) return;
+    const reporters = unreported.get(this) ?? new Set();
+    unreported.set(this, reporter ? reporters.add(reporter) : reporters);
+  }
+
+  /** The error, on its way to the application. */
   report(): Error {
-    this.reported = true;
-    unreported.delete(this);
+    const origin = this.#origin;
+    origin.#reportedAt = latestSerial();
+    unreported.delete(origin);
+    if (origin.#ofReaders) unreported.delete(origin.#ofReaders);
+    warnedOf.delete(origin.error);
     return this.error;
   }
 }
 
-export function firstUnreported(party: Party): Failure | undefined {
-  for (const failure of unreported) if (failure.parties.has(party)) return failure;
+export function firstUnreported(reporter: Reporter): Failure | undefined {
+  for (const [failure, reporters] of unreported) if (reporters.has(reporter)) return failure;
   return undefined;
 }
 
-/** Throws the first failure that nobody has heard of, among the chosen parties. It stands for all. */
-export function throwUnreported(includes: (party: Party) => boolean): void {
-  const chosen = [...unreported].filter(({ parties }) => [...parties].some(includes));
-  for (const failure of chosen) failure.report();
-  if (chosen[0]) throw chosen[0].error;
+/** Throws the first unreported failure of the chosen reporters. It stands for all of them. */
+export function throwUnreported(chosen: (reporter: Reporter) => boolean): void {
+  const [first] = [...unreported]
+    .filter(([, reporters]) => [...reporters].some(chosen))
+    .map(([failure]) => ({ error: failure.report() }));
+  if (first) throw first.error;
 }
 
+/** What forgotten contexts rejected with as they closed. A warning is not the application's hearing. */
+const warnedOf = new Set<unknown>();
 const code = 'CLHOST_UNHEARD_FAILURE';
 const warning = (error: unknown): string =>
   `A command failed, and nothing awaited it: ${String(error)}`;
 
 export function warnOfFailure(error: unknown): void {
+  warnedOf.add(error);
   process.emitWarning(warning(error), { code });
+}
+
+export function hasUnheardFailure(): boolean {
+  return unreported.size + warnedOf.size > 0;
 }
 
 /** At `exit` there is no later tick in which a warning could be emitted. */
 export function printUnreportedFailures(): void {
-  const [first] = unreported;
+  const [first] = unreported.keys();
   if (first) console.error(`[${code}] Warning: ${warning(first.error)}`);
 }

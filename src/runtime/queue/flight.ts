@@ -1,4 +1,5 @@
 /** The commands that a driver's queue has been given, and how to learn that they have ended. */
+import Denque from 'denque';
 import {
   clock,
   addressOf,
@@ -9,8 +10,8 @@ import {
   type cl_event,
   type FunctionTable,
 } from '../../../ffi/internal.js';
-import type { Command, Profile, Work } from './command.js';
-import { Fifo } from '../../base/fifo.js';
+import type { Command } from './command.js';
+import { readProfile } from './profile.js';
 
 export interface QueueMode {
   readonly outOfOrder: boolean;
@@ -27,7 +28,6 @@ interface Batch {
 }
 
 const status = new Int32Array(1);
-const time = new BigUint64Array(1);
 const marker = new BigUint64Array(1);
 const statusAddress = addressOf(status);
 const markerAddress = addressOf(marker);
@@ -35,7 +35,7 @@ const markerAddress = addressOf(marker);
 export class Flight {
   /** Calls and markers. */
   size = 0;
-  readonly #batches = new Fifo<Batch>();
+  readonly #batches = new Denque<Batch>();
   /** The latest commands, which no event covers yet. */
   #open: Command[] = [];
   #unflushed = false;
@@ -50,7 +50,7 @@ export class Flight {
   ) {}
 
   get oldest(): Command | undefined {
-    return this.#batches.first?.commands[0] ?? this.#open[0];
+    return this.#batches.peekFront()?.commands[0] ?? this.#open[0];
   }
 
   add(command: Command, event: cl_event | undefined): void {
@@ -60,11 +60,19 @@ export class Flight {
     if (event || this.mode.outOfOrder) this.#close(event, true);
   }
 
-  /** For the only command, if the driver has finished it already. */
+  /** For a command that the driver has finished already or never got, with none open ahead of it. */
   addEnded(command: Command, event: cl_event | undefined): void {
     this.size++;
     this.#open.push(command);
     this.#close(event, true);
+  }
+
+  /** For a command that failed on its way to the driver, which may be running a part of it. */
+  addRefused(command: Command): void {
+    this.size++;
+    this.#open.push(command);
+    this.#unflushed = true;
+    this.flush();
   }
 
   /** Whether `command` is the latest, and the next to come would end together with it. */
@@ -97,7 +105,7 @@ export class Flight {
       this.#end(this.#batches.shift() as Batch, this.#abandoned.error, true);
     }
     for (let left = this.#batches.length; left > 0; left--) {
-      const batch = this.#batches.first as Batch;
+      const batch = this.#batches.peekFront() as Batch;
       const outcome = this.#outcome(batch);
       if (outcome === 'running' && !this.mode.outOfOrder) break;
       this.#batches.shift();
@@ -135,7 +143,7 @@ export class Flight {
     const last = commands.at(-1);
     try {
       if (event && last && own && this.mode.profiling && !error)
-        last.profile = this.#profile(last.work.timedEvent?.() ?? event, last.work);
+        last.profile = readProfile(last, event);
       if (event) this.cl.clReleaseEvent(event);
     } catch (late) {
       error ??= late;
@@ -149,23 +157,5 @@ export class Flight {
       this.size -= command.weight;
       this.onEnd(command);
     }
-  }
-
-  #profile(event: cl_event, { milliseconds }: Work): Profile {
-    const read = (name: number): bigint => {
-      this.cl.clGetEventProfilingInfo(event, name, 8, time, null);
-      return time[0] as bigint;
-    };
-    const ended = read(CL.PROFILING_COMMAND_END);
-    if (milliseconds !== undefined) {
-      const started = ended - BigInt(Math.round(milliseconds * 1e6));
-      return { queued: started, submitted: started, started, ended };
-    }
-    return {
-      queued: read(CL.PROFILING_COMMAND_QUEUED),
-      submitted: read(CL.PROFILING_COMMAND_SUBMIT),
-      started: read(CL.PROFILING_COMMAND_START),
-      ended,
-    };
   }
 }

@@ -1,20 +1,21 @@
-/** Who is using a piece of memory, so that commands which share it take effect in call order. */
+/**
+ * Who is using an allocation, and which of its bytes are spoiled. Commands that conflict wait for each
+ * other, and so settle in call order. As a command settles, the spoiled bytes that it can see are therefore
+ * just those that the calls before it have left.
+ */
 import type { Resource } from '../lifetime/resource.js';
 import type { Command } from './command.js';
 import type { Failure } from './failure.js';
+import { latestSerial } from './serial.js';
+import { SpoiledBytes, type Area, type Span } from './spoiled-bytes.js';
 
-/** Bytes of an allocation, `end` excluded. */
-export interface Span {
-  readonly start: number;
-  readonly end: number;
-}
-
-export interface Access extends Span {
+export interface Access extends Area {
   readonly memory: Resource & { readonly history: History };
-  /** `fetch` reads for the host, and `update` may both read and write. */
+  /** `fetch` reads for the host. `update` may read and may write. `overwrite` sets every byte. */
   readonly kind: 'read' | 'fetch' | 'update' | 'overwrite';
 }
 
+/** A pending command's reads or writes. It stands for the earlier ones of its in-order queue too. */
 interface Use {
   start: number;
   end: number;
@@ -22,26 +23,23 @@ interface Use {
   command: Command;
 }
 
-/** The part that a failed command was to write. */
-interface Fault extends Span {
-  readonly failure: Failure;
-  /** The `serial` of the first read that it failed. Later commands are clear of it. */
-  readAt: number;
-}
-
 /** Past this many open uses, one command waits for them all and stands in for them. */
 const maxUses = 64;
 
 const overlaps = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
-const covers = (a: Span, b: Span): boolean => a.start <= b.start && b.end <= a.end;
 const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'overwrite';
 
 export class History {
+  /** Whether no command has used the allocation yet. */
+  isNew = true;
   #uses: Use[] = [];
-  #fault: Fault | undefined;
+  #spoiled: SpoiledBytes | undefined;
+  /** The commands up to this serial may have run before `spoilAll`, so they make nothing good. */
+  #distrusted = 0;
 
   /** Makes `command` wait for the earlier commands that it conflicts with. */
   record(access: Access, command: Command): void {
+    this.isNew = false;
     if (this.#uses.length >= maxUses) {
       for (const use of this.#uses) command.waitFor(use.command);
       this.#uses = [{ start: 0, end: Infinity, writes: true, command }];
@@ -62,16 +60,10 @@ export class History {
     }
   }
 
-  /**
-   * The failure that spoils what `access` reads. Once the user knows of it, kernels may use the memory
-   * again, but the next read still fails. That is in call order, as readers settle in any order.
-   */
-  failureFor(access: Access, { serial }: Command): Failure | undefined {
-    const fault = this.#fault;
-    if (!fault || access.kind === 'overwrite' || !overlaps(fault, access)) return undefined;
-    if (serial > fault.readAt) return undefined;
-    if (access.kind === 'fetch') fault.readAt = serial;
-    return access.kind === 'fetch' || !fault.failure.reported ? fault.failure : undefined;
+  /** The failure that has spoiled what `access` reads, going by the commands that have settled. */
+  failureFor(access: Access): Failure | undefined {
+    if (!this.#spoiled || access.kind === 'overwrite') return undefined;
+    return this.#spoiled.failureIn(access)?.ofReaders;
   }
 
   settle(access: Access, command: Command): void {
@@ -81,13 +73,17 @@ export class History {
       uses[index] = uses[uses.length - 1] as Use;
       uses.pop();
     }
-    if (!writes(access) || access.start === access.end) return;
-    const { failure } = command;
-    const earlier = this.#fault && !covers(access, this.#fault) ? this.#fault : undefined;
-    this.#fault = earlier;
-    if (!failure) return;
-    const { start, end } = earlier?.readAt === Infinity ? earlier : access;
-    const span = { start: Math.min(access.start, start), end: Math.max(access.end, end) };
-    this.#fault = { ...span, failure, readAt: Infinity };
+    if (command.failure) {
+      if (writes(access)) (this.#spoiled ??= new SpoiledBytes()).set(access, command.failure);
+    } else if (this.#spoiled && access.kind === 'overwrite' && command.serial > this.#distrusted) {
+      this.#spoiled.set(access, undefined);
+      if (this.#spoiled.isEmpty) this.#spoiled = undefined;
+    }
+  }
+
+  /** For a fault of the memory itself, which no command caused. */
+  spoilAll(failure: Failure): void {
+    this.#distrusted = latestSerial();
+    (this.#spoiled = new SpoiledBytes()).set({ start: 0, end: Infinity }, failure);
   }
 }

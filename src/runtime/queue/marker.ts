@@ -2,7 +2,6 @@
 import { checkOptions } from '../../base/input.js';
 import { none } from './command.js';
 import { commandsOf, Completion } from './completion.js';
-import { firstUnreported } from './failure.js';
 import type { Scheduler } from './scheduler.js';
 
 export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unknown): Completion {
@@ -16,15 +15,13 @@ export function mark(queue: Scheduler, name: 'marker' | 'barrier', options: unkn
         name,
         accesses: none,
         waitsForAll,
+        sharesFailures: waitsForAll,
         holdsBack: name === 'barrier',
         needsEvent: true,
         // Out of order, the driver's marker would wait for commands that this one does not.
         enqueue: queue.outOfOrder
           ? undefined
           : (handle, event) => owner.cl.clEnqueueMarkerWithWaitList(handle, 0, null, event),
-        result(command) {
-          if (waitsForAll) command.failure = firstUnreported(queue);
-        },
       },
       after,
     ),

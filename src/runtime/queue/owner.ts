@@ -7,4 +7,7 @@ export interface QueueOwner extends Owner {
   readonly defaultQueue: Scheduler;
   readonly busyQueues: Set<Scheduler>;
   gate: Gate | undefined;
+  closed: boolean;
+  /** The public context, which is closed once it is collected. Pending work holds on to it. */
+  readonly context: WeakRef<object> | undefined;
 }

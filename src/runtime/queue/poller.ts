@@ -12,11 +12,14 @@ export interface Polled {
   /** Whether all that it has is waiting for something else, whose end will call `pollSoon`. */
   readonly isStalled: boolean;
   readonly pending: number;
+  /** A turn has found it with nothing pending. */
+  rest(): void;
 }
 
 /** All in milliseconds. */
-const spin = 0.05;
-const attention = 2;
+const spinTime = 0.05;
+/** For so long after something has moved, every turn of the event loop polls. */
+const eagerTime = 2;
 const longestSleep = 10;
 /** The longest that polling keeps the event loop from turning. */
 export const slice = 1;
@@ -42,11 +45,13 @@ function turn(): void {
   lastTurn = clock.now();
   for (const queue of active) {
     if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
-    if (queue.pending === 0) active.delete(queue);
+    if (queue.pending > 0) continue;
+    active.delete(queue);
+    queue.rest();
   }
   if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
-  if (quiet < attention) pollSoon();
+  if (quiet < eagerTime) pollSoon();
   else void turnAfter(Math.min(Math.ceil(quiet / 64), longestSleep));
 }
 
@@ -87,7 +92,7 @@ export function isTurnOverdue(): boolean {
 /** Someone has begun to wait for `command`. */
 export function expedite(queue: Polled, command: { readonly settled: boolean }): void {
   let now = (lastActivity = clock.now());
-  const deadline = Math.min(now + spin, lastTurn + slice);
+  const deadline = Math.min(now + spinTime, lastTurn + slice);
   for (; !command.settled && now < deadline; now = clock.now()) queue.advance(deadline);
   pollSoon();
 }

@@ -24,7 +24,7 @@ export interface QueueOptions {
 export interface CommandOptions {
   /** By default, `context.queue`. */
   readonly queue?: Queue;
-  /** Commands of any queue or context to wait for. If one of them fails, this one fails too. */
+  /** Commands of any queue or context to wait for. If one of them fails, this one fails and never runs. */
   readonly after?: Dependency | readonly Dependency[];
 }
 
@@ -41,15 +41,15 @@ export class Queue extends Owned<Scheduler> {
     return this[internal].profiling;
   }
 
-  /** Back-pressure: await it in a long loop, and the pending commands stay at a few hundred. */
+  /** Back-pressure: await it in a long loop, and pending work stays within 256 commands and 256 MiB. */
   get ready(): Promise<void> {
     pollSoon();
     return this[internal].room() ?? (isTurnOverdue() ? clock.nextTurn() : Promise.resolve());
   }
 
   /**
-   * Completes after the commands so far, and fails if one of them failed unheard. On an out-of-order
-   * queue, `after` names the commands to wait for instead.
+   * Completes after the commands so far. It fails if one of them does, unless that was reported before
+   * this call. On an out-of-order queue, `after` names the commands to wait for instead.
    */
   marker(options?: Pick<CommandOptions, 'after'>): Completion {
     return mark(this[internal], 'marker', options);
@@ -95,15 +95,29 @@ export function place(
   return { queue: queue?.[internal] ?? owner.defaultQueue, after: commandsOf(after, caller) };
 }
 
+type Interceptor = (placement: Placement, work: Work) => Completion<unknown>;
+let interceptor: Interceptor | undefined;
+
+/** While `body` runs, `take` gets the work that is submitted, in place of the queues. */
+export function intercepting(take: Interceptor, body: () => unknown): void {
+  interceptor = take;
+  try {
+    body();
+  } finally {
+    interceptor = undefined;
+  }
+}
+
 /**
  * The one way into a queue. It looks at every object last of all, since reading the user's options
  * and arrays can run the user's code.
  */
 export function submit<Result>(
   owner: QueueOwner,
-  { queue, after }: Placement,
+  placement: Placement,
   work: Work<Result>,
 ): Completion<Result> {
+  const { queue, after } = placement;
   const { uses, accesses } = work;
   let usable = !owner.closed && !queue.disposed && queue.owner === owner;
   if (uses) usable &&= !uses.disposed && uses.owner === owner;
@@ -113,5 +127,6 @@ export function submit<Result>(
     const needs = [uses, ...accesses.map(({ memory }) => memory), queue];
     for (const resource of needs) resource?.assertUsable(work.name, owner);
   }
+  if (interceptor) return interceptor(placement, work) as Completion<Result>;
   return new Completion(queue.submit(work, after));
 }

@@ -3,6 +3,7 @@
  * straight to the driver; otherwise it waits in the backlog. Waiting for other queues happens on the
  * host too, so a driver never sees a wait list or a failed dependency.
  */
+import Denque from 'denque';
 import {
   clock,
   addressOf,
@@ -20,7 +21,7 @@ import { Recorder } from './recorder.js';
 import { timeline } from '../../settings/trace.js';
 import { Command, none, type Work } from './command.js';
 import { Fence } from './fence.js';
-import { Fifo } from '../../base/fifo.js';
+import { firstUnreported, type Failure } from './failure.js';
 import { Flight, type QueueMode } from './flight.js';
 import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
 
@@ -28,8 +29,8 @@ import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from 
 const flightLimit = 768;
 /** A loop that never yields still makes progress, once in this many commands. */
 const advanceInterval = 128;
-/** `queue.ready` waits while this many commands are pending, until half of them are left. */
-const highWaterMark = 256;
+/** `queue.ready` waits once either of these is reached, until both are down to half. */
+const highWaterMark = { commands: 256, bytes: 256 * 2 ** 20 };
 
 const drain: Work = { name: 'finish', accesses: none, waitsForAll: true };
 
@@ -45,13 +46,20 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   pending = 0;
 
   readonly #flight: Flight;
-  readonly #backlog = new Fifo<Command>();
+  readonly #backlog = new Denque<Command>();
   readonly #recorder: Recorder | undefined;
   /** An out-of-order queue has a fence, and any other a last command. */
   readonly #fence: Fence | undefined;
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
   readonly #aside = new Set<Command>();
+  /** Pending markers that fail if a command ahead of them does, and have not failed yet. */
+  readonly #markers = new Set<Command>();
+  /** The latest command that failed before the driver had ended it. */
+  #lastFailed: Command | undefined;
+  #pendingBytes = 0;
+  /** The public context, held from the first command until the queue is at rest. */
+  #context: object | undefined;
   #sinceAdvance = 0;
   #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
   readonly #release: Release;
@@ -124,7 +132,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     if (this.pending++ === 0) {
       this.hold();
       this.owner.busyQueues.add(this);
+      this.#context ??= this.owner.context?.deref();
       watch(this);
+    }
+    if (work.sharesFailures && !(command.failure ??= firstUnreported(this))) {
+      this.#markers.add(command);
     }
     this.#recorder?.called(command);
     if (this.#backlog.length > 0) command.previous = this.#last;
@@ -139,6 +151,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     } catch (error) {
       command.fail(error);
     }
+    this.#pendingBytes += command.bytes += work.heldBytes ?? 0;
     pollSoon();
     return command;
   }
@@ -151,11 +164,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   /** The command that holds up the rest: a running one if there is any. */
   get oldest(): Command | undefined {
     const [[aside], [unordered]] = [this.#aside, this.#fence?.ends ?? none];
-    return this.#flight.oldest ?? aside ?? this.#backlog.first ?? unordered;
+    return this.#flight.oldest ?? aside ?? this.#backlog.peekFront() ?? unordered;
   }
 
-  /** Another queue has begun to wait, and should not have to wait for later commands too. */
-  pinpoint(): void {
+  /** Puts an event behind the commands so far, so that a wait for them is not one for later ones too. */
+  flush(): void {
     this.#flight.flush();
   }
 
@@ -176,12 +189,17 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   }
 
   get isStalled(): boolean {
-    return !this.isRunning && this.#backlog.first?.blockers !== 0;
+    return !this.isRunning && this.#backlog.peekFront()?.blockers !== 0;
+  }
+
+  get #fullness(): number {
+    const { commands, bytes } = highWaterMark;
+    return Math.max(this.pending / commands, this.#pendingBytes / bytes);
   }
 
   /** A promise if the queue is too full to be given more. */
   room(): Promise<void> | undefined {
-    if (this.pending >= highWaterMark && !this.#room) {
+    if (!this.#room && this.#fullness >= 1) {
       let resolve!: () => void;
       this.#room = { promise: new Promise((done) => (resolve = done)), resolve };
     }
@@ -193,7 +211,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     this.#flight.flush();
     let moved = this.#flight.collect(deadline);
     for (let started = 1; ; started++) {
-      const command = this.#backlog.first;
+      const command = this.#backlog.peekFront();
       if (!command || !this.#canStart(command)) break;
       this.#backlog.shift();
       this.#start(command);
@@ -205,6 +223,10 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     return moved;
   }
 
+  rest(): void {
+    this.#context = this.#lastFailed = undefined;
+  }
+
   windDown(): boolean {
     this.#flight.flush();
     this.#flight.collect(Infinity);
@@ -212,17 +234,27 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   }
 
   #canStart(command: Command): boolean {
-    const { blockers, work } = command;
-    if (blockers > 0 || this.#flight.size >= flightLimit) return false;
+    if (command.blockers > 0 || this.#flight.size >= flightLimit) return false;
     const inTurn =
-      this.outOfOrder || (this.#aside.size === 0 && (!work.perform || this.#flight.size === 0));
+      this.outOfOrder ||
+      (this.#aside.size === 0 && (this.#flight.size === 0 || this.#mayJoinFlight(command)));
     return inTurn && (this.owner.gate?.admits(command) ?? true);
+  }
+
+  /**
+   * Whether it can go to the driver behind commands that have not settled. If its input may be spoiled,
+   * it waits for those to tell, since a kernel that runs on spoiled indices can crash a device.
+   */
+  #mayJoinFlight(command: Command): boolean {
+    return !command.work.perform && this.#lastFailed?.settled !== false && !command.spoiledInput();
   }
 
   #start(command: Command): void {
     const { work } = command;
-    if (command.inheritFailure()) {
-      this.#flight.add(command, undefined);
+    if (command.findFailure()) {
+      this.#lastFailed = command;
+      if (this.#flight.size === 0) this.#flight.addEnded(command, undefined);
+      else this.#flight.add(command, undefined);
       return;
     }
     try {
@@ -238,9 +270,14 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
       }
     } catch (error) {
       if (relieve(error)) return void this.#startAside(command, relieved());
-      command.fail(error);
-      this.#flight.add(command, undefined);
+      this.#refuse(command, error);
     }
+  }
+
+  #refuse(command: Command, error: unknown): void {
+    command.fail(error);
+    this.#lastFailed = command;
+    this.#flight.addRefused(command);
   }
 
   /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
@@ -260,11 +297,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
         if (work.perform) await work.perform(this.handle, slot);
         else work.enqueue?.(this.handle, slot);
       });
+      this.#flight.add(command, (slot[0] as cl_event) || undefined);
     } catch (error) {
-      command.fail(error);
+      this.#refuse(command, error);
     }
     this.#aside.delete(command);
-    this.#flight.add(command, (!command.failure && (slot[0] as cl_event)) || undefined);
     expedite(this, command);
   }
 
@@ -275,15 +312,26 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
       this.owner.busyQueues.delete(this);
       unwatch();
     }
+    this.#pendingBytes -= command.bytes;
     const { work } = command;
+    if (work.sharesFailures) this.#markers.delete(command);
     command.settle();
-    command.failure?.concern(this);
+    if (command.failure) this.#passOn(command.failure, command.serial);
     this.#recorder?.settled(command, work);
-    if (this.#room && this.pending <= highWaterMark / 2) {
+    if (this.#room && this.#fullness <= 0.5) {
       this.#room.resolve();
       this.#room = undefined;
     }
     if (this.pending === 0) this.drop();
+  }
+
+  #passOn(failure: Failure, serial: number): void {
+    failure.mustReport(serial, this);
+    for (const marker of this.#markers) {
+      if (marker.serial < serial) continue;
+      marker.failure ??= failure;
+      this.#markers.delete(marker);
+    }
   }
 
   protected override free(): void {

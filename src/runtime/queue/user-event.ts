@@ -9,13 +9,15 @@ import { Failure } from './failure.js';
 import { pollSoon } from './poller.js';
 
 const open = new Set<Command>();
+/** An event keeps its context from being collected, which would fail it. */
+const contexts = new WeakMap<UserEvent, object | undefined>();
 
 /** `owner` is the context whose `finish` or `close` reports a failure that nobody awaited. */
 function settle(command: Command, error?: Error, owner = command.queue.owner): void {
   if (!open.delete(command)) return;
   if (open.size === 0) process.off('beforeExit', failAll);
   if (error) command.failure = new Failure(error);
-  if (command.isAwaited) command.failure?.concern({ owner });
+  if (command.isAwaited) command.failure?.mustReport(command.serial, { owner });
   command.settle();
   pollSoon();
 }
@@ -51,8 +53,8 @@ export function failUserEvents(owner: QueueOwner): void {
 export class UserEvent extends CommandEvent {
   constructor(owner: QueueOwner) {
     owner.assertOpen('createUserEvent');
-    super(new Command(owner.defaultQueue, { name: 'user event', accesses: none }, none));
-    this[internal].unqueued = true;
+    super(new Command(owner.defaultQueue, { name: 'user event', accesses: none }, none, true));
+    contexts.set(this, owner.context?.deref());
     if (open.size === 0) process.on('beforeExit', failAll);
     open.add(this[internal]);
     forgotten.register(this, this[internal]);
