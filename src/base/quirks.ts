@@ -93,6 +93,10 @@ export function isEmulated(info: { readonly executionCapabilities: readonly stri
  * For Apple's own GPUs, its driver gives profiling times in ticks of a 24 MHz timer, not in nanoseconds.
  * tinygrad's OpenCL runtime applies the same 125/3.
  */
-export function profiledNanoseconds(count: bigint, platformName: string, deviceName: string): bigint {
+export function profiledNanoseconds(
+  count: bigint,
+  platformName: string,
+  deviceName: string,
+): bigint {
   return platformName === 'Apple' && deviceName.startsWith('Apple') ? (count * 125n) / 3n : count;
 }

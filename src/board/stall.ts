@@ -62,5 +62,5 @@ export function watchForStalls(owner: ProgramOwner, timeout: number): () => void
       else process.emitWarning(report, { code: 'CLHOST_STALL' });
     }, timeout)
     .unref();
-  return () => clearInterval(timer);
+  return () => timer.clear();
 }

@@ -58,7 +58,7 @@ describe.each([
     expect(results).toEqual([code, code, code]);
   });
 
-  test('rejects the next read of what it was to write, also through later commands', async () => {
+  test('rejects the reads of what it was to write, also through later commands', async () => {
     const results = await runEach([
       async ({ increment, outcome, a, b }) => {
         increment(a, b);
@@ -118,7 +118,7 @@ describe.each([
     ]);
   });
 
-  test('gives one warning at exit if nobody awaits it', async () => {
+  test('gives one warning and status 1 at exit if nobody awaits it', async () => {
     const result = await runToExit(
       async ({ driver, workbench }, fault) => {
         const { increment, a, b } = (globalThis.kept = await workbench());
@@ -127,7 +127,7 @@ describe.each([
       },
       { argument: fault },
     );
-    expect(result.code).toBe(0);
+    expect(result.code).toBe(1);
     expect(result.stderr.match(/CLHOST_UNHEARD_FAILURE.*/g)).toEqual([
       expect.stringMatching(/increment.*CL_INVALID_OPERATION/),
     ]);

@@ -43,8 +43,7 @@ describe('a user event', () => {
     const error = new Error('no input');
     event.fail(error);
     await expect(gated).rejects.toBe(error);
-    await expect(y.read()).rejects.toBe(error);
-    expect([...(await y.read())]).toEqual([0]);
+    await expect(y.read()).rejects.toMatchObject({ cause: error });
   });
 
   test('that fails is reported by finish only if work was lost', async () => {
@@ -103,7 +102,6 @@ test('a read that overtakes earlier readers does not hide a failure from them', 
   slow.complete();
   await expect.poll(() => earlier.status).toBe('failed');
   await expect(copy.read()).rejects.toThrow('lost');
-  expect([...(await y.read())]).toEqual([0]);
 });
 
 describe('close', () => {
@@ -151,7 +149,7 @@ describe('a script with an open event', () => {
     [
       'warns of a command that never ran',
       'y.fill(1, { after: event });',
-      { code: 0, stderr: expect.stringMatching(/user event was still open/) },
+      { code: 1, stderr: expect.stringMatching(/user event was still open/) },
     ],
     [
       'rejects an await that could never end',

@@ -3,19 +3,19 @@ import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { createContext } from 'clhost';
 import { expect, test } from 'vitest';
-import { basics, detach, onBothRoutes } from '../support/contexts.js';
-import { runsOneCommandAtOnce, skipIfInterpreted } from '../support/symptoms.js';
+import { basics, onBothRoutes } from '../support/contexts.js';
+import { holdInDriver } from '../support/held-queue.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
   const one = { global: 1 };
   const cell = () => context.allocate(Int32Array, 1);
 
-  /** A write that fails when its turn comes, because its array is gone by then. */
+  /** A write that fails when its turn comes. */
   function failingWrite(buffer) {
-    const data = new Int32Array(buffer.length);
-    const gate = kernels.spin({ global: 1, queue: context.createQueue() }, cell());
-    const write = buffer.write(data, { after: gate });
-    detach(data);
+    const after = context.createUserEvent();
+    const write = buffer.write(new Int32Array(buffer.length), { after });
+    after.fail(new Error('no input'));
     return write;
   }
   const largeBuffer = () => context.allocate(Int32Array, 300_000);
@@ -37,37 +37,40 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     },
   );
 
-  test('lets independent commands pass a waiting one only on an out-of-order queue', async () => {
+  test.each([
+    [true, 'complete'],
+    [false, 'pending'],
+  ])('with outOfOrder %s, a command behind a waiting one is %s', async (outOfOrder, status) => {
     const other = await createContext({ loader });
-    const slow = (await other.build(basics)).kernels.spin;
-    const seen = [];
-    for (const outOfOrder of [true, false]) {
-      const queue = context.createQueue({ outOfOrder });
-      const [a, b] = [cell(), cell()];
-      await context.finish();
-      const waiting = a.fill(1, { queue, after: slow(one, other.allocate('int', 1)).event });
-      await b.fill(2, { queue, length: 0 });
-      seen.push(waiting.status);
-      await queue.finish();
-    }
-    expect(seen).toEqual(['pending', 'complete']);
-    await other.close();
+    const [queue, a, b] = [context.createQueue({ outOfOrder }), cell(), cell()];
+    const after = other.createUserEvent();
+    a.fill(1, { queue, after });
+    const behind = b.fill(2, { queue });
+    await (outOfOrder ? behind : context.queue.finish());
+    expect(behind.status).toBe(status);
+    after.complete();
+    await Promise.all([queue.finish(), other.close()]);
   });
 
   test('lets another queue go on without waiting for later launches', async ({ skip }) => {
-    skip(await runsOneCommandAtOnce(), 'the driver runs one command at a time');
+    await skipIfInterpreted(skip, 'on the thread that flushes');
     const [y, other, queue] = [cell(), cell(), context.createQueue()];
-    await Promise.all([kernels.shift(one, 1, y), kernels.spin(one, other)]);
+    kernels.shift(one, 1, y);
     kernels.shift(one, 1, y);
     const read = y.read({ queue });
-    const slow = kernels.spin(one, other);
-    expect([...(await read), slow.status]).toEqual([3, 'pending']);
+    const release = holdInDriver(context.queue);
+    const later = kernels.shift(one, 1, other);
+    expect([...(await read), later.status]).toEqual([3, 'pending']);
+    release();
+    await later;
   });
 
   test('returns an event from an async function without waiting', async () => {
     const y = cell();
-    const event = await (async () => (kernels.spin(one, y), y.read().event))();
+    const after = context.createUserEvent();
+    const event = await (async () => (y.fill(1, { after }), y.read().event))();
     expect(event.status).toBe('pending');
+    after.complete();
     expect([...(await event.completion)]).toEqual([1]);
   });
 
@@ -101,21 +104,39 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
 
   test('leaves timers and libuv’s threads free while it waits', async ({ skip }) => {
     await skipIfInterpreted(skip, 'on the thread that flushes');
-    const waits = Array.from({ length: 6 }, () =>
-      kernels.spin({ global: 1, queue: context.createQueue() }, cell()),
-    );
+    const queues = Array.from({ length: 6 }, () => context.createQueue());
+    const releases = queues.map(holdInDriver);
+    const waits = queues.map((queue) => kernels.shift({ global: 1, queue }, 1, cell()));
     const all = Promise.all(waits);
     await setTimeout(1);
     await promisify(pbkdf2)('a', 'b', 1, 8, 'sha1');
     expect(waits.map(({ status }) => status)).toEqual(Array(6).fill('pending'));
+    for (const release of releases) release();
     await all;
+  });
+
+  test('holds a producer of allocations back with ready, by their bytes', async () => {
+    const [queue, after, size] = [context.createQueue(), context.createUserEvent(), 64 << 20];
+    const isFull = () => Promise.race([queue.ready.then(() => false), setTimeout(0, true)]);
+    const produce = () => {
+      const buffer = context.allocate('uchar', size, { zero: false });
+      buffer.fill(0, { queue, after });
+      buffer.dispose();
+    };
+    for (let count = 0; count < 3; count++) produce();
+    await queue.ready;
+    produce();
+    expect(await isFull()).toBe(true);
+    after.fail();
+    await queue.ready;
+    await expect(queue.finish()).rejects.toThrow('user event');
   });
 
   test('lets timers fire in a loop of short waits', async () => {
     let fired = false;
     void setTimeout(5).then(() => (fired = true));
     const y = cell();
-    for (let i = 0; i < 1e6 && !fired; i++) await y.fill(0, { length: 0 });
+    while (!fired) await y.fill(0, { length: 0 });
     expect(fired).toBe(true);
   });
 
@@ -130,15 +151,15 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     expect(plain.profile).toBeUndefined();
   });
 
-  test('rejects a failed command, what comes after it, and the next read', async () => {
+  test('rejects a failed command, what comes after it, and every read', async () => {
     const [target, untouched] = [largeBuffer(), cell()];
     const write = failingWrite(target);
     const dependent = kernels.shift({ global: 1, after: write }, 1, untouched);
-    await expect(write).rejects.toThrow(/write: .*detached/);
-    await expect(dependent).rejects.toThrow(/write: .*detached/);
-    await expect(target.read()).rejects.toThrow(/detached/);
-    await expect(untouched.read()).rejects.toThrow(/detached/);
-    expect([...(await untouched.read())]).toEqual([0]);
+    await expect(write).rejects.toThrow(/no input/);
+    await expect(dependent).rejects.toThrow(/no input/);
+    await expect(target.read()).rejects.toThrow(/no input/);
+    await expect(untouched.read()).rejects.toThrow(/no input/);
+    await expect(untouched.read()).rejects.toThrow(/no input/);
     await context.finish();
   });
 
@@ -148,7 +169,7 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     failingWrite(source);
     source.copyTo(copy, { length: 1 });
     kernels.shift(one, 1, copy);
-    await expect(copy.read()).rejects.toThrow(/detached/);
+    await expect(copy.read()).rejects.toThrow(/no input/);
     expect([...(await earlier)]).toEqual([0]);
   });
 
@@ -157,7 +178,7 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     failingWrite(buffer);
     buffer.fill(5);
     expect([...(await buffer.read({ length: 1 }))]).toEqual([5]);
-    await expect(context.finish()).rejects.toThrow(/detached/);
+    await expect(context.finish()).rejects.toThrow(/no input/);
     await context.finish();
   });
 });

@@ -114,7 +114,9 @@ export class Command<Result = unknown> {
   /** Whether this command's queue keeps it behind `other` with no help. */
   follows(other: Command): boolean {
     if (other === this) return true;
-    return other.queue === this.queue && !(this.queue.outOfOrder || this.unqueued || other.unqueued);
+    return (
+      other.queue === this.queue && !(this.queue.outOfOrder || this.unqueued || other.unqueued)
+    );
   }
 
   waitFor(other: Command): void {

@@ -46,6 +46,9 @@ export class Series<Part> implements Pick<Work, 'enqueue' | 'firstEvent' | 'clea
     const slot = new BigUint64Array(1);
     this.enqueuePart(handle, part, slot);
     this.#first = slot;
-    this.#cancelHook = atWorkerEnd(this.queue.owner.cl.addressOf('clReleaseEvent'), slot[0] as bigint);
+    this.#cancelHook = atWorkerEnd(
+      this.queue.owner.cl.addressOf('clReleaseEvent'),
+      slot[0] as bigint,
+    );
   }
 }
