@@ -1,10 +1,11 @@
 /**
- * Writes the JavaScript of `dist/`; `tsc` adds the declarations. Node takes about half a millisecond to
- * import a file, so the modules are joined into a few. What is imported dynamically stays apart.
+ * Writes the JavaScript of `dist/`; `tsc` adds the declarations. Node takes a millisecond or two to
+ * import a file, so all that `import 'clhost'` needs is joined into one. What is imported dynamically
+ * stays apart.
  */
 import { readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { build, type BuildOptions } from 'esbuild';
+import { isAbsolute, join } from 'node:path';
+import { build, type BuildOptions, type OutputOptions } from 'rolldown';
 import manifest from '../package.json' with { type: 'json' };
 import { inCheckout } from './setup/checkout.js';
 
@@ -14,34 +15,39 @@ const published = Object.values(manifest.exports).flatMap((entry) =>
   typeof entry === 'string' ? [] : [entry.default],
 );
 /** What a child process or a thread is started with. */
-const started = ['icd', 'src'].flatMap((folder) =>
+const startedIn = (folder: string): string[] =>
   readdirSync(inCheckout(folder), { recursive: true, encoding: 'utf8' })
     .filter((file) => /-(process|thread)\.ts$/.test(file))
-    .map((file) => join(folder, file)),
-);
+    .map((file) => join(folder, file));
 
-const common: BuildOptions = {
-  absWorkingDir: inCheckout('.'),
-  outbase: '.',
-  outdir: 'dist',
-  platform: 'node',
-  target: 'node20',
-};
+/** Each source keeps its path. Sources that are built together share their modules' state. */
+function together(sources: readonly string[], output: OutputOptions): BuildOptions {
+  return {
+    cwd: inCheckout('.'),
+    input: Object.fromEntries(sources.map((file) => [file.replace(/\.c?ts$/, ''), file])),
+    platform: 'node',
+    external: (id, importer) => importer !== undefined && /^[\w@#]/.test(id) && !isAbsolute(id),
+    transform: { target: 'node20' },
+    output: {
+      dir: 'dist',
+      keepNames: true,
+      comments: false,
+      minifyInternalExports: false,
+      ...output,
+    },
+  };
+}
 
 rmSync(inCheckout('dist'), { recursive: true, force: true });
-await build({
-  ...common,
-  entryPoints: [...[...published, manifest.bin.clhost].map(sourceOf), ...started],
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  packages: 'external',
-  external: Object.keys(manifest.imports),
-  chunkNames: 'parts/[name]-[hash]',
-});
-await build({
-  ...common,
-  entryPoints: Object.values(manifest.imports).map(sourceOf),
-  format: 'cjs',
-  outExtension: { '.js': '.cjs' },
-});
+await build([
+  together([...[...published, manifest.bin.clhost].map(sourceOf), ...startedIn('src')], {
+    chunkFileNames: 'parts/[name].js',
+    codeSplitting: { groups: [{ name: 'core', test: inCheckout('src/index.ts') }] },
+  }),
+  // These start sooner without the runtime.
+  together(startedIn('icd'), { chunkFileNames: 'icd/parts/[name].js' }),
+  together(Object.values(manifest.imports).map(sourceOf), {
+    format: 'cjs',
+    entryFileNames: '[name].cjs',
+  }),
+]);
