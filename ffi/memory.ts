@@ -38,7 +38,9 @@ export function copyMemory(target: Pointer, source: Pointer, size: number): void
 
 /** Valid for as long as the array is reachable and attached. koffi passes it faster than the array. */
 export function addressOf(array: ArrayBufferView): bigint {
-  return koffi.address(array);
+  // Under Deno, koffi takes no `DataView`.
+  const isView = array instanceof DataView;
+  return koffi.address(isView ? new Uint8Array(array.buffer, array.byteOffset) : array);
 }
 
 /** The pointer at `index` of the array of pointers at `address`; 0n for null. */

@@ -4,7 +4,7 @@
  * frees a heap or exits, so a call never outlives the memory that it was given.
  */
 import { isMainThread, type Worker } from 'node:worker_threads';
-import koffi from 'koffi';
+import { addressOf } from './memory.js';
 import { busy, startThread, type ThreadMain } from './thread.js';
 import type { NativeFunction, Signature } from './types.js';
 
@@ -90,7 +90,7 @@ function addThread(): void {
 }
 
 function byAddress({ address, signature, args }: Call): Call {
-  const addresses = args?.map((arg) => (ArrayBuffer.isView(arg) ? koffi.address(arg) : arg));
+  const addresses = args?.map((arg) => (ArrayBuffer.isView(arg) ? addressOf(arg) : arg));
   return { address, signature, args: addresses };
 }
 

@@ -85,7 +85,6 @@ onBothRoutes('buffers', basics, ({ context, kernels }) => {
       ...expected,
       2 * step + 2,
     ]);
-    expect(() => whole.subBuffer(1)).toThrow(`multiple of ${context.subBufferAlignment} bytes`);
     whole.dispose();
     expect([...(await part.read())]).toEqual(expected);
   });

@@ -1,4 +1,5 @@
 /** A foreign library's commands as one command of ours. */
+import { AsyncResource } from 'node:async_hooks';
 import { CL, type cl_command_queue, type cl_event, type cl_mem } from '../../../ffi/index.js';
 import { Context } from '../../context/context.js';
 import { DeviceImage } from '../../runtime/image/image.js';
@@ -30,8 +31,12 @@ const caller = 'enqueueNative';
 function memoriesOf(list: unknown = [], key: string): Memory[] {
   if (!Array.isArray(list)) throw mismatch(`${caller}: '${key}'`, 'an array of buffers', list);
   return Array.from(list, (buffer: unknown, index) => {
-    if (buffer instanceof DeviceBuffer || buffer instanceof DeviceImage) return buffer[internal];
-    throw mismatch(`${caller}: ${key}[${index}]`, 'a buffer or an image', buffer);
+    const subject = `${caller}: ${key}[${index}]`;
+    if (!(buffer instanceof DeviceBuffer || buffer instanceof DeviceImage)) {
+      throw mismatch(subject, 'a buffer or an image', buffer);
+    }
+    buffer[internal].assertAligned(subject);
+    return buffer[internal];
   });
 }
 
@@ -63,12 +68,13 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
   const placement = place(owner, checked, name);
   let called: Promise<[PromiseSettledResult<void>]> | undefined;
   let outcome: PromiseSettledResult<void> | undefined;
-  const call = async (queue: cl_command_queue): Promise<void> => {
+  // Bound, so that what `enqueue` makes belongs to the scope of this call.
+  const call = AsyncResource.bind(async (queue: cl_command_queue): Promise<void> => {
     // The user's code must not run inside the scheduler.
     await Promise.resolve();
     if (placement.queue.profiling) cl.clEnqueueMarkerWithWaitList(queue, 0, null, opening);
     await enqueue(queue, reads.map(share) as Handles<Reads>, writes.map(share) as Handles<Writes>);
-  };
+  });
 
   return submit(owner, placement, {
     name,

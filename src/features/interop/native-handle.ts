@@ -72,8 +72,10 @@ export function nativeHandle(object: unknown, device?: unknown): bigint | null {
   }
   if (object instanceof Owned) (object[internal] as Resource).assertUsable(caller);
   if (object instanceof Queue) return object[internal].handle;
-  if (object instanceof DeviceBuffer || object instanceof DeviceImage)
+  if (object instanceof DeviceBuffer || object instanceof DeviceImage) {
+    object[internal].assertAligned(caller);
     return share(object[internal]);
+  }
   if (object instanceof Program) {
     const { native } = partFor(object[internal].parts, device, caller);
     if (!native) throw absentFromDriver(caller);

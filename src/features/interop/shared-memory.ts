@@ -1,15 +1,15 @@
 /** Memory whose handle other code knows. */
 import type { cl_mem } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
-import { entryOf } from '../../base/maps.js';
+import type { Owner } from '../../runtime/lifetime/index.js';
 import type { Memory } from '../../runtime/memory/memory.js';
 
-const allocations = new WeakMap<ContextState, Map<cl_mem | null, Memory>>();
+const allocations = (): Map<cl_mem | null, Memory> => new Map();
 
 /** Gives out the handle. From now on the allocation stays out of the pool, and `findShared` knows it. */
-export function share({ owner, root, handle }: Memory): cl_mem | null {
+export function share(memory: Memory): cl_mem | null {
+  const { owner, root, handle } = memory;
   root.recyclable = false;
-  const known = entryOf(allocations, owner, () => new Map());
+  const known = owner.slot(allocations);
   known.set(root.handle, root);
   if (known.size > 2 * owner.resources.size) {
     for (const [key, memory] of known) if (!owner.resources.has(memory)) known.delete(key);
@@ -18,7 +18,7 @@ export function share({ owner, root, handle }: Memory): cl_mem | null {
 }
 
 /** A driver reuses the handles of what was freed. */
-export function findShared(owner: ContextState, handle: cl_mem): Memory | undefined {
-  const memory = allocations.get(owner)?.get(handle);
+export function findShared(owner: Owner, handle: cl_mem): Memory | undefined {
+  const memory = owner.slot(allocations).get(handle);
   return memory && owner.resources.has(memory) ? memory : undefined;
 }

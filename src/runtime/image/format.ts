@@ -113,7 +113,7 @@ export function formatNamed(name: unknown, caller: string): Format {
   throw mismatch(`${caller}: 'format'`, "a name such as 'rgba8unorm' or 'r32float'", name, advice);
 }
 
-const supported = new WeakMap<Owner, Map<string, readonly ImageFormat[]>>();
+const answersSoFar = (): Map<string, readonly ImageFormat[]> => new Map();
 
 function ask({ cl, handle, devices }: Owner, type: number, flags: number): ImageFormat[] {
   if (!devices.every(({ info }) => info.imageSupport)) return [];
@@ -134,7 +134,7 @@ export function supportedFormats(
   type: number,
   flags: number,
 ): readonly ImageFormat[] {
-  const answers = entryOf(supported, owner, () => new Map());
+  const answers = owner.slot(answersSoFar);
   return entryOf(answers, `${type} ${flags}`, () => Object.freeze(ask(owner, type, flags)));
 }
 

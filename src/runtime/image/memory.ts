@@ -105,7 +105,7 @@ export class ImageMemory extends Memory {
       mem_object: null,
     });
     makeRoom(owner, size);
-    const handle = retryingNow(() =>
+    const handle = retryingNow(owner, () =>
       owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
     );
     return new ImageMemory(owner, handle, size, layout, grid);

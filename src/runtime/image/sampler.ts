@@ -73,10 +73,8 @@ class DriverSamplers extends Resource {
   }
 }
 
-const byContext = new WeakMap<Owner, DriverSamplers>();
+const samplersOf = (owner: Owner): DriverSamplers => new DriverSamplers(owner);
 
 export function samplerHandle(owner: Owner, value: Sampler): cl_sampler {
-  const samplers = byContext.get(owner) ?? new DriverSamplers(owner);
-  byContext.set(owner, samplers);
-  return samplers.handleOf(value);
+  return owner.slot(samplersOf).handleOf(value);
 }

@@ -5,7 +5,7 @@ import type { Resource } from './resource.js';
 import { addToScope } from './scope.js';
 
 /** The safety net for objects that nobody disposed. */
-const forgotten = new FinalizationRegistry<Resource>((resource) => resource.dispose());
+const forgotten = new FinalizationRegistry<Resource>((resource) => resource.forget());
 
 /** The public side of a resource. It keeps its context open for as long as it is reachable. */
 export abstract class Owned<Inner extends Resource> implements Disposable {
@@ -19,7 +19,7 @@ export abstract class Owned<Inner extends Resource> implements Disposable {
       parent instanceof Owned && parent.#parent instanceof Owned ? parent.#parent : parent;
     if (parent instanceof Owned) return;
     forgotten.register(this, resource);
-    addToScope(resource);
+    if (resource.isScoped) addToScope(resource);
   }
 
   get context(): Context {

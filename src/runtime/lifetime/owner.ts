@@ -24,6 +24,10 @@ export interface Owner {
   run<Result>(caller: string, start: () => Promise<Result>): Promise<Result>;
   /** Gives the driver the memory that was kept for reuse. Returns whether there was any. */
   reclaim(): boolean;
+  /** Tells the context's `'notify'` listeners. */
+  notify(message: string): void;
+  /** State that a module keeps for each context. `make` is its key, and is called at the first use. */
+  slot<Value>(make: (owner: this) => Value): Value;
 }
 
 /** The public context, as a layer below it sees it. */

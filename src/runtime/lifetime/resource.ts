@@ -8,12 +8,20 @@ import type { Owner } from './owner.js';
 export abstract class Resource<Home extends Owner = Owner> {
   disposed = false;
   #holds = 1;
+  /** The list of the scope that will dispose of it. */
+  #scope: Set<Resource> | undefined;
+  #endedWithScope = false;
 
   /** What a message calls it. */
   abstract readonly noun: string;
 
   constructor(readonly owner: Home) {
     owner.resources.add(this);
+  }
+
+  /** Whether the scope in which it is made disposes of it. */
+  get isScoped(): boolean {
+    return true;
   }
 
   hold(): void {
@@ -29,14 +37,35 @@ export abstract class Resource<Home extends Owner = Owner> {
   dispose(): void {
     if (this.disposed) return;
     this.disposed = true;
+    this.moveTo(undefined);
     this.drop();
+  }
+
+  disposeWithScope(): void {
+    this.#endedWithScope = true;
+    this.dispose();
+  }
+
+  /** The garbage collector has taken its public object. */
+  forget(): void {
+    this.dispose();
+  }
+
+  /** Takes it off its scope's list, and puts it on another's. */
+  moveTo(scope: Set<Resource> | undefined): void {
+    this.#scope?.delete(this);
+    this.#scope = scope?.add(this);
   }
 
   /** Why a new command of `context` cannot use this, if it cannot. */
   objection(context: Owner): string | undefined {
     if (this.owner !== context) return `the ${this.noun} belongs to another context`;
     if (this.owner.closed) return `the ${this.noun} was disposed when its context was closed`;
-    return this.disposed ? `the ${this.noun} is disposed` : undefined;
+    if (!this.disposed) return undefined;
+    const cause = this.#endedWithScope
+      ? ', as the scope that made it has ended. Return it from the scope, or pass it to `context.keep`'
+      : '';
+    return `the ${this.noun} is disposed${cause}`;
   }
 
   assertUsable(caller: string, context: Owner = this.owner): void {

@@ -1,6 +1,6 @@
 /** What to do when a driver lacks memory. Contexts share devices, so all of them give some back. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import { openOwners } from './owner.js';
+import { openOwners, type Owner } from './owner.js';
 
 const shortages: readonly number[] = [
   CL.MEM_OBJECT_ALLOCATION_FAILURE,
@@ -19,14 +19,17 @@ export function relieved(): Promise<unknown> {
   return Promise.all([...openOwners].map(({ releaser }) => releaser.drained()));
 }
 
-/** For a caller that cannot wait for `relieved`. */
-export function retryingNow<Result>(create: () => Result): Result {
+/** Allocates for a caller that cannot wait for `relieved`. The context's listeners hear of a refusal. */
+export function retryingNow<Result>(owner: Owner, create: () => Result, mayRetry = true): Result {
   try {
     return create();
   } catch (error) {
-    if (!relieve(error)) throw error;
+    if (!mayRetry || !relieve(error)) {
+      owner.notify((error as Error).message);
+      throw error;
+    }
     for (const { releaser } of openOwners) releaser.hurry();
-    return create();
+    return retryingNow(owner, create, false);
   }
 }
 

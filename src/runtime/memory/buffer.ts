@@ -15,9 +15,8 @@ import {
   type ElementType,
   type TypedArray,
 } from '../../language/element.js';
-import type { MemoryAccess } from './memory.js';
 import { checkTransferSize } from '../../base/host-array.js';
-import type { Memory } from './memory.js';
+import { overlap, type Memory, type MemoryAccess } from './memory.js';
 import {
   copyRect,
   readRect,
@@ -72,6 +71,11 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     return this[internal].size;
   }
 
+  /** Where a sub-buffer starts in the buffer that was allocated. */
+  get byteOffset(): number {
+    return this[internal].origin;
+  }
+
   /** Reads into a new array, or into one that is borrowed until the completion settles. */
   read(options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
   read(into: undefined, options?: RangeOptions): Completion<Data & ArrayBufferView<ArrayBuffer>>;
@@ -117,7 +121,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const from = this.#range('copyTo', 'read', checked.offset, checked.length);
     const length = target.#countOf(from.end - from.start, 'copyTo');
     const to = target.#range('copyTo (target)', 'overwrite', checked.targetOffset, length);
-    if (from.memory.root === to.memory.root && from.start < to.end && to.start < from.end) {
+    if (overlap(from, to)) {
       throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
     }
     return this.#submit(checked, 'copyTo', () => copyWork(from, to));
@@ -155,22 +159,41 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   }
 
   /**
-   * A buffer that is a part of this one, and keeps the memory alive until it is disposed too. It must
-   * start at a multiple of `context.subBufferAlignment` bytes.
+   * A buffer that is a part of this one, and keeps the memory alive until it is disposed too. A kernel
+   * takes it only if its `byteOffset` is a multiple of `context.subBufferAlignment`; else see `aligned`.
    */
   subBuffer(offset: number, length?: number): DeviceBuffer<Data> {
     const memory = this[internal];
     const { start, end } = this.#range('subBuffer', 'read', offset, length);
-    const { subBufferAlignment } = memory.owner;
-    if (end > start && start % subBufferAlignment !== 0) {
-      throw new RangeError(
-        `subBuffer: offset ${offset} is byte ${start}, but the device needs a multiple of ` +
-          `${subBufferAlignment} bytes. Move it, or pass the offset to the kernel.`,
-      );
-    }
     memory.assertUsable('subBuffer');
     const part = memory.part(start - memory.origin, end - start);
     return new DeviceBuffer(this.context, part, this[element]);
+  }
+
+  /**
+   * How to pass this buffer to a kernel wherever it starts: as the elements of `buffer` from `offset`
+   * on. That is this buffer, or a view that starts a little earlier and is disposed along with it.
+   */
+  get aligned(): { readonly buffer: DeviceBuffer<Data>; readonly offset: number } {
+    const memory = this[internal];
+    if (!memory.misaligned) return { buffer: this, offset: 0 };
+    memory.assertUsable('aligned');
+    const { name, size } = this[element];
+    const { origin, owner } = memory;
+    for (let offset = 1; offset * size <= origin && offset < owner.subBufferAlignment; offset++) {
+      if ((origin - offset * size) % owner.subBufferAlignment !== 0) continue;
+      const buffer = new DeviceBuffer<Data>(this, memory.extendedBack(offset * size), this[element]);
+      return { buffer, offset };
+    }
+    throw new RangeError(
+      `aligned: a kernel cannot address ${name} at byte ${origin}. Copy it to a buffer of its own.`,
+    );
+  }
+
+  /** Whether the two have any byte in common. */
+  overlaps(other: DeviceBuffer): boolean {
+    if (!(other instanceof DeviceBuffer)) throw mismatch('overlaps', 'a buffer', other);
+    return overlap(this[internal].reading, other[internal].reading);
   }
 
   get [description](): string {

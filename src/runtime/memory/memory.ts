@@ -2,11 +2,16 @@ import { CL, encodeStruct, type cl_mem } from '../../../ffi/index.js';
 import type { MemoryOwner } from './owner.js';
 import type { Release } from '../lifetime/releaser.js';
 import { Resource } from '../lifetime/resource.js';
+import { none } from '../queue/command.js';
 import { History, type Access } from '../queue/history.js';
 import { retryingNow } from '../lifetime/shortage.js';
 
 export interface MemoryAccess extends Access {
   readonly memory: Memory;
+}
+
+export function overlap(a: MemoryAccess, b: MemoryAccess): boolean {
+  return a.memory.root === b.memory.root && Math.max(a.start, b.start) < Math.min(a.end, b.end);
 }
 
 /** Giving back more than this can take a driver over a millisecond. */
@@ -32,6 +37,12 @@ export class Memory extends Resource<MemoryOwner> {
   readonly updating: MemoryAccess;
   /** Whether the pool gets its handle afterwards. Not so if anyone else may know the handle. */
   recyclable = false;
+  /** A part that starts where the device allows no sub-buffer. It has no handle of its own. */
+  readonly misaligned: boolean;
+  /** Once the user has its address: the context's list of such buffers, which has it until it is disposed. */
+  addressedIn: Set<Memory> | undefined;
+  /** What `extendedBack` has made, by the bytes added. */
+  #extensions: Map<number, Memory> | undefined;
 
   static allocate(owner: MemoryOwner, size: number): Memory {
     if (size === 0) return new Memory(owner, null, 0, 0);
@@ -39,7 +50,7 @@ export class Memory extends Resource<MemoryOwner> {
     const block = owner.pool.take(size);
     const handle =
       block?.handle ??
-      retryingNow(() => owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null));
+      retryingNow(owner, () => owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null));
     const memory = new Memory(owner, handle, 0, size, undefined, block?.release);
     memory.recyclable = true;
     return memory;
@@ -60,6 +71,7 @@ export class Memory extends Resource<MemoryOwner> {
   ) {
     super(owner);
     this.root = root ?? this;
+    this.misaligned = size > 0 && !handle;
     this.history = root?.history ?? new History();
     this.reading = this.access('read', 0, size);
     this.updating = this.access('update', 0, size);
@@ -77,10 +89,40 @@ export class Memory extends Resource<MemoryOwner> {
     const origin = this.origin + offset;
     const region = encodeStruct('cl_buffer_region', { origin, size });
     const handle =
-      root.handle && size > 0
+      root.handle && size > 0 && origin % owner.subBufferAlignment === 0
         ? owner.cl.clCreateSubBuffer(root.handle, 0, CL.BUFFER_CREATE_TYPE_REGION, region)
         : null;
     return new Memory(owner, handle, origin, size, root);
+  }
+
+  /** This part with the `bytes` that come before it. It is disposed along with this one. */
+  extendedBack(bytes: number): Memory {
+    let extension = this.#extensions?.get(bytes);
+    if (!extension || extension.disposed) {
+      extension = this.part(-bytes, this.size + bytes);
+      (this.#extensions ??= new Map()).set(bytes, extension);
+    }
+    return extension;
+  }
+
+  /** For whatever passes its handle on. */
+  assertAligned(subject: string): void {
+    if (!this.misaligned) return;
+    throw new RangeError(
+      `${subject}: the sub-buffer starts at byte ${this.origin}, but the device needs a multiple of ` +
+        `${this.owner.subBufferAlignment}. Pass its \`aligned.buffer\`, and have the kernel add \`aligned.offset\`.`,
+    );
+  }
+
+  override dispose(): void {
+    for (const extension of this.#extensions?.values() ?? none) extension.dispose();
+    this.addressedIn?.delete(this);
+    super.dispose();
+  }
+
+  /** The garbage collector cannot see the pointers that are stored on a device. */
+  override forget(): void {
+    if (!this.addressedIn) super.forget();
   }
 
   /** Commands hold what they use, so nothing that reaches the pool is still in flight. */

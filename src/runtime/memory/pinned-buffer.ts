@@ -1,4 +1,5 @@
 /** Buffers that are a typed array at the same time, and so need no copy on the host. */
+import { AsyncResource } from 'node:async_hooks';
 import { CL, type cl_mem } from '../../../ffi/index.js';
 import type { Parent } from '../lifetime/owner.js';
 import type { MemoryOwner } from './owner.js';
@@ -62,6 +63,8 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
     const Kind = this[element].scalar?.array ?? Uint8Array;
     const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = owner.cl.offThread;
 
+    // Bound, so that what `visit` makes belongs to the scope of this call.
+    const visitInScope = AsyncResource.bind(visit);
     let outcome: (() => Result) | undefined;
     const work: Work<Result> = {
       name: 'map',
@@ -75,7 +78,7 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
         const address =
           handle &&
           (await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, 0, size, 0, null, null));
-        outcome ??= outcomeOf(() => visit(Reflect.construct(Kind, view) as Data));
+        outcome ??= outcomeOf(() => visitInScope(Reflect.construct(Kind, view) as Data));
         if (handle) await clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
       },
       result: () => outcome?.() as Result,
@@ -112,7 +115,11 @@ export async function allocatePinned(
   return owner.run(caller, async () => {
     makeRoom(owner, size);
     const bytes = pageAligned(checkTransferSize(size, caller));
-    const handle = size > 0 ? await retrying(() => pin(owner, bytes)) : null;
+    const refused = (error: Error): never => {
+      owner.notify(error.message);
+      throw error;
+    };
+    const handle = size > 0 ? await retrying(() => pin(owner, bytes)).catch(refused) : null;
     return new PinnedBuffer(context, new PinnedMemory(owner, handle, bytes), type);
   });
 }

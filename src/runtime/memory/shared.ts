@@ -2,12 +2,13 @@
  * Shared virtual memory. A driver's buffer lies over each allocation and shares its storage, so all
  * that works for buffers works for these. What they add is an address that kernels can follow.
  */
+import { isMainThread } from 'node:worker_threads';
 import { CL, OpenCLError, type cl_mem } from '../../../ffi/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount } from '../../base/input.js';
 import type { ElementType } from '../../language/element.js';
 import { makeRoom, Memory } from './memory.js';
-import { retryingNow } from '../lifetime/shortage.js';
+import { openOwners, retryingNow } from '../lifetime/index.js';
 
 /** Even an empty buffer has an address. */
 function allocateAddress({ cl, handle }: MemoryOwner, size: number): bigint {
@@ -17,6 +18,23 @@ function allocateAddress({ cl, handle }: MemoryOwner, size: number): bigint {
   throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
 }
 
+/**
+ * Other objects are released by native hooks when their worker ends. A hook takes one argument and
+ * `clSVMFree` needs two, so it has to be called while JavaScript still runs.
+ */
+function freeAtWorkerExit(): void {
+  for (const owner of openOwners as Set<MemoryOwner>) {
+    for (const queue of [...owner.busyQueues]) {
+      owner.cl.clFinish(queue.handle);
+      queue.windDown();
+    }
+    for (const resource of owner.resources) {
+      if (resource instanceof Memory && resource.root instanceof SharedMemory) resource.dispose();
+    }
+    owner.releaser.hurry();
+  }
+}
+
 export class SharedMemory extends Memory {
   static override allocate(owner: MemoryOwner, size: number): SharedMemory {
     const without = owner.devices.find(({ info }) => !info.svmCapabilities?.length);
@@ -24,8 +42,9 @@ export class SharedMemory extends Memory {
       const message = `${without.name} has no shared virtual memory. Store indices in place of pointers`;
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
+    if (!isMainThread) process.off('exit', freeAtWorkerExit).on('exit', freeAtWorkerExit);
     makeRoom(owner, size);
-    const address = retryingNow(() => allocateAddress(owner, size));
+    const address = retryingNow(owner, () => allocateAddress(owner, size));
     const flags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
     try {
       const handle = size > 0 ? owner.cl.clCreateBuffer(owner.handle, flags, size, address) : null;
@@ -59,6 +78,13 @@ export function baseAddress({ root }: Memory, subject: string): bigint {
   );
 }
 
+const noneAddressed = (): Set<Memory> => new Set();
+
+/** The buffers that are not disposed and whose address the user has taken. Any kernel may reach them. */
+export function addressedBuffers(owner: MemoryOwner): Set<Memory> {
+  return owner.slot(noneAddressed);
+}
+
 export function addressIn(memory: Memory, type: ElementType, index: unknown = 0): bigint {
   const offset = checkCount(index, 'addressOf: the index') * type.size;
   if (offset > memory.size) {
@@ -66,5 +92,7 @@ export function addressIn(memory: Memory, type: ElementType, index: unknown = 0)
     throw new RangeError(`addressOf: ${String(index)} is past the end of a buffer of ${length}.`);
   }
   memory.assertUsable('addressOf');
-  return baseAddress(memory, 'addressOf') + BigInt(memory.origin + offset);
+  const base = baseAddress(memory, 'addressOf');
+  memory.addressedIn = addressedBuffers(memory.owner).add(memory);
+  return base + BigInt(memory.origin + offset);
 }
