@@ -21,7 +21,7 @@ import { checkBoolean, checkFunction, checkOptions, description, mismatch } from
 import type { KernelsOf } from '../build/program/source-types.js';
 import type { Kernels } from '../build/program/typed.js';
 import { internal, showAs } from '../base/internal.js';
-import { runScope } from '../runtime/lifetime/scope.js';
+import { keep, runScope } from '../runtime/lifetime/scope.js';
 import {
   allocate,
   upload,
@@ -204,7 +204,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     return stream(this, frames, process, options) as AsyncGenerator<Output, void>;
   }
 
-  /** An image, all zero. The dimensions that are given decide its kind. */
+  /** An image, all zero, or a view of `buffer`. The dimensions that are given decide its kind. */
   createImage<const Options extends ImageOptions>(
     options: keyof Options extends keyof ImageOptions ? Options : ImageOptions,
   ): DeviceImage<KindOf<Options>, PixelsOf<FormatOf<Options>>> {
@@ -250,7 +250,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   }
 
   /**
-   * Runs `body`, then disposes of the buffers, programs and queues that it made in this context and
+   * Runs `body`, then disposes of the buffers, images and queues that it made in this context and
    * did not return, alone or inside arrays and objects. An async `body` is awaited first.
    */
   scope<Result>(body: () => PromiseLike<Result>): Promise<Result>;
@@ -258,6 +258,11 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   scope(body: () => unknown): unknown {
     checkFunction(body, 'scope');
     return runScope(this[internal], body);
+  }
+
+  /** Takes buffers, images and queues out of the scope that made them, so that they outlive it. Returns `value`. */
+  keep<Value extends object>(value: Value): Value {
+    return keep(this[internal], value);
   }
 
   /** Listens for some kinds of `'deviceException'`, or on one device. Returns the way to stop. */

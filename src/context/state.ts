@@ -33,6 +33,7 @@ export class ContextState implements ProgramOwner {
   context: WeakRef<EventEmitter> | undefined;
   closed = false;
 
+  readonly #slots = new Map<unknown, unknown>();
   readonly #tasks = new Set<Promise<unknown>>();
   readonly #release: Release;
   #closing: Promise<void> | undefined;
@@ -79,6 +80,11 @@ export class ContextState implements ProgramOwner {
 
   notify(message: string): void {
     this.emit('notify', message);
+  }
+
+  slot<Value>(make: (owner: this) => Value): Value {
+    if (!this.#slots.has(make)) this.#slots.set(make, make(this));
+    return this.#slots.get(make) as Value;
   }
 
   assertOpen(caller: string): void {

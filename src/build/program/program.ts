@@ -49,6 +49,11 @@ export class LoadedProgram extends Resource<ProgramOwner> {
     super(owner);
   }
 
+  /** A program is often built at its first use, inside the scope of one request among many. */
+  override get isScoped(): boolean {
+    return false;
+  }
+
   protected override free(): void {
     for (const { native } of this.parts) native?.dispose();
   }
