@@ -4,17 +4,14 @@ import { systemLibrary } from './library.js';
 import { callInOrder, type Call } from './off-thread.js';
 import { failure, type FunctionName, type FunctionTable } from './table.js';
 
-let copying: Call | undefined;
-
-export function memcpy(): Call {
-  return (copying ??= {
-    address: systemLibrary('ucrtbase.dll').symbol('memcpy') as bigint,
-    signature: ['void', ['void *', 'void *', 'size_t'], 'none'],
-  });
+export function freeCall(): Call {
+  const address = systemLibrary('ucrtbase.dll').symbol('free') as bigint;
+  return { address, signature: ['void', ['void *'], 'none'] };
 }
 
-export function copyCall(target: Uint8Array, source: Uint8Array): Call {
-  return { ...memcpy(), args: [target, source, source.length] };
+/** For large memory, which takes milliseconds to give back to the system. */
+export function freeOffThread(address: bigint): Promise<unknown> {
+  return callInOrder([{ ...freeCall(), args: [address] }]);
 }
 
 /**

@@ -3,7 +3,7 @@ import { isMainThread, Worker, type MessagePort } from 'node:worker_threads';
 import type Koffi from 'koffi';
 
 /** Runs as text on another thread, so it can use nothing but its parameters and globals. */
-export type ThreadMain = (koffi: typeof Koffi, port: MessagePort, busy: Int32Array) => void;
+export type ThreadMain<Extras extends unknown[] = []> = (koffi: typeof Koffi, port: MessagePort, busy: Int32Array, ...extras: Extras) => void;
 
 /** How many threads are starting or in a native call, counted where a blocked thread can see it. */
 export const busy = new Int32Array(new SharedArrayBuffer(4));
@@ -15,24 +15,29 @@ function waitForThreads(): void {
 
 let guarded = !isMainThread;
 
-/** Starts a thread with a koffi of its own. It has no file, which a bundler could leave behind. */
-export function startThread(main: ThreadMain): Worker {
+/**
+ * Starts a thread with a koffi of its own. It has no file, which a bundler could leave behind.
+ * Functions among `extras` are passed as text, as `main` is.
+ */
+export function startThread<Extras extends unknown[]>(main: ThreadMain<Extras>, ...extras: NoInfer<Extras>): Worker {
   if (!guarded) process.prependListener('exit', waitForThreads);
   guarded = true;
   // A CommonJS bundle has an empty `import.meta`.
   const koffi = createRequire((import.meta as Partial<ImportMeta>).url ?? __filename).resolve(
     'koffi',
   );
-  const script = `const { parentPort, workerData: { koffi, busy } } = require('node:worker_threads');
+  const data = extras.map((extra) => (typeof extra === 'function' ? null : extra));
+  const passed = extras.map((extra, at) => (data[at] === null ? String(extra) : `data[${at}]`));
+  const script = `const { parentPort, workerData: { koffi, busy, data } } = require('node:worker_threads');
     try {
-      (${main.toString()})(require(koffi), parentPort, busy);
+      (${main.toString()})(require(koffi), parentPort, busy, ${passed.join()});
     } finally {
       Atomics.sub(busy, 0, 1);
     }`;
   // The application's flags and preloaded modules are not meant for this thread.
   const thread = new Worker(script, {
     eval: true,
-    workerData: { koffi, busy },
+    workerData: { koffi, busy, data },
     execArgv: [],
     env: {},
   });

@@ -42,10 +42,6 @@ export function intact(bytes: Uint8Array, size: number, subject: string): Uint8A
   return bytes;
 }
 
-export function isResizable({ buffer }: Uint8Array): boolean {
-  return (buffer as Partial<ArrayBuffer>).resizable === true;
-}
-
 /** The same memory, with `Buffer`'s methods. */
 export function bufferOf(view: ArrayBufferView): Buffer {
   return Buffer.from(view.buffer, view.byteOffset, byteLengthOf(view));

@@ -100,3 +100,17 @@ export function profiledNanoseconds(
 ): bigint {
   return platformName === 'Apple' && deviceName.startsWith('Apple') ? (count * 125n) / 3n : count;
 }
+
+/**
+ * Apple's driver breaks on a fill that returns no event (GROMACS works around the same fault). An
+ * event costs little beside a fill, so every driver is asked for one.
+ */
+export const fillsNeedEvents = true;
+
+/**
+ * When rusticl copies an image to a buffer, it multiplies the offset by the size of a pixel, and
+ * reports success. Only an offset of zero is safe there.
+ */
+export function misplacesImageCopies(platformName: string): boolean {
+  return platformName === 'rusticl';
+}

@@ -7,7 +7,7 @@ export type AddressSpace = 'private' | 'global' | 'constant' | 'local';
 /** How a kernel uses an image. */
 export type ImageAccess = 'read_only' | 'write_only' | 'read_write';
 
-export type ImageKind = '1d' | '2d' | '3d' | '1d-array' | '2d-array';
+export type ImageKind = '1d' | '2d' | '3d' | '1d-array' | '2d-array' | '1d-buffer';
 
 export interface Parameter {
   readonly name: string;
@@ -82,7 +82,7 @@ export function factsOf(typeName: string): TypeFacts {
 
 /** None for a typedef's name, and for the types that only extensions or buffers can make. */
 export function imageKindOf({ typeName }: Pick<Parameter, 'typeName'>): ImageKind | undefined {
-  const kind = /^image([123]d(?:_array)?)(?:_depth)?_t$/.exec(typeName)?.[1];
+  const kind = /^image([123]d(?:_array|_buffer)?)(?:_depth)?_t$/.exec(typeName)?.[1];
   return kind?.replace('_', '-') as ImageKind | undefined;
 }
 

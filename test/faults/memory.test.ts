@@ -46,6 +46,36 @@ test('forgotten buffers are collected before they fill the device', async () => 
   expect(share).toBeLessThan(0.9);
 });
 
+test('forgotten contexts are collected, though each holds little', async () => {
+  const share = await run(async ({ createContext, driver, sleep }) => {
+    let most = 0;
+    for (let count = 0; count < 200; count++) {
+      const context = await createContext();
+      const size = Math.floor(context.devices[0].info.globalMemSize / 100);
+      context.allocate(Uint8Array, size, { zero: false });
+      most = Math.max(most, driver.ledger().live.buffers);
+      await sleep(2);
+    }
+    return most / 100;
+  });
+  expect(share).toBeLessThan(0.9);
+});
+
+test("a refused allocation reaches the context's listeners", async () => {
+  const [code, heard] = await run(async ({ createContext, driver }) => {
+    const context = await createContext();
+    const heard = new Promise((resolve) => context.once('notify', resolve));
+    const kept = context.allocate(Int32Array, 5);
+    driver.limitBuffers(1);
+    try {
+      context.allocate(Int32Array, kept.length);
+    } catch (error) {
+      return [error.code, await heard];
+    }
+  });
+  expect(heard).toContain(code);
+});
+
 test('in a run of like launches, only the one that the driver refuses fails', async () => {
   const results = await run(async ({ driver, outcome, workbench }) => {
     const { increment, a } = await workbench();

@@ -77,6 +77,7 @@ describe.skipIf(why)(`with ref-napi${why}`, async () => {
     expect(() => fromStructs(Point, [{ z: 1 }])).toThrow(
       /value 0 has 'z', but the fields are x, y/,
     );
+    expect(() => fromStructs(Body, { at: { x: 1, z: 1 } })).toThrow(/value 0.at has 'z'/);
     expect(() => fromStructs(Point, new Body())).toThrow(/an instance of this struct type/);
     expect(() => toStructs(Point, new Uint8Array(9))).toThrow(/9 bytes are no whole number/);
     expect(() => toHandle(5n)).toThrow(/needs a ref-napi pointer/);

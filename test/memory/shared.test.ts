@@ -1,5 +1,7 @@
 import { createContext, struct } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { evaluate } from '../support/child.js';
+import { collectGarbage } from '../support/contexts.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -37,10 +39,10 @@ describe('shared buffers', async () => {
   }
 
   test('hold pointers that a kernel follows, in call order across queues', async () => {
-    const { links, values, first } = list();
+    const { values, first } = list();
     const queue = context.createQueue();
     const reads = [10, 20].map((from) => {
-      kernels.number({ global: 1, indirect: [links, values], queue }, first, from);
+      kernels.number({ global: 1, queue }, first, from);
       return values.read();
     });
     expect(await Promise.all(reads)).toEqual([
@@ -69,6 +71,53 @@ describe('shared buffers', async () => {
     values.dispose();
     expect(await read).toEqual(Int32Array.of(4, 3, 2, 1));
     expect(context.liveBytes).toBeLessThanOrEqual(left);
+  });
+
+  test('whose address was taken outlast a dispose while a launch is pending', async () => {
+    const { links, values, first } = list();
+    const after = context.createUserEvent();
+    kernels.number({ global: 1, after, queue: context.createQueue() }, first, 1);
+    const before = context.liveBytes;
+    links.dispose();
+    expect(context.liveBytes).toBe(before);
+    after.complete();
+    expect(await values.read()).toEqual(Int32Array.of(4, 3, 2, 1));
+  });
+
+  test('whose address was taken are not collected', async () => {
+    await using own = await createContext();
+    own.allocate('uchar', 100, { shared: true }).addressOf();
+    own.allocate('uchar', 11, { shared: true });
+    await own.finish();
+    await expect.poll(() => collectGarbage().then(() => own.liveBytes)).toBe(100);
+  });
+
+  test('whose address only a kernel took are ordered by `indirect`', async () => {
+    const [links, values] = [shared(Link, 2), shared('int', 2)];
+    kernels.point({ global: 2 }, links, values);
+    links.as('ulong').fill(0n, { offset: 3 });
+    const after = context.createUserEvent();
+    kernels.number({ global: 1, indirect: values, after, queue: context.createQueue() }, links, 5);
+    const read = values.read();
+    after.complete();
+    expect(await read).toEqual(Int32Array.of(5, 6));
+  });
+
+  test.each(['', 'process.exit()'])('are freed when a worker ends (%s)', async (ending) => {
+    const worker = `import('clhost').then(async ({ createContext }) => {
+      const context = await createContext();
+      await (globalThis.kept = context.allocate('int', 4, { shared: true })).fill(1);
+      globalThis.part = kept.subBuffer(0, 1);
+      kept.fill(2);
+      process.on('exit', () => (require('node:worker_threads').workerData[0] = context.liveBytes));
+      ${ending}
+    })`;
+    const liveBytes = await evaluate(`
+      const { Worker } = await import('node:worker_threads');
+      const workerData = new Int32Array(new SharedArrayBuffer(4)).fill(-1);
+      new Worker(${JSON.stringify(worker)}, { eval: true, workerData, execArgv: [] })
+        .on('exit', () => console.log(workerData[0]));`);
+    expect(liveBytes).toBe(0);
   });
 
   test('can be freed after a launch, and the kernel launched without them', async () => {

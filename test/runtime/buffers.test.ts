@@ -89,6 +89,24 @@ onBothRoutes('buffers', basics, ({ context, kernels }) => {
     expect([...(await part.read())]).toEqual(expected);
   });
 
+  test('has parts at any offset, which a kernel takes by way of `aligned`', async () => {
+    const step = context.subBufferAlignment / 4;
+    const whole = context.allocate('int', 3 * step);
+    const part = whole.subBuffer(step + 2, 2);
+    part.write(Int32Array.of(5, 6));
+    expect(() => kernels.shift({ global: 2 }, 1, part)).toThrow(/multiple of \d+.*aligned/);
+    const { buffer, offset } = part.aligned;
+    expect([part.byteOffset, buffer.byteOffset, offset]).toEqual([4 * step + 8, 4 * step, 2]);
+    kernels.shift({ global: 2, offset }, 1, buffer);
+    expect([...(await whole.read({ offset: step + 1, length: 4 }))]).toEqual([0, 11, 13, 0]);
+    const others = [whole, whole.subBuffer(step, 2), whole.subBuffer(step + 3, 0)];
+    expect(others.map((other) => part.overlaps(other))).toEqual([true, false, false]);
+    expect(whole.aligned).toEqual({ buffer: whole, offset: 0 });
+    part.dispose();
+    expect(buffer.disposed).toBe(true);
+    expect(() => whole.as('char').subBuffer(1, 4).as('int').aligned).toThrow(/cannot address/);
+  });
+
   test('takes empty arrays and ranges as no-ops', async () => {
     const empty = await context.upload(new Float32Array(0));
     await kernels.saxpy({ global: empty.length }, 2, empty, empty);

@@ -61,11 +61,11 @@ describe('transfers to a separate memory', () => {
     (await Promise.all(copies)).forEach((copy, index) => same(copy, arrays[index]));
   });
 
-  test('reject when the array was detached before their turn', async () => {
+  test('reject when a borrowed array was detached before their turn', async () => {
     const buffer = context.allocate(Int32Array, 3 * MiB);
     kernels.spin({ global: 1 }, buffer);
     const data = new Int32Array(3 * MiB);
-    const written = buffer.write(data);
+    const written = buffer.write(data, { borrow: true });
     detach(data);
     await expect(written).rejects.toThrow(/detached/);
   });
@@ -137,6 +137,15 @@ describe('a pinned buffer', () => {
     buffer.dispose();
     await expect.poll(() => collectGarbage().then(() => memory.deref())).toBeUndefined();
     expect(() => buffer.map(() => 0)).toThrow(/disposed/);
+  });
+
+  test('gives a large array back without waiting for other garbage', async () => {
+    const buffer = await context.allocatePinned(Uint8Array, 64 * MiB);
+    let freed = false;
+    const registry = new FinalizationRegistry(() => (freed = true));
+    await buffer.map((array) => registry.register(array.buffer));
+    buffer.dispose();
+    await expect.poll(() => registry && freed, { timeout: 30_000 }).toBe(true);
   });
 
   test('may be empty, but not over the limit', async () => {

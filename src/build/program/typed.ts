@@ -69,6 +69,7 @@ interface Objects {
   image3d_t: DeviceImage<'3d'>;
   image1d_array_t: DeviceImage<'1d-array'>;
   image2d_array_t: DeviceImage<'2d-array'>;
+  image1d_buffer_t: DeviceImage<'1d-buffer'>;
   sampler_t: Sampler;
 }
 

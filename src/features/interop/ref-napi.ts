@@ -67,6 +67,22 @@ function sizeOf(struct: unknown, caller: string): number {
   );
 }
 
+/** ref-struct would drop a misspelt field in silence, at any depth. */
+function assertKnownFields({ fields, type }: RefType, value: unknown, subject: string): void {
+  if (type && Array.isArray(value)) {
+    for (const [index, item] of value.entries()) assertKnownFields(type, item, `${subject}[${index}]`);
+  }
+  if (!fields || !isRecord(value) || 'ref.buffer' in value) return;
+  for (const [key, item] of Object.entries(value)) {
+    const field = Object.hasOwn(fields, key) && fields[key];
+    if (!field) {
+      const known = Object.keys(fields).join(', ');
+      throw new TypeError(`${subject} has ${describe(key)}, but the fields are ${known}.`);
+    }
+    assertKnownFields(field.type, item, `${subject}.${key}`);
+  }
+}
+
 /** The element type for buffers of a ref-struct type. `name` is what messages call it. */
 export function structType(struct: RefStruct, name = 'struct'): StructType {
   if (typeof name !== 'string') throw mismatch('structType: the name', 'a string', name);
@@ -90,11 +106,7 @@ export function fromStructs<Value extends object>(
     if (value instanceof struct) {
       (value as { ref(): Buffer }).ref().copy(place);
     } else if (isRecord(value) && !('ref.buffer' in value)) {
-      const unknown = Object.keys(value).find((key) => !Object.hasOwn(struct.fields, key));
-      if (unknown !== undefined) {
-        const known = Object.keys(struct.fields).join(', ');
-        throw new TypeError(`${subject} has ${describe(unknown)}, but the fields are ${known}.`);
-      }
+      assertKnownFields(struct as RefType & RefStruct, value, subject);
       Object.assign(new struct(place), value);
     } else {
       throw mismatch(subject, 'an instance of this struct type, or an object of its fields', value);

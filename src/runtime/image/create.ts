@@ -6,10 +6,12 @@ import { checkBoolean, checkChoice, checkCount, checkOptions, mismatch } from '.
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { internal } from '../../base/internal.js';
 import type { AllocateOptions } from '../memory/allocation.js';
-import { typeOfArray, type ScalarName } from '../../language/element.js';
+import { typeOfArray, type ScalarName, type TypedArray } from '../../language/element.js';
+import { DeviceBuffer } from '../memory/buffer.js';
+import type { BorrowOption } from '../memory/host-transfer.js';
 import type { Given } from '../memory/region.js';
 import type { CommandOptions } from '../queue/queue.js';
-import { formatNamed, type ImageFormat } from './format.js';
+import { formatNamed, type Format, type ImageFormat } from './format.js';
 import { DeviceImage, isPicture, shapeOf, type Picture } from './image.js';
 import { accessFlags, formatsFor, ImageMemory, kinds } from './memory.js';
 
@@ -27,9 +29,14 @@ export interface ImageOptions extends FormatOptions, Pick<AllocateOptions, 'zero
   readonly depth?: number;
   /** Makes it an array of images of one or two dimensions. */
   readonly layers?: number;
+  /**
+   * Makes it a view of this buffer's first bytes, with no copy: an `image1d_buffer_t`, or with
+   * `height` a 2D image.
+   */
+  readonly buffer?: DeviceBuffer;
 }
 
-export interface UploadImageOptions extends FormatOptions, CommandOptions {}
+export interface UploadImageOptions extends FormatOptions, CommandOptions, BorrowOption {}
 
 export interface ImageFormatQuery extends Pick<FormatOptions, 'access'> {
   /** By default `'2d'`. */
@@ -42,11 +49,18 @@ type Has<Options, Key extends string, Yes, No> = Key extends keyof Options
     : Yes
   : No;
 
-export type KindOf<Options> = Has<
+type OwnKindOf<Options> = Has<
   Options,
   'depth',
   '3d',
   `${Has<Options, 'height', '2d', '1d'>}${Has<Options, 'layers', '-array', ''>}`
+>;
+
+export type KindOf<Options> = Has<
+  Options,
+  'buffer',
+  Has<Options, 'height', '2d', '1d-buffer'>,
+  OwnKindOf<Options>
 >;
 
 export type FormatOf<Options extends FormatOptions> = Has<
@@ -58,6 +72,8 @@ export type FormatOf<Options extends FormatOptions> = Has<
 
 const dimensions = ['width', 'height', 'depth', 'layers'] as const;
 
+const defaultFormat = 'rgba8unorm';
+
 const pictureFormats: Partial<Record<ScalarName, ImageFormat>> = {
   ushort: 'rgba16unorm',
   half: 'rgba16float',
@@ -68,7 +84,7 @@ const checkAccess = (access: unknown = 'read_write', caller: string): ImageAcces
   checkChoice(access, accessFlags, `${caller}: 'access'`);
 
 function create(context: Parent<MemoryOwner>, caller: string, options: Given): DeviceImage {
-  const format = formatNamed(options.format ?? 'rgba8unorm', caller);
+  const format = formatNamed(options.format ?? defaultFormat, caller);
   const access = checkAccess(options.access, caller);
   const given = dimensions.filter((name) => name === 'width' || options[name] !== undefined);
   const extents = Object.fromEntries(
@@ -80,16 +96,22 @@ function create(context: Parent<MemoryOwner>, caller: string, options: Given): D
   if (!kind) throw new TypeError(`${caller}: an image with 'depth' has 'height', and no 'layers'.`);
   const owner = context[internal];
   owner.assertOpen(caller);
-  return new DeviceImage(
-    context,
-    ImageMemory.create(owner, { kind, format, access, extents }, caller),
-  );
+  const layout = { kind, format, access, extents };
+  const { buffer } = options;
+  if (buffer === undefined) return new DeviceImage(context, ImageMemory.create(owner, layout, caller));
+  if (!(buffer instanceof DeviceBuffer)) throw mismatch(`${caller}: 'buffer'`, 'a buffer', buffer);
+  if (kind !== '1d' && kind !== '2d') {
+    throw new TypeError(`${caller}: an image on a buffer has no 'depth' and no 'layers'.`);
+  }
+  buffer[internal].assertUsable(caller, owner);
+  if (kind === '1d') layout.kind = '1d-buffer';
+  return new DeviceImage(context, ImageMemory.create(owner, layout, caller, buffer[internal]));
 }
 
 export function createImage(context: Parent<MemoryOwner>, options: unknown): DeviceImage {
-  const keys = [...dimensions, 'format', 'access', 'zero', 'queue'] as const;
+  const keys = [...dimensions, 'format', 'access', 'buffer', 'zero', 'queue'] as const;
   const checked = checkOptions(options, keys, 'createImage');
-  const zero = checkBoolean(checked.zero, "createImage: 'zero'") ?? true;
+  const zero = checkBoolean(checked.zero, "createImage: 'zero'") ?? !checked.buffer;
   const image = create(context, 'createImage', checked);
   try {
     if (zero) void image.fill(0, { queue: checked.queue } as CommandOptions);
@@ -100,15 +122,32 @@ export function createImage(context: Parent<MemoryOwner>, options: unknown): Dev
   return image;
 }
 
+/** Decoders also give pictures of one channel, or of three. */
+function assertChannels({ length }: TypedArray, pixels: number, { name, pixel }: Format): void {
+  const channels = length / pixels;
+  if (pixels === 0 || channels === pixel.lanes) return;
+  const advice =
+    channels === 3
+      ? 'OpenCL has no images of three channels, so add an alpha channel, or upload a buffer'
+      : Number.isInteger(channels)
+        ? "Give the 'format' that fits, such as 'r8unorm' for one channel"
+        : 'Check the width and the height';
+  const given = Number.isInteger(channels) ? `${channels} for each pixel` : `for ${pixels} pixels`;
+  throw new RangeError(
+    `uploadImage: a pixel of ${name} takes ${pixel.lanes} of the array's items, one for each channel, ` +
+      `but it has ${length}: ${given}. ${advice}.`,
+  );
+}
+
 export async function uploadImage(
   context: Parent<MemoryOwner>,
   picture: unknown,
   options: unknown,
 ): Promise<DeviceImage> {
   const name = 'uploadImage';
-  const { format, access, queue, after } = checkOptions(
+  const { format, access, ...writing } = checkOptions(
     options,
-    ['format', 'access', 'queue', 'after'],
+    ['format', 'access', 'borrow', 'queue', 'after'],
     name,
   );
   if (!isPicture(picture)) throw mismatch(name, '{ width, height, data }', picture);
@@ -116,9 +155,11 @@ export async function uploadImage(
   if (!types.isTypedArray(data)) throw mismatch(`${name}: 'data'`, 'a typed array', data);
   const [width, height] = shapeOf(picture, name);
   const usual = pictureFormats[typeOfArray(data).name as ScalarName];
-  const image = create(context, name, { width, height, format: format ?? usual, access });
+  const chosen = formatNamed(format ?? usual ?? defaultFormat, name);
+  assertChannels(data, width * height, chosen);
+  const image = create(context, name, { width, height, format: chosen.name, access });
   try {
-    await image.write(picture as Picture, { queue, after } as CommandOptions);
+    await image.write(picture as Picture, writing as CommandOptions);
   } catch (error) {
     image.dispose();
     throw error;

@@ -4,7 +4,8 @@ import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../lifetime/owned.js';
 import { DeviceBuffer, element, type HostArray } from '../memory/buffer.js';
 import { sharesArray, type TypedArray } from '../../language/element.js';
-import type { MemoryAccess } from '../memory/memory.js';
+import { tenureOf, type BorrowOption } from '../memory/host-transfer.js';
+import type { Memory, MemoryAccess } from '../memory/memory.js';
 import {
   arrayFor,
   copyByDetour,
@@ -18,6 +19,8 @@ import {
   type RegionOptions,
 } from '../memory/region-transfer.js';
 import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory/region.js';
+import { copyWork as copyBytesWork } from '../memory/transfer.js';
+import { misplacesImageCopies } from '../../base/quirks.js';
 import { checkArray } from '../../language/value.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
@@ -109,9 +112,9 @@ export class DeviceImage<
   read(first?: unknown, second?: unknown): Completion<unknown> {
     const optionsOnly = second === undefined && isRecord(first) && !isPicture(first);
     const options = checkOptions(optionsOnly ? first : second, hostOptions, 'read');
-    if (!optionsOnly && first !== undefined) return this.#read('read', first, options);
+    if (!optionsOnly && first !== undefined) return this.#read('read', first, options, 'borrowed');
     const { pixel } = this[internal].layout.format;
-    return this.#read('read', arrayFor(pixel, this.#part('read', options).region, 'read'), options);
+    return this.#read('read', arrayFor(pixel, this.#part('read', options).region, 'read'), options, 'own');
   }
 
   /** Reads one plane of 8-bit RGBA, as `new ImageData(data, width, height)` takes it. */
@@ -130,16 +133,17 @@ export class DeviceImage<
     const [width, height, depth] = region.size;
     if (depth !== 1) throw new RangeError(`${name}: 'size' must be one deep, but is ${depth}.`);
     const data = new Uint8ClampedArray(bytesIn(region));
-    return this.#read(name, { width, height, data }, checked);
+    return this.#read(name, { width, height, data }, checked, 'own');
   }
 
-  /** Up to 1 MiB is copied at once. A larger array is borrowed until the completion settles. */
-  write(pixels: Pixels<Data>, options?: PixelOptions): Completion {
-    const checked = checkOptions(options, hostOptions, 'write');
+  /** Sends what the array holds now. It is yours again when this returns, unless you pass `borrow`. */
+  write(pixels: Pixels<Data>, options?: PixelOptions & BorrowOption): Completion {
+    const checked = checkOptions(options, [...hostOptions, 'borrow'], 'write');
+    const tenure = tenureOf(checked, 'write');
     const [part, host] = this.#exchange('write', pixels, checked);
     const access = accessOf(part.image, 'overwrite', part.region);
     const move = mover('clEnqueueWriteImage', part);
-    return this.#submit('write', checked, () => writeRegion('write', access, host, move));
+    return this.#submit('write', checked, () => writeRegion('write', access, host, move, tenure));
   }
 
   /** Sets pixels to `[red, green, blue, alpha]` as a kernel would write it. One number sets all four. */
@@ -165,7 +169,14 @@ export class DeviceImage<
     const part = this.#part(name, checked);
     if (toBuffer) {
       const to = this.#rangeIn(name, target, 'overwrite', checked.offset, part);
-      return this.#submit(name, checked, () => toBufferWork(part, to));
+      const { platform } = part.image.owner.devices[0];
+      const isDirect =
+        to.memory.root !== part.image.root && !(to.start > 0 && misplacesImageCopies(platform.name));
+      if (isDirect) return this.#submit(name, checked, () => toBufferWork(part, to));
+      return this.#copyByDetour(name, checked, part, to.memory, (temporary) => [
+        toBufferWork(part, temporary.updating),
+        copyBytesWork(temporary.reading, to),
+      ]);
     }
     if (!(target instanceof DeviceImage) || target.format !== this.format) {
       throw mismatch(`${name}: the target`, `an image of ${this.format}, or a buffer`, target);
@@ -178,25 +189,26 @@ export class DeviceImage<
       part.region.size,
     );
     const to = { image, region };
-    if (image !== part.image) return this.#submit(name, checked, () => copyWork(part, to));
-    image.assertUsable(name);
-    return copyByDetour(
-      image.owner,
-      place(image.owner, checked, name),
-      bytesIn(region),
-      (temporary) => [
-        toBufferWork(part, temporary.updating),
-        fromBufferWork(name, temporary.reading, to),
-      ],
-    );
+    if (image.root !== part.image.root) return this.#submit(name, checked, () => copyWork(part, to));
+    return this.#copyByDetour(name, checked, part, image, (temporary) => [
+      toBufferWork(part, temporary.updating),
+      fromBufferWork(name, temporary.reading, to),
+    ]);
   }
 
   /** Copies packed pixels from a buffer, on the device. */
   copyFrom(source: DeviceBuffer<Data>, options?: BufferCopyOptions): Completion {
-    const checked = checkOptions(options, [...regionOptions, 'offset'], 'copyFrom');
-    const part = this.#part('copyFrom', checked);
-    const from = this.#rangeIn('copyFrom', source, 'read', checked.offset, part);
-    return this.#submit('copyFrom', checked, () => fromBufferWork('copyFrom', from, part));
+    const name = 'copyFrom';
+    const checked = checkOptions(options, [...regionOptions, 'offset'], name);
+    const part = this.#part(name, checked);
+    const from = this.#rangeIn(name, source, 'read', checked.offset, part);
+    if (from.memory.root !== part.image.root) {
+      return this.#submit(name, checked, () => fromBufferWork(name, from, part));
+    }
+    return this.#copyByDetour(name, checked, part, from.memory, (temporary) => [
+      copyBytesWork(from, temporary.updating),
+      fromBufferWork(name, temporary.reading, part),
+    ]);
   }
 
   get [description](): string {
@@ -217,11 +229,11 @@ export class DeviceImage<
     return [part, hostPart(caller, bytes, options, part.region, shape)];
   }
 
-  #read<Into>(caller: string, into: Into, options: Given): Completion<Into> {
+  #read<Into>(caller: string, into: Into, options: Given, tenure: 'borrowed' | 'own'): Completion<Into> {
     const [part, host] = this.#exchange(caller, into, options);
     const access = accessOf(part.image, 'fetch', part.region);
     const move = mover('clEnqueueReadImage', part);
-    return this.#submit(caller, options, () => readRegion(caller, access, host, move, into));
+    return this.#submit(caller, options, () => readRegion(caller, access, host, move, into, tenure));
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */
@@ -244,6 +256,18 @@ export class DeviceImage<
     throw new RangeError(
       `${caller}: ${size} bytes of pixels from byte ${start} run past the end of a buffer of ${buffer.byteLength} bytes.`,
     );
+  }
+
+  #copyByDetour(
+    caller: string,
+    options: Given,
+    { image, region }: ImagePart,
+    other: Memory,
+    steps: (temporary: Memory) => [Work<void>, Work<void>],
+  ): Completion {
+    const placement = place(image.owner, options, caller);
+    for (const memory of [image, other]) memory.assertUsable(caller, image.owner);
+    return copyByDetour(image.owner, placement, bytesIn(region), steps);
   }
 
   /** The work is made last, as it takes host memory. */

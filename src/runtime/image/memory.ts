@@ -36,6 +36,7 @@ export const kinds: Readonly<Record<ImageKind, KindFacts>> = {
     type: CL.MEM_OBJECT_IMAGE2D_ARRAY,
     limits: { ...plane, layers: 'imageMaxArraySize' },
   },
+  '1d-buffer': { type: CL.MEM_OBJECT_IMAGE1D_BUFFER, limits: { width: 'imageMaxBufferSize' } },
 };
 
 export const accessFlags: Readonly<Record<ImageAccess, number>> = {
@@ -81,11 +82,38 @@ function assertPossible(owner: MemoryOwner, layout: ImageLayout, caller: string)
   );
 }
 
+/** Throws unless the `size` bytes of an image's packed rows can be the first of `buffer`. */
+function assertCanLieOn(buffer: Memory, layout: ImageLayout, size: number, caller: string): void {
+  const { kind, format, extents } = layout;
+  buffer.assertAligned(`${caller}: 'buffer'`);
+  if (size > buffer.size) {
+    const pixels = Object.values(extents).join(' x ');
+    throw new RangeError(
+      `${caller}: ${pixels} pixels of ${format.name} take ${size} bytes, but the buffer has ${buffer.size}.`,
+    );
+  }
+  for (const { name, info } of kind === '2d' ? buffer.owner.devices : []) {
+    const { imagePitchAlignment: row, imageBaseAddressAlignment: first } = info;
+    if (!row) {
+      const message = `${caller}: ${name} has no 2D images on a buffer. Leave out 'height', or copy the pixels with \`image.copyFrom\``;
+      throw new OpenCLError('CL_INVALID_OPERATION', message);
+    }
+    if (Number(extents.width) % row !== 0 || buffer.origin % ((first || 1) * format.pixel.size) !== 0) {
+      throw new RangeError(
+        `${caller}: on ${name}, a 2D image on a buffer must be a multiple of ${row} pixels wide, and ` +
+          `start at a multiple of ${first || 1} pixels. Pad the rows.`,
+      );
+    }
+  }
+}
+
 /** For the order of commands, its pixels count as packed rows, whatever the driver does with them. */
 export class ImageMemory extends Memory {
   override readonly noun = 'image';
+  declare readonly handle: cl_mem;
 
-  static create(owner: MemoryOwner, layout: ImageLayout, caller: string): ImageMemory {
+  /** Given a `buffer`, the image is a part of that: the two share their bytes and their order of commands. */
+  static create(owner: MemoryOwner, layout: ImageLayout, caller: string, buffer?: Memory): ImageMemory {
     assertPossible(owner, layout, caller);
     const { kind, format, access, extents } = layout;
     const { width = 0, height = 0, depth = 0, layers = 0 } = extents;
@@ -102,13 +130,14 @@ export class ImageMemory extends Memory {
       image_slice_pitch: 0,
       num_mip_levels: 0,
       num_samples: 0,
-      mem_object: null,
+      mem_object: buffer?.handle ?? null,
     });
-    makeRoom(owner, size);
+    if (buffer) assertCanLieOn(buffer, layout, size, caller);
+    else makeRoom(owner, size);
     const handle = retryingNow(owner, () =>
       owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
     );
-    return new ImageMemory(owner, handle, size, layout, grid);
+    return new ImageMemory(owner, handle, size, layout, grid, buffer);
   }
 
   private constructor(
@@ -117,7 +146,8 @@ export class ImageMemory extends Memory {
     size: number,
     readonly layout: ImageLayout,
     readonly grid: Grid,
+    buffer: Memory | undefined,
   ) {
-    super(owner, handle, 0, size);
+    super(owner, handle, buffer?.origin ?? 0, size, buffer?.root);
   }
 }

@@ -1,5 +1,5 @@
 /** The work that moves and sets an image's pixels. */
-import type { cl_mem } from '../../../ffi/index.js';
+import { fillsNeedEvents } from '../../base/quirks.js';
 import type { MemoryAccess } from '../memory/memory.js';
 import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, pitchesOf, type Region } from '../memory/region.js';
@@ -24,12 +24,12 @@ export function mover(
   return (host) => {
     const [row, slice] = pitchesOf(host);
     // To OpenCL, a layer is a slice even when it is one row; and a flat image has no slices.
-    const next = { '1d': 0, '2d': 0, '3d': slice, '1d-array': row, '2d-array': slice };
+    const next = { '1d': 0, '1d-buffer': 0, '2d': 0, '3d': slice, '1d-array': row, '2d-array': slice };
     const pitches = [row, next[image.layout.kind]] as const;
     return (cl, queue, blocking, pointer, event) =>
       cl[call](
         queue,
-        image.handle as cl_mem,
+        image.handle,
         blocking,
         ...boxOf(region),
         ...pitches,
@@ -47,9 +47,10 @@ export function fillWork(
   color: ArrayBufferView,
 ): Work<void> {
   const to = accessOf(image, 'overwrite', region);
-  return regionWork(name, [to], (queue, event) =>
-    image.owner.cl.clEnqueueFillImage(queue, handleOf(to), color, ...boxOf(region), 0, null, event),
+  const work = regionWork(name, [to], (queue, event) =>
+    image.owner.cl.clEnqueueFillImage(queue, image.handle, color, ...boxOf(region), 0, null, event),
   );
+  return { ...work, needsEvent: fillsNeedEvents };
 }
 
 export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
@@ -58,8 +59,8 @@ export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   return regionWork('copyTo', [from, to], (queue, event) =>
     source.image.owner.cl.clEnqueueCopyImage(
       queue,
-      handleOf(from),
-      handleOf(to),
+      source.image.handle,
+      target.image.handle,
       sizesOf(source.region.origin),
       ...boxOf(target.region),
       0,
@@ -75,7 +76,7 @@ export function toBufferWork({ image, region }: ImagePart, to: MemoryAccess): Wo
   return regionWork('copyTo', [from, to], (queue, event) =>
     cl.clEnqueueCopyImageToBuffer(
       queue,
-      handleOf(from),
+      image.handle,
       handleOf(to),
       ...boxOf(region),
       to.start,
@@ -97,7 +98,7 @@ export function fromBufferWork(
     cl.clEnqueueCopyBufferToImage(
       queue,
       handleOf(from),
-      handleOf(to),
+      image.handle,
       from.start,
       ...boxOf(region),
       0,

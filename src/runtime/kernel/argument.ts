@@ -109,6 +109,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       if (value[element] !== acceptedType || memory.size !== acceptedSize)
         accept(value as DeviceBuffer);
       if (memory.disposed || memory.owner !== owner) memory.assertUsable(subject, owner);
+      if (memory.misaligned) memory.assertAligned(subject);
       footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;
     },

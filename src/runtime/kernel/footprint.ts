@@ -3,6 +3,8 @@ import type { Access } from '../queue/history.js';
 /** What the arguments of one launch take up. */
 export class Footprint {
   #accesses: readonly Access[];
+  /** The list, once it differs from the last launch's. */
+  #own: Access[] | undefined;
   #count = 0;
 
   /** A launch that touches just what the last one did gets the same list. */
@@ -21,8 +23,7 @@ export class Footprint {
   add(access: Access): void {
     const index = this.#count++;
     if (this.#accesses[index] === access) return;
-    const list = this.#accesses.slice();
-    list[index] = access;
-    this.#accesses = list;
+    this.#accesses = this.#own ??= this.#accesses.slice();
+    this.#own[index] = access;
   }
 }

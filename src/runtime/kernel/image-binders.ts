@@ -6,7 +6,8 @@ import { imageKindOf } from '../../language/signature.js';
 import { internal } from '../../base/internal.js';
 import { supportedFormats } from '../image/format.js';
 import { DeviceImage } from '../image/image.js';
-import { kinds, type ImageMemory } from '../image/memory.js';
+import { kinds, ImageMemory } from '../image/memory.js';
+import { overlap } from '../memory/memory.js';
 import { Sampler, samplerHandle } from '../image/sampler.js';
 
 const handles = new BigUint64Array(1);
@@ -22,7 +23,7 @@ function assertPassable({ subject, parameter, device }: Slot): void {
   if (parameter.typeName === 'sampler_t' || imageKindOf(parameter)) return;
   throw new TypeError(
     `${subject}: clhost cannot pass this type. Declare it as image1d_t, image2d_t, image3d_t, ` +
-      'one of their arrays or sampler_t, by that name or by a macro.',
+      'one of their arrays, image1d_buffer_t or sampler_t, by that name or by a macro.',
   );
 }
 
@@ -57,7 +58,9 @@ export function imageBinder(slot: Slot): Binder<ImageMemory> {
         const advice =
           value instanceof DeviceImage
             ? ''
-            : ' Pass `context.createImage(...)` or `await context.uploadImage(...)`.';
+            : kind === '1d-buffer'
+              ? ' Pass `context.createImage({ buffer, width, format })`.'
+              : ' Pass `context.createImage(...)` or `await context.uploadImage(...)`.';
         throw mismatch(subject, needs, value, advice);
       }
       const image = value[internal];
@@ -67,7 +70,10 @@ export function imageBinder(slot: Slot): Binder<ImageMemory> {
       const access = parameter.access === 'read_only' ? image.reading : image.updating;
       if (
         footprint.accesses.some(
-          (other) => other.memory === image && (other !== access || !parameter.access),
+          (other) =>
+            other.memory instanceof ImageMemory &&
+            overlap({ ...other, memory: other.memory }, access) &&
+            (other.kind !== access.kind || !parameter.access),
         )
       ) {
         throw new TypeError(

@@ -8,6 +8,7 @@ import {
   type Pointer,
 } from '../../../ffi/internal.js';
 import type { MemoryOwner } from '../memory/owner.js';
+import { addressedBuffers } from '../memory/shared.js';
 import { backingOf, type Device } from '../device/device.js';
 import { withoutRecord } from '../../build/devicelib/assert.js';
 import { watchAsserts } from '../../build/devicelib/assert-watch.js';
@@ -42,6 +43,7 @@ export class DeviceKernel {
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #dispatch: Dispatch;
+  readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
 
   /** Without `handles`, launches are checked and then do nothing. */
@@ -63,6 +65,7 @@ export class DeviceKernel {
         : [];
     const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
     const site = { owner, device, kernelName: name };
+    this.#addressed = addressedBuffers(owner);
     this.#dispatch = dispatcher(owner.cl);
     this.#checkSizes = sizeChecker({
       name,
@@ -91,7 +94,7 @@ export class DeviceKernel {
     }
     const workSizes = this.#checkSizes(range);
     const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes);
-    if (range.indirect !== undefined) args.push(range.indirect);
+    if (range.indirect !== undefined || this.#addressed.size > 0) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
     }

@@ -1,4 +1,5 @@
 import { debuglog } from 'node:util';
+import Denque from 'denque';
 import {
   clock,
   atWorkerEnd,
@@ -6,7 +7,6 @@ import {
   type cl_context,
   type FunctionTable,
 } from '../../../ffi/internal.js';
-import { Fifo } from '../../base/fifo.js';
 
 type ReleaseFunction =
   `clRelease${'MemObject' | 'Sampler' | 'Kernel' | 'Program' | 'CommandQueue' | 'Context'}`;
@@ -32,7 +32,7 @@ const largestBatch = 256;
  * one that never saw the object, so it stays on this thread only while the devices are idle.
  */
 export class Releaser {
-  readonly #pending = new Fifo<Pending>();
+  readonly #pending = new Denque<Pending>();
   #draining: Promise<void> | undefined;
   /** When the latest run of releases on this thread began and ended. */
   #burst = { start: 0, end: -Infinity };
@@ -101,7 +101,7 @@ export class Releaser {
       return Reflect.apply(this.cl.offThread[name], undefined, args) as Promise<void>;
     }
     const batch = [args];
-    while (batch.length < largestBatch && this.#pending.first?.name === name) {
+    while (batch.length < largestBatch && this.#pending.peekFront()?.name === name) {
       batch.push((this.#pending.shift() as Pending).args);
     }
     return runSequence(this.cl, name, (call) => batch.map(([handle]) => call(handle as never)));

@@ -9,9 +9,9 @@ import type { Completion } from '../queue/completion.js';
 import { place, submit, type CommandOptions } from '../queue/queue.js';
 import { DeviceBuffer } from './buffer.js';
 import { elementsIn, elementType, type ElementType } from '../../language/element.js';
-import type { MemoryAccess } from './memory.js';
 import { bytesOf } from '../../base/host-array.js';
-import { Memory } from './memory.js';
+import { tenureOf, type BorrowOption } from './host-transfer.js';
+import { Memory, type MemoryAccess } from './memory.js';
 import { SharedMemory } from './shared.js';
 import { fillWork, writeWork } from './transfer.js';
 
@@ -22,7 +22,7 @@ export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
   readonly shared?: boolean;
 }
 
-export interface UploadOptions extends CommandOptions, Pick<AllocateOptions, 'shared'> {}
+export interface UploadOptions extends CommandOptions, BorrowOption, Pick<AllocateOptions, 'shared'> {}
 
 function create(
   context: Parent<MemoryOwner>,
@@ -38,6 +38,8 @@ function create(
   const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
   try {
     const work = initialize?.(memory.access('overwrite', 0, size));
+    // Until it has run, the command keeps the buffer's memory even if that is disposed at once.
+    if (work) work.heldBytes = size;
     const completion = work && submit(owner, placement, work);
     return [new DeviceBuffer(context, memory, type), completion];
   } catch (error) {
@@ -67,13 +69,14 @@ export async function upload(
   data: unknown,
   options: unknown,
 ): Promise<DeviceBuffer> {
-  const checked = checkOptions(options, ['shared', 'queue', 'after'], 'upload');
+  const checked = checkOptions(options, ['shared', 'borrow', 'queue', 'after'], 'upload');
+  const tenure = tenureOf(checked, 'upload');
   if (!types.isTypedArray(data)) {
     const advice = Array.isArray(data) ? ' Give it a type: `Float32Array.from(data)`.' : '';
     throw mismatch('upload', 'a typed array', data, advice);
   }
   const bytes = bytesOf(data, 'upload');
-  const write = (whole: MemoryAccess): Work<void> => writeWork('upload', whole, bytes);
+  const write = (whole: MemoryAccess): Work<void> => writeWork('upload', whole, bytes, tenure);
   const [buffer, written] = create(
     context,
     'upload',

@@ -24,6 +24,7 @@ import {
   type CopyRectOptions,
   type RectOptions,
 } from './rectangle.js';
+import { tenureOf, type BorrowOption } from './host-transfer.js';
 import { addressIn } from './shared.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
 import { checkArray, encodeElement, type Value } from '../../language/value.js';
@@ -35,6 +36,8 @@ export interface RangeOptions extends CommandOptions {
   readonly length?: number;
 }
 
+export interface WriteOptions extends RangeOptions, BorrowOption {}
+
 export interface CopyOptions extends RangeOptions {
   /** Where in the target to start, in its elements. */
   readonly targetOffset?: number;
@@ -44,6 +47,7 @@ export interface CopyOptions extends RangeOptions {
 export type HostArray<Data> = Data extends Uint8Array ? Data | Uint8ClampedArray : Data;
 
 const rangeOptions = ['offset', 'length', 'queue', 'after'] as const;
+const writeOptions = [...rangeOptions, 'borrow'] as const;
 const copyOptions = [...rangeOptions, 'targetOffset'] as const;
 
 export const element = Symbol('clhost.element');
@@ -86,7 +90,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
     if (into !== undefined) {
       const [access, bytes] = this.#exchange('read', 'fetch', into, options);
-      return this.#submit(options, 'read', () => readWork(access, bytes, into));
+      return this.#submit(options, 'read', () => readWork(access, bytes, into, 'borrowed'));
     }
     const access = this.#range('read', 'fetch', options.offset, options.length);
     return this.#submit(options, 'read', () => {
@@ -96,11 +100,12 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     });
   }
 
-  /** Up to 1 MiB is copied at once. A larger array is borrowed until the completion settles. */
-  write(data: HostArray<Data>, options?: RangeOptions): Completion {
-    const checked = checkOptions(options, rangeOptions, 'write');
+  /** Sends what the array holds now. It is yours again when this returns, unless you pass `borrow`. */
+  write(data: HostArray<Data>, options?: WriteOptions): Completion {
+    const checked = checkOptions(options, writeOptions, 'write');
+    const tenure = tenureOf(checked, 'write');
     const [access, bytes] = this.#exchange('write', 'overwrite', data, checked);
-    return this.#submit(checked, 'write', () => writeWork('write', access, bytes));
+    return this.#submit(checked, 'write', () => writeWork('write', access, bytes, tenure));
   }
 
   /** Sets every element to `value`. One number stands for all the lanes of a vector. */
@@ -135,7 +140,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   }
 
   /** Writes a box into the grid that `shape` takes this buffer for. */
-  writeRect(data: HostArray<Data>, options: RectOptions): Completion {
+  writeRect(data: HostArray<Data>, options: RectOptions & BorrowOption): Completion {
     return writeRect(this[internal], this[element], data, options);
   }
 

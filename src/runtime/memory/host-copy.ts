@@ -1,30 +1,127 @@
 /** Host memory of our own, which a driver may use whatever happens to the user's array. */
-import { allocateMemory, copyMemory, freeMemory, type Pointer } from '../../../ffi/internal.js';
+import { totalmem } from 'node:os';
+import pLimit from 'p-limit';
+import {
+  addressOf,
+  allocateMemory,
+  atWorkerEnd,
+  clock,
+  copyInParallel,
+  copyMemory,
+  freeCall,
+  freeMemory,
+  freeOffThread,
+} from '../../../ffi/internal.js';
+import { intact } from '../../base/host-array.js';
+import { Pool, type Block } from './pool.js';
 import type { Staging } from './staging.js';
 
+const MiB = 1024 * 1024;
+
+/** Up to here, a copy on this thread is quicker than a trip to another. */
+export const smallTransfer = MiB;
+
+/** While the copies of waiting writes hold this much, more are refused. */
+export const copyLimit = Math.min(
+  2048 * MiB,
+  Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4),
+);
+
+/** The first use of new memory takes several times as long as a copy, so large copies are reused. */
+const pool = new Pool<bigint>(copyLimit);
+
+function newBlock(size: number): Block<bigint> {
+  const handle = allocateMemory(size);
+  const cancelHook = atWorkerEnd(freeCall().address, handle);
+  const release = (): void => {
+    cancelHook?.();
+    freeOffThread(handle).catch(() => freeMemory(handle));
+  };
+  return { handle, size, release };
+}
+
 export class HostCopy {
-  readonly pointer: Pointer;
-  readonly #slot: Uint8Array | undefined;
+  readonly address: bigint;
+  readonly free: () => void;
 
-  constructor(
-    private readonly staging: Staging,
-    private readonly size: number,
-  ) {
-    this.#slot = staging.takeSlot(size);
-    this.pointer = this.#slot ?? allocateMemory(size);
+  constructor(staging: Staging, size: number) {
+    const slot = staging.takeSlot(size);
+    if (slot) {
+      this.address = slot;
+      this.free = () => staging.returnSlot(slot);
+    } else if (size <= smallTransfer) {
+      this.address = allocateMemory(size);
+      this.free = () => freeMemory(this.address);
+    } else {
+      const rounded = Math.ceil(size / MiB) * MiB;
+      const block = pool.take(rounded) ?? newBlock(rounded);
+      this.address = block.handle;
+      this.free = () => pool.put(block);
+    }
   }
+}
 
-  takeFrom(bytes: Uint8Array): this {
-    copyMemory(this.pointer, bytes, this.size);
-    return this;
-  }
+/** The milliseconds for which a slice holds the event loop. */
+const sliceTime = Number(process.env.X_SLICE ?? 0.75);
+const oneAtATime = pLimit(1);
 
-  giveTo(bytes: Uint8Array): void {
-    copyMemory(bytes, this.pointer, this.size);
+/**
+ * Does long work on this thread, a slice in each turn of the event loop, however many ask at once.
+ * `step` does the work from `done` on until its deadline, and returns how much that was.
+ */
+export async function inSlices(
+  total: number,
+  step: (done: number, deadline: number) => number,
+): Promise<void> {
+  for (let done = 0; done < total; ) {
+    done += await oneAtATime(async () => {
+      await clock.nextTurn();
+      return step(done, clock.now() + sliceTime);
+    });
   }
+}
 
-  free(): void {
-    if (this.#slot) this.staging.returnSlot(this.#slot);
-    else freeMemory(this.pointer as bigint);
-  }
+/** The host's side of a transfer. */
+export interface HostSide {
+  /** `'send'` takes bytes from it, and `'receive'` puts them there. */
+  readonly direction: 'send' | 'receive';
+  readonly size: number;
+  /** Good until this thread runs the user's code again. Throws if the array has lost its memory. */
+  readonly address: () => bigint;
+}
+
+export function sideOf(
+  name: string,
+  direction: HostSide['direction'],
+  bytes: Uint8Array,
+  size: number,
+): HostSide {
+  return { direction, size, address: () => addressOf(intact(bytes, size, name)) };
+}
+
+/** Copies between `host`, from its byte `from` on, and the memory at `other`. Returns how far it got. */
+export function exchange(
+  host: HostSide,
+  other: bigint,
+  from = 0,
+  size = host.size,
+  deadline?: number,
+): number {
+  const own = host.address() + BigInt(from);
+  const [target, source] = host.direction === 'send' ? [other, own] : [own, other];
+  if (size > smallTransfer) return copyInParallel(target, source, size, deadline);
+  copyMemory(target, source, size);
+  return size;
+}
+
+/** The same, with the event loop turning. An array that is detached between two slices rejects it. */
+export function exchangeInSlices(
+  host: HostSide,
+  other: bigint,
+  from = 0,
+  size = host.size,
+): Promise<void> {
+  return inSlices(size, (done, deadline) =>
+    exchange(host, other + BigInt(done), from + done, size - done, deadline),
+  );
 }

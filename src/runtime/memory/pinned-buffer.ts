@@ -11,6 +11,7 @@ import { place, submit, type CommandOptions } from '../queue/queue.js';
 import { DeviceBuffer, element } from './buffer.js';
 import { elementType, type TypedArray } from '../../language/element.js';
 import { checkTransferSize } from '../../base/host-array.js';
+import { countGarbage } from './ledger.js';
 import { makeRoom, Memory } from './memory.js';
 import { pageAligned, pin } from './pinning.js';
 import { retrying } from '../lifetime/shortage.js';
@@ -38,7 +39,10 @@ class PinnedMemory extends Memory {
   protected override free(): void {
     super.free();
     // They must outlive the handle, but not last as long as a kernel or a variable remembers this.
-    void this.owner.releaser.drained().then(() => (this.bytes = new Uint8Array()));
+    void this.owner.releaser.drained().then(() => {
+      this.bytes = new Uint8Array();
+      countGarbage(this.size);
+    });
   }
 }
 

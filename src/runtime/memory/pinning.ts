@@ -11,8 +11,9 @@ export function pageAligned(size: number): Uint8Array<SharedArrayBuffer> {
   return whole.subarray(start, start + size);
 }
 
-/** A buffer over `bytes`, which must outlive it. A GPU's driver locks their pages for it. */
+/** With these, a buffer lies over an array that must outlive it. A GPU's driver locks the pages. */
+export const pinningFlags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
+
 export function pin({ cl, handle }: MemoryOwner, bytes: Uint8Array): Promise<cl_mem> {
-  const flags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
-  return cl.offThread.clCreateBuffer(handle, flags, bytes.length, bytes);
+  return cl.offThread.clCreateBuffer(handle, pinningFlags, bytes.length, bytes);
 }

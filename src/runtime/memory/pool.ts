@@ -3,36 +3,36 @@ import type { cl_mem } from '../../../ffi/index.js';
 import type { Release } from '../lifetime/releaser.js';
 import { entryOf } from '../../base/maps.js';
 
-/** An allocation of the driver's. */
-export interface Block {
-  readonly handle: cl_mem;
+/** An allocation of a driver's, or of the host's. */
+export interface Block<Handle> {
+  readonly handle: Handle;
   readonly size: number;
   readonly release: Release;
 }
 
-/** A block goes back to the driver once it has been idle for one to two of these, in milliseconds. */
+/** A block is given back once it has been idle for one to two of these, in milliseconds. */
 const period = 1000;
 
 /**
  * Blocks that no buffer or command uses any more, kept for the next buffer of the same size. Sizes
  * must match exactly, so that a driver's bounds checks and a foreign library see the true one.
  */
-export class Pool {
+export class Pool<Handle = cl_mem> {
   bytes = 0;
   /** By size, in two generations. The older was idle when the timer was set. */
-  #newer = new Map<number, Block[]>();
-  #older = new Map<number, Block[]>();
+  #newer = new Map<number, Block<Handle>[]>();
+  #older = new Map<number, Block<Handle>[]>();
   #timer: clock.Timer | undefined;
 
   constructor(private readonly capacity: number) {}
 
-  take(size: number): Block | undefined {
+  take(size: number): Block<Handle> | undefined {
     const block = this.#newer.get(size)?.pop() ?? this.#older.get(size)?.pop();
     if (block) this.bytes -= size;
     return block;
   }
 
-  put(block: Block): void {
+  put(block: Block<Handle>): void {
     if (this.bytes + block.size > this.capacity) {
       block.release();
       return;
@@ -50,7 +50,7 @@ export class Pool {
     return any;
   }
 
-  #release(generation: Map<number, Block[]>): void {
+  #release(generation: Map<number, Block<Handle>[]>): void {
     for (const block of [...generation.values()].flat()) {
       this.bytes -= block.size;
       block.release();

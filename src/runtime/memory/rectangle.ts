@@ -4,8 +4,8 @@ import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit } from '../queue/queue.js';
 import type { ElementType } from '../../language/element.js';
-import type { MemoryAccess } from './memory.js';
-import type { Memory } from './memory.js';
+import { tenureOf } from './host-transfer.js';
+import type { Memory, MemoryAccess } from './memory.js';
 import {
   arrayFor,
   copyByDetour,
@@ -106,7 +106,7 @@ export function readRect(
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'fetch', region);
   const move = mover('clEnqueueReadBufferRect', access, region);
-  return submit(memory.owner, placement, readRegion(name, access, host, move, array));
+  return submit(memory.owner, placement, readRegion(name, access, host, move, array, into ? 'borrowed' : 'own'));
 }
 
 export function writeRect(
@@ -116,14 +116,14 @@ export function writeRect(
   given: unknown,
 ): Completion {
   const name = 'writeRect';
-  const options = checkOptions(given, rectOptions, name);
+  const options = checkOptions(given, [...rectOptions, 'borrow'], name);
   const placement = place(memory.owner, options, name);
   const region = regionIn(memory, type, options, name);
   const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'overwrite', region);
   const move = mover('clEnqueueWriteBufferRect', access, region);
-  return submit(memory.owner, placement, writeRegion(name, access, host, move));
+  return submit(memory.owner, placement, writeRegion(name, access, host, move, tenureOf(options, name)));
 }
 
 function copyWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {

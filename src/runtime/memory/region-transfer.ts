@@ -5,20 +5,20 @@ import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
 import type { ElementType, TypedArray } from '../../language/element.js';
-import type { MemoryAccess } from './memory.js';
 import { checkTransferSize, intact } from '../../base/host-array.js';
-import { Memory } from './memory.js';
+import { Memory, type MemoryAccess } from './memory.js';
 import {
   bytesIn,
+  copyRows,
   counterpart,
   hasGaps,
   packedLike,
-  scatter,
   spanOf,
   type Given,
   type Region,
 } from './region.js';
-import { isCopied, readToHost, writeFromHost, type Move } from './host-transfer.js';
+import { inSlices, smallTransfer } from './host-copy.js';
+import { readToHost, writeFromHost, type Move, type Tenure } from './host-transfer.js';
 
 export interface RegionOptions extends CommandOptions {
   /** Its first corner, with one number for each dimension. By default, zeros. */
@@ -78,10 +78,18 @@ export function arrayFor({ scalar }: ElementType, region: Region, caller: string
 export function writeRegion(
   name: string,
   access: MemoryAccess,
-  host: HostPart,
+  { region, span, length }: HostPart,
   move: MoveRegion,
+  tenure: Tenure,
 ): Work<void> {
-  return writeFromHost(name, access, host.span, move(host.region), host.length);
+  const size = bytesIn(region);
+  // A narrow region of a wide array would take far longer to copy with its gaps.
+  if (length <= 2 * size || (tenure === 'borrowed' && size > smallTransfer)) {
+    return writeFromHost(name, access, { move: move(region) }, tenure, span, length);
+  }
+  const packed = new Uint8Array(size);
+  copyRows('pack', packed, intact(span, length, name), region);
+  return writeFromHost(name, access, { move: move(packedLike(region)) }, tenure, packed);
 }
 
 export function readRegion<Result>(
@@ -90,16 +98,27 @@ export function readRegion<Result>(
   { region, span, length }: HostPart,
   move: MoveRegion,
   result: Result,
+  tenure: 'borrowed' | 'own',
 ): Work<Result> {
-  if (!hasGaps(region) || !isCopied(span)) {
-    return readToHost(name, access, span, move(region), () => result, length);
+  if (!hasGaps(region)) {
+    return readToHost(name, access, { move: move(region) }, tenure, () => result, span, length);
   }
   // A copy of the span would come back whole, over what the array has between the rows.
   const packed = new Uint8Array(bytesIn(region));
-  return readToHost(name, access, packed, move(packedLike(region)), () => {
-    scatter(packed, intact(span, length, name), region);
-    return result;
-  });
+  const unpack = (row?: number, deadline?: number): number =>
+    copyRows('unpack', packed, intact(span, length, name), region, row, deadline);
+  let unpacked = 0;
+  const finish = (): Result => (unpack(unpacked), result);
+  const work = readToHost(name, access, { move: move(packedLike(region)) }, 'own', finish, packed);
+  const perform = work.perform?.bind(work);
+  if (!perform) return work;
+  work.perform = async (queue, event) => {
+    await perform(queue, event);
+    const rows = region.size[1] * region.size[2];
+    // If the array is lost, `finish` says so.
+    await inSlices(rows, unpack).then(() => (unpacked = rows), () => 0);
+  };
+  return work;
 }
 
 /** OpenCL has no empty regions. */

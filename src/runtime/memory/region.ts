@@ -1,7 +1,7 @@
 /** A box inside a grid whose rows and slices follow each other with no gaps. */
+import { clock } from '../../../ffi/internal.js';
 import { checkCount, mismatch } from '../../base/input.js';
-import type { MemoryAccess } from './memory.js';
-import type { Memory } from './memory.js';
+import type { Memory, MemoryAccess } from './memory.js';
 
 export type Triple = readonly [number, number, number];
 
@@ -147,17 +147,33 @@ export function accessOf(memory: Memory, kind: MemoryAccess['kind'], region: Reg
   return memory.access(partly ? 'update' : kind, ...spanOf(region));
 }
 
-/** Spreads the `packed` rows of a region over its `span`. */
-export function scatter(packed: Uint8Array, span: Uint8Array, region: Region): void {
-  const [row, slice] = pitchesOf(region);
+/**
+ * Copies a region's rows between its `span` and an array that has them `packed`, from row `first` on,
+ * until `deadline`. Returns how many rows that was.
+ */
+export function copyRows(
+  direction: 'pack' | 'unpack',
+  packed: Uint8Array,
+  span: Uint8Array,
+  region: Region,
+  first = 0,
+  deadline = Infinity,
+): number {
+  const [rowPitch, slicePitch] = pitchesOf(region);
   const [cells, rows, slices] = region.size;
   const width = cells * region.unit;
-  for (let z = 0, from = 0; z < slices; z++) {
-    for (let y = 0; y < rows; y++, from += width) {
-      const to = y * row + z * slice;
-      // Making a view costs as much as copying some dozens of bytes.
-      if (width > 48) span.set(packed.subarray(from, from + width), to);
-      else for (let at = 0; at < width; at++) span[to + at] = packed[from + at] as number;
-    }
+  const packing = direction === 'pack';
+  const [target, source] = packing ? [packed, span] : [span, packed];
+  const rowsBetweenLooks = Math.ceil(16_384 / width);
+  let row = first;
+  while (row < rows * slices) {
+    const spread = (row % rows) * rowPitch + Math.floor(row / rows) * slicePitch;
+    const to = packing ? row * width : spread;
+    const from = packing ? spread : row * width;
+    // Making a view costs as much as copying some dozens of bytes.
+    if (width > 48) target.set(source.subarray(from, from + width), to);
+    else for (let at = 0; at < width; at++) target[to + at] = source[from + at] as number;
+    if (++row % rowsBetweenLooks === 0 && clock.now() > deadline) break;
   }
+  return row - first;
 }

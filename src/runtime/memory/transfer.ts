@@ -1,55 +1,82 @@
 /** The work that moves a buffer's bytes. */
-import { clock } from '../../../ffi/internal.js';
-import type { cl_command_queue, cl_mem, Pointer } from '../../../ffi/index.js';
+import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
+import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Work } from '../queue/command.js';
+import { exchangeInSlices, smallTransfer, type HostSide } from './host-copy.js';
+import {
+  isInProcess,
+  readToHost,
+  writeFromHost,
+  type Move,
+  type Route,
+  type Tenure,
+} from './host-transfer.js';
 import type { MemoryAccess } from './memory.js';
-import { intact } from '../../base/host-array.js';
-import { isCopied, readToHost, smallTransfer, writeFromHost, type Move } from './host-transfer.js';
-import { stagingThreshold, type Route } from './staging.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
 export function handleOf({ memory }: MemoryAccess): cl_mem {
   return memory.root.handle as cl_mem;
 }
 
-function transfer<Result>(
-  call: Route['call'],
+/** A device that shares the host's memory lends it out, so the bytes are copied only once. */
+async function moveMapped(
   access: MemoryAccess,
-  bytes: Uint8Array,
-  direct: (move: Move, size: number) => Work<Result>,
-): Work<Result> {
-  const { cl, hasCopyEngines, staging } = access.memory.owner;
-  const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
-  const work = direct(
-    (functions, queue, blocking, host, event) =>
-      functions[call](queue, handle, blocking, start, size, host, 0, null, event),
-    size,
-  );
-  if (!hasCopyEngines || size <= stagingThreshold || isCopied(bytes)) return work;
-  const host = (): Uint8Array => intact(bytes, size, work.name);
-  work.perform = async (queue, event) => {
-    const began = clock.now();
-    await staging.move({ call, queue, handle, start, size, host });
-    work.milliseconds = clock.now() - began;
-    cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
-  };
-  return work;
+  queue: cl_command_queue,
+  host: HostSide,
+  event: Pointer,
+): Promise<void> {
+  const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = access.memory.owner.cl.offThread;
+  const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
+  const [handle, range] = [handleOf(access), [access.start, host.size] as const];
+  const mapped = await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, ...range, 0, null, null);
+  const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
+  const failed = copied.status === 'rejected';
+  await clEnqueueUnmapMemObject(queue, handle, mapped, 0, null, failed ? null : event);
+  if (failed) throw copied.reason;
 }
 
-export function writeWork(name: string, access: MemoryAccess, bytes: Uint8Array): Work<void> {
-  return transfer('clEnqueueWriteBuffer', access, bytes, (move, size) =>
-    writeFromHost(name, access, bytes, move, size),
-  );
+function routeOf(call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', access: MemoryAccess): Route {
+  const { owner } = access.memory;
+  const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
+  const move: Move = (cl, queue, blocking, host, event) =>
+    cl[call](queue, handle, blocking, start, size, host, 0, null, event);
+  if (size <= smallTransfer || !isInProcess(owner)) return { move };
+  if (!owner.hasCopyEngines) return { move, inSlices: moveMapped.bind(null, access) };
+  const markEnd = (queue: cl_command_queue, event: Pointer): void => {
+    if (event) owner.cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
+  };
+  return {
+    move,
+    preferSlices: true,
+    async inSlices(queue, host, event) {
+      await owner.staging.move(queue, { handle, start }, host);
+      markEnd(queue, event);
+    },
+    sendNow(queue, host, event) {
+      owner.staging.sendNow(queue, { handle, start }, host);
+      markEnd(queue, event);
+    },
+  };
+}
+
+export function writeWork(
+  name: string,
+  access: MemoryAccess,
+  bytes: Uint8Array,
+  tenure: Tenure = 'own',
+): Work<void> {
+  const route = routeOf('clEnqueueWriteBuffer', access);
+  return writeFromHost(name, access, route, tenure, bytes, access.end - access.start);
 }
 
 export function readWork<Result>(
   access: MemoryAccess,
   bytes: Uint8Array,
   result: Result,
+  tenure: 'borrowed' | 'own' = 'own',
 ): Work<Result> {
-  return transfer('clEnqueueReadBuffer', access, bytes, (move, size) =>
-    readToHost('read', access, bytes, move, () => result, size),
-  );
+  const route = routeOf('clEnqueueReadBuffer', access);
+  return readToHost('read', access, route, tenure, () => result, bytes, access.end - access.start);
 }
 
 /** Writes the first elements, then doubles them on the device. */
@@ -95,6 +122,7 @@ export function fillWork(name: string, access: MemoryAccess, pattern: Uint8Array
   return {
     name,
     accesses: [access],
+    needsEvent: fillsNeedEvents,
     enqueue: (queue, event) =>
       cl.clEnqueueFillBuffer(queue, handleOf(access), pattern, length, start, size, 0, null, event),
   };
