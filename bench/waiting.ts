@@ -5,7 +5,10 @@ import { setTimeout } from 'node:timers/promises';
 import { createContext, type Device } from 'clhost';
 import { discover } from 'clhost/icd';
 import { nativeHandle } from 'clhost/interop';
-import { quantile, rounded } from './report.js';
+import { startPython } from './baselines/python.js';
+import { launch } from './cases.js';
+import { kernelsPath } from './contender.js';
+import { ifPresent, quantile, rounded } from './report.js';
 
 const source = `kernel void spin(global float *y, uint millions) {
   float x = 0;
@@ -38,6 +41,10 @@ async function processorUse(activity: Activity): Promise<Use> {
   return { process: percent((user + system) / 1000), 'event loop': percent(active) };
 }
 
+function summaryOf(samples: readonly number[]): object {
+  return { median: rounded(quantile(samples, 0.5)), max: rounded(quantile(samples, 1)) };
+}
+
 export async function benchWaiting(device: Device, rounds: number): Promise<void> {
   await using context = await createContext({ devices: [device], libraryRoot: false });
   const spin = (await context.build(source)).kernel('spin');
@@ -59,6 +66,11 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
     'nothing, for 2 s': () => setTimeout(kernelMilliseconds),
     'a cold build': () => context.build(`${source} // ${randomUUID()}`),
     'a 1 GiB upload': () => buffer.write(array),
+    'a 1 GiB upload that borrows': () => buffer.write(array, { borrow: true }),
+    'a 1 GiB upload on a busy queue': () => {
+      spin({ global: 1 }, result, Math.ceil(millions / 20));
+      return buffer.write(array);
+    },
     'a 1 GiB download': async () => {
       array[0] = array[array.length - 1] = 0;
       await buffer.read(array);
@@ -70,7 +82,15 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   for (const [name, activity] of Object.entries(activities)) {
     const samples = [];
     for (let round = 0; round < rounds / 7; round++) samples.push(await longestStall(activity));
-    stalls[name] = { median: rounded(quantile(samples, 0.5)), max: rounded(quantile(samples, 1)) };
+    stalls[name] = summaryOf(samples);
+  }
+  for (const python of ifPresent(await startPython(device, kernelsPath))) {
+    const upload = { ...launch, id: 'upload', count: 1, bytes: array.length };
+    const samples = [];
+    for (let round = -1; round < rounds / 7; round++) samples.push(await python.round(upload));
+    await python.close();
+    const times = samples.slice(1).map(({ seconds }) => seconds * 1000);
+    stalls["PyOpenCL's blocking copy of 1 GiB"] = summaryOf(times);
   }
   console.log('\nwaiting: the longest stall of the event loop, in ms, during');
   console.table(stalls);

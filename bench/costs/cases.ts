@@ -98,14 +98,14 @@ const stream: Cost = {
   },
 };
 
-function transfer(id: 'upload' | 'download', bytes: number): Cost {
-  const upload = (): PromiseLike<unknown> => payload().data.write(payload().input);
+function transfer(id: 'upload' | 'download', bytes: number, borrow = false): Cost {
+  const upload = (): PromiseLike<unknown> => payload().data.write(payload().input, { borrow });
   const download = (): PromiseLike<unknown> => payload().data.read(payload().output);
   const timed = id === 'upload' ? upload : download;
   const speedUp = bytes !== 256 * MiB ? 0.9 : id === 'upload' ? 3 : 1.5;
   return {
     id,
-    title: `transfer: ${id} ${prettyBytes(bytes, { binary: true })}`,
+    title: `transfer: ${id} ${prettyBytes(bytes, { binary: true })}${borrow ? ', borrowed' : ''}`,
     count: Math.min(500, Math.ceil((64 * MiB) / bytes)),
     bytes,
     gpu: bytes >= MiB ? { PyOpenCL: 1 / speedUp } : undefined,
@@ -134,5 +134,6 @@ export const costs: readonly Cost[] = [
   roundTrip,
   allocate,
   ...sizes.flatMap((bytes) => [transfer('upload', bytes), transfer('download', bytes)]),
+  ...[16 * MiB, 256 * MiB].map((bytes) => transfer('upload', bytes, true)),
   stream,
 ];

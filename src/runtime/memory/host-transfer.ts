@@ -156,7 +156,7 @@ export function writeFromHost(
 
   const isBrief = hasCopyEngines && size >= leastWrittenAtOnce && size <= mostAtOnce;
   // The caller has to wait for a copy anyway, and on an idle device the write takes no longer.
-  const beatsCopy = tenure === 'call' && size > smallTransfer && isInProcess(owner);
+  const beatsCopy = tenure === 'call' && size > smallTransfer && cl.inProcess;
   if (isBrief || beatsCopy) {
     work.performNow = (queue, event) => {
       if (isBrief || !route.sendNow) route.move(cl, queue, CL.BLOCKING, host.address(), event);
@@ -217,9 +217,4 @@ export function readToHost<Result>(
     work.performNow = (queue, event) => route.move(cl, queue, CL.BLOCKING, host.address(), event);
   }
   return work;
-}
-
-/** Not so for a remote device, whose calls wait for the network and cannot map memory. */
-export function isInProcess({ cl }: MemoryOwner): boolean {
-  return cl.addressOf('clEnqueueMapBuffer') !== null;
 }

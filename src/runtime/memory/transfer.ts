@@ -4,7 +4,6 @@ import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Work } from '../queue/command.js';
 import { exchangeInSlices, smallTransfer, type HostSide } from './host-copy.js';
 import {
-  isInProcess,
   readToHost,
   writeFromHost,
   type Move,
@@ -40,7 +39,8 @@ function routeOf(call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', access: M
   const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
   const move: Move = (cl, queue, blocking, host, event) =>
     cl[call](queue, handle, blocking, start, size, host, 0, null, event);
-  if (size <= smallTransfer || !isInProcess(owner)) return { move };
+  // A remote device cannot map memory, and its network is slower than any copy.
+  if (size <= smallTransfer || !owner.cl.inProcess) return { move };
   if (!owner.hasCopyEngines) return { move, inSlices: moveMapped.bind(null, access) };
   const markEnd = (queue: cl_command_queue, event: Pointer): void => {
     if (event) owner.cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
