@@ -2,7 +2,7 @@ import { isMainThread } from 'node:worker_threads';
 import { signatures } from './generated/functions.js';
 import { heap } from './memory.js';
 import { callInOrder, maxThreads } from './off-thread.js';
-import { memcpy } from './sequence.js';
+import { freeCall } from './sequence.js';
 import { coreVersionOf, unchecked, type FunctionName, type FunctionTable } from './table.js';
 import { cleanUpHooks } from './teardown.js';
 
@@ -20,7 +20,7 @@ export async function bindAhead(cl: FunctionTable): Promise<void> {
   heap();
   cleanUpHooks();
   const functions = [
-    memcpy(),
+    freeCall(),
     ...names.map((name) => ({
       address: cl.addressOf(name) as bigint,
       signature: signatures[name],

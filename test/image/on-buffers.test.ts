@@ -33,12 +33,19 @@ describe('an image on a buffer', async () => {
     expect(images[0].kind).toBe('1d-buffer');
   });
 
-  test('may lie on a sub-buffer, and outlives both', async () => {
+  test('may lie on a sub-buffer, and outlives both', async ({ skip }) => {
     const skipped = context.subBufferAlignment / 4;
     const before = context.liveBytes;
     const whole = await context.upload(count(skipped + 8));
     const part = whole.subBuffer(skipped);
-    const [image, output] = [over(part), context.allocate('float', 8)];
+    let image;
+    try {
+      image = over(part);
+    } catch (error) {
+      expect(error.message).toMatch(/no images on sub-buffers/);
+      skip('The driver has no images on sub-buffers.');
+    }
+    const output = context.allocate('float', 8);
     expect(context.liveBytes).toBeLessThanOrEqual(before + whole.byteLength + output.byteLength);
     whole.dispose();
     part.dispose();
@@ -49,16 +56,21 @@ describe('an image on a buffer', async () => {
     expect(await image.read()).toEqual(expected);
   });
 
-  test('is written, filled and copied, also to and from its own buffer', async () => {
+  test('is written and copied, also to and from its own buffer', async () => {
     const buffer = context.allocate('float', 16);
     const image = over(buffer);
     image.write(count(8), { size: [2] });
-    image.fill(9, { origin: [3] });
+    expect(() => image.fill(9)).toThrow(/Fill the buffer/);
+    buffer.fill(9, { offset: 12 });
     image.copyTo(buffer, { size: [2], offset: 4 });
     expect([...(await buffer.read())].join('')).toBe('0123012345679999');
     image.copyFrom(buffer, { size: [2], offset: 8, origin: [1] });
     image.copyTo(over(buffer), { origin: [1], size: [2] });
     expect([...(await image.read())].join('')).toBe('4567999999999999');
+    const own = context.createImage({ width: 2, format });
+    image.copyTo(own, { size: [2] });
+    own.copyTo(image, { targetOrigin: [2] });
+    expect([...(await buffer.read())].join('')).toBe('4567999945679999');
   });
 
   test('is refused where it does not fit', () => {

@@ -93,10 +93,11 @@ describe.each(['shared', 'separate'])('with a device whose memory is %s', async 
     const buffer = context.allocate('uchar', 64 * MiB);
     await buffer.fill(1);
     const array = new Uint8Array(buffer.length);
+    const starts = Array.from({ length: 64 }, (_, index) => index * MiB);
     const done = transfers[name](buffer, array).event;
-    // A read has begun once its first byte is there. A write takes a turn for each of its many slices.
+    // A read has begun once any byte is there. A write takes a turn for each of its many slices.
     do await setImmediate();
-    while (name.startsWith('read') && array[0] === 0);
+    while (name.startsWith('read') && !starts.some((at) => array[at]));
     expect(done.status).toBe('pending');
     discard(array);
     await expect(done.completion).rejects.toThrow(/detached/);

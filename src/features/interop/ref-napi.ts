@@ -68,7 +68,7 @@ function sizeOf(struct: unknown, caller: string): number {
 }
 
 /** ref-struct would drop a misspelt field in silence, at any depth. */
-function assertKnownFields({ fields, type }: RefType, value: unknown, subject: string): void {
+function assertKnownFields({ fields, type }: Partial<RefType>, value: unknown, subject: string): void {
   if (type && Array.isArray(value)) {
     for (const [index, item] of value.entries()) assertKnownFields(type, item, `${subject}[${index}]`);
   }
@@ -106,7 +106,7 @@ export function fromStructs<Value extends object>(
     if (value instanceof struct) {
       (value as { ref(): Buffer }).ref().copy(place);
     } else if (isRecord(value) && !('ref.buffer' in value)) {
-      assertKnownFields(struct as RefType & RefStruct, value, subject);
+      assertKnownFields(struct as Partial<RefType>, value, subject);
       Object.assign(new struct(place), value);
     } else {
       throw mismatch(subject, 'an instance of this struct type, or an object of its fields', value);

@@ -149,6 +149,9 @@ export class DeviceImage<
   /** Sets pixels to `[red, green, blue, alpha]` as a kernel would write it. One number sets all four. */
   fill(color: number | readonly number[], options?: RegionOptions): Completion {
     const checked = checkOptions(options, regionOptions, 'fill');
+    if (this[internal].isOnBuffer) {
+      throw new TypeError('fill: this image lies on a buffer. Fill the buffer with the values of a pixel.');
+    }
     const encoded = encodeColor(this[internal].layout.format, color);
     return this.#submit('fill', checked, () =>
       fillWork('fill', this.#part('fill', checked), encoded),
@@ -189,7 +192,7 @@ export class DeviceImage<
       part.region.size,
     );
     const to = { image, region };
-    if (image.root !== part.image.root) return this.#submit(name, checked, () => copyWork(part, to));
+    if (image !== part.image && !image.isOnBuffer && !part.image.isOnBuffer) return this.#submit(name, checked, () => copyWork(part, to));
     return this.#copyByDetour(name, checked, part, image, (temporary) => [
       toBufferWork(part, temporary.updating),
       fromBufferWork(name, temporary.reading, to),

@@ -130,14 +130,24 @@ export class ImageMemory extends Memory {
       image_slice_pitch: 0,
       num_mip_levels: 0,
       num_samples: 0,
-      mem_object: buffer?.handle ?? null,
+      mem_object: (buffer?.origin ? buffer : buffer?.root)?.handle ?? null,
     });
     if (buffer) assertCanLieOn(buffer, layout, size, caller);
     else makeRoom(owner, size);
-    const handle = retryingNow(owner, () =>
-      owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
-    );
-    return new ImageMemory(owner, handle, size, layout, grid, buffer);
+    try {
+      const handle = retryingNow(owner, () =>
+        owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
+      );
+      return new ImageMemory(owner, handle, size, layout, grid, buffer);
+    } catch (cause) {
+      if (!buffer?.origin || (cause as OpenCLError).code !== 'CL_INVALID_MEM_OBJECT') throw cause;
+      const message = `${caller}: this driver has no images on sub-buffers. Use the whole buffer, and pass the kernel an offset`;
+      throw new OpenCLError('CL_INVALID_MEM_OBJECT', message, { cause });
+    }
+  }
+
+  get isOnBuffer(): boolean {
+    return this.root !== this;
   }
 
   private constructor(

@@ -1,8 +1,9 @@
 /** The work that moves and sets an image's pixels. */
 import { fillsNeedEvents } from '../../base/quirks.js';
-import type { MemoryAccess } from '../memory/memory.js';
+import type { Memory, MemoryAccess } from '../memory/memory.js';
+import { copyRectWork } from '../memory/rectangle.js';
 import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
-import { accessOf, pitchesOf, type Region } from '../memory/region.js';
+import { accessOf, packedLike, pitchesOf, type Region } from '../memory/region.js';
 import { handleOf } from '../memory/transfer.js';
 import type { Work } from '../queue/command.js';
 import type { ImageMemory } from './memory.js';
@@ -70,7 +71,16 @@ export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   );
 }
 
+/**
+ * Where the packed pixels of `region` are in a buffer. An image on a buffer is copied as a rectangle of
+ * that buffer: it is the same bytes, and PoCL 3.1 crashes on the calls for images.
+ */
+function packedAt({ memory, start }: MemoryAccess, region: Region): [Memory, Region] {
+  return [memory, { ...packedLike(region), origin: [(start - memory.origin) / region.unit, 0, 0] }];
+}
+
 export function toBufferWork({ image, region }: ImagePart, to: MemoryAccess): Work<void> {
+  if (image.isOnBuffer) return copyRectWork(image, region, ...packedAt(to, region));
   const from = accessOf(image, 'read', region);
   const { cl } = image.owner;
   return regionWork('copyTo', [from, to], (queue, event) =>
@@ -92,6 +102,7 @@ export function fromBufferWork(
   from: MemoryAccess,
   { image, region }: ImagePart,
 ): Work<void> {
+  if (image.isOnBuffer) return copyRectWork(...packedAt(from, region), image, region);
   const to = accessOf(image, 'overwrite', region);
   const { cl } = image.owner;
   return regionWork(name, [from, to], (queue, event) =>

@@ -126,7 +126,7 @@ export function writeRect(
   return submit(memory.owner, placement, writeRegion(name, access, host, move, tenureOf(options, name)));
 }
 
-function copyWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
+export function copyRectWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
   const [read, written] = [accessOf(from, 'read', source), accessOf(to, 'overwrite', target)];
   return regionWork('copyRectTo', [read, written], (queue, event) =>
     from.owner.cl.clEnqueueCopyBufferRect(
@@ -153,11 +153,11 @@ export function copyRect(from: Memory, type: ElementType, to: Memory, given: unk
   const source = regionIn(from, type, options, name);
   const target = counterpart(name, 'target', options, source, to.size);
   const placement = place(owner, options, name);
-  if (from.root !== to.root) return submit(owner, placement, copyWork(from, source, to, target));
+  if (from.root !== to.root) return submit(owner, placement, copyRectWork(from, source, to, target));
   to.assertUsable(name);
   const packed = packedLike(source);
   return copyByDetour(owner, placement, bytesIn(packed), (temporary) => [
-    copyWork(from, source, temporary, packed),
-    copyWork(temporary, packed, to, target),
+    copyRectWork(from, source, temporary, packed),
+    copyRectWork(temporary, packed, to, target),
   ]);
 }
