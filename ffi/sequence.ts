@@ -27,4 +27,3 @@ export async function runSequence<Name extends FunctionName>(
   const status = await callInOrder(plan((...args) => ({ address, signature, args })));
   if (status) throw failure(name, status as number);
 }
-export { freeCall as memcpy };
