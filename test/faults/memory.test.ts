@@ -49,14 +49,14 @@ test('forgotten buffers are collected before they fill the device', async () => 
 test('forgotten contexts are collected, though each holds little', async () => {
   const share = await run(async ({ createContext, driver, sleep }) => {
     let most = 0;
-    for (let count = 0; count < 200; count++) {
+    for (let count = 0; count < 300; count++) {
       const context = await createContext();
-      const size = Math.floor(context.devices[0].info.globalMemSize / 100);
+      const size = Math.floor(context.devices[0].info.globalMemSize / 200);
       context.allocate(Uint8Array, size, { zero: false });
       most = Math.max(most, driver.ledger().live.buffers);
       await sleep(2);
     }
-    return most / 100;
+    return most / 200;
   });
   expect(share).toBeLessThan(0.9);
 });
@@ -65,10 +65,9 @@ test("a refused allocation reaches the context's listeners", async () => {
   const [code, heard] = await run(async ({ createContext, driver }) => {
     const context = await createContext();
     const heard = new Promise((resolve) => context.once('notify', resolve));
-    const kept = context.allocate(Int32Array, 5);
-    driver.limitBuffers(1);
+    driver.refuse('clCreateBuffer', 'CL_OUT_OF_RESOURCES');
     try {
-      context.allocate(Int32Array, kept.length);
+      context.allocate(Int32Array, 5);
     } catch (error) {
       return [error.code, await heard];
     }

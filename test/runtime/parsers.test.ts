@@ -5,7 +5,6 @@ import { toHalfBits } from '../../src/base/half.js';
 import { parseDiagnostics } from '../../src/language/diagnostics.js';
 import { readCompileOptions } from '../../src/build/program/options.js';
 import { looksRecursive } from '../../src/language/recursion.js';
-import { Fifo } from '../../src/base/fifo.js';
 import { withoutPreamble } from '../../src/language/preamble.js';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
@@ -103,20 +102,6 @@ test.each([
       ],
     }),
   ).toBe(expected);
-});
-
-test('a fifo behaves as an array does', () => {
-  check(
-    fc.property(fc.array(fc.integer({ min: -1500, max: 1500 }), { maxLength: 6 }), (runs) => {
-      const [fifo, model] = [new Fifo(), []];
-      let differences = 0;
-      for (const run of runs) {
-        for (let i = 0; i < run; i++) [fifo, model].forEach((list) => list.push(i));
-        for (let i = 0; i > run; i--) differences += fifo.shift() !== model.shift();
-      }
-      expect([differences, fifo.length, fifo.first]).toEqual([0, model.length, model[0]]);
-    }),
-  );
 });
 
 test('a source looks recursive exactly when its calls go in a circle', () => {

@@ -22,6 +22,7 @@ import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory
 import { copyWork as copyBytesWork } from '../memory/transfer.js';
 import { misplacesImageCopies } from '../../base/quirks.js';
 import { checkArray } from '../../language/value.js';
+import { clearFailure } from '../queue/clear.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit } from '../queue/queue.js';
@@ -212,6 +213,12 @@ export class DeviceImage<
       copyBytesWork(from, temporary.updating),
       fromBufferWork(name, temporary.reading, part),
     ]);
+  }
+
+  /** Accepts what a failed command has left in the image, so that it can be read and used again. */
+  clearFailure(): void {
+    const image = this[internal];
+    clearFailure(image.owner, image.access('overwrite', 0, image.size));
   }
 
   get [description](): string {

@@ -38,8 +38,6 @@ function create(
   const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
   try {
     const work = initialize?.(memory.access('overwrite', 0, size));
-    // Until it has run, the command keeps the buffer's memory even if that is disposed at once.
-    if (work) work.heldBytes = size;
     const completion = work && submit(owner, placement, work);
     return [new DeviceBuffer(context, memory, type), completion];
   } catch (error) {

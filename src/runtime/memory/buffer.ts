@@ -3,6 +3,7 @@ import type { MemoryOwner } from './owner.js';
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../lifetime/owned.js';
+import { clearFailure } from '../queue/clear.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { place, submit, type CommandOptions } from '../queue/queue.js';
@@ -130,6 +131,12 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
       throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
     }
     return this.#submit(checked, 'copyTo', () => copyWork(from, to));
+  }
+
+  /** Accepts what a failed command has left in the buffer, so that it can be read and used again. */
+  clearFailure(options?: Pick<RangeOptions, 'offset' | 'length'>): void {
+    const { offset, length } = checkOptions(options, ['offset', 'length'], 'clearFailure');
+    clearFailure(this[internal].owner, this.#range('clearFailure', 'overwrite', offset, length));
   }
 
   /** Reads a box out of the grid that `shape` takes this buffer for. */

@@ -173,7 +173,7 @@ export function writeFromHost(
       if (!isBrief) work.performNow = undefined;
       if (sent) return;
       takeCopy();
-      work.heldBytes = (work.heldBytes ?? 0) + size;
+      work.heldBytes = size;
     };
   }
   return work;

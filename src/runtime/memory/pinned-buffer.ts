@@ -74,9 +74,8 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
       name: 'map',
       accesses: [memory.access(kind, 0, size)],
       async perform(queue, event) {
-        // The user's code must not run inside the scheduler, nor see what a failure has spoilt.
+        // The user's code must not run inside the scheduler.
         await Promise.resolve();
-        if (completion[internal].findFailure()) return;
         const { buffer, byteOffset } = memory.bytes;
         const view = [buffer, byteOffset, size / Kind.BYTES_PER_ELEMENT];
         const address =
@@ -87,8 +86,7 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
       },
       result: () => outcome?.() as Result,
     };
-    const completion: Completion<Result> = submit(owner, place(owner, checked, 'map'), work);
-    return completion;
+    return submit(owner, place(owner, checked, 'map'), work);
   }
 }
 

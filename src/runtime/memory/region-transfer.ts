@@ -1,6 +1,5 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
 import type { MemoryOwner } from './owner.js';
-import { internal } from '../../base/internal.js';
 import type { Work } from '../queue/command.js';
 import type { Completion } from '../queue/completion.js';
 import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
@@ -143,8 +142,9 @@ export function copyByDetour(
   const temporary = Memory.allocate(owner, size);
   try {
     const [there, back] = steps(temporary);
-    const after = [submit(owner, placement, there)[internal]];
-    return submit(owner, { ...placement, after }, back);
+    // The temporary buffer orders the two, and carries a failure from one to the other.
+    void submit(owner, placement, there);
+    return submit(owner, { ...placement, after: [] }, back);
   } finally {
     temporary.dispose();
   }

@@ -141,10 +141,26 @@ export function packedLike({ unit, size }: Region): Region {
 
 export const hasGaps = (region: Region): boolean => spanOf(region)[1] > bytesIn(region);
 
-/** A write with gaps keeps some of its span, and so does not mend what a failure has spoilt. */
+/** How far a row is from the region's first byte. Rows are counted through all slices. */
+function startOfRow(region: Region, row: number): number {
+  const { unit, shape, size } = region;
+  return ((row % size[1]) + Math.floor(row / size[1]) * shape[1]) * shape[0] * unit;
+}
+
+/** Commands are ordered by the whole span, but a failure spoils only the rows. */
 export function accessOf(memory: Memory, kind: MemoryAccess['kind'], region: Region): MemoryAccess {
-  const partly = kind === 'overwrite' && hasGaps(region);
-  return memory.access(partly ? 'update' : kind, ...spanOf(region));
+  const access = memory.access(kind, ...spanOf(region));
+  if (!hasGaps(region)) return access;
+  const [cells, rows, slices] = region.size;
+  return {
+    ...access,
+    *rows() {
+      for (let row = 0; row < rows * slices; row++) {
+        const start = access.start + startOfRow(region, row);
+        yield { start, end: start + cells * region.unit };
+      }
+    },
+  };
 }
 
 /**
@@ -159,7 +175,6 @@ export function copyRows(
   first = 0,
   deadline = Infinity,
 ): number {
-  const [rowPitch, slicePitch] = pitchesOf(region);
   const [cells, rows, slices] = region.size;
   const width = cells * region.unit;
   const packing = direction === 'pack';
@@ -167,7 +182,7 @@ export function copyRows(
   const rowsBetweenLooks = Math.ceil(16_384 / width);
   let row = first;
   while (row < rows * slices) {
-    const spread = (row % rows) * rowPitch + Math.floor(row / rows) * slicePitch;
+    const spread = startOfRow(region, row);
     const to = packing ? row * width : spread;
     const from = packing ? spread : row * width;
     // Making a view costs as much as copying some dozens of bytes.
