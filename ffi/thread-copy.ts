@@ -10,9 +10,9 @@ import { copyMemory } from './memory.js';
 import { startThread, type ThreadMain } from './thread.js';
 
 /** Threads take a copy piece by piece, so that a slow or absent one holds nobody up. */
-const pieceSize = Number(process.env.X_PIECE ?? 512) * 1024;
+const pieceSize = 512 * 1024;
 /** A worker gets none: koffi aborts the process if a thread is terminated while loading it. */
-const maxHelpers = isMainThread ? Math.min(Number(process.env.X_THREADS ?? 8), availableParallelism()) - 1 : 0;
+const maxHelpers = isMainThread ? Math.min(8, availableParallelism()) - 1 : 0;
 
 /** What the threads share. `job` changes only while no piece is left or being copied. */
 interface Board {
@@ -102,6 +102,6 @@ export function copyInParallel(
   Atomics.notify(left, 0, pieces - 1);
   while (copyPiece(board, copyMemory) && now() < deadline);
   const taken = pieces - Math.max(0, Atomics.exchange(left, 0, 0));
-  for (let done; (done = Atomics.load(copied, 0)) < taken; ) waitForChange(copied, done);
+  for (let done; (done = Atomics.load(copied, 0)) < taken;) waitForChange(copied, done);
   return Math.min(size, taken * pieceSize);
 }

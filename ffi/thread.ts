@@ -3,7 +3,12 @@ import { isMainThread, Worker, type MessagePort } from 'node:worker_threads';
 import type Koffi from 'koffi';
 
 /** Runs as text on another thread, so it can use nothing but its parameters and globals. */
-export type ThreadMain<Extras extends unknown[] = []> = (koffi: typeof Koffi, port: MessagePort, busy: Int32Array, ...extras: Extras) => void;
+export type ThreadMain<Extras extends unknown[] = []> = (
+  koffi: typeof Koffi,
+  port: MessagePort,
+  busy: Int32Array,
+  ...extras: Extras
+) => void;
 
 /** How many threads are starting or in a native call, counted where a blocked thread can see it. */
 export const busy = new Int32Array(new SharedArrayBuffer(4));
@@ -19,7 +24,10 @@ let guarded = !isMainThread;
  * Starts a thread with a koffi of its own. It has no file, which a bundler could leave behind.
  * Functions among `extras` are passed as text, as `main` is.
  */
-export function startThread<Extras extends unknown[]>(main: ThreadMain<Extras>, ...extras: NoInfer<Extras>): Worker {
+export function startThread<Extras extends unknown[]>(
+  main: ThreadMain<Extras>,
+  ...extras: NoInfer<Extras>
+): Worker {
   if (!guarded) process.prependListener('exit', waitForThreads);
   guarded = true;
   // A CommonJS bundle has an empty `import.meta`.

@@ -63,7 +63,10 @@ export async function* stream(
   /** The scope disposes of the frame's buffers. They last until its commands have settled. */
   const start = (frame: TypedArray, index: number): Promise<CommandEvent<TypedArray>> =>
     context.scope(async () => {
-      const output = await process(await context.upload(frame, { queue: uploads, borrow: true }), index);
+      const output = await process(
+        await context.upload(frame, { queue: uploads, borrow: true }),
+        index,
+      );
       if (!(output instanceof DeviceBuffer)) {
         throw mismatch("stream: the function's result", 'to be a buffer', output);
       }

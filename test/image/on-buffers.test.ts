@@ -76,7 +76,9 @@ describe('an image on a buffer', async () => {
   test('is refused where it does not fit', () => {
     const buffer = context.allocate('float', 8);
     const create = (options) => () => context.createImage({ buffer, width: 1, format, ...options });
-    expect(create({ width: 3 })).toThrow(/3 pixels of rgba32float take 48 bytes, but the buffer has 32/);
+    expect(create({ width: 3 })).toThrow(
+      /3 pixels of rgba32float take 48 bytes, but the buffer has 32/,
+    );
     expect(create({ layers: 1 })).toThrow(/no 'depth' and no 'layers'/);
     expect(create({ buffer: count(8) })).toThrow(/'buffer'.* needs a buffer/);
     expect(create({ buffer: buffer.subBuffer(1) })).toThrow(/starts at byte 4/);

@@ -38,7 +38,11 @@ const waysIn = {
     return buffer.writeRect(data, { shape, hostShape, ...options }).then(() => buffer);
   },
   'image.write'(context, data, options) {
-    const image = context.createImage({ width: width / 4, height: data.length / width, zero: false });
+    const image = context.createImage({
+      width: width / 4,
+      height: data.length / width,
+      zero: false,
+    });
     return image.write(data, options).then(() => image);
   },
   uploadImage: (context, data, options) =>

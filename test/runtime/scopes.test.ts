@@ -70,7 +70,10 @@ test('each of a long chain of scopes may be started from inside the last', async
           if (left > 0) void Promise.resolve().then(() => frame(left - 1));
           return allocate();
         })
-        .then((output) => (outputs.push(output.disposed), output.dispose(), left || resolve()), reject);
+        .then(
+          (output) => (outputs.push(output.disposed), output.dispose(), left || resolve()),
+          reject,
+        );
     frame(20_000);
   });
   expect(outputs).toEqual(Array(20_001).fill(false));

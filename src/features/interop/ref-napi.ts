@@ -68,9 +68,14 @@ function sizeOf(struct: unknown, caller: string): number {
 }
 
 /** ref-struct would drop a misspelt field in silence, at any depth. */
-function assertKnownFields({ fields, type }: Partial<RefType>, value: unknown, subject: string): void {
+function assertKnownFields(
+  { fields, type }: Partial<RefType>,
+  value: unknown,
+  subject: string,
+): void {
   if (type && Array.isArray(value)) {
-    for (const [index, item] of value.entries()) assertKnownFields(type, item, `${subject}[${index}]`);
+    for (const [index, item] of value.entries())
+      assertKnownFields(type, item, `${subject}[${index}]`);
   }
   if (!fields || !isRecord(value) || 'ref.buffer' in value) return;
   for (const [key, item] of Object.entries(value)) {

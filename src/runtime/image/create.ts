@@ -98,7 +98,8 @@ function create(context: Parent<MemoryOwner>, caller: string, options: Given): D
   owner.assertOpen(caller);
   const layout = { kind, format, access, extents };
   const { buffer } = options;
-  if (buffer === undefined) return new DeviceImage(context, ImageMemory.create(owner, layout, caller));
+  if (buffer === undefined)
+    return new DeviceImage(context, ImageMemory.create(owner, layout, caller));
   if (!(buffer instanceof DeviceBuffer)) throw mismatch(`${caller}: 'buffer'`, 'a buffer', buffer);
   if (kind !== '1d' && kind !== '2d') {
     throw new TypeError(`${caller}: an image on a buffer has no 'depth' and no 'layers'.`);

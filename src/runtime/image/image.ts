@@ -115,7 +115,12 @@ export class DeviceImage<
     const options = checkOptions(optionsOnly ? first : second, hostOptions, 'read');
     if (!optionsOnly && first !== undefined) return this.#read('read', first, options, 'borrowed');
     const { pixel } = this[internal].layout.format;
-    return this.#read('read', arrayFor(pixel, this.#part('read', options).region, 'read'), options, 'own');
+    return this.#read(
+      'read',
+      arrayFor(pixel, this.#part('read', options).region, 'read'),
+      options,
+      'own',
+    );
   }
 
   /** Reads one plane of 8-bit RGBA, as `new ImageData(data, width, height)` takes it. */
@@ -151,7 +156,9 @@ export class DeviceImage<
   fill(color: number | readonly number[], options?: RegionOptions): Completion {
     const checked = checkOptions(options, regionOptions, 'fill');
     if (this[internal].isOnBuffer) {
-      throw new TypeError('fill: this image lies on a buffer. Fill the buffer with the values of a pixel.');
+      throw new TypeError(
+        'fill: this image lies on a buffer. Fill the buffer with the values of a pixel.',
+      );
     }
     const encoded = encodeColor(this[internal].layout.format, color);
     return this.#submit('fill', checked, () =>
@@ -175,7 +182,8 @@ export class DeviceImage<
       const to = this.#rangeIn(name, target, 'overwrite', checked.offset, part);
       const { platform } = part.image.owner.devices[0];
       const isDirect =
-        to.memory.root !== part.image.root && !(to.start > 0 && misplacesImageCopies(platform.name));
+        to.memory.root !== part.image.root &&
+        !(to.start > 0 && misplacesImageCopies(platform.name));
       if (isDirect) return this.#submit(name, checked, () => toBufferWork(part, to));
       return this.#copyByDetour(name, checked, part, to.memory, (temporary) => [
         toBufferWork(part, temporary.updating),
@@ -193,7 +201,8 @@ export class DeviceImage<
       part.region.size,
     );
     const to = { image, region };
-    if (image !== part.image && !image.isOnBuffer && !part.image.isOnBuffer) return this.#submit(name, checked, () => copyWork(part, to));
+    if (image !== part.image && !image.isOnBuffer && !part.image.isOnBuffer)
+      return this.#submit(name, checked, () => copyWork(part, to));
     return this.#copyByDetour(name, checked, part, image, (temporary) => [
       toBufferWork(part, temporary.updating),
       fromBufferWork(name, temporary.reading, to),
@@ -239,11 +248,18 @@ export class DeviceImage<
     return [part, hostPart(caller, bytes, options, part.region, shape)];
   }
 
-  #read<Into>(caller: string, into: Into, options: Given, tenure: 'borrowed' | 'own'): Completion<Into> {
+  #read<Into>(
+    caller: string,
+    into: Into,
+    options: Given,
+    tenure: 'borrowed' | 'own',
+  ): Completion<Into> {
     const [part, host] = this.#exchange(caller, into, options);
     const access = accessOf(part.image, 'fetch', part.region);
     const move = mover('clEnqueueReadImage', part);
-    return this.#submit(caller, options, () => readRegion(caller, access, host, move, into, tenure));
+    return this.#submit(caller, options, () =>
+      readRegion(caller, access, host, move, into, tenure),
+    );
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */

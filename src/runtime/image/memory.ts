@@ -98,7 +98,10 @@ function assertCanLieOn(buffer: Memory, layout: ImageLayout, size: number, calle
       const message = `${caller}: ${name} has no 2D images on a buffer. Leave out 'height', or copy the pixels with \`image.copyFrom\``;
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
-    if (Number(extents.width) % row !== 0 || buffer.origin % ((first || 1) * format.pixel.size) !== 0) {
+    if (
+      Number(extents.width) % row !== 0 ||
+      buffer.origin % ((first || 1) * format.pixel.size) !== 0
+    ) {
       throw new RangeError(
         `${caller}: on ${name}, a 2D image on a buffer must be a multiple of ${row} pixels wide, and ` +
           `start at a multiple of ${first || 1} pixels. Pad the rows.`,
@@ -113,7 +116,12 @@ export class ImageMemory extends Memory {
   declare readonly handle: cl_mem;
 
   /** Given a `buffer`, the image is a part of that: the two share their bytes and their order of commands. */
-  static create(owner: MemoryOwner, layout: ImageLayout, caller: string, buffer?: Memory): ImageMemory {
+  static create(
+    owner: MemoryOwner,
+    layout: ImageLayout,
+    caller: string,
+    buffer?: Memory,
+  ): ImageMemory {
     assertPossible(owner, layout, caller);
     const { kind, format, access, extents } = layout;
     const { width = 0, height = 0, depth = 0, layers = 0 } = extents;

@@ -25,7 +25,14 @@ export function mover(
   return (host) => {
     const [row, slice] = pitchesOf(host);
     // To OpenCL, a layer is a slice even when it is one row; and a flat image has no slices.
-    const next = { '1d': 0, '1d-buffer': 0, '2d': 0, '3d': slice, '1d-array': row, '2d-array': slice };
+    const next = {
+      '1d': 0,
+      '1d-buffer': 0,
+      '2d': 0,
+      '3d': slice,
+      '1d-array': row,
+      '2d-array': slice,
+    };
     const pitches = [row, next[image.layout.kind]] as const;
     return (cl, queue, blocking, pointer, event) =>
       cl[call](

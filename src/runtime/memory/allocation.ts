@@ -22,7 +22,8 @@ export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
   readonly shared?: boolean;
 }
 
-export interface UploadOptions extends CommandOptions, BorrowOption, Pick<AllocateOptions, 'shared'> {}
+export interface UploadOptions
+  extends CommandOptions, BorrowOption, Pick<AllocateOptions, 'shared'> {}
 
 function create(
   context: Parent<MemoryOwner>,

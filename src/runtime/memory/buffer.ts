@@ -194,7 +194,11 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const { origin, owner } = memory;
     for (let offset = 1; offset * size <= origin && offset < owner.subBufferAlignment; offset++) {
       if ((origin - offset * size) % owner.subBufferAlignment !== 0) continue;
-      const buffer = new DeviceBuffer<Data>(this, memory.extendedBack(offset * size), this[element]);
+      const buffer = new DeviceBuffer<Data>(
+        this,
+        memory.extendedBack(offset * size),
+        this[element],
+      );
       return { buffer, offset };
     }
     throw new RangeError(

@@ -62,7 +62,7 @@ export class HostCopy {
 }
 
 /** The milliseconds for which a slice holds the event loop. */
-const sliceTime = Number(process.env.X_SLICE ?? 0.75);
+const sliceTime = 0.75;
 const oneAtATime = pLimit(1);
 
 /**
@@ -73,7 +73,7 @@ export async function inSlices(
   total: number,
   step: (done: number, deadline: number) => number,
 ): Promise<void> {
-  for (let done = 0; done < total; ) {
+  for (let done = 0; done < total;) {
     done += await oneAtATime(async () => {
       await clock.nextTurn();
       return step(done, clock.now() + sliceTime);

@@ -50,7 +50,9 @@ export class Memory extends Resource<MemoryOwner> {
     const block = owner.pool.take(size);
     const handle =
       block?.handle ??
-      retryingNow(owner, () => owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null));
+      retryingNow(owner, () =>
+        owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null),
+      );
     const memory = new Memory(owner, handle, 0, size, undefined, block?.release);
     memory.recyclable = true;
     return memory;

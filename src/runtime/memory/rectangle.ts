@@ -106,7 +106,11 @@ export function readRect(
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'fetch', region);
   const move = mover('clEnqueueReadBufferRect', access, region);
-  return submit(memory.owner, placement, readRegion(name, access, host, move, array, into ? 'borrowed' : 'own'));
+  return submit(
+    memory.owner,
+    placement,
+    readRegion(name, access, host, move, array, into ? 'borrowed' : 'own'),
+  );
 }
 
 export function writeRect(
@@ -123,7 +127,11 @@ export function writeRect(
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'overwrite', region);
   const move = mover('clEnqueueWriteBufferRect', access, region);
-  return submit(memory.owner, placement, writeRegion(name, access, host, move, tenureOf(options, name)));
+  return submit(
+    memory.owner,
+    placement,
+    writeRegion(name, access, host, move, tenureOf(options, name)),
+  );
 }
 
 export function copyRectWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
@@ -153,7 +161,8 @@ export function copyRect(from: Memory, type: ElementType, to: Memory, given: unk
   const source = regionIn(from, type, options, name);
   const target = counterpart(name, 'target', options, source, to.size);
   const placement = place(owner, options, name);
-  if (from.root !== to.root) return submit(owner, placement, copyRectWork(from, source, to, target));
+  if (from.root !== to.root)
+    return submit(owner, placement, copyRectWork(from, source, to, target));
   to.assertUsable(name);
   const packed = packedLike(source);
   return copyByDetour(owner, placement, bytesIn(packed), (temporary) => [

@@ -115,7 +115,10 @@ export function readRegion<Result>(
     await perform(queue, event);
     const rows = region.size[1] * region.size[2];
     // If the array is lost, `finish` says so.
-    await inSlices(rows, unpack).then(() => (unpacked = rows), () => 0);
+    await inSlices(rows, unpack).then(
+      () => (unpacked = rows),
+      () => 0,
+    );
   };
   return work;
 }

@@ -11,7 +11,7 @@ import { pageAligned, pin, pinningFlags } from './pinning.js';
 
 const MiB = 1024 * 1024;
 const [slotSize, slotCount] = [64 * 1024, 16];
-const [chunkSize, chunkCount] = [Number(process.env.X_CHUNK ?? 16) * MiB, Number(process.env.X_COUNT ?? 3)];
+const [chunkSize, chunkCount] = [16 * MiB, 3];
 
 /** Where in a buffer the bytes of a transfer start. */
 export interface Place {
@@ -21,7 +21,7 @@ export interface Place {
 
 /** The start and size of each part. With several, the host copies one while another crosses the bus. */
 function partsOf(size: number): [from: number, size: number][] {
-  const length = Math.min(chunkSize, Math.max(2, Math.ceil(size / Number(process.env.X_PARTS ?? 4) / MiB)) * MiB);
+  const length = Math.min(chunkSize, Math.max(2, Math.ceil(size / 4 / MiB)) * MiB);
   return Array.from({ length: Math.ceil(size / length) }, (_, index) => [
     index * length,
     Math.min(length, size - index * length),
@@ -41,7 +41,8 @@ export class Staging {
 
   async prepareSlots(): Promise<void> {
     const first = await this.#pinned(slotSize * slotCount);
-    for (let index = 0; index < slotCount; index++) this.#slots.push(first + BigInt(index * slotSize));
+    for (let index = 0; index < slotCount; index++)
+      this.#slots.push(first + BigInt(index * slotSize));
   }
 
   /** Pinned memory for at least `size` bytes, if there is any to spare. */
@@ -84,7 +85,17 @@ export class Staging {
         exchange(host, chunk, from, size);
         // That frees the other chunk for the next part.
         if (index > 0) cl.clFinish(queue);
-        cl.clEnqueueWriteBuffer(queue, handle, CL.NON_BLOCKING, start + from, size, chunk, 0, null, null);
+        cl.clEnqueueWriteBuffer(
+          queue,
+          handle,
+          CL.NON_BLOCKING,
+          start + from,
+          size,
+          chunk,
+          0,
+          null,
+          null,
+        );
         cl.clFlush(queue);
       }
     } finally {

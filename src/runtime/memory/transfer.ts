@@ -3,13 +3,7 @@ import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../f
 import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Work } from '../queue/command.js';
 import { exchangeInSlices, smallTransfer, type HostSide } from './host-copy.js';
-import {
-  readToHost,
-  writeFromHost,
-  type Move,
-  type Route,
-  type Tenure,
-} from './host-transfer.js';
+import { readToHost, writeFromHost, type Move, type Route, type Tenure } from './host-transfer.js';
 import type { MemoryAccess } from './memory.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
@@ -27,14 +21,26 @@ async function moveMapped(
   const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = access.memory.owner.cl.offThread;
   const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
   const [handle, range] = [handleOf(access), [access.start, host.size] as const];
-  const mapped = await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, ...range, 0, null, null);
+  const mapped = await clEnqueueMapBuffer(
+    queue,
+    handle,
+    CL.BLOCKING,
+    flags,
+    ...range,
+    0,
+    null,
+    null,
+  );
   const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
   const failed = copied.status === 'rejected';
   await clEnqueueUnmapMemObject(queue, handle, mapped, 0, null, failed ? null : event);
   if (failed) throw copied.reason;
 }
 
-function routeOf(call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', access: MemoryAccess): Route {
+function routeOf(
+  call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer',
+  access: MemoryAccess,
+): Route {
   const { owner } = access.memory;
   const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
   const move: Move = (cl, queue, blocking, host, event) =>
