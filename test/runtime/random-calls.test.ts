@@ -38,8 +38,10 @@ test.each(seeds)('process.exit among them ends with its code (seed %i)', async (
     let left = ${30 + ((seed * 37) % 100)};
     await once(inWorker(${seed}, 1000, ${warmUp}, 'parentPort.postMessage(0)'), 'message');
     await checkRandomCalls({ seed: ${seed}, numRuns: 1000, interrupt: () => --left || process.exit(7) });`;
-  // A read into a lost array may still be in flight, and its failure is then told at exit.
-  const stderr = expect.stringMatching(/^(\[CLHOST_UNHEARD_FAILURE].* was detached .*\n)?$/);
+  // A failure that nothing has heard of yet is told at exit.
+  const stderr = expect.stringMatching(
+    /^(\[CLHOST_UNHEARD_FAILURE].*( was detached |planned failure).*\n(That failure.*\n)?)?$/,
+  );
   expect(await runScript(script)).toMatchObject({ code: 7, signal: null, stderr });
 });
 

@@ -23,37 +23,47 @@ function rangeOf({ values }, a, b) {
   const offset = a % (values.length + 1);
   return { offset, length: b % (values.length - offset + 1) };
 }
-const part = ({ values }, { offset, length }) => values.subarray(offset, offset + length);
+const part = ({ values, spoiled }, { offset, length }) => ({
+  values: values.subarray(offset, offset + length),
+  spoiled: spoiled.subarray(offset, offset + length),
+});
+const modelOf = (real, values = new Int32Array(real.length)) => ({
+  real,
+  values,
+  spoiled: new Uint8Array(values.length),
+});
+const ignore = () => undefined;
+/** What `finish` and `close` may reject with, depending on what was listened to. */
+const unlessExpected = (error) => assert.match(error.message, /planned failure|detached/);
 
-/** Each step gets the world and some random numbers. A model buffer is `{ real, values, root, gone }`. */
+/**
+ * Each step gets the world and some random numbers. A model buffer is `{ real, values, spoiled, gone }`,
+ * and a model command or user event is `{ real, queue, fails }`. The model knows every outcome at the call.
+ */
 const steps = {
   allocate(w, [a, b]) {
     const length = b % 24 ? pick([0, 1, 7, 300, 1000, 20_000, 300_000], a) : 1_400_000;
-    const values = new Int32Array(length);
-    w.attempt([], () => w.buffers.push({ real: w.context.allocate(Int32Array, length), values }));
+    w.attempt([], () => w.buffers.push(modelOf(w.context.allocate(Int32Array, length))));
   },
   /** The new buffer gets the old one's memory from the pool, if no command still needs that. */
   replace(w, [a]) {
     const old = pick(w.buffers, a);
-    const values = new Int32Array(old.values.length);
     old.real.dispose();
     old.gone = true;
-    w.attempt([], () => w.buffers.push({ real: w.context.allocate('int', values.length), values }));
+    w.attempt([], () => w.buffers.push(modelOf(w.context.allocate('int', old.values.length))));
   },
   async pin(w, [a]) {
     if (w.closed) return;
-    const values = new Int32Array(pick([0, 300, 20_000], a));
-    w.buffers.push({ real: await w.context.allocatePinned('int', values.length), values });
+    w.buffers.push(modelOf(await w.context.allocatePinned('int', pick([0, 300, 20_000], a))));
   },
   map(w, [a, , , d]) {
     const pinned = w.buffers.filter(({ real }) => real.map);
     if (pinned.length === 0) return;
     const buffer = pick(pinned, a);
-    w.command([buffer], d, (options) => {
-      const completion = buffer.real.map((array) => array.reverse().slice(), options);
-      const expected = buffer.values.reverse().slice();
-      w.checks.push(async () => same(await completion, expected));
-      return completion;
+    w.command([buffer], d, {
+      updates: buffer,
+      call: (options) => buffer.real.map((array) => array.reverse().slice(), options),
+      apply: () => buffer.values.reverse().slice(),
     });
   },
   /** A run of like launches, which the queue may treat as one command. */
@@ -68,7 +78,7 @@ const steps = {
     w.attempt([parent], () =>
       w.buffers.push({
         real: parent.real.subBuffer(offset, range.length),
-        values: part(parent, range),
+        ...part(parent, range),
       }),
     );
   },
@@ -77,55 +87,97 @@ const steps = {
     const range = rangeOf(buffer, b, c);
     const data = d % 4 ? new Int32Array(range.length) : resizable(range.length);
     data.set(pattern(range.length, d));
-    w.command([buffer], d, (options) => {
-      const completion = buffer.real.write(data, { ...range, ...options });
-      part(buffer, range).set(data);
-      if (data.buffer.resizable) data.buffer.resize(0);
-      return completion;
+    const target = part(buffer, range);
+    w.command([buffer], d, {
+      overwrites: target,
+      call(options) {
+        const completion = buffer.real.write(data, { ...range, ...options });
+        if (data.buffer.resizable) data.buffer.resize(0);
+        return completion;
+      },
+      apply: () => void target.values.set(pattern(range.length, d)),
     });
   },
   fill(w, [a, b, c, d]) {
     const buffer = pick(w.buffers, a);
     const range = rangeOf(buffer, b, c);
-    w.command([buffer], d, (options) => {
-      const completion = buffer.real.fill(d, { ...range, ...options });
-      part(buffer, range).fill(d);
-      return completion;
+    const target = part(buffer, range);
+    w.command([buffer], d, {
+      overwrites: target,
+      call: (options) => buffer.real.fill(d, { ...range, ...options }),
+      apply: () => void target.values.fill(d),
     });
   },
   copy(w, [a, b, , d]) {
     const [from, to] = [pick(w.buffers, a), pick(w.buffers, b)];
     if (from.values.buffer === to.values.buffer) return;
     const length = Math.min(from.values.length, to.values.length);
-    w.command([from, to], d, (options) => {
-      const completion = from.real.copyTo(to.real, { length, ...options });
-      to.values.set(from.values.subarray(0, length));
-      return completion;
+    const [source, target] = [from, to].map((buffer) => part(buffer, { offset: 0, length }));
+    w.command([from, to], d, {
+      reads: source,
+      overwrites: target,
+      call: (options) => from.real.copyTo(to.real, { length, ...options }),
+      apply: () => void target.values.set(source.values),
     });
   },
   launch(w, [a, b, k, d]) {
     const [x, y] = [pick(w.buffers, a), pick(w.buffers, b)];
     if (x !== y && x.values.buffer === y.values.buffer) return;
     const global = Math.min(x.values.length, y.values.length);
-    w.command([x, y, w.program], d, (options) => {
-      const completion = w.program.real.kernels.blend(
-        { global, local: 1, ...options },
-        k,
-        x.real,
-        y.real,
-      );
-      for (let i = 0; i < global; i++) y.values[i] = (y.values[i] * 3 + x.values[i] + k) & 0xffff;
-      return completion;
+    w.command([x, y, w.program], d, {
+      ...(global > 0 && { reads: x, updates: y }),
+      call: (options) =>
+        w.program.real.kernels.blend({ global, local: 1, ...options }, k, x.real, y.real),
+      apply() {
+        for (let i = 0; i < global; i++) y.values[i] = (y.values[i] * 3 + x.values[i] + k) & 0xffff;
+      },
     });
   },
   read(w, [a, b, c, d]) {
     const buffer = pick(w.buffers, a);
     const range = rangeOf(buffer, b, c);
-    const expected = part(buffer, range).slice();
-    w.command([buffer], d, (options) => {
-      const completion = buffer.real.read({ ...range, ...options });
-      w.checks.push(async () => same(await completion, expected));
-      return completion;
+    const source = part(buffer, range);
+    w.command([buffer], d, {
+      reads: source,
+      call: (options) => buffer.real.read({ ...range, ...options }),
+      apply: () => source.values.slice(),
+    });
+  },
+  /** The next command waits for a user event, which a later step completes or fails. */
+  userEvent(w, [a]) {
+    if (w.closed) return;
+    w.next = { real: w.context.createUserEvent(), fails: a % 3 > 0 };
+    w.open.push(w.next);
+  },
+  settleEvent(w, [a]) {
+    for (const { real, fails } of w.open.splice(a % (w.open.length || 1), 1)) {
+      if (fails) real.fail(new Error('planned failure'));
+      else real.complete();
+    }
+  },
+  /** As a logger would. It changes nothing in the model. */
+  listen(w, [a]) {
+    for (const { real } of w.commands.slice(-1 - (a % 4))) real.catch(ignore);
+  },
+  /** The next command waits for a barrier or a marker. */
+  async barrier(w, [a, b]) {
+    const queue = pick(w.queues, a);
+    const isDoomed = (command) =>
+      command.queue === queue && command.fails && command.real.status === 'pending';
+    const fails = w.commands.some(isDoomed);
+    // It would also report an earlier failure that nothing has heard of.
+    if (!fails && queue.hasFailed) await w.finish();
+    w.attempt([queue], () => {
+      w.next = { real: queue.real[pick(['barrier', 'marker'], b)](), queue, fails };
+      w.expect(w.next);
+    });
+  },
+  clearFailure(w, [a, b, c]) {
+    const buffer = pick(w.buffers, a);
+    const range = rangeOf(buffer, b, c);
+    w.attempt([buffer], () => {
+      buffer.real.clearFailure(range);
+      part(buffer, range).spoiled.fill(0);
     });
   },
   readIntoLostArray(w, [a, b]) {
@@ -136,10 +188,11 @@ const steps = {
     w.attempt([buffer], () => {
       const read = buffer.real.read(into);
       // A full queue can settle a command during the very call that makes it.
-      const inTime = read.status === 'complete';
+      const inTime = read.status !== 'pending';
       if (into.buffer.resizable) into.buffer.resize(0);
       else detach(into);
-      if (!inTime) w.failures.push(assert.rejects(async () => read, /detached/));
+      w.queues[0].hasFailed = true;
+      if (!inTime) w.failures.push(assert.rejects(async () => read, /detached|planned failure/));
     });
   },
   async misuse(w, [a, b, c, d]) {
@@ -192,19 +245,18 @@ const steps = {
   },
   async pause(w, [a]) {
     if (a % 8 === 0) globalThis.gc();
-    await pick([setImmediate, () => w.completions.at(-1), () => w.context.queue.ready], a)();
-    if (a % 2) await Promise.allSettled(w.completions);
+    if (a % 4 === 0) return setImmediate();
+    w.settleEvents();
+    await pick([setImmediate, () => w.commands.at(-1)?.real.catch(ignore), () => w.context.queue.ready], a)();
+    if (a % 2) await w.finish();
   },
   async close(w, [a]) {
     if (a % 4) return;
+    w.settleEvents();
     await Promise.all(w.failures);
     w.closed = true;
-    w.checks.push(
-      (
-        (closing) => () =>
-          closing
-      )(w.context.close()),
-    );
+    const closing = w.context.close().catch(unlessExpected);
+    w.checks.push(() => closing);
   },
 };
 
@@ -220,6 +272,11 @@ const weights = {
   subBuffer: 3,
   misuse: 4,
   pause: 4,
+  userEvent: 4,
+  settleEvent: 2,
+  listen: 3,
+  barrier: 2,
+  clearFailure: 3,
 };
 const names = Object.keys(steps).flatMap((name) => Array(weights[name] ?? 1).fill(name));
 const number = fc.noBias(fc.nat(999_999));
@@ -240,9 +297,11 @@ async function createWorld(binary, foreign, staged) {
     context,
     foreign,
     program: { real: await context.loadBinary(binary) },
-    buffers: [{ real: await context.upload(values), values }],
+    buffers: [modelOf(await context.upload(values), values)],
     queues: queues.map((real) => ({ real })),
-    completions: [],
+    commands: [],
+    open: [],
+    next: undefined,
     checks: [],
     failures: [],
     /** The call must throw exactly when the model says that something it needs is gone. */
@@ -250,12 +309,38 @@ async function createWorld(binary, foreign, staged) {
       if (world.closed || needs.some(({ gone }) => gone)) assert.throws(call, /disposed|closed/);
       else call();
     },
-    command(needs, n, call) {
+    /** `apply` does to the model what a command that succeeds does, and returns its result. */
+    command(needs, n, { reads, updates, overwrites, call, apply }) {
       const queue = pick(world.queues, n);
-      const after = n % 5 === 0 ? pick(world.completions, n) : undefined;
-      world.attempt([...needs, queue], () =>
-        world.completions.push(call({ queue: queue.real, after })),
-      );
+      const after = world.next ?? (n % 5 === 0 ? pick(world.commands, n) : undefined);
+      world.attempt([...needs, queue], () => {
+        const real = call({ queue: queue.real, after: after?.real });
+        const isSpoiled = [reads, updates].some((input) => input?.spoiled.includes(1));
+        const fails = isSpoiled || !!after?.fails;
+        if (fails) updates?.spoiled.fill(1);
+        overwrites?.spoiled.fill(Number(fails));
+        const reason = after?.fails ? undefined : /planned failure[^]*clearFailure/;
+        world.expect({ real, queue, fails }, fails ? undefined : apply(), reason);
+        world.next = undefined;
+      });
+    },
+    expect(command, result, reason = /planned failure/) {
+      const { real, queue, fails } = command;
+      world.commands.push(command);
+      queue.hasFailed ||= fails;
+      world.checks.push(async () => {
+        if (fails) await assert.rejects(async () => real, reason);
+        else if (result) same(await real, result);
+        else await real;
+      });
+    },
+    settleEvents() {
+      while (world.open.length > 0) steps.settleEvent(world, [0]);
+    },
+    async finish() {
+      world.settleEvents();
+      await context.finish().catch(unlessExpected);
+      for (const queue of world.queues) queue.hasFailed = false;
     },
   };
   return world;
@@ -266,19 +351,24 @@ export async function checkRandomCalls({ seed, numRuns, interrupt }) {
   const home = await createContext();
   const [binary] = await (await home.build(source)).binaries();
   const foreign = home.allocate(Int32Array, 1000);
-  let reads = 0;
+  let checked = 0;
   const property = fc.asyncProperty(plans, async (plan) => {
     const world = await createWorld(binary, foreign, plan.length % 2);
     for (const [name, numbers] of plan) {
       await steps[name](world, numbers);
       interrupt?.();
     }
-    world.buffers.forEach((_, index) => steps.read(world, [index, 0, 0, 3]));
+    world.next = undefined;
+    // The second round shows that the commands that failed did not run.
+    for (const step of [steps.read, steps.clearFailure, steps.read]) {
+      world.buffers.forEach((_, index) => step(world, [index, 0, 0, 3]));
+    }
+    world.settleEvents();
     await Promise.all([...world.failures, ...world.checks.map((check) => check())]);
-    await world.context.close();
+    await world.context.close().catch(unlessExpected);
     assert.equal(world.context.liveBytes, 0);
-    reads += world.checks.length;
+    checked += world.checks.length;
   });
   await fc.assert(property, { seed, numRuns });
-  return reads;
+  return checked;
 }

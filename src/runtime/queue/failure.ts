@@ -1,4 +1,5 @@
 /** Failures, and which of them the application has yet to hear of. */
+import { inspect, types } from 'node:util';
 import type { Owner } from '../lifetime/owner.js';
 import { latestSerial } from './serial.js';
 
@@ -11,9 +12,9 @@ const unreported = new Map<Failure, Set<Reporter>>();
 
 /** An error of the class of `cause`, with its fields, for a command that read what `cause` spoiled. */
 function spoiledBy(cause: unknown): Error {
-  const isError = cause instanceof Error;
+  const isError = cause instanceof Error || types.isNativeError(cause);
   const message =
-    `${isError ? cause.message : String(cause)}\nThat failure spoiled bytes that this command reads. ` +
+    `${isError ? cause.message : inspect(cause)}\nThat failure spoiled bytes that this command reads. ` +
     'Write them again, or call `buffer.clearFailure()` to take them as they are.';
   const error = new Error(message, { cause });
   if (isError) {
