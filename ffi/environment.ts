@@ -1,4 +1,3 @@
-import { isMainThread } from 'node:worker_threads';
 import { systemLibrary } from './library.js';
 
 /**
@@ -21,14 +20,19 @@ export async function keepingVariable<Result>(
   }
 }
 
-/** Sets or removes a variable where native code reads it, also from a worker. */
+/**
+ * Sets or removes a variable where native code reads it. `process.env` alone does not: in a worker and
+ * in Bun it is a copy, and on Windows each C runtime has a copy of its own for `getenv`.
+ */
 export function setVariable(name: string, value: string | undefined): void {
+  if (process.platform === 'win32') {
+    // A driver with a static C runtime copies the process's variables as it is loaded.
+    for (const runtime of ['ucrtbase.dll', 'msvcrt.dll'])
+      systemLibrary(runtime).func('int _wputenv_s(str16, str16)')(name, value ?? '');
+    const set = systemLibrary('kernel32.dll').func('int SetEnvironmentVariableW(str16, str16)');
+    set(name, value ?? null);
+  } else if (value === undefined) systemLibrary(null).func('int unsetenv(str)')(name);
+  else systemLibrary(null).func('int setenv(str, str, int)')(name, value, 1);
   if (value === undefined) Reflect.deleteProperty(process.env, name);
   else process.env[name] = value;
-  if (isMainThread) return;
-  const system = systemLibrary('kernel32.dll');
-  if (process.platform === 'win32')
-    system.func('int SetEnvironmentVariableW(str16, str16)')(name, value ?? null);
-  else if (value === undefined) system.func('int unsetenv(str)')(name);
-  else system.func('int setenv(str, str, int)')(name, value, 1);
 }

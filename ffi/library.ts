@@ -1,5 +1,5 @@
 import koffi, { type LibraryHandle } from 'koffi';
-import { callOffThread } from './off-thread.js';
+import { callInOrder, callOffThread } from './off-thread.js';
 import type { NativeFunction, Signature } from './types.js';
 
 export interface Library {
@@ -35,6 +35,11 @@ function pin(path: string): Promise<unknown> {
     : ['dlopen', ['void *', ['str', 'int32'], 'none'], [path, RTLD_NOW]];
   // Before 2.34, glibc has dlopen in libdl, which Node links.
   return callOffThread(systemLibrary('kernel32.dll').symbol(name) as bigint, signature, args);
+}
+
+/** Starts a thread for `openLibrary` ahead of need. */
+export async function prepareToOpenLibraries(): Promise<void> {
+  await callInOrder([]);
 }
 
 /** Loads a shared library for the life of the process. Rejects with the system's reason. */

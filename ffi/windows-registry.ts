@@ -1,11 +1,8 @@
 /** Reads `HKEY_LOCAL_MACHINE`, where Windows registers OpenCL drivers. */
 import { systemLibrary } from './library.js';
 
-export interface RegistryKey {
-  readonly subkeys: readonly string[];
-  /** Numbers and strings; a value of several strings has them all. */
-  readonly values: ReadonlyMap<string, number | readonly string[]>;
-}
+/** A key's values by name: numbers and strings. A value of several strings has them all. */
+export type RegistryKey = ReadonlyMap<string, number | readonly string[]>;
 
 const HKEY_LOCAL_MACHINE = 0xffff_ffff_8000_0002n;
 const KEY_READ = 0x20019;
@@ -22,26 +19,19 @@ export function readRegistryKey(path: string): RegistryKey | undefined {
   const name = Buffer.alloc(32768);
   const data = Buffer.alloc(32768);
   const type = new Uint32Array(1);
-  /** Both functions take a key, an index, a name, its length, and four more pointers. */
-  function* enumerate(call: 'RegEnumKeyExW' | 'RegEnumValueW'): Generator<[string, Buffer]> {
-    const next = advapi.func(call, 'int', ['void *', 'uint32', ...Array<string>(6).fill('void *')]);
-    for (let index = 0; ; index++) {
-      const length = Uint32Array.of(name.length / 2);
-      const size = Uint32Array.of(data.length);
-      const rest = call === 'RegEnumValueW' ? [type, data, size] : [null, null, null];
-      const status = next(opened[0], index, name, length, null, ...rest) as number;
-      if (status === ERROR_MORE_DATA) continue;
-      if (status !== 0) return;
-      yield [name.toString('utf16le', 0, (length[0] ?? 0) * 2), data.subarray(0, size[0])];
-    }
-  }
-
-  const subkeys = Array.from(enumerate('RegEnumKeyExW'), ([subkey]) => subkey);
+  const next = advapi.func(
+    'int RegEnumValueW(void *, uint32, void *, void *, void *, void *, void *, void *)',
+  );
   const values = new Map<string, number | string[]>();
-  for (const [key, bytes] of enumerate('RegEnumValueW')) {
-    const strings = bytes.toString('utf16le').split('\0').filter(Boolean);
-    values.set(key, type[0] === REG_DWORD ? bytes.readUInt32LE() : strings);
+  for (let index = 0; ; index++) {
+    const [length, size] = [Uint32Array.of(name.length / 2), Uint32Array.of(data.length)];
+    const status = next(opened[0], index, name, length, null, type, data, size) as number;
+    if (status === ERROR_MORE_DATA) continue;
+    if (status !== 0) break;
+    const strings = data.toString('utf16le', 0, size[0]).split('\0').filter(Boolean);
+    const value = type[0] === REG_DWORD ? data.readUInt32LE() : strings;
+    values.set(name.toString('utf16le', 0, (length[0] ?? 0) * 2), value);
   }
   advapi.func('int RegCloseKey(void *)')(opened[0]);
-  return { subkeys, values };
+  return values;
 }

@@ -114,9 +114,10 @@ export async function takeRoster(settings: DriverSettings, thorough = false): Pr
   const isRegistered = (known: KnownDriver): boolean =>
     registered.some(({ name, library }) => library && name === known.name);
   const locate = createLocator();
+  const findable = process.platform === 'linux' ? knownDrivers : [];
   const unregistered = (sought: (known: KnownDriver) => boolean): Promise<Entry[]> =>
     entriesOf(
-      ...knownDrivers
+      ...findable
         .filter((known) => sought(known) && !isRegistered(known))
         .map((known) => findUnregistered(known, registered, locate)),
     );

@@ -1,6 +1,12 @@
 /** The registry: it starts the wanted drivers at the first request, and holds them until it is shut down. */
 import { debuglog } from 'node:util';
-import { clock, OpenCLError, withProcessLock, type cl_platform_id } from '../ffi/internal.js';
+import {
+  clock,
+  OpenCLError,
+  prepareToOpenLibraries,
+  withProcessLock,
+  type cl_platform_id,
+} from '../ffi/internal.js';
 import {
   loaderCandidate,
   takeRoster,
@@ -25,7 +31,8 @@ export interface Discovery {
 /** From the first request until the shutdown. */
 interface Session {
   readonly settings: DriverSettings;
-  readonly delay: Promise<void> | undefined;
+  /** What has to end before a driver is loaded. */
+  readonly prelude: Promise<unknown>;
   readonly screen: Screen;
   readonly warned: Set<string>;
   readonly scans: Map<Loader | undefined, Promise<Started>>;
@@ -69,9 +76,11 @@ function waitForDebugger(seconds: number): Promise<void> {
 function begin(): Session {
   const settings = driverSettings();
   const delay = settings.startupDelay ? waitForDebugger(settings.startupDelay) : undefined;
+  // The thread that loads drivers starts while they are looked for. If it cannot, each load says so.
+  const prelude = Promise.allSettled([delay, prepareToOpenLibraries()]);
   return {
     settings,
-    delay,
+    prelude,
     screen: createScreen(settings),
     warned: new Set(),
     scans: new Map(),
@@ -121,7 +130,7 @@ async function startAll(
   earlier: Started,
 ): Promise<Started> {
   const screened = await current.screen(entries);
-  await current.delay;
+  await current.prelude;
   const [platforms, faults] = [[...earlier.platforms], [...earlier.faults]];
   await inTurn(async () => {
     for (const entry of screened) {

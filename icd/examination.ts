@@ -2,7 +2,7 @@
 import { loaderCandidate, takeRoster, usesLoader, type Entry } from './candidates.js';
 import { clashOf } from './copies.js';
 import { driverSettings, optionsFor } from './discovery.js';
-import { isFatal, noHardware } from './fault.js';
+import { fixForNoDevice, isFatal } from './fault.js';
 import { knownAs } from './known.js';
 import { realFileOf } from './locate.js';
 import { probe, type Findings } from './probe.js';
@@ -36,7 +36,7 @@ async function examine(entry: Entry, timeout: number): Promise<Examined> {
   }
   const { platforms, faults } = outcome.result[0] as Findings;
   const empty = faults.length === 0 && platforms.every(({ devices }) => devices.length === 0);
-  const fix = entry.loader === 'direct' ? noHardware : undefined;
+  const fix = entry.loader === 'direct' ? fixForNoDevice(entry.name) : undefined;
   return {
     ...untried(entry, platforms.length > 0 ? 'started' : 'skipped'),
     platforms,

@@ -1,5 +1,5 @@
 /** What is wrong with a driver, and what to do about it. */
-import { productOf } from './known.js';
+import { knownAs, productOf } from './known.js';
 import type { Skipped } from './vendors.js';
 
 export interface Fault extends Skipped {
@@ -29,5 +29,11 @@ export function reinstall(name: string): string {
   return `Update or reinstall ${productOf(name)}, or name only the others in CLHOST_DRIVERS.`;
 }
 
-export const noHardware =
-  'If this machine has its hardware, check that the kernel module is loaded and that you may open the device: join the groups video and render, or give the container the GPU.';
+/** For a driver that starts, but has no device. */
+export function fixForNoDevice(name: string): string {
+  const check =
+    process.platform === 'linux'
+      ? 'the kernel module is loaded and that you may open the device: join the groups video and render, or give the container the GPU'
+      : "the system's list of devices shows it as working";
+  return knownAs(name)?.ifNoDevice ?? `If this machine has its hardware, check that ${check}.`;
+}

@@ -1,8 +1,9 @@
 /** What the runtime uses of `icd/`: its public part, and the registry's controls. */
 export * from './index.js';
 export { configure, driverSettings, optionsToReach, scan, shutDown } from './discovery.js';
-export { isFatal, reinstall, withoutFix, type Fault } from './fault.js';
+export { fixForNoDevice, isFatal, reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
+export { driverName, productOf } from './known.js';
 export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
 export { reasonOf } from './vendors.js';

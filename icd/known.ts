@@ -4,7 +4,7 @@ export interface KnownDriver {
   readonly name: string;
   /** Fits the file name of its library on every system. */
   readonly file: RegExp;
-  /** Paths, or names for the system to search. Where there are several, the first found counts. */
+  /** On Linux: paths, or names for the system to search. Where there are several, the first found counts. */
   readonly libraries: readonly string[];
   /** The driver in whose folder the library is. */
   readonly beside?: string;
@@ -14,6 +14,10 @@ export interface KnownDriver {
   readonly oneCopy?: boolean;
   /** Ends the sentence "Install ...". */
   readonly product: string;
+  /** How to get it on Linux. */
+  readonly onLinux?: string;
+  /** What to do if it has no device, where the hardware is not the likely cause. */
+  readonly ifNoDevice?: string;
 }
 
 export const knownDrivers: readonly KnownDriver[] = [
@@ -21,14 +25,16 @@ export const knownDrivers: readonly KnownDriver[] = [
     name: 'nvidia',
     file: /nvidia-opencl|nvopencl/i,
     libraries: ['libnvidia-opencl.so.1', '/usr/local/nvidia/lib64/libnvidia-opencl.so.1'],
-    product:
-      "NVIDIA's driver (on Debian: apt install nvidia-opencl-icd; in a container: NVIDIA_DRIVER_CAPABILITIES must include compute)",
+    product: "NVIDIA's driver",
+    onLinux:
+      'on Debian: apt install nvidia-opencl-icd; in a container: NVIDIA_DRIVER_CAPABILITIES must include compute',
   },
   {
     name: 'amd',
     file: /amdocl/i,
     libraries: ['libamdocl64.so', '/opt/rocm/lib/libamdocl64.so'],
-    product: "AMD's ROCm (its package rocm-opencl-runtime)",
+    product: "AMD's driver",
+    onLinux: "ROCm's package rocm-opencl-runtime",
   },
   {
     name: 'intel-gpu',
@@ -38,7 +44,8 @@ export const knownDrivers: readonly KnownDriver[] = [
       '/usr/lib64/intel-opencl/libigdrcl.so',
       '/usr/local/lib/intel-opencl/libigdrcl.so',
     ],
-    product: "Intel's GPU runtime (on Debian: apt install intel-opencl-icd)",
+    product: "Intel's GPU runtime",
+    onLinux: 'on Debian: apt install intel-opencl-icd',
   },
   {
     name: 'intel-fpga-emulator',
@@ -64,21 +71,26 @@ export const knownDrivers: readonly KnownDriver[] = [
     name: 'rusticl',
     file: /rusticl/i,
     libraries: [],
-    product: 'Mesa (on Debian: apt install mesa-opencl-icd)',
+    product: 'Mesa',
+    onLinux: 'on Debian: apt install mesa-opencl-icd',
+    ifNoDevice:
+      "Mesa hides its devices unless RUSTICL_ENABLE names their drivers. Set it to your GPU's, such as radeonsi or iris, or to llvmpipe for the CPU.",
   },
   {
     name: 'pocl',
     file: /^(lib)?pocl\b/i,
     libraries: ['libpocl.so.2'],
     oneCopy: true,
-    product: 'PoCL (on Debian: apt install pocl-opencl-icd)',
+    product: 'PoCL',
+    onLinux: 'on Debian: apt install pocl-opencl-icd',
   },
   {
     name: 'oclgrind',
     file: /oclgrind/i,
     libraries: ['/usr/lib/oclgrind/liboclgrind-rt-icd.so', 'liboclgrind-rt-icd.so'],
     emulator: true,
-    product: 'Oclgrind (on Debian: apt install oclgrind)',
+    product: 'Oclgrind',
+    onLinux: 'on Debian: apt install oclgrind',
   },
 ];
 
@@ -95,4 +107,7 @@ export function knownAs(name: string): KnownDriver | undefined {
   return knownDrivers.find((driver) => driver.name === name);
 }
 
-export const productOf = (name: string): string => knownAs(name)?.product ?? 'the driver';
+export function productOf(name: string): string {
+  const { product = 'the driver', onLinux } = knownAs(name) ?? {};
+  return onLinux && process.platform === 'linux' ? `${product} (${onLinux})` : product;
+}

@@ -44,6 +44,8 @@ export async function explainLoadFailure(
   const complaint = failure.replace(/^Failed to load shared library: /, '');
   const because = (cause: string, fix?: string): DriverError =>
     new DriverError(`${cause} (${complaint})`, fix);
+  const missingLibrary = (): DriverError =>
+    because('It is missing', `Install ${productOf(name)}, or remove it from ${source}.`);
 
   const files = await createLocator()(library);
   const built = await Promise.all(files.map((file) => architectureOf(file).catch(() => undefined)));
@@ -69,12 +71,13 @@ export async function explainLoadFailure(
     );
   }
 
+  // Only glibc's complaint tells a missing library from one that lacks a dependency.
+  if (process.platform !== 'linux' && files.length === 0) return missingLibrary();
+
   // koffi leaves out the name where it is that of the library itself.
   const [absent, missing] =
     /^(?:(.+): )?cannot open shared object file: No such file/.exec(complaint) ?? [];
-  if (absent && !missing) {
-    return because('It is missing', `Install ${productOf(name)}, or remove it from ${source}.`);
-  }
+  if (absent && !missing) return missingLibrary();
   if (missing) {
     return because(
       `It lacks a dependency, ${missing}`,

@@ -9,7 +9,10 @@ export type Locate = (library: string) => Promise<string[]>;
 
 function searchFolders(): string[] {
   const { PATH = '', LD_LIBRARY_PATH = '', DYLD_LIBRARY_PATH = '' } = process.env;
-  if (process.platform === 'win32') return [dirname(process.execPath), ...PATH.split(delimiter)];
+  if (process.platform === 'win32') {
+    const system = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32');
+    return [dirname(process.execPath), system, ...PATH.split(delimiter)];
+  }
   const named = process.platform === 'darwin' ? DYLD_LIBRARY_PATH : LD_LIBRARY_PATH;
   const usual = [`/usr/lib/${machine()}-linux-gnu`, '/usr/lib64', '/usr/lib', '/usr/local/lib'];
   return [...named.split(delimiter), ...usual];
@@ -20,6 +23,10 @@ export function exists(path: string): Promise<boolean> {
     () => true,
     () => false,
   );
+}
+
+async function readLinkerCache(): Promise<string> {
+  return process.platform === 'linux' ? readFile('/etc/ld.so.cache', 'utf8').catch(() => '') : '';
 }
 
 /** In every version of its format, the linker's cache has each path as a C string. */
@@ -35,7 +42,7 @@ export function createLocator(): Locate {
   let cache: Promise<string> | undefined;
   return async (library) => {
     if (fileNameOf(library) !== library) return (await exists(library)) ? [library] : [];
-    cache ??= readFile('/etc/ld.so.cache', 'utf8').catch(() => '');
+    cache ??= readLinkerCache();
     const inFolders = searchFolders().flatMap((folder) => (folder ? join(folder, library) : []));
     const paths = [...new Set([...inFolders, ...pathsIn(await cache, library)])];
     const found = await Promise.all(paths.map(exists));

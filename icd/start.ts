@@ -10,7 +10,7 @@ import {
   type Library,
 } from '../ffi/internal.js';
 import type { Candidate } from './candidates.js';
-import { DriverError, noHardware, reinstall, type Fault } from './fault.js';
+import { DriverError, fixForNoDevice, reinstall, type Fault } from './fault.js';
 import { readDeviceInfo, readPlatformInfo, type DeviceInfo, type PlatformInfo } from './info.js';
 import { fileNameOf } from './known.js';
 import { useParameters } from './parameters.js';
@@ -110,7 +110,8 @@ export function startDriver(
   };
   const start = async (): Promise<void> => {
     const entrances = await routes[loader](library, await load(candidate));
-    if (entrances.length === 0) throw new DriverError('It reports no platform.', noHardware);
+    if (entrances.length === 0)
+      throw new DriverError('It reports no platform.', fixForNoDevice(name));
     for (const entrance of entrances) {
       if ([...known, ...platforms].some(({ handle }) => handle === entrance.handle)) continue;
       await describe(entrance, loader, skip).then((platform) => platforms.push(platform), skip);

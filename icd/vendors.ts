@@ -1,7 +1,7 @@
 /** Which vendor libraries are registered, in the order of the Khronos loader. */
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { readRegistryKey, type RegistryKey } from '../ffi/internal.js';
+import { presentDriverKeys, readRegistryKey, type RegistryKey } from '../ffi/internal.js';
 import { exists } from './locate.js';
 
 export interface Vendor {
@@ -84,20 +84,25 @@ export async function fromPath(path: string, source: string): Promise<(Vendor | 
 }
 
 const vendorsKey = String.raw`SOFTWARE\Khronos\OpenCL\Vendors`;
+const classesKey = String.raw`SYSTEM\CurrentControlSet\Control\Class`;
 /** Display adapters and software components. */
-const classKeys = [
-  '4d36e968-e325-11ce-bfc1-08002be10318',
-  '5c4c3332-344d-483c-8739-259e934c9cc8',
-].map((guid) => `SYSTEM\\CurrentControlSet\\Control\\Class\\{${guid}}`);
+const deviceClasses = [
+  '{4d36e968-e325-11ce-bfc1-08002be10318}',
+  '{5c4c3332-344d-483c-8739-259e934c9cc8}',
+];
 
-export function fromRegistry(read: (path: string) => RegistryKey | undefined): Vendor[] {
-  const adapters = classKeys
-    .flatMap((path) => read(path)?.subkeys.map((instance) => `${path}\\${instance}`) ?? [])
+/** The registry keeps the keys of adapters that were removed, so only those that are `present` count. */
+export function fromRegistry(
+  read: (path: string) => RegistryKey | undefined,
+  present: (deviceClass: string) => readonly string[],
+): Vendor[] {
+  const adapters = deviceClasses
+    .flatMap((deviceClass) => present(deviceClass).map((key) => `${classesKey}\\${key}`))
     .flatMap((path) => {
-      const names = read(path)?.values.get('OpenCLDriverName');
+      const names = read(path)?.get('OpenCLDriverName');
       return typeof names === 'object' ? names.map((library) => ({ path, library })) : [];
     });
-  const enabled = [...(read(vendorsKey)?.values ?? [])]
+  const enabled = [...(read(vendorsKey) ?? [])]
     .filter(([, value]) => value === 0)
     .map(([library]) => ({ path: vendorsKey, library }));
   return [...adapters, ...enabled].map(({ path, library }) => ({
@@ -112,7 +117,8 @@ export async function findVendors(): Promise<(Vendor | Skipped)[]> {
     .map((library) => ({ source: 'OCL_ICD_FILENAMES', library: library.trim() }))
     .filter(({ library }) => library);
   if (OCL_ICD_VENDORS) return [...named, ...(await fromVendorsVariable(OCL_ICD_VENDORS))];
-  if (process.platform === 'win32') return [...named, ...fromRegistry(readRegistryKey)];
+  if (process.platform === 'win32')
+    return [...named, ...fromRegistry(readRegistryKey, presentDriverKeys)];
   const registered = await fromFolder(defaultFolder);
   // A container may have a driver and no such folder.
   const absent = registered[0]?.source === defaultFolder && !(await exists(defaultFolder));

@@ -101,22 +101,23 @@ describe('the Windows registry', () => {
   const classes = String.raw`SYSTEM\CurrentControlSet\Control\Class`;
   const display = `${classes}\\{4d36e968-e325-11ce-bfc1-08002be10318}`;
   const software = `${classes}\\{5c4c3332-344d-483c-8739-259e934c9cc8}`;
-  const key = (values, subkeys = []) => ({ subkeys, values: new Map(Object.entries(values)) });
+  const key = (values) => new Map(Object.entries(values));
 
-  test('gives the drivers of adapters and components, then the enabled vendors', () => {
+  test('gives the drivers of present adapters and components, then the enabled vendors', () => {
+    const present = (guid) =>
+      (display.endsWith(guid) ? ['0000', '0001', '0002'] : ['0007']).map((n) => `${guid}\\${n}`);
     const keys = {
       [vendors]: key({ 'C:\\on.dll': 0, 'C:\\off.dll': 1, 'C:\\text.dll': ['0'] }),
-      [display]: key({}, ['0000', '0001', '0002', 'Properties']),
+      [`${display}\\0003`]: key({ OpenCLDriverName: ['removed.dll'] }),
       [`${display}\\0000`]: key({
         OpenCLDriverName: ['a.dll', 'b.dll'],
         OpenCLDriverNameWow: ['32.dll'],
       }),
       [`${display}\\0001`]: key({ DriverDesc: ['Basic display'] }),
       [`${display}\\0002`]: key({ OpenCLDriverName: 0 }),
-      [software]: key({}, ['0007']),
       [`${software}\\0007`]: key({ OpenCLDriverName: ['c.dll'] }),
     };
-    expect(fromRegistry((path) => keys[path])).toEqual([
+    expect(fromRegistry((path) => keys[path], present)).toEqual([
       { source: `HKLM\\${display}\\0000`, library: 'a.dll' },
       { source: `HKLM\\${display}\\0000`, library: 'b.dll' },
       { source: `HKLM\\${software}\\0007`, library: 'c.dll' },
@@ -125,6 +126,11 @@ describe('the Windows registry', () => {
   });
 
   test('gives nothing when the keys are missing', () => {
-    expect(fromRegistry(() => undefined)).toEqual([]);
+    expect(
+      fromRegistry(
+        () => undefined,
+        () => ['absent'],
+      ),
+    ).toEqual([]);
   });
 });

@@ -13,7 +13,11 @@ afterAll(() => context.close());
 
 const one = { global: 1 };
 const ints = (length = 1) => context.allocate(Int32Array, length);
-const look = (read) => read.then((values) => [...values], () => 'rejected');
+const look = (read) =>
+  read.then(
+    (values) => [...values],
+    () => 'rejected',
+  );
 
 /** For `after`. */
 function failed(error = new Error('no input')) {
@@ -56,7 +60,10 @@ describe('spoiled bytes', () => {
     ['a write', (y) => y.write(Int32Array.of(0), { offset: 1 })],
     ['a fill', (y) => y.fill(0, { offset: 1, length: 1 })],
     ['a copy', (y) => ints().copyTo(y, { targetOffset: 1 })],
-    ['a rectangle', (y) => y.writeRect(Int32Array.of(0), { shape: [3, 1], origin: [1, 0], size: [1, 1] })],
+    [
+      'a rectangle',
+      (y) => y.writeRect(Int32Array.of(0), { shape: [3, 1], origin: [1, 0], size: [1, 1] }),
+    ],
     ['clearFailure', (y) => y.clearFailure({ offset: 1, length: 1 })],
   ])('are cleared by %s, in call order and in its range only', async (_name, clear) => {
     const [y, after] = [ints(3), context.createUserEvent()];
@@ -220,7 +227,10 @@ describe('the exit status', () => {
 describe('a context that nothing else refers to stays open', () => {
   test('while a command of it is pending, and no longer', async () => {
     const after = context.createUserEvent();
-    const [read, weak] = await createContext().then((own) => [own.allocate(Int32Array, 1).read({ after }).event, new WeakRef(own)]);
+    const [read, weak] = await createContext().then((own) => [
+      own.allocate(Int32Array, 1).read({ after }).event,
+      new WeakRef(own),
+    ]);
     await collectGarbage();
     after.complete();
     expect(await look(read.completion)).toEqual([0]);

@@ -4,7 +4,12 @@ import { SpoiledBytes } from '../../src/runtime/queue/spoiled-bytes.js';
 
 /** A span, or with `gap` above 0, rows of `width` bytes. */
 const areas = fc
-  .record({ start: fc.nat(20), width: fc.nat(12), gap: fc.nat(3), count: fc.integer({ min: 1, max: 4 }) })
+  .record({
+    start: fc.nat(20),
+    width: fc.nat(12),
+    gap: fc.nat(3),
+    count: fc.integer({ min: 1, max: 4 }),
+  })
   .map(({ start, width, gap, count }) => {
     const rows = Array.from({ length: gap ? count : 1 }, (_, row) => ({
       start: start + row * (width + gap),

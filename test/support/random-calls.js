@@ -247,7 +247,10 @@ const steps = {
     if (a % 8 === 0) globalThis.gc();
     if (a % 4 === 0) return setImmediate();
     w.settleEvents();
-    await pick([setImmediate, () => w.commands.at(-1)?.real.catch(ignore), () => w.context.queue.ready], a)();
+    await pick(
+      [setImmediate, () => w.commands.at(-1)?.real.catch(ignore), () => w.context.queue.ready],
+      a,
+    )();
     if (a % 2) await w.finish();
   },
   async close(w, [a]) {
