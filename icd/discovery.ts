@@ -35,7 +35,7 @@ interface Session {
   readonly prelude: Promise<unknown>;
   readonly screen: Screen;
   readonly warned: Set<string>;
-  readonly scans: Map<Loader | undefined, Promise<Started>>;
+  readonly scans: Map<Loader | `driver ${string}` | undefined, Promise<Started>>;
   /** Of all drivers that started. They stay set, as a driver may read one at any time. */
   parameters: Variables;
 }
@@ -167,6 +167,23 @@ export async function scan(loader?: Loader): Promise<Started> {
   const current = (session ??= begin());
   const started = current.scans.get(loader) ?? scanRoute(current, loader);
   current.scans.set(loader, started);
+  return started;
+}
+
+/** Starts one driver by its name, selected or not. Other scans do not list it because of this. */
+export function scanDriver(name: string): Promise<Started> {
+  const current = (session ??= begin());
+  const started =
+    current.scans.get(`driver ${name}`) ??
+    takeRoster({ ...current.settings, drivers: [...(current.settings.drivers ?? []), name] }).then(
+      ({ wanted }) =>
+        startAll(
+          current,
+          wanted.filter((entry) => entry.name === name),
+          nothing,
+        ),
+    );
+  current.scans.set(`driver ${name}`, started);
   return started;
 }
 

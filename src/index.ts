@@ -79,7 +79,8 @@ export { sampler, type Sampler, type SamplerOptions } from './runtime/image/samp
 export type { Argument } from './runtime/kernel/argument.js';
 export type { KernelInfo, KernelInfoOptions } from './build/program/kernel-info.js';
 export type { Kernel } from './build/program/kernel.js';
-export type { Extent, Range } from './runtime/kernel/range.js';
+export { KernelCheckError, type KernelFault } from './runtime/kernel/check-error.js';
+export type { CoveringRange, Extent, Range } from './runtime/kernel/range.js';
 export type { ImageAccess, ImageKind, Parameter } from './language/signature.js';
 export type { KernelsOf } from './build/program/source-types.js';
 export type { Kernels, TypedKernel } from './build/program/typed.js';

@@ -60,6 +60,20 @@ export function isTrustedBlindly(binary: Uint8Array): boolean {
 /** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
 export const maxGroupsOnCpu = 0xffff_ffff;
 
+/** PoCL compiles a kernel again, for some 50 ms, for each work-group size that it is launched with. */
+export function compilesEachShape(platformName: string, deviceType: string): boolean {
+  return platformName === 'Portable Computing Language' && deviceType === 'cpu';
+}
+
+/**
+ * CPU drivers keep the private memory of a whole work-group on one thread's stack, and crash if that is
+ * full. PoCL reports 1 KiB for every kernel, and chooses groups of up to 4,096.
+ */
+export const privateBytesPerGroup = 2 * 1024 * 1024;
+
+/** GPU drivers pass a launch's global offset to the kernel in 32 bits. */
+export const largestOffset = 2 ** 31 - 1;
+
 export const argumentInfo = '-cl-kernel-arg-info';
 
 /** The standard's options for linking an executable. They allow liberties, and demand none. */

@@ -38,6 +38,8 @@ export interface KernelFacts {
   /** The work-item functions that it can reach, such as `get_global_id`, sorted. */
   readonly workItem: readonly string[];
   readonly uses: readonly Feature[];
+  /** An upper bound of the private arrays of one work-item. None if a length is not known. */
+  readonly privateBytes?: number;
 }
 
 export interface Signature {

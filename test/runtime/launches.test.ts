@@ -6,7 +6,12 @@ import { basics, onBothRoutes } from '../support/contexts.js';
 import { skipIfInterpreted } from '../support/symptoms.js';
 
 const source = `${basics}
+  #ifdef cl_khr_fp64
   #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+  typedef double widest;
+  #else
+  typedef float widest;
+  #endif
   typedef float real;
   typedef real length_t;
   typedef uint2 pair;
@@ -14,7 +19,7 @@ const source = `${basics}
   struct Opaque;
   enum Colour { RED, GREEN };
   kernel void scalars(char a, uchar b, short c, ushort d, int e, unsigned int f, long g, ulong h,
-                      float i, double j, global long *whole, global double *real) {
+                      float i, widest j, global long *whole, global widest *real) {
     whole[0] = a; whole[1] = b; whole[2] = c; whole[3] = d;
     whole[4] = e; whole[5] = f; whole[6] = g; whole[7] = h;
     real[0] = i; real[1] = j;
@@ -42,12 +47,22 @@ const source = `${basics}
   kernel __attribute__((reqd_work_group_size(2, 1, 1))) void paired(global int *out) {
     out[0] = get_local_size(0);
   }
+  void report(global int *out) {
+    if (get_global_id(0) + get_global_id(1) > 0) return;
+    vstore4((int4)(get_global_size(0), get_global_size(1), get_local_size(0), get_local_size(1)), 0, out);
+  }
+  kernel void extent(global int *out) { report(out); }
+  kernel __attribute__((reqd_work_group_size(2, 1, 1))) void pairedExtent(global int *out) { report(out); }
   kernel void divide(int by, global int *out) { out[0] = 7 / by; }
+  #ifdef __IMAGE_SUPPORT__
   kernel void sampled(read_only image2d_t picture, sampler_t sampler) {}
+  #endif
   kernel void nothing() {}`;
 
 onBothRoutes('launches', source, ({ loader, context, program }) => {
   const one = { global: 1 };
+  const { extensions, imageSupport } = context.devices[0].info;
+  const Widest = extensions.includes('cl_khr_fp64') ? Float64Array : Float32Array;
   const ints = (...values) => context.upload(Int32Array.from(values));
   const floats = (length) => context.allocate(Float32Array, length);
 
@@ -67,7 +82,7 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
         0,
         0,
         context.allocate('long', 8),
-        context.allocate('double', 2),
+        context.allocate(Widest, 2),
       ];
       return kernels.scalars(one, ...Object.assign(args, change));
     };
@@ -84,15 +99,15 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     });
 
     test('passes every scalar at the end of its range', async () => {
-      const [whole, real] = [context.allocate(BigInt64Array, 8), context.allocate(Float64Array, 2)];
+      const [whole, real] = [context.allocate(BigInt64Array, 8), context.allocate(Widest, 2)];
       const values = [-128, 255, -32768, 65535, -(2 ** 31), 2 ** 32 - 1, -Number.MAX_SAFE_INTEGER];
       kernels.scalars(one, ...values, 2n ** 64n - 1n, 0.1, 0.1, whole, real);
       expect([...(await whole.read())]).toEqual([...values.map(BigInt), -1n]);
-      expect([...(await real.read())]).toEqual([Math.fround(0.1), 0.1]);
+      expect([...(await real.read())]).toEqual([Math.fround(0.1), ...Widest.of(0.1)]);
     });
 
     test('sets an argument again when only its sign of zero changes', async () => {
-      const real = context.allocate(Float64Array, 2);
+      const real = context.allocate(Widest, 2);
       scalars({ 9: 0, 11: real });
       scalars({ 9: -0, 11: real });
       expect((await real.read())[1]).toBe(-0);
@@ -136,6 +151,34 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
       const first = out.read();
       kernels.optional(one, null, table, out);
       expect([...(await first), ...(await out.read())]).toEqual([1, 2]);
+    });
+
+    test('refuses a buffer for an image', ({ skip }) => {
+      skip(!imageSupport, 'the device has no images');
+      expect(() => kernels.sampled(one, floats(1), 0)).toThrow(/needs a 2d image/);
+    });
+
+    test('takes arguments by name, in any order', async () => {
+      const [x, y] = [floats(2), floats(2)];
+      x.fill(3);
+      kernels.saxpy.named({ global: 2 }, { y, a: 2, x });
+      await kernels.nothing.named(one, {});
+      expect([...(await y.read())]).toEqual([6, 6]);
+    });
+
+    test('rounds `cover` up to whole groups, given, required or chosen', async () => {
+      const extentOf = async (kernel, range) => {
+        const out = context.allocate(Int32Array, 4);
+        kernel(range, out);
+        return [...(await out.read())];
+      };
+      const { extent, pairedExtent } = kernels;
+      expect(await extentOf(extent, { cover: [5, 4], local: [4, 2] })).toEqual([8, 4, 4, 2]);
+      expect(await extentOf(extent, { cover: 0, local: 4 })).toEqual([0, 0, 0, 0]);
+      expect(await extentOf(pairedExtent, { cover: 3 })).toEqual([4, 1, 2, 1]);
+      const [width, , group] = await extentOf(extent, { cover: 10_007 });
+      expect(group).toBeGreaterThan(1);
+      expect(width).toBe(Math.ceil(10_007 / group) * group);
     });
 
     test('takes three dimensions, offsets and a required group size', async () => {
@@ -199,7 +242,13 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
           RangeError,
           /bytes of local memory \(local int \*scratch/,
         ],
-        [() => kernels.sampled(one, floats(1), 0), TypeError, /needs a 2d image|has no images/],
+        [() => kernels.shift.named(one, { k: 1 }), TypeError, /got no argument for global int \*y/],
+        [() => kernels.shift.named(one, { k: 1, x: null }), TypeError, /no parameter 'x'. Parameters: k, y/],
+        [() => kernels.shift.named(one, [1, null]), TypeError, /shift.named needs an object/],
+        [() => kernels.shift.named(one, { k: 0.5, y: null }), RangeError, /\(int k\) needs an integer from/],
+        [() => kernels.nothing({ global: 1, cover: 1 }), TypeError, /but not both/],
+        [() => kernels.nothing({ cover: 1.5 }), RangeError, /'cover' must be a whole number/],
+        [() => kernels.nothing({ cover: 4, local: 0 }), RangeError, /'local' \(0\) is empty/],
         [() => kernels.nothing({}), TypeError, /nothing: 'global' must be a number/],
         [() => kernels.nothing({ global: -1 }), RangeError, /'global' must be a whole number/],
         [() => kernels.nothing({ global: [1, 1, 1, 1] }), RangeError, /has 4 dimensions/],
@@ -293,7 +342,6 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
 
   test('passes a half by value', async ({ skip }) => {
     await skipIfInterpreted(skip, 'and has no half arithmetic');
-    const { extensions } = context.devices[0].info;
     const native = extensions.includes('cl_khr_fp16');
     const bitcode = extensions.includes('cl_khr_spir') && context.devices[0].id.startsWith('pocl');
     skip(!native && !bitcode, 'the device has no half arithmetic');

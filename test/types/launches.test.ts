@@ -29,7 +29,7 @@ const mistakes = [
   ['count, beside an any', `kernels.saxpy(range, JSON.parse('2'), floats)`, /Expected 4 arguments, but got 3/],
   ['buffer, beside an any', `kernels.saxpy(range, JSON.parse('2'), ints, floats)`, /not assignable/],
   ['promise for a typedef', 'kernels.vague(range, floats.read(), null, null, null)', /not assignable/],
-  ['buffer', 'kernels.saxpy(range, 2, ints, floats)', /Int32Array.*not assignable.*Float32Array/],
+  ['buffer', 'kernels.saxpy(range, 2, ints, floats)', /^.*\n.*DeviceBuffer<Int32Array.*'"global const float \*x needs a buffer of Float32Array"'\.$/],
   ['buffer for an array', 'kernels.rest(range, 1, 1, [1, 2], group, floats)', /Uint8Array/],
   ['host array for a buffer', 'kernels.saxpy(range, 2, Float32Array.of(1), floats)', /not assignable/],
   ['number for a buffer of a typedef', 'kernels.vague(range, 1, 1, null, null)', /not assignable/],
@@ -40,6 +40,11 @@ const mistakes = [
   ['kind of image', 'kernels.look(range, deep, how)', /"3d".*not assignable.*"2d"/],
   ['buffer for an image', 'kernels.look(range, bytes, how)', /DeviceImage/],
   ['number for a sampler', 'kernels.look(range, flat, 0)', /Sampler/],
+  ['buffer by name', 'kernels.saxpy.named(range, { a: 2, x: ints, y: floats })', /^.*\n.*\*x needs a buffer of Float32Array"'\.$/],
+  ['scalar by name', 'kernels.saxpy.named(range, { a: floats, x: null, y: floats })', /not assignable/],
+  ['set of names', 'kernels.saxpy.named(range, { a: 2, x: floats })', /'y' is missing/],
+  ['parameter name', 'kernels.saxpy.named(range, { a: 2, x: floats, y: floats, z: 1 })', /'z' does not exist/],
+  ['range', 'kernels.saxpy({ local: 64 }, 2, floats, floats)', /is missing/],
   ['option', `await context.build(source, { flags: '', define: {} })`, /Did you mean to write 'defines'/],
 ];
 const errors = errorsIn([built, ...mistakes.map(([, call]) => `${call};`)].join('\n'));
@@ -65,6 +70,11 @@ test('what the runtime accepts compiles', () => {
     kernels.look(range, context.createImage({} as cl.ImageOptions), how);
     kernels.saxpy(range, JSON.parse('2'), floats, floats);
     kernels.hidden(range, group);
+    kernels.saxpy.named({ cover: 1, local: 64 }, { y: floats, x: null, a: 2 });
+    kernels.rest.named(range, { c: 1, n: 1n, size, group, p: bytes });
+    kernels.vague.named(range, { a: 1, x: floats, y: ints, h: null });
+    const either = Math.random() < 0.5 ? floats : null;
+    kernels.saxpy(range, 2, either, either);
     const tuple = [2, floats, floats] as const;
     kernels.saxpy(range, ...tuple);`;
   expect(errorsIn(built + calls)).toEqual([]);
@@ -92,6 +102,9 @@ test('code that was written for untyped kernels still compiles', () => {
       kernels.saxpy(range, 2, ...buffers);
     }
     function generic<Data extends Float32Array>(x: cl.DeviceBuffer<Data>) {
+      kernels.saxpy(range, 2, x, x);
+    }
+    function whole<Buffer extends cl.DeviceBuffer<Float32Array>>(x: Buffer) {
       kernels.saxpy(range, 2, x, x);
     }
     function wrap<Text extends string, Options extends cl.BuildOptions>(text: Text, options?: Options): Promise<cl.Program> {

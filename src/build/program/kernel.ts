@@ -8,12 +8,16 @@ import { place, submit } from '../../runtime/queue/queue.js';
 import type { Argument } from '../../runtime/kernel/argument.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
 import type { DeviceKernel } from '../../runtime/kernel/launch.js';
-import { rangeOptions, type Range } from '../../runtime/kernel/range.js';
+import { inOrder } from '../../runtime/kernel/named.js';
+import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
+import { rangeOptions, type CoveringRange, type Range } from '../../runtime/kernel/range.js';
 import type { Parameter, Signature } from '../../language/signature.js';
 
 /** Checks the arguments, enqueues the launch, and returns at once. */
 export interface Kernel {
-  (range: Range, ...args: Argument[]): Completion;
+  (range: Range | CoveringRange, ...args: Argument[]): Completion;
+  /** The same launch, with each argument under the name of its parameter. */
+  named(range: Range | CoveringRange, args: Readonly<Record<string, Argument>>): Completion;
   readonly name: string;
   /** As built for the program's first device. */
   readonly parameters: readonly Parameter[];
@@ -24,10 +28,13 @@ export interface Kernel {
 /** `variants` has the kernel for each of the context's devices that the program was built for. */
 export function createKernel(
   program: Owned<LoadedProgram>,
-  { name, parameters }: Signature,
+  signature: Signature,
   variants: readonly (DeviceKernel | undefined)[],
+  structs: Structs = new Map(),
 ): Kernel {
-  const launch = (range: Range, ...args: unknown[]): Completion => {
+  const { name } = signature;
+  const parameters = withoutRecord(signature.parameters);
+  const enqueue = (range: unknown, ...args: unknown[]): Completion => {
     // Reading this through `program` keeps it reachable for as long as one of its kernels is.
     const resource = program[internal];
     const { owner } = resource;
@@ -41,12 +48,16 @@ export function createKernel(
           'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
       );
     }
-    return submit(owner, placement, kernel.plan(resource, options, args));
+    return submit(owner, placement, kernel.plan(resource, options, args, placement.queue));
   };
+  const launch = takingStructs(enqueue, { name, parameters }, structs);
   return Object.defineProperties(launch, {
+    named: {
+      value: (range: unknown, args: unknown) => launch(range, ...inOrder(name, parameters, args)),
+    },
     name: { value: name },
     parameters: {
-      value: Object.freeze(withoutRecord(parameters).map((item) => Object.freeze({ ...item }))),
+      value: Object.freeze(parameters.map((item) => Object.freeze({ ...item }))),
     },
     info: { value: (options: unknown) => kernelInfo(program[internal], name, options) },
     [internal]: { value: program[internal] },

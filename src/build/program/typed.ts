@@ -7,9 +7,9 @@ import type { LocalMemory } from '../../runtime/memory/local.js';
 import type { Completion } from '../../runtime/queue/completion.js';
 import type { Argument } from '../../runtime/kernel/argument.js';
 import type { Kernel } from './kernel.js';
-import type { Range } from '../../runtime/kernel/range.js';
+import type { CoveringRange, Range } from '../../runtime/kernel/range.js';
 import type { ImageKind } from '../../language/signature.js';
-import type { Join, Words } from '../../language/text-types.js';
+import type { Before, Join, Words } from '../../language/text-types.js';
 
 /** Kernels of which the compiler knows nothing. Their launches are checked as they run. */
 export type Kernels = Readonly<Record<string, Kernel>>;
@@ -18,10 +18,15 @@ export type Kernels = Readonly<Record<string, Kernel>>;
  * A kernel whose launches the compiler checks. `Declarations` are its parameters in OpenCL C, as in
  * `TypedKernel<['float a', 'global float *x']>`.
  */
-export interface TypedKernel<Declarations extends readonly string[]> extends Omit<Kernel, never> {
+export interface TypedKernel<Declarations extends readonly string[]> extends Omit<Kernel, 'named'> {
   <Given extends Argument[]>(
-    range: Range,
-    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations>
+    range: Range | CoveringRange,
+    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations, Given>
+  ): Completion;
+  /** The same launch, with each argument under the name of its parameter. */
+  named<Given extends object>(
+    range: Range | CoveringRange,
+    args: string extends keyof Given ? Given : NamedArguments<Declarations[number], Given>,
   ): Completion;
 }
 
@@ -39,9 +44,46 @@ type WithoutAny<Given extends Argument[]> = {
   [Index in keyof Given]: unknown extends Given[Index] ? never : Given[Index];
 }[number];
 
-type ArgumentsFor<Declarations extends readonly string[]> = {
-  -readonly [Index in keyof Declarations]: ArgumentFor<Words<Declarations[Index]>>;
+type ArgumentsFor<Declarations extends readonly string[], Given> = {
+  -readonly [Index in keyof Declarations]: Expected<Declarations[Index], At<Given, Index>>;
 };
+
+type NamedArguments<Declarations extends string, Given> = {
+  readonly [Declaration in Declarations as NameOf<Declaration>]: Expected<
+    Declaration,
+    At<Given, NameOf<Declaration>>
+  >;
+} & {};
+
+type NameOf<Declaration extends string> =
+  Words<Before<Declaration, ['[']>> extends [...string[], infer Name extends string] ? Name : never;
+
+/**
+ * What a parameter takes. The compiler would explain a wrong buffer by comparing the methods of two
+ * typed arrays, over seven lines. So to a wrong buffer, the parameter's type is a sentence.
+ */
+type Expected<Declaration extends string, Given> =
+  Given extends DeviceBuffer<infer Data>
+    ? Verdicts<Declaration>[TagOf<Data>]
+    : ArgumentFor<Words<Declaration>>;
+
+type At<Given, Key> = Key extends keyof Given ? Given[Key] : unknown;
+type TagOf<Data extends TypedArray> = Data[typeof Symbol.toStringTag];
+
+/** By the name of the buffer's array. Unlike a condition, a table has an answer for a type parameter. */
+type Verdicts<
+  Declaration extends string,
+  Wanted = ArgumentFor<Words<Declaration>>,
+  Right extends string = ArrayBehind<Wanted>,
+> = {
+  [Tag in TagOf<TypedArray>]: [Right] extends [Tag]
+    ? Wanted
+    : `${Declaration} needs a buffer of ${Right}`;
+};
+
+/** `never` unless the parameter takes buffers of one type only. */
+type ArrayBehind<Wanted> =
+  Wanted extends DeviceBuffer<infer Data> ? (TypedArray extends Data ? never : TagOf<Data>) : never;
 
 type Spellings<Word extends string> = Word | `__${Word}`;
 type Qualifier =

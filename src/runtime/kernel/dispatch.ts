@@ -8,12 +8,12 @@ import {
   type FunctionTable,
   type Pointer,
 } from '../../../ffi/internal.js';
-import type { WorkSizes } from './range.js';
+import type { Part } from './shape.js';
 
 export type Dispatch = (
   queue: cl_command_queue,
   kernel: cl_kernel,
-  sizes: WorkSizes,
+  sizes: Part,
   event: Pointer,
 ) => void;
 
@@ -21,9 +21,9 @@ export type Dispatch = (
 const memory = new DataView(new ArrayBuffer(9 * 8));
 const places = [0n, 24n, 48n].map((at) => addressOf(memory) + at);
 const [globalAt, localAt, offsetAt] = places as [bigint, bigint, bigint];
-let stored: WorkSizes | undefined;
+let stored: Part | undefined;
 
-function store(sizes: WorkSizes): void {
+function store(sizes: Part): void {
   stored = sizes;
   [sizes.global, sizes.local, sizes.offset].forEach((values, slot) => {
     values?.forEach((value, index) => {

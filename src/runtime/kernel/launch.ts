@@ -3,6 +3,7 @@ import {
   CL,
   queryIntegers,
   type cl_command_queue,
+  type cl_event,
   type cl_kernel,
   type cl_program,
   type Pointer,
@@ -15,11 +16,15 @@ import { watchAsserts } from '../../build/devicelib/assert-watch.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
 import type { Work } from '../queue/command.js';
+import type { Scheduler } from '../queue/scheduler.js';
+import { Series } from '../queue/series.js';
 import { createBinder, type Binder } from './argument.js';
 import { dispatcher, type Dispatch } from './dispatch.js';
 import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import { sizeChecker, type WorkSizes } from './range.js';
+import { freedomOf, stackLimitOf, type Part } from './shape.js';
+import { compilesEachShape } from '../../base/quirks.js';
 import { declarationOf, type Parameter, type Signature } from '../../language/signature.js';
 
 export interface KernelHome {
@@ -53,7 +58,7 @@ export class DeviceKernel {
     public handles?: Handles,
   ) {
     const { owner, device, nonUniform } = home;
-    const { name } = signature;
+    const { name, facts } = signature;
     const parameters = (this.#parameters = withoutRecord(signature.parameters));
     const backing = backingOf(device);
     const ask = (query: number): number[] =>
@@ -67,11 +72,16 @@ export class DeviceKernel {
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
     this.#dispatch = dispatcher(owner.cl);
+    const { info, platform } = backing.host ?? device;
     this.#checkSizes = sizeChecker({
       name,
-      info: (backing.host ?? device).info,
+      info,
       nonUniform,
       requiredLocal: required[0] ? required : undefined,
+      largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
+      stackLimit: stackLimitOf(info, facts),
+      freedom: freedomOf(info, facts, owner.settings.check),
+      compilesEachShape: compilesEachShape(platform.name, info.type),
     });
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
@@ -82,7 +92,7 @@ export class DeviceKernel {
   }
 
   /** Checks a launch. Replaces each of `args` with its checked form. */
-  plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[]): Work<void> {
+  plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[], queue: Scheduler): Work<void> {
     const { name } = this.signature;
     const parameters = this.#parameters;
     if (args.length !== parameters.length) {
@@ -106,9 +116,12 @@ export class DeviceKernel {
         `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
       );
     }
-    if (!this.handles || workSizes.empty) return { name, accesses: [], uses: program };
+    if (!this.handles || workSizes.parts.length === 0) return { name, accesses: [], uses: program };
     const accesses = (this.#lastAccesses = footprint.accesses);
-    const launch = new Launch(this, name, program, accesses, workSizes, args);
+    const launch =
+      workSizes.parts.length === 1
+        ? new Launch(this, name, program, accesses, workSizes, args)
+        : new SplitLaunch(this, name, program, accesses, workSizes, args, queue);
     if (parameters === this.signature.parameters) return launch;
     return watchAsserts(launch, this.home.owner, this, parameters.length);
   }
@@ -121,7 +134,7 @@ export class DeviceKernel {
 
   enqueue(
     queue: cl_command_queue,
-    workSizes: WorkSizes,
+    part: Part,
     args: readonly unknown[],
     event: Pointer,
   ): void {
@@ -134,7 +147,7 @@ export class DeviceKernel {
       (this.#binders[index] as Binder).set(kernel, value);
       current[index] = value;
     }
-    this.#dispatch(queue, kernel, workSizes, event);
+    this.#dispatch(queue, kernel, part, event);
   }
 }
 
@@ -154,6 +167,38 @@ class Launch implements Work<void> {
   }
 
   enqueue(queue: cl_command_queue, event: Pointer): void {
-    this.kernel.enqueue(queue, this.sizes, this.args, event);
+    this.kernel.enqueue(queue, this.sizes.parts[0] as Part, this.args, event);
+  }
+}
+
+/** A launch whose range goes to the driver in parts. */
+class SplitLaunch extends Launch {
+  readonly #series: Series<Part>;
+
+  constructor(
+    kernel: DeviceKernel,
+    name: string,
+    uses: Resource,
+    accesses: readonly Access[],
+    sizes: WorkSizes,
+    args: readonly unknown[],
+    queue: Scheduler,
+  ) {
+    super(kernel, name, uses, accesses, sizes, args);
+    this.#series = new Series(queue, sizes.parts, (handle, part, event) =>
+      kernel.enqueue(handle, part, args, event),
+    );
+  }
+
+  override enqueue(queue: cl_command_queue, event: Pointer): void {
+    this.#series.enqueue(queue, event);
+  }
+
+  firstEvent(): cl_event | undefined {
+    return this.#series.firstEvent();
+  }
+
+  cleanUp(): void {
+    this.#series.cleanUp();
   }
 }

@@ -1,9 +1,9 @@
 /** The work sizes of a launch, checked against the kernel and its device. */
-import type { DeviceInfo } from '../../../icd/index.js';
 import { checkCount, describe, isCount } from '../../base/input.js';
 import type { DeviceBuffer } from '../memory/buffer.js';
 import type { CommandOptions } from '../queue/queue.js';
 import { maxGroupsOnCpu } from '../../base/quirks.js';
+import { bestGroup, divides, partsOf, product, type Part, type ShapeLimits } from './shape.js';
 
 /** One number for each of up to three dimensions. */
 export type Extent = number | readonly number[];
@@ -11,7 +11,7 @@ export type Extent = number | readonly number[];
 export interface Range extends CommandOptions {
   /** How many work-items run. Zero in any dimension makes the launch a no-op. */
   readonly global: Extent;
-  /** The size of a work-group. By default the one that the kernel requires, or the driver's choice. */
+  /** The size of a work-group. By default the one that the kernel requires, or clhost's choice. */
   readonly local?: Extent;
   /** The first global id. */
   readonly offset?: Extent;
@@ -19,18 +19,30 @@ export interface Range extends CommandOptions {
   readonly indirect?: DeviceBuffer | readonly DeviceBuffer[];
 }
 
-export const rangeOptions = ['global', 'local', 'offset', 'indirect', 'queue', 'after'] as const;
-
-export interface WorkSizes {
-  readonly global: readonly number[];
-  readonly local: readonly number[] | undefined;
-  readonly offset: readonly number[] | undefined;
-  readonly empty: boolean;
+/** A range for a kernel that skips the work-items past the end of its data. */
+export interface CoveringRange extends Omit<Range, 'global'> {
+  /** At least this many work-items run: each dimension is rounded up to whole work-groups. */
+  readonly cover: Extent;
 }
 
-export interface WorkLimits {
+export const rangeOptions = [
+  'global',
+  'cover',
+  'local',
+  'offset',
+  'indirect',
+  'queue',
+  'after',
+] as const;
+
+/** The whole range of a launch, with the `local` of its main part. */
+export interface WorkSizes extends Part {
+  /** What the driver is given. None if the range is empty. */
+  readonly parts: readonly Part[];
+}
+
+export interface WorkLimits extends ShapeLimits {
   readonly name: string;
-  readonly info: DeviceInfo;
   /** From `reqd_work_group_size`. */
   readonly requiredLocal: readonly number[] | undefined;
   /** Whether the last work-group of a dimension may be smaller than the others. */
@@ -38,7 +50,6 @@ export interface WorkLimits {
 }
 
 const show = (sizes: readonly number[]): string => sizes.join(' x ');
-const product = (sizes: readonly number[]): number => sizes.reduce((a, b) => a * b);
 
 export function extent(value: unknown, kernel: string, key: string, dimensions?: number): number[] {
   if (isCount(value) && (dimensions ?? 1) === 1) return [value];
@@ -63,7 +74,7 @@ function localProblem(
   if (requiredLocal?.some((size, index) => size !== (local[index] ?? 1))) {
     return `differs from the ${show(requiredLocal)} that the kernel requires`;
   }
-  if (local.includes(0)) return 'is empty. Leave it out to let the driver choose';
+  if (local.includes(0)) return 'is empty. Leave it out to let clhost choose';
   // A kernel's own limit is left to the driver: NVIDIA's reports 256 for kernels that take 1024.
   if (product(local) > info.maxWorkGroupSize) {
     return `is over the device's limit of ${info.maxWorkGroupSize} work-items in a group`;
@@ -71,41 +82,58 @@ function localProblem(
   if (local.some((size, index) => size > (info.maxWorkItemSizes[index] ?? 1))) {
     return `is over the device's limit of ${show(info.maxWorkItemSizes)}`;
   }
-  if (!nonUniform && global.some((size, index) => size % (local[index] ?? 1) !== 0)) {
-    return `does not divide 'global' (${show(global)}). Round 'global' up and have the kernel skip the rest, or leave 'local' out`;
+  if (!nonUniform && !divides(local, global)) {
+    return `does not divide 'global' (${show(global)}). Leave 'local' out, or give 'cover' in place of 'global' and have the kernel skip the rest`;
   }
   return undefined;
 }
 
-type Given = Partial<Record<'global' | 'local' | 'offset', unknown>>;
+type Given = Partial<Record<'global' | 'cover' | 'local' | 'offset', unknown>>;
 
-function checkWorkSizes(range: Given, limits: WorkLimits): WorkSizes {
+/** The sizes as the caller gave them, checked and copied. */
+type Asked = Readonly<Record<keyof Given, readonly number[] | undefined>>;
+
+function readSizes({ global, cover, local, offset }: Given, name: string): Asked {
+  if (global !== undefined && cover !== undefined)
+    throw new TypeError(`${name}: give 'global' or 'cover', but not both.`);
+  const sizes = cover === undefined ? extent(global, name, 'global') : extent(cover, name, 'cover');
+  return {
+    global: cover === undefined ? sizes : undefined,
+    cover: cover === undefined ? undefined : sizes,
+    local: local === undefined ? undefined : extent(local, name, 'local', sizes.length),
+    offset: offset === undefined ? undefined : extent(offset, name, 'offset', sizes.length),
+  };
+}
+
+function roundUp(sizes: readonly number[], local: readonly number[]): number[] {
+  return sizes.map((size, axis) => {
+    const side = local[axis] || 1;
+    return Math.ceil(size / side) * side;
+  });
+}
+
+function workSizesOf(asked: Asked, limits: WorkLimits): WorkSizes {
   const { name, info, requiredLocal } = limits;
-  const global = extent(range.global, name, 'global');
-  const { length } = global;
+  const { cover, offset } = asked;
+  const least = (cover ?? asked.global) as readonly number[];
+  if (least.includes(0)) return { global: least, local: asked.local, offset, parts: [] };
   const local =
-    range.local === undefined
-      ? requiredLocal?.slice(0, length)
-      : extent(range.local, name, 'local', length);
-  const offset =
-    range.offset === undefined ? undefined : extent(range.offset, name, 'offset', length);
-  const total = product(global);
-  const problem = local && total > 0 && localProblem(local, global, limits);
+    asked.local ?? requiredLocal?.slice(0, least.length) ?? (cover && bestGroup(cover, limits));
+  const global = cover && local ? roundUp(cover, local) : least;
+  const problem = local && localProblem(local, global, limits);
   if (problem) throw new RangeError(`${name}: 'local' (${show(local)}) ${problem}.`);
   const limit = info.addressBits === 32 ? 0xffff_ffff : Number.MAX_SAFE_INTEGER;
-  if (total > limit || offset?.some((first, index) => first + (global[index] ?? 0) > limit)) {
+  if (product(global) > limit || offset?.some((first, axis) => first + (global[axis] ?? 0) > limit)) {
     throw new RangeError(`${name}: the range goes past ${limit} work-items. Launch it in parts.`);
   }
-  if (
-    total > maxGroupsOnCpu &&
-    info.type === 'cpu' &&
-    total / product(local ?? [1]) > maxGroupsOnCpu
-  ) {
+  const parts = local ? [{ global, local, offset }] : partsOf(global, offset, limits);
+  const [main] = parts as [Part];
+  if (info.type === 'cpu' && product(main.global) / product(main.local ?? [1]) > maxGroupsOnCpu) {
     throw new RangeError(
       `${name}: the range may have over ${maxGroupsOnCpu} work-groups. Give a larger 'local'.`,
     );
   }
-  return { global, local, offset, empty: total === 0 };
+  return { global, local: main.local, offset, parts };
 }
 
 function isUnchanged(given: unknown, checked: readonly number[] | undefined): boolean {
@@ -116,17 +144,18 @@ function isUnchanged(given: unknown, checked: readonly number[] | undefined): bo
 
 /** Gives the same object for as long as the sizes stay the same, as they do in most loops. */
 export function sizeChecker(limits: WorkLimits): (range: Given) => WorkSizes {
-  let last: WorkSizes | undefined;
-  let givenLocal: WorkSizes['local'];
-  return ({ global, local, offset }) => {
-    const unchanged =
+  let last: { readonly asked: Asked; readonly sizes: WorkSizes } | undefined;
+  return ({ global, cover, local, offset }) => {
+    if (
       last &&
-      isUnchanged(global, last.global) &&
-      isUnchanged(local, givenLocal) &&
-      isUnchanged(offset, last.offset);
-    if (unchanged) return last as WorkSizes;
-    last = checkWorkSizes({ global, local, offset }, limits);
-    givenLocal = local === undefined ? undefined : last.local;
-    return last;
+      isUnchanged(global, last.asked.global) &&
+      isUnchanged(cover, last.asked.cover) &&
+      isUnchanged(local, last.asked.local) &&
+      isUnchanged(offset, last.asked.offset)
+    )
+      return last.sizes;
+    const asked = readSizes({ global, cover, local, offset }, limits.name);
+    last = { asked, sizes: workSizesOf(asked, limits) };
+    return last.sizes;
   };
 }

@@ -1,0 +1,144 @@
+/**
+ * The checked mode. Oclgrind interprets kernels and logs their faults, but lets the launch succeed.
+ * So each launch is run to its end by itself, and fails if the log has grown meanwhile.
+ */
+import {
+  CL,
+  OpenCLError,
+  setVariable,
+  type cl_command_queue,
+  type cl_context,
+  type cl_kernel,
+  type cl_mem,
+  type FunctionTable,
+} from '../../../../ffi/internal.js';
+import { scanDriver } from '../../../../icd/internal.js';
+import { wrapPlatform, type Device } from '../../device/device.js';
+import { Memory } from '../../memory/memory.js';
+import type { Work } from '../../queue/command.js';
+import { explain, type CheckedLaunch, type Placed } from './explain.js';
+import { Log } from './log.js';
+
+type Variables = Readonly<Record<string, string>>;
+
+/** Oclgrind takes all its options from the environment. Returns the way to take them out again. */
+function putVariables(variables: Variables): () => void {
+  const before = Object.keys(variables).map((name) => [name, process.env[name]] as const);
+  for (const [name, value] of Object.entries(variables)) setVariable(name, value);
+  return () => before.forEach(([name, value]) => setVariable(name, value));
+}
+
+/** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. */
+const roomy: Variables = {
+  OCLGRIND_GLOBAL_MEM_SIZE: String(2 ** 31),
+  OCLGRIND_LOCAL_MEM_SIZE: String(64 * 1024),
+};
+
+/** Oclgrind's device, in place of those that were asked for, unless it is one of them. */
+export async function checkingDevice(asked: readonly Device[] = []): Promise<Device> {
+  const own = asked.find(({ platform }) => platform.name === 'Oclgrind');
+  if (own) return own;
+  const restore = putVariables(
+    Object.fromEntries(Object.entries(roomy).filter(([name]) => !process.env[name])),
+  );
+  const { platforms, faults } = await scanDriver('oclgrind').finally(restore);
+  const device = platforms[0] && wrapPlatform(platforms[0], 'oclgrind')[1][0];
+  if (device) return device;
+  const failed = faults.find(({ library }) => library);
+  const cause = failed ? `could not be loaded: ${failed.reason}` : 'was not found.';
+  throw new OpenCLError(
+    'CL_DEVICE_NOT_FOUND',
+    `The checked mode runs kernels on Oclgrind, which ${cause} Install it (on Debian and Ubuntu: ` +
+      'apt install oclgrind; elsewhere, see https://github.com/jrprice/Oclgrind), or put the path of ' +
+      'its liboclgrind-rt-icd in CLHOST_DRIVER_PATHS',
+  );
+}
+
+/** The log has only addresses, and only a kernel can see the address of a buffer. */
+const locator = 'kernel void locate(global char *buffer, global ulong *at) { *at = (ulong)buffer; }';
+
+export class Checker {
+  private constructor(
+    private readonly cl: FunctionTable,
+    readonly context: cl_context,
+    private readonly log: Log,
+    private readonly locate: cl_kernel,
+  ) {}
+
+  /** Makes a driver's context whose faults are logged. The caller releases it, before `close`. */
+  static async open(cl: FunctionTable, create: () => cl_context): Promise<Checker> {
+    const log = new Log();
+    // Nothing is awaited while these are set, so that no other context gets them.
+    const restore = putVariables({
+      OCLGRIND_LOG: log.path,
+      OCLGRIND_DATA_RACES: '1',
+      // The count is for the whole process, and later faults would go unreported.
+      OCLGRIND_MAX_ERRORS: String(2 ** 32 - 1),
+    });
+    let context;
+    try {
+      context = create();
+    } finally {
+      restore();
+      log.unlink();
+    }
+    const program = cl.clCreateProgramWithSource(context, 1, [locator], null);
+    await cl.offThread.clBuildProgram(program, 0, null, '', null, null);
+    const locate = cl.clCreateKernel(program, 'locate');
+    cl.clReleaseProgram(program);
+    return new Checker(cl, context, log, locate);
+  }
+
+  /** Makes `work` fail with the first fault of its kernel. `args` are in their checked form. */
+  watch(work: Work<void>, launch: CheckedLaunch, args: readonly unknown[]): Work<void> {
+    const enqueue = work.enqueue?.bind(work);
+    const result = work.result?.bind(work);
+    if (!enqueue) return work;
+    let fault: Error | undefined;
+    const watched: Partial<Work<void>> = {
+      repeats: undefined,
+      enqueue: (queue, event) => {
+        enqueue(queue, event);
+        // Oclgrind runs kernels on the thread that flushes, so this holds the event loop no longer.
+        this.cl.clFinish(queue);
+        const findings = this.log.take();
+        if (findings) fault = explain(findings, launch, this.#place(launch, args, queue));
+      },
+      result(command) {
+        if (fault) throw fault;
+        result?.(command);
+      },
+    };
+    return Object.assign(work, watched);
+  }
+
+  close(): void {
+    this.cl.clReleaseKernel(this.locate);
+    this.log.close();
+  }
+
+  #place({ parameters }: CheckedLaunch, args: readonly unknown[], queue: cl_command_queue): Placed[] {
+    return parameters.flatMap((parameter, index) => {
+      const memory = args[index];
+      if (memory === null) return { parameter, address: 0n, bytes: 0 };
+      if (!(memory instanceof Memory) || parameter.addressSpace === 'private' || parameter.access) return [];
+      return { parameter, address: this.#addressOf(memory.handle, queue), bytes: memory.size };
+    });
+  }
+
+  #addressOf(buffer: cl_mem | null, queue: cl_command_queue): bigint {
+    const { cl, locate } = this;
+    const address = new BigUint64Array(1);
+    const answer = cl.clCreateBuffer(this.context, CL.MEM_READ_WRITE, 8, null);
+    try {
+      cl.clSetKernelArg(locate, 0, 8, BigUint64Array.of(buffer ?? 0n));
+      cl.clSetKernelArg(locate, 1, 8, BigUint64Array.of(answer));
+      cl.clEnqueueNDRangeKernel(queue, locate, 1, null, BigUint64Array.of(1n), null, 0, null, null);
+      cl.clFinish(queue);
+      cl.clEnqueueReadBuffer(queue, answer, CL.BLOCKING, 0, 8, address, 0, null, null);
+    } finally {
+      cl.clReleaseMemObject(answer);
+    }
+    return address[0] as bigint;
+  }
+}
