@@ -1,6 +1,13 @@
 /** What the runtime uses of `icd/`: its public part, and the registry's controls. */
 export * from './index.js';
-export { configure, driverSettings, optionsToReach, scan, scanDriver, shutDown } from './discovery.js';
+export {
+  configure,
+  driverSettings,
+  optionsToReach,
+  scan,
+  scanDriver,
+  shutDown,
+} from './discovery.js';
 export { fixForNoDevice, isFatal, reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
 export { driverName, productOf } from './known.js';

@@ -60,7 +60,9 @@ function timePython(python: string, device: Device, launches: readonly Launch[])
 /** `launches` alternate between an arbitrary size and its round one. */
 function summarize(launches: readonly Launch[], seconds: readonly number[]): object {
   const each = launches.map(([, sizes], index) => (seconds[index] as number) / items(sizes));
-  const ratios = each.flatMap((time, index) => (index % 2 ? [] : time / (each[index + 1] as number)));
+  const ratios = each.flatMap((time, index) =>
+    index % 2 ? [] : time / (each[index + 1] as number),
+  );
   const round = seconds.filter((_, index) => index % 2);
   const at = (share: number): number => rounded(quantile(ratios, share));
   return {
@@ -89,6 +91,8 @@ export async function benchShapes(device: Device, rounds: number): Promise<void>
     if (typeof python === 'string')
       rows[`${title}: PyOpenCL`] = summarize(launches, timePython(python, device, launches));
   }
-  console.log('\nshapes: the time of a work-item at random sizes, over that at the nearest round size');
+  console.log(
+    '\nshapes: the time of a work-item at random sizes, over that at the nearest round size',
+  );
   console.table(rows);
 }

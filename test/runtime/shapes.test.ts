@@ -29,10 +29,17 @@ describe('the parts of a range', () => {
       const offset = first ? global.map(() => first) : undefined;
       const parts = partsOf(global, offset, { ...base, ...limit });
       const boxes = parts.map((part) =>
-        part.global.map((size, axis) => [part.offset?.[axis] ?? 0, (part.offset?.[axis] ?? 0) + size]),
+        part.global.map((size, axis) => [
+          part.offset?.[axis] ?? 0,
+          (part.offset?.[axis] ?? 0) + size,
+        ]),
       );
       const overlap = (a, b) => a.every(([from, to], axis) => from < b[axis][1] && b[axis][0] < to);
-      expect(boxes.every((box) => box.every(([from, to], axis) => from >= first && from < to && to <= first + global[axis]))).toBe(true);
+      expect(
+        boxes.every((box) =>
+          box.every(([from, to], axis) => from >= first && from < to && to <= first + global[axis]),
+        ),
+      ).toBe(true);
       expect(boxes.some((a) => boxes.some((b) => a !== b && overlap(a, b)))).toBe(false);
       expect(parts.reduce((sum, part) => sum + product(part.global), 0)).toBe(product(global));
       if (limit.freedom !== 'parts') expect(parts).toHaveLength(1);
@@ -50,7 +57,10 @@ describe('the parts of a range', () => {
   test('have few groups on a GPU, whatever its size', () => {
     check(ranges, (global) => {
       const parts = partsOf(global, undefined, onGpu);
-      const groups = parts.reduce((sum, part) => sum + product(part.global) / product(part.local ?? [1]), 0);
+      const groups = parts.reduce(
+        (sum, part) => sum + product(part.global) / product(part.local ?? [1]),
+        0,
+      );
       expect(groups).toBeLessThanOrEqual(product(global) / 100 + 12_000);
       expect(parts.length).toBeLessThanOrEqual(2 ** global.length);
     });

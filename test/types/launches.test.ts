@@ -104,8 +104,8 @@ test('code that was written for untyped kernels still compiles', () => {
     function generic<Data extends Float32Array>(x: cl.DeviceBuffer<Data>) {
       kernels.saxpy(range, 2, x, x);
     }
-    function whole<Buffer extends cl.DeviceBuffer<Float32Array>>(x: Buffer) {
-      kernels.saxpy(range, 2, x, x);
+    function whole<Buffer extends cl.DeviceBuffer<Float32Array>, A extends number>(x: Buffer, a: A) {
+      kernels.saxpy(range, a, x, x);
     }
     function wrap<Text extends string, Options extends cl.BuildOptions>(text: Text, options?: Options): Promise<cl.Program> {
       return context.build(text, options);

@@ -1,7 +1,7 @@
 /** What each parameter takes, for the compiler. argument.ts makes the same checks at run time. */
 import type { DeviceImage } from '../../runtime/image/image.js';
 import type { Sampler } from '../../runtime/image/sampler.js';
-import type { DeviceBuffer, HostArray } from '../../runtime/memory/buffer.js';
+import type { arrayName, DeviceBuffer, HostArray } from '../../runtime/memory/buffer.js';
 import type { ArrayOf, TypedArray, TypeName } from '../../language/element.js';
 import type { LocalMemory } from '../../runtime/memory/local.js';
 import type { Completion } from '../../runtime/queue/completion.js';
@@ -58,32 +58,35 @@ type NamedArguments<Declarations extends string, Given> = {
 type NameOf<Declaration extends string> =
   Words<Before<Declaration, ['[']>> extends [...string[], infer Name extends string] ? Name : never;
 
+type At<Given, Key> = Key extends keyof Given ? Given[Key] : unknown;
+
 /**
  * What a parameter takes. The compiler would explain a wrong buffer by comparing the methods of two
- * typed arrays, over seven lines. So to a wrong buffer, the parameter's type is a sentence.
+ * typed arrays, over seven lines. So to a wrong buffer, the parameter's type is a sentence. This is
+ * a table and not a condition on `Given`, since that would have no answer for a type parameter.
  */
-type Expected<Declaration extends string, Given> =
-  Given extends DeviceBuffer<infer Data>
-    ? Verdicts<Declaration>[TagOf<Data>]
-    : ArgumentFor<Words<Declaration>>;
-
-type At<Given, Key> = Key extends keyof Given ? Given[Key] : unknown;
-type TagOf<Data extends TypedArray> = Data[typeof Symbol.toStringTag];
-
-/** By the name of the buffer's array. Unlike a condition, a table has an answer for a type parameter. */
-type Verdicts<
+type Expected<
   Declaration extends string,
+  Given,
   Wanted = ArgumentFor<Words<Declaration>>,
-  Right extends string = ArrayBehind<Wanted>,
-> = {
-  [Tag in TagOf<TypedArray>]: [Right] extends [Tag]
-    ? Wanted
-    : `${Declaration} needs a buffer of ${Right}`;
-};
+  Right extends ArrayName = ArrayBehind<Wanted>,
+> = [Right] extends [never]
+  ? Wanted
+  : | {
+        [Name in ArrayName]: Name extends Right
+          ? Wanted
+          : `${Declaration} needs a buffer of ${Right}`;
+      }[(Given & Record<symbol, Right>)[typeof arrayName]]
+    | null;
+
+type ArrayName = DeviceBuffer[typeof arrayName];
 
 /** `never` unless the parameter takes buffers of one type only. */
-type ArrayBehind<Wanted> =
-  Wanted extends DeviceBuffer<infer Data> ? (TypedArray extends Data ? never : TagOf<Data>) : never;
+type ArrayBehind<Wanted> = Wanted extends DeviceBuffer
+  ? ArrayName extends Wanted[typeof arrayName]
+    ? never
+    : Wanted[typeof arrayName]
+  : never;
 
 type Spellings<Word extends string> = Word | `__${Word}`;
 type Qualifier =

@@ -92,7 +92,12 @@ export class DeviceKernel {
   }
 
   /** Checks a launch. Replaces each of `args` with its checked form. */
-  plan(program: Resource, range: Readonly<Record<string, unknown>>, args: unknown[], queue: Scheduler): Work<void> {
+  plan(
+    program: Resource,
+    range: Readonly<Record<string, unknown>>,
+    args: unknown[],
+    queue: Scheduler,
+  ): Work<void> {
     const { name } = this.signature;
     const parameters = this.#parameters;
     if (args.length !== parameters.length) {
@@ -132,12 +137,7 @@ export class DeviceKernel {
     this.#current.fill(undefined);
   }
 
-  enqueue(
-    queue: cl_command_queue,
-    part: Part,
-    args: readonly unknown[],
-    event: Pointer,
-  ): void {
+  enqueue(queue: cl_command_queue, part: Part, args: readonly unknown[], event: Pointer): void {
     const { kernel } = this.handles as Handles;
     const current = this.#current;
     for (let index = 0; index < current.length; index++) {

@@ -123,7 +123,10 @@ function workSizesOf(asked: Asked, limits: WorkLimits): WorkSizes {
   const problem = local && localProblem(local, global, limits);
   if (problem) throw new RangeError(`${name}: 'local' (${show(local)}) ${problem}.`);
   const limit = info.addressBits === 32 ? 0xffff_ffff : Number.MAX_SAFE_INTEGER;
-  if (product(global) > limit || offset?.some((first, axis) => first + (global[axis] ?? 0) > limit)) {
+  if (
+    product(global) > limit ||
+    offset?.some((first, axis) => first + (global[axis] ?? 0) > limit)
+  ) {
     throw new RangeError(`${name}: the range goes past ${limit} work-items. Launch it in parts.`);
   }
   const parts = local ? [{ global, local, offset }] : partsOf(global, offset, limits);

@@ -169,7 +169,8 @@ export function partsOf(global: Sizes, offset: Sizes | undefined, limits: ShapeL
   const { info, freedom, largestGroup, stackLimit } = limits;
   const total = product(global);
   const whole = (local?: Sizes): Part[] => [{ global, local, offset }];
-  if (freedom === 'whole') return whole(dividingGroup(global, groupLimit(limits, usualGroup), info));
+  if (freedom === 'whole')
+    return whole(dividingGroup(global, groupLimit(limits, usualGroup), info));
   if (freedom === 'parts' && (limits.compilesEachShape || total > fewGroups))
     return cut(global, offset, limits);
   if (Math.min(total, largestGroup) <= stackLimit) return whole();

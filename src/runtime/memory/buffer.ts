@@ -52,10 +52,13 @@ const writeOptions = [...rangeOptions, 'borrow'] as const;
 const copyOptions = [...rangeOptions, 'targetOffset'] as const;
 
 export const element = Symbol('clhost.element');
+export declare const arrayName: unique symbol;
 
 /** Typed memory on a context's devices. `Data` is the array that reading it gives. */
 export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Memory> {
   readonly [element]: ElementType;
+  /** For the compiler only, which names a wrong buffer by it. */
+  declare readonly [arrayName]: Data[typeof Symbol.toStringTag];
 
   constructor(parent: Parent<MemoryOwner> | DeviceBuffer, memory: Memory, type: ElementType) {
     super(parent, memory);

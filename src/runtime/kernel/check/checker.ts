@@ -55,7 +55,8 @@ export async function checkingDevice(asked: readonly Device[] = []): Promise<Dev
 }
 
 /** The log has only addresses, and only a kernel can see the address of a buffer. */
-const locator = 'kernel void locate(global char *buffer, global ulong *at) { *at = (ulong)buffer; }';
+const locator =
+  'kernel void locate(global char *buffer, global ulong *at) { *at = (ulong)buffer; }';
 
 export class Checker {
   private constructor(
@@ -117,11 +118,16 @@ export class Checker {
     this.log.close();
   }
 
-  #place({ parameters }: CheckedLaunch, args: readonly unknown[], queue: cl_command_queue): Placed[] {
+  #place(
+    { parameters }: CheckedLaunch,
+    args: readonly unknown[],
+    queue: cl_command_queue,
+  ): Placed[] {
     return parameters.flatMap((parameter, index) => {
       const memory = args[index];
       if (memory === null) return { parameter, address: 0n, bytes: 0 };
-      if (!(memory instanceof Memory) || parameter.addressSpace === 'private' || parameter.access) return [];
+      if (!(memory instanceof Memory) || parameter.addressSpace === 'private' || parameter.access)
+        return [];
       return { parameter, address: this.#addressOf(memory.handle, queue), bytes: memory.size };
     });
   }

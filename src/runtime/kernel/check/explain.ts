@@ -56,7 +56,11 @@ function locate(site: Site, sources: Sources): Site & { readonly source?: string
 /** Oclgrind's buffers begin 2^48 bytes apart. */
 const reach = 2n ** 47n;
 
-function bufferAt(address: bigint, buffers: readonly Placed[], line = ''): [Placed, number] | undefined {
+function bufferAt(
+  address: bigint,
+  buffers: readonly Placed[],
+  line = '',
+): [Placed, number] | undefined {
   const near = buffers
     .map((buffer): [Placed, bigint] => [buffer, BigInt.asIntN(64, address - buffer.address)])
     .filter(([, offset]) => offset > -reach && offset < reach);
@@ -77,7 +81,12 @@ interface Target {
   readonly limit?: string;
 }
 
-function targetOf({ memory }: Report, launch: CheckedLaunch, buffers: readonly Placed[], line?: string): Target {
+function targetOf(
+  { memory }: Report,
+  launch: CheckedLaunch,
+  buffers: readonly Placed[],
+  line?: string,
+): Target {
   const unnamed = { words: `${memory?.space ?? 'some'} memory` };
   if (memory?.space === 'local') {
     const [only, ...others] = launch.parameters.filter(
@@ -90,7 +99,11 @@ function targetOf({ memory }: Report, launch: CheckedLaunch, buffers: readonly P
   const [{ parameter, bytes }, offset] = found;
   const { name, size } = parameter;
   return size
-    ? { parameter: name, words: `${name}[${Math.floor(offset / size)}]`, limit: `${name} has ${bytes / size} elements` }
+    ? {
+        parameter: name,
+        words: `${name}[${Math.floor(offset / size)}]`,
+        limit: `${name} has ${bytes / size} elements`,
+      }
     : { parameter: name, words: `byte ${offset} of ${name}`, limit: `${name} has ${bytes} bytes` };
 }
 
@@ -98,18 +111,31 @@ function who({ globalId }: Partial<Site> = {}): string {
   return globalId ? `work-item [${globalId.join(', ')}]` : 'a work-group';
 }
 
-function summarize({ headline, sites, attendance }: Report, { words, limit }: Target): [KernelFault['kind'], string] {
+function summarize(
+  { headline, sites, attendance }: Report,
+  { words, limit }: Target,
+): [KernelFault['kind'], string] {
   const [first, second] = sites;
   const verb = /^Invalid (read|write) of size/.exec(headline)?.[1];
   if (verb) {
     const deed = `${who(first)} ${verb}s`;
-    return ['out-of-bounds', limit ? `${deed} ${words}, but ${limit}` : `${deed} out of bounds in ${words}`];
+    return [
+      'out-of-bounds',
+      limit ? `${deed} ${words}, but ${limit}` : `${deed} out of bounds in ${words}`,
+    ];
   }
-  const [, index, length] = /^Index \((.*)\) exceeds static array size \((.*)\)/.exec(headline) ?? [];
-  if (index) return ['out-of-bounds', `${who(first)} uses index ${index} of an array of ${String(length)}`];
+  const [, index, length] =
+    /^Index \((.*)\) exceeds static array size \((.*)\)/.exec(headline) ?? [];
+  if (index)
+    return ['out-of-bounds', `${who(first)} uses index ${index} of an array of ${String(length)}`];
   if (headline.includes('data race')) {
-    const how = headline.startsWith('Write') ? 'both write it' : 'one writes it and the other reads it';
-    return ['data-race', `${who(first)} and ${who(second)} race for ${words}: ${how}, with no barrier between`];
+    const how = headline.startsWith('Write')
+      ? 'both write it'
+      : 'one writes it and the other reads it';
+    return [
+      'data-race',
+      `${who(first)} and ${who(second)} race for ${words}: ${how}, with no barrier between`,
+    ];
   }
   if (!headline.includes('divergence')) return ['other', `in ${who(first)}: ${headline}`];
   const call = headline.includes('barrier') ? 'barrier' : 'copy';
@@ -135,6 +161,19 @@ export function explain(
   const quotes = places.flatMap(({ file, line, source }) =>
     file && line ? [`\n  ${file}:${line}${source ? `: ${source}` : ''}`] : [],
   );
-  const fault = { kind, file, line, source, parameter: target.parameter, globalId, count, report: first };
-  return new KernelCheckError(launch.name, `${summary}.${others}${[...new Set(quotes)].join('')}`, fault);
+  const fault = {
+    kind,
+    file,
+    line,
+    source,
+    parameter: target.parameter,
+    globalId,
+    count,
+    report: first,
+  };
+  return new KernelCheckError(
+    launch.name,
+    `${summary}.${others}${[...new Set(quotes)].join('')}`,
+    fault,
+  );
 }

@@ -30,7 +30,7 @@ export class Log {
     if (this.#isCutShort)
       throw new Error(`Launches cannot be checked any more, as ${tmpdir()} ran out of space.`);
     let [first, count, tail] = ['', 0, ''];
-    for (let size; (size = readSync(this.#file, this.#chunk, { position: this.#position })); ) {
+    for (let size; (size = readSync(this.#file, this.#chunk, { position: this.#position }));) {
       const text = this.#chunk.toString('utf8', 0, size).replaceAll('\r', '');
       this.#position += size;
       first ||= text.trimStart().split('\n\n', 1).join().trimEnd();
@@ -62,7 +62,8 @@ export interface Report {
   readonly memory: { readonly space: string; readonly address: bigint } | undefined;
   readonly sites: readonly Site[];
   /** For a barrier that some work-items missed. */
-  readonly attendance: { readonly came: number; readonly all: number; readonly group: string } | undefined;
+  readonly attendance:
+    { readonly came: number; readonly all: number; readonly group: string } | undefined;
 }
 
 function readSite(text: string): Site {
@@ -77,7 +78,8 @@ function readSite(text: string): Site {
 export function readReport(text: string): Report {
   const headline = text.slice(0, text.indexOf(mark)).replaceAll('\n', ' ');
   const [, space = '', address] = / at (\w+) memory address (0x\w+)/.exec(headline) ?? [];
-  const [, group = '', came, all] = /Work-group: \((.*)\)\n\tOnly (\d+) out of (\d+)/.exec(text) ?? [];
+  const [, group = '', came, all] =
+    /Work-group: \((.*)\)\n\tOnly (\d+) out of (\d+)/.exec(text) ?? [];
   return {
     headline,
     memory: address ? { space, address: BigInt(address) } : undefined,
