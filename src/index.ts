@@ -8,7 +8,6 @@ export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
 export { inspectBinary } from './format/inspect.js';
 export type { BinaryDescription, BinaryFormat, BinaryKernel } from './format/inspect.js';
 export type { Board, BoardImage, BoardLink } from './board/board.js';
-export { attachBoard, simulatedBoard } from './board/create.js';
 export type { AttachOptions, SimulatedBoardOptions } from './board/create.js';
 export { validateBoard } from './format/board-description.js';
 export type {
@@ -19,7 +18,7 @@ export type {
   GlobalMemory,
   HostPipe,
 } from './format/board-description.js';
-export type { DeviceException, ExceptionFilter, MemoryMoved, Programmed } from './board/events.js';
+export type { DeviceException, ExceptionFilter, MemoryMoved } from './board/events.js';
 export { parseBoardDescription } from './format/parse-board.js';
 export type { BoardFault, SimulatedBoard } from './board/simulator.js';
 export { createBundle, registerBundle } from './features/bundle/index.js';
@@ -39,11 +38,13 @@ export { configureDrivers, shutDownDrivers } from './context/drivers.js';
 export type { DriverOptions } from './context/drivers.js';
 export { partitionDevice, type Partition } from './runtime/device/partition.js';
 export {
+  attachBoard,
   getDevice,
   getDevices,
   getPlatforms,
   getSkippedDrivers,
-} from './runtime/device/selection.js';
+  simulatedBoard,
+} from './context/devices.js';
 export type {
   DeviceListOptions,
   DeviceOptions,
@@ -118,6 +119,7 @@ export type {
   ProgramOptions,
 } from './build/program/options.js';
 export type { Program, ProgramBuild } from './build/program/program.js';
+export type { Programmed } from './build/program/programmer.js';
 export type { Profile } from './runtime/queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './runtime/queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';

@@ -1,6 +1,5 @@
 /** Reading files that may be missing, writing files whole, and temporary folders. */
-import { chmod, constants, mkdir, mkdtemp, open, rm, stat } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { chmod, constants, mkdir, open, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 export type Files = Readonly<Record<string, string | Uint8Array>>;
@@ -48,6 +47,6 @@ export async function writeFiles(folder: string, files: Files): Promise<void> {
 export async function withTemporaryFolder<Result>(
   use: (folder: string) => Promise<Result>,
 ): Promise<Result> {
-  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
-  return use(folder).finally(() => rm(folder, { recursive: true, force: true, maxRetries: 3 }));
+  const { withDir } = await import('tmp-promise');
+  return withDir(({ path }) => use(path), { prefix: 'clhost', unsafeCleanup: true });
 }

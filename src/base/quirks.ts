@@ -57,6 +57,12 @@ export function isTrustedBlindly(binary: Uint8Array): boolean {
   return Buffer.from(binary.subarray(0, 7)).toString() === 'poclbin';
 }
 
+/** The specification has built-in kernels ready without a build. PoCL needs one, which others refuse. */
+export const refusesToBuildBuiltIns = (code: string): boolean => code === 'CL_INVALID_OPERATION';
+
+/** Intel's CPU runtime lists no kernels unless the program is built for every device of the context. */
+export const listsNoKernels = (code: string): boolean => code === 'CL_INVALID_PROGRAM_EXECUTABLE';
+
 /** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
 export const maxGroupsOnCpu = 0xffff_ffff;
 

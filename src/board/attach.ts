@@ -1,14 +1,20 @@
 /** Makes a device of a board. */
 import type { DeviceInfo } from '../../icd/index.js';
 import { sha256 } from '../base/checksum.js';
-import { backingOf, makeDevice, type Device, type Platform } from '../runtime/device/device.js';
+import {
+  backingOf,
+  makeDevice,
+  ordinaryTraits,
+  type Device,
+  type Platform,
+} from '../runtime/device/index.js';
 import { entryOf } from '../base/maps.js';
 import { unpack } from '../format/program-binary.js';
 import type { Board } from './board.js';
 import type { BoardDescription } from '../format/board-description.js';
 import { announceException } from './events.js';
 import { describeImage, memorySize } from '../format/board-image.js';
-import { Residency, type ResidencyTraits } from './residency.js';
+import { residencies, Residency } from './residency.js';
 
 type Family = Platform & { readonly devices: Device[] };
 
@@ -47,10 +53,9 @@ export function boardInfo(base: DeviceInfo, name: string, board: BoardDescriptio
 export async function boardDevice<Extras extends object>(
   board: Board,
   host: Device,
-  traits: ResidencyTraits,
   extras: Extras,
+  { simulated = false, alwaysProgrammed = false } = {},
 ): Promise<Device & Extras & { readonly board: BoardDescription }> {
-  const { simulated = false } = traits;
   const preloaded = board.preloaded && (await unpack(new Uint8Array(board.preloaded)));
   const key = preloaded && (await sha256(preloaded.binary));
   const name = `${board.description.name}${simulated ? ' (simulated)' : ''}`;
@@ -70,17 +75,23 @@ export async function boardDevice<Extras extends object>(
       return entryOf(infos, this.board, () => boardInfo(host.info, name, this.board));
     },
   };
-  const residency: Residency = new Residency(fields, board, traits);
+  const residency: Residency = new Residency(fields, board, alwaysProgrammed);
   if (key) {
     residency.resident = { key, read: () => Promise.resolve(preloaded) };
     residency.description = describeImage(board.description, preloaded);
   }
-  const { driver, handle } = backingOf(host);
-  const device = makeDevice(fields, { driver, handle, host, residency, serial: board.serial });
+  const { driver, handle, traits: inherited } = backingOf(host);
+  const traits = {
+    ...ordinaryTraits,
+    inProcess: inherited.inProcess,
+    board: { name: board.description.name, programmedBy: 'clhost' },
+  } as const;
+  const device = makeDevice(fields, { driver, handle, host, traits, serial: board.serial });
+  residencies.set(device, residency);
   board.connect?.({
     overwriteMemory: (byte) => residency.overwriteMemory(byte),
     raise(kind, detail = '') {
-      for (const { owner } of residency.tenants) announceException(owner, { device, kind, detail });
+      for (const { owner } of residency.gates) announceException(owner, { device, kind, detail });
     },
   });
   platform.devices.push(device);

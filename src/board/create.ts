@@ -2,12 +2,11 @@
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { backingOf, isDevice, type Device } from '../runtime/device/device.js';
-import { getDevice } from '../runtime/device/selection.js';
 import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
 import type { Board } from './board.js';
 import { checkBoard, type BoardDescription } from '../format/board-description.js';
-import { defaultProgrammingTime, plainBoard, simulate, type SimulatedBoard } from './simulator.js';
+import { plainBoard, simulate, type SimulatedBoard } from './simulator.js';
 
 export interface AttachOptions {
   /** The device that runs the board's kernels and holds its buffers. By default, the best one. */
@@ -27,8 +26,10 @@ export interface SimulatedBoardOptions extends AttachOptions, Pick<Board, 'seria
   readonly description?: BoardDescription;
 }
 
-async function chooseHost(given: unknown, caller: string): Promise<Device> {
-  const device = given === undefined ? await getDevice() : given;
+type BestDevice = () => Promise<Device>;
+
+async function chooseHost(given: unknown, best: BestDevice, caller: string): Promise<Device> {
+  const device = given === undefined ? await best() : given;
   if (!isDevice(device)) throw mismatch(`${caller}: 'host'`, 'a device from getDevices()', given);
   if (!device.offline) return backingOf(device).host ?? device;
   const message = `${caller}: ${device.name} cannot run a board's kernels. Give a 'host' that is present`;
@@ -48,38 +49,39 @@ function checkIdentity(
   return { serial, preloaded };
 }
 
-/** A device that holds one image at a time, as an FPGA does, for `createContext({ devices })`. */
-export async function simulatedBoard(options?: SimulatedBoardOptions): Promise<SimulatedBoard> {
+export async function createSimulatedBoard(
+  options: unknown,
+  best: BestDevice,
+): Promise<SimulatedBoard> {
   const caller = 'simulatedBoard';
   // prettier-ignore
   const given = checkOptions(options, ['preservesMemory', 'programmingTime', 'name', 'memory',
     'description', 'serial', 'preloaded', 'host'], caller);
-  const {
-    name = 'simulated_board',
-    memory = 2 ** 31,
-    programmingTime = defaultProgrammingTime,
-  } = given;
+  const { name = 'simulated_board', memory = 2 ** 31, programmingTime: time } = given;
   if (given.description !== undefined && (given.name ?? given.memory) !== undefined) {
     throw new TypeError(`${caller}: give 'description', or 'name' and 'memory', but not both.`);
   }
   const description =
     given.description ?? plainBoard(name as string, checkCount(memory, `${caller}: 'memory'`));
-  if (!(typeof programmingTime === 'number' && programmingTime >= 0 && programmingTime < 2 ** 31)) {
+  if (time !== undefined && !(typeof time === 'number' && time >= 0 && time < 2 ** 31)) {
     throw new RangeError(
-      `${caller}: 'programmingTime' must be milliseconds, from 0 to 2^31, but got ${describe(programmingTime)}.`,
+      `${caller}: 'programmingTime' must be milliseconds, from 0 to 2^31, but got ${describe(time)}.`,
     );
   }
   const simulation = {
     ...checkIdentity(given, caller),
     description: structuredClone(checkBoard(description, `${caller}: the board`)),
     preservesMemory: checkBoolean(given.preservesMemory, `${caller}: 'preservesMemory'`) ?? true,
-    programmingTime,
+    programmingTime: time,
   };
-  return simulate(simulation, await chooseHost(given.host, caller));
+  return simulate(simulation, await chooseHost(given.host, best, caller));
 }
 
-/** Low-level: a device for a board of your own. */
-export async function attachBoard(board: Board, options?: AttachOptions): Promise<Device> {
+export async function createAttachedBoard(
+  board: Board,
+  options: unknown,
+  best: BestDevice,
+): Promise<Device> {
   const caller = 'attachBoard';
   const { host } = checkOptions(options, ['host'], caller);
   if (typeof (board as Partial<Board> | undefined)?.program !== 'function') {
@@ -87,5 +89,5 @@ export async function attachBoard(board: Board, options?: AttachOptions): Promis
   }
   checkIdentity(board, caller);
   checkBoard(board.description, `${caller}: the board's description`);
-  return boardDevice(board, await chooseHost(host, caller), {}, {});
+  return boardDevice(board, await chooseHost(host, best, caller), {});
 }

@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OpenCLError, tryLockFile } from '../../ffi/internal.js';
 import { sha256 } from '../base/checksum.js';
-import { backingOf, isBoard, type Device } from '../runtime/device/device.js';
+import { backingOf, isBoard, type Device, type Inventory } from '../runtime/device/index.js';
+import { chosen, modeOf, type GivenSettings, type Settings } from '../settings/index.js';
 import { entryOf } from '../base/maps.js';
 
 interface Claim {
@@ -14,7 +15,7 @@ interface Claim {
   file: Promise<FileHandle | undefined>;
 }
 
-export type Unlock = () => Promise<void>;
+type Unlock = () => Promise<void>;
 
 /** Both loaders lead to one board, so hardware is known by its serial. */
 const bySerial = new Map<string, Claim>();
@@ -32,9 +33,19 @@ function claimOn(device: Device): Claim {
     : entryOf(bySerial, serial, unclaimed);
 }
 
-export function isLockedAgainst(device: Device, preloaded: boolean): boolean {
+function isLockedAgainst(device: Device, preloaded: boolean): boolean {
   const claim = claimOn(device);
   return claim.contexts > 0 && claim.preloaded !== preloaded;
+}
+
+const keepsImage = (settings: Pick<Settings, 'compilerMode'>): boolean =>
+  modeOf(settings).source === 'ignored';
+
+/** The boards that a context with these options cannot open. */
+export function lockedBoards({ devices }: Inventory, options: GivenSettings): Device[] {
+  const compilerMode = chosen('compilerMode', options);
+  const preloaded = compilerMode !== undefined && keepsImage({ compilerMode });
+  return devices.filter((device) => isLockedAgainst(device, preloaded));
 }
 
 async function lockFile(serial: string): Promise<FileHandle | undefined> {
@@ -44,10 +55,8 @@ async function lockFile(serial: string): Promise<FileHandle | undefined> {
 }
 
 /** If it fails, it has given back what it took. */
-export async function lockBoards(
-  devices: readonly Device[],
-  { preloaded, shared }: { readonly preloaded: boolean; readonly shared: boolean },
-): Promise<Unlock> {
+export async function lockBoards(devices: readonly Device[], settings: Settings): Promise<Unlock> {
+  const preloaded = keepsImage(settings);
   const taken: Claim[] = [];
   const unlock = async (): Promise<void> => {
     const freed = taken.splice(0).filter((claim) => --claim.contexts === 0);
@@ -66,7 +75,7 @@ export async function lockBoards(
       claim.contexts++;
       taken.push(claim);
       const { serial } = backingOf(device);
-      if (serial === undefined || shared) continue;
+      if (serial === undefined || settings.allowMultiprocessing) continue;
       const attempt = claim.file.then((file) => file ?? lockFile(serial));
       claim.file = attempt.catch(() => undefined);
       if (await attempt) continue;

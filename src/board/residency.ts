@@ -5,29 +5,29 @@ import { reasonOf } from '../../icd/internal.js';
 import type { Device } from '../runtime/device/device.js';
 import { now } from '../base/timeline.js';
 import { traced } from '../settings/trace.js';
-import type { Image } from '../format/program-binary.js';
+import type { ProgramBinary } from '../format/program-binary.js';
 import type { Command } from '../runtime/queue/command.js';
 import type { Board, BoardImage } from './board.js';
 import type { BoardDescription } from '../format/board-description.js';
-import type { Programmed } from './events.js';
-import { Holdings } from './holdings.js';
+import { allEnded, type Programmed } from '../build/program/index.js';
+import { SavedBuffers } from './saved-buffers.js';
 import { describeImage, layoutOf, memorySize } from '../format/board-image.js';
-import { allEnded, type Tenant } from './tenant.js';
+import type { BoardGate } from './gate.js';
 
 /** An image, wherever it is kept. Equal binaries have one key, in whichever program or context. */
-export interface ImageSource {
+export interface BinarySource {
   readonly key: string;
-  readonly read: () => Promise<Image>;
+  readonly read: () => Promise<ProgramBinary>;
   /** For a split kernel, which the driver has only while it is resident. */
   readonly inDriver?: {
     readonly loaded: boolean;
-    load(image: Image): Promise<void>;
+    load(image: ProgramBinary): Promise<void>;
     unload(): void;
   };
 }
 
 /** An image that a program wants on a board. */
-export interface Occupant extends ImageSource {
+export interface ResidentImage extends BinarySource {
   readonly title: string;
   /** Whether its program still exists. */
   isAlive(): boolean;
@@ -36,33 +36,30 @@ export interface Occupant extends ImageSource {
   onProgrammed(outcome: Pick<Programmed, 'preservedMemory' | 'profile'>): Programmed;
 }
 
-export interface ResidencyTraits {
-  /** It runs only in simulation, so it may run an image that it does not hold. */
-  readonly simulated?: boolean;
-  /** It is programmed even in the compile modes that program nothing. */
-  readonly alwaysProgrammed?: boolean;
-}
+/** Those of the boards that clhost programs. All contexts on a board share its one. */
+export const residencies = new WeakMap<Device, Residency>();
 
 export class Residency {
-  readonly tenants = new Set<Tenant>();
+  readonly gates = new Set<BoardGate>();
   description: BoardDescription | undefined;
-  resident: ImageSource | undefined;
-  /** While the board is being programmed, this is pending and its tenants' gates are closed. */
+  resident: BinarySource | undefined;
+  /** While the board is being programmed, this is pending and its contexts' gates are closed. */
   change: Promise<unknown> | undefined;
 
-  readonly #requests = new Map<Occupant, Promise<Programmed | undefined>>();
+  readonly #requests = new Map<ResidentImage, Promise<Programmed | undefined>>();
   #lastRequest: Promise<unknown> = Promise.resolve();
   /** Those that use the resident image. */
-  readonly #users = new Set<Occupant>();
-  #failed: { readonly occupant: Occupant; readonly error: unknown } | undefined;
-  #holdings: Holdings[] = [];
+  readonly #users = new Set<ResidentImage>();
+  #failed: { readonly wanted: ResidentImage; readonly error: unknown } | undefined;
+  #saved: SavedBuffers[] = [];
   #activity = '';
 
   /** With no `board`, it is an ordinary device that takes split kernels one at a time. */
   constructor(
     readonly device: Device,
     private readonly board?: Board,
-    readonly traits: ResidencyTraits = {},
+    /** Whether it is programmed even in the compile modes that program nothing. */
+    readonly alwaysProgrammed = false,
   ) {
     this.description = board?.description;
   }
@@ -72,7 +69,7 @@ export class Residency {
   }
 
   get liveBytes(): number {
-    return [...this.tenants].reduce((sum, { owner }) => sum + owner.liveBytes, 0);
+    return [...this.gates].reduce((sum, { owner }) => sum + owner.liveBytes, 0);
   }
 
   /** Whether no program that still exists is loaded or scheduled. */
@@ -87,52 +84,49 @@ export class Residency {
   }
 
   /** Whether a launch may go now. If not, its image has been asked for. */
-  admits(occupant: Occupant, launch: Command): boolean {
-    if (this.#holds(occupant)) return true;
-    if (occupant.refusal) {
+  admits(wanted: ResidentImage, launch: Command): boolean {
+    if (this.#holds(wanted)) return true;
+    if (wanted.refusal) {
       launch.fail(
-        new OpenCLError(
-          'CL_INVALID_PROGRAM_EXECUTABLE',
-          `${launch.work.name}: ${occupant.refusal}`,
-        ),
+        new OpenCLError('CL_INVALID_PROGRAM_EXECUTABLE', `${launch.work.name}: ${wanted.refusal}`),
       );
-    } else if (this.#failed?.occupant === occupant) {
+    } else if (this.#failed?.wanted === wanted) {
       launch.fail(this.#failed.error);
-    } else if (!this.#requests.has(occupant)) {
-      this.request(occupant).catch(() => undefined); // The launch gets the error.
+    } else if (!this.#requests.has(wanted)) {
+      this.request(wanted).catch(() => undefined); // The launch gets the error.
     }
     return !!launch.failure;
   }
 
   /** Puts an image on the board, after those asked for earlier. Gives nothing if it was there. */
-  request(occupant: Occupant): Promise<Programmed | undefined> {
+  request(wanted: ResidentImage): Promise<Programmed | undefined> {
     const queued = now();
     const request =
-      this.#requests.get(occupant) ?? this.#lastRequest.then(() => this.#serve(occupant, queued));
-    this.#requests.set(occupant, request);
+      this.#requests.get(wanted) ?? this.#lastRequest.then(() => this.#serve(wanted, queued));
+    this.#requests.set(wanted, request);
     this.#lastRequest = Promise.allSettled([this.#lastRequest, request]).then(() => undefined);
     return request;
   }
 
   async overwriteMemory(byte: number): Promise<void> {
     if (!this.change) throw new TypeError('overwriteMemory: the board is not being programmed.');
-    await allEnded(this.#holdings.map((holdings) => holdings.overwrite(byte)));
+    await allEnded(this.#saved.map((saved) => saved.overwrite(byte)));
   }
 
-  #holds(occupant: Occupant): boolean {
-    const holds = occupant.key === this.resident?.key && (occupant.inDriver?.loaded ?? true);
-    if (!holds || this.#users.has(occupant)) return holds;
+  #holds(wanted: ResidentImage): boolean {
+    const holds = wanted.key === this.resident?.key && (wanted.inDriver?.loaded ?? true);
+    if (!holds || this.#users.has(wanted)) return holds;
     for (const user of this.#users) if (!user.isAlive()) this.#dismiss(user);
-    this.#users.add(occupant);
+    this.#users.add(wanted);
     return true;
   }
 
   /** Another board that may be saving the same buffers. */
   #rival(): Promise<unknown> | undefined {
-    return [...this.tenants].find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
+    return [...this.gates].find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
   }
 
-  async #serve(occupant: Occupant, queued: bigint): Promise<Programmed | undefined> {
+  async #serve(wanted: ResidentImage, queued: bigint): Promise<Programmed | undefined> {
     while (this.#rival()) await this.#rival();
     let reopen!: () => void;
     this.change = new Promise<void>((resolve) => (reopen = resolve));
@@ -140,47 +134,47 @@ export class Residency {
       return await traced(
         'programming',
         `program ${this.device.name}`,
-        () => this.#load(occupant, queued),
+        () => this.#load(wanted, queued),
         (event) => ({ device: this.device.id, preservedMemory: event?.preservedMemory }),
       );
     } catch (cause) {
       const status = cause instanceof OpenCLError ? cause.status : 'CL_DEVICE_NOT_AVAILABLE';
-      const message = `${this.device.name} could not be programmed with ${occupant.title}. The next launch tries again\n${reasonOf(cause)}`;
-      this.#failed = { occupant, error: new OpenCLError(status, message, { cause }) };
+      const message = `${this.device.name} could not be programmed with ${wanted.title}. The next launch tries again\n${reasonOf(cause)}`;
+      this.#failed = { wanted, error: new OpenCLError(status, message, { cause }) };
       throw this.#failed.error;
     } finally {
       // The launches that waited start, or fail, before the next request can take their image away.
       this.change = undefined;
-      for (const tenant of this.tenants) tenant.resume();
-      this.#requests.delete(occupant);
+      for (const gate of this.gates) gate.resume();
+      this.#requests.delete(wanted);
       this.#failed = undefined;
       reopen();
     }
   }
 
-  async #load(occupant: Occupant, queued: bigint): Promise<Programmed | undefined> {
-    if (this.#holds(occupant)) return undefined;
+  async #load(wanted: ResidentImage, queued: bigint): Promise<Programmed | undefined> {
+    if (this.#holds(wanted)) return undefined;
     const submitted = now();
-    this.#activity = `reading ${occupant.title}`;
-    const image = await occupant.read();
-    await occupant.inDriver?.load(image);
-    if (this.#holds(occupant)) return undefined;
+    this.#activity = `reading ${wanted.title}`;
+    const image = await wanted.read();
+    await wanted.inDriver?.load(image);
+    if (this.#holds(wanted)) return undefined;
     try {
-      this.#activity = `waiting for running commands to end, to load ${occupant.title}`;
-      while ([...this.tenants].some((tenant) => tenant.isRunning)) await clock.sleep(1);
+      this.#activity = `waiting for running commands to end, to load ${wanted.title}`;
+      while ([...this.gates].some((gate) => gate.isRunning)) await clock.sleep(1);
       const started = now();
-      const preservedMemory = await this.#replace(occupant, image);
-      this.resident = { key: occupant.key, read: occupant.read };
-      this.#users.add(occupant);
+      const preservedMemory = await this.#replace(wanted, image);
+      this.resident = { key: wanted.key, read: wanted.read };
+      this.#users.add(wanted);
       const profile = { queued, submitted, started, ended: now() };
-      return occupant.onProgrammed({ preservedMemory, profile });
+      return wanted.onProgrammed({ preservedMemory, profile });
     } catch (error) {
-      occupant.inDriver?.unload();
+      wanted.inDriver?.unload();
       throw error;
     }
   }
 
-  #dismiss(user: Occupant): void {
+  #dismiss(user: ResidentImage): void {
     user.inDriver?.unload();
     this.#users.delete(user);
   }
@@ -191,7 +185,7 @@ export class Residency {
   }
 
   /** Gives whether the board kept its memory. */
-  async #replace({ title }: Occupant, source: Image): Promise<boolean> {
+  async #replace({ title }: ResidentImage, source: ProgramBinary): Promise<boolean> {
     const { board, liveBytes } = this;
     if (!board) return (this.#evict(), true);
     const image = { binary: source.binary, description: describeImage(board.description, source) };
@@ -217,7 +211,7 @@ export class Residency {
   async #program(board: Board, image: BoardImage): Promise<boolean> {
     const before = this.description as BoardDescription;
     const moves = !isDeepStrictEqual(layoutOf(before), layoutOf(image.description));
-    this.#holdings = [...this.tenants].map((tenant) => new Holdings(tenant, this.device));
+    this.#saved = [...this.gates].map((gate) => new SavedBuffers(gate, this.device));
     try {
       if (moves) await this.#move('save');
       // From here on, what the board holds is unknown until programming has succeeded.
@@ -229,14 +223,14 @@ export class Residency {
       return false;
     } finally {
       await this.#move('restore');
-      this.#holdings = [];
+      this.#saved = [];
     }
   }
 
   async #move(step: 'save' | 'restore'): Promise<void> {
     const activity = this.#activity;
     this.#activity = `${step === 'save' ? 'saving' : 'restoring'} its buffers`;
-    await allEnded(this.#holdings.map((holdings) => holdings[step]()));
+    await allEnded(this.#saved.map((saved) => saved[step]()));
     this.#activity = activity;
   }
 }

@@ -7,7 +7,7 @@ import { boardDevice } from './attach.js';
 import type { Board, BoardLink } from './board.js';
 import { memoryOf, type BoardDescription } from '../format/board-description.js';
 import { layoutOf } from '../format/board-image.js';
-import { allEnded } from './tenant.js';
+import { allEnded } from '../build/program/index.js';
 
 const faults = ['programming', 'preservation', 'ecc-correctable', 'ecc-uncorrectable'] as const;
 
@@ -24,11 +24,10 @@ export interface SimulatedBoard extends Device {
 
 export interface Simulation extends Pick<Board, 'description' | 'serial' | 'preloaded'> {
   readonly preservesMemory: boolean;
-  readonly programmingTime: number;
+  readonly programmingTime?: number;
   readonly alwaysProgrammed?: boolean;
 }
 
-export const defaultProgrammingTime = 25;
 /** What memory holds once it is lost. */
 const garbage = 0xa5;
 
@@ -37,7 +36,7 @@ export function plainBoard(name: string, bytes: number): BoardDescription {
 }
 
 export async function simulate(simulation: Simulation, host: Device): Promise<SimulatedBoard> {
-  const { description, serial, preloaded, preservesMemory, programmingTime } = simulation;
+  const { description, serial, preloaded, preservesMemory, programmingTime = 25 } = simulation;
   const pending = { programming: 0, preservation: 0 };
   const strikes = (fault: keyof typeof pending): boolean =>
     pending[fault] > 0 && pending[fault]-- > 0;
@@ -71,12 +70,7 @@ export async function simulate(simulation: Simulation, host: Device): Promise<Si
     else link.raise(fault, 'injected');
   }
 
-  const traits = { simulated: true, alwaysProgrammed: simulation.alwaysProgrammed };
-  const device: SimulatedBoard = await boardDevice<Pick<SimulatedBoard, 'inject'>>(
-    board,
-    host,
-    traits,
-    { inject },
-  );
+  const manner = { simulated: true, alwaysProgrammed: simulation.alwaysProgrammed };
+  const device: SimulatedBoard = await boardDevice(board, host, { inject }, manner);
   return device;
 }

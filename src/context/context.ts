@@ -1,11 +1,5 @@
 import { EventEmitter } from 'node:events';
-import {
-  onException,
-  type BoardEvents,
-  type DeviceException,
-  type ExceptionFilter,
-} from '../board/events.js';
-import { stallReport } from '../board/stall.js';
+import type { BoardEvents, DeviceException, ExceptionFilter } from '../board/index.js';
 import type { Device } from '../runtime/device/device.js';
 import { createImage, imageFormats, uploadImage } from '../runtime/image/create.js';
 import type {
@@ -54,14 +48,16 @@ import type {
 import type { Program } from '../build/program/program.js';
 import { Queue, type QueueOptions } from '../runtime/queue/queue.js';
 import { Scheduler } from '../runtime/queue/scheduler.js';
+import { stallReport } from '../runtime/queue/stall.js';
 import { UserEvent } from '../runtime/queue/user-event.js';
 import type { Settings } from '../settings/settings.js';
+import { onException } from './exceptions.js';
 import type { ContextState } from './state.js';
 
 type Binary = ArrayBufferView | ArrayBuffer;
 
 export interface ContextEvents extends BoardEvents {
-  /** A message from a board or the driver. Contexts made in a worker thread get none of the latter. */
+  /** A failed build or allocation, a stall, or a message from a board or the driver. A worker thread gets none of the driver's. */
   notify: [message: string];
 }
 

@@ -1,21 +1,21 @@
-/** The child that isolation.ts starts. */
+/** The child that toolchain/isolation.ts starts. */
 import { loadChild } from '../../icd/internal.js';
+import { internal } from '../base/internal.js';
+import { compileWithDriver } from '../build/toolchain/driver.js';
+import type { IsolatedTasks } from '../build/toolchain/isolation.js';
+import { reach, type Address } from '../runtime/device/address.js';
 import type { Context } from './context.js';
 import { createContext } from './create.js';
-import { reach, type Address } from '../runtime/device/address.js';
-import { internal } from '../base/internal.js';
-import { driverToolchain } from '../build/toolchain/driver.js';
-import type { IsolatedTasks } from '../build/toolchain/isolation.js';
 
 async function contextAt(address: Address): Promise<Context> {
   const devices = [await reach(address)];
-  return createContext({ devices, compilerMode: 'offline', eagerProgramming: false });
+  return createContext({ devices, compilerMode: 'offline', eagerProgramming: false, check: false });
 }
 
 const tasks: IsolatedTasks = {
   async compile({ address, request, salt }) {
     const context = await contextAt(address);
-    return driverToolchain(context[internal], context.devices[0]).compile(request, { salt });
+    return compileWithDriver(context[internal], context.devices[0], request, { salt });
   },
   async load({ address, binary }) {
     await (await contextAt(address)).loadBinary(binary);

@@ -1,8 +1,8 @@
 import type { EventEmitter } from 'node:events';
 import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
 import type { Gate } from '../runtime/queue/gate.js';
-import type { Device } from '../runtime/device/device.js';
-import type { ProgramOwner } from '../build/program/owner.js';
+import { backingOf, type Device } from '../runtime/device/index.js';
+import { ordinaryProgrammer, type Programmer, type ProgramOwner } from '../build/program/index.js';
 import { openOwners } from '../runtime/lifetime/owner.js';
 import { Releaser, type Release } from '../runtime/lifetime/releaser.js';
 import type { Resource } from '../runtime/lifetime/resource.js';
@@ -28,6 +28,7 @@ export class ContextState implements ProgramOwner {
   readonly subBufferAlignment: number;
   defaultQueue!: Scheduler;
   gate: Gate | undefined;
+  programmer: Programmer = ordinaryProgrammer(this);
   loading: Promise<void> | undefined;
   /** The public context, which must stay free to be collected. */
   context: WeakRef<EventEmitter> | undefined;
@@ -36,7 +37,9 @@ export class ContextState implements ProgramOwner {
   readonly #slots = new Map<unknown, unknown>();
   readonly #tasks = new Set<Promise<unknown>>();
   readonly #release: Release;
-  #closing: Promise<void> | undefined;
+  readonly #closer = new AbortController();
+  readonly closing: AbortSignal = this.#closer.signal;
+  #closed: Promise<void> | undefined;
 
   constructor(
     readonly cl: FunctionTable,
@@ -52,7 +55,7 @@ export class ContextState implements ProgramOwner {
     this.pool = new Pool(Math.min(deviceBytes / 8, 4 * 1024 ** 3));
     this.ledger = new Ledger(deviceBytes, this.pool);
     this.hasCopyEngines =
-      cl.addressOf('clEnqueueReadBuffer') !== null &&
+      backingOf(devices[0]).traits.inProcess &&
       infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory && !isEmulated(info));
     this.releaser = new Releaser(cl, () => this.busyQueues.size === 0);
     this.#release = this.releaser.adopt('clReleaseContext', handle);
@@ -87,6 +90,11 @@ export class ContextState implements ProgramOwner {
     return this.#slots.get(make) as Value;
   }
 
+  report(code: string, message: string): void {
+    if (this.listeners('notify').length > 0) this.notify(message);
+    else process.emitWarning(message, { code });
+  }
+
   assertOpen(caller: string): void {
     if (!this.closed) return;
     throw new OpenCLError('CL_INVALID_CONTEXT', `${caller}: the context is closed. Create another`);
@@ -106,10 +114,13 @@ export class ContextState implements ProgramOwner {
 
   /** A failure is reported to the first caller. Later ones only wait. */
   close(): Promise<void> {
-    if (this.#closing) return this.#closing.catch(() => undefined);
+    if (this.#closed) return this.#closed.catch(() => undefined);
     this.closed = true;
+    this.#closer.abort(
+      new OpenCLError('CL_INVALID_CONTEXT', 'The context was closed during the build'),
+    );
     failUserEvents(this);
-    return (this.#closing = this.#close());
+    return (this.#closed = this.#close());
   }
 
   async #close(): Promise<void> {

@@ -1,11 +1,11 @@
 /** What an image says of the board that holds it. */
 import type { Signature } from '../language/signature.js';
-import type { Image } from './program-binary.js';
+import type { ProgramBinary } from './program-binary.js';
 import type { BoardDescription, BoardKernel } from './board-description.js';
 import { intelDescription, intelIdentity } from './intel/binary.js';
 
 /** The board that a binary was built for, if it says. */
-export function boardOf({ binary, target = '' }: Image): string | undefined {
+export function boardOf({ binary, target = '' }: ProgramBinary): string | undefined {
   return (
     intelIdentity(binary).board ??
     /^Simulated boards on .*? \| (.*) \(simulated\) on /.exec(target)?.[1]
@@ -39,7 +39,7 @@ function asBoardKernel({ name, parameters }: Signature): BoardKernel {
 }
 
 /** An image that does not describe memories has those of the bare board. */
-export function describeImage(bare: BoardDescription, image: Image): BoardDescription {
+export function describeImage(bare: BoardDescription, image: ProgramBinary): BoardDescription {
   const own = intelDescription(image.binary);
   const kernels = own?.kernels.length ? own.kernels : (image.signatures ?? []).map(asBoardKernel);
   return { ...bare, ...own, name: bare.name, kernels };

@@ -16,7 +16,7 @@ import {
 } from './envelope.js';
 
 /** A driver's binary, and what is known about it. */
-export interface Image {
+export interface ProgramBinary {
   readonly binary: Uint8Array;
   /** What it was compiled with. Some flags count again when it is loaded. */
   readonly flags: readonly string[];
@@ -30,18 +30,18 @@ export interface Image {
 
 export const containerFormat: Format = { magic: 'CLHOSTBN', version: 1 };
 
-export function pack({ binary, ...description }: Image): Promise<Uint8Array> {
+export function pack({ binary, ...description }: ProgramBinary): Promise<Uint8Array> {
   return seal(containerFormat, description, [binary]);
 }
 
 /** `checksum` is the SHA-256 of `bodyOf(bytes)`. */
-export function readContainer(bytes: Uint8Array, checksum: string): Image {
+export function readContainer(bytes: Uint8Array, checksum: string): ProgramBinary {
   const { description, code } = unseal(containerFormat, bytes, checksum, 'The binary');
-  return { ...(description as Omit<Image, 'binary'>), binary: code };
+  return { ...(description as Omit<ProgramBinary, 'binary'>), binary: code };
 }
 
 /** Bytes that are not in this form are a driver's own binary. */
-export async function unpack(bytes: Uint8Array): Promise<Image> {
+export async function unpack(bytes: Uint8Array): Promise<ProgramBinary> {
   if (bytes.length === 0) throw unreadable('The binary', 'is empty');
   if (Buffer.from(bytes.subarray(0, 8)).toString() === bundleMagic)
     throw unreadable('The binary', 'is a bundle', 'Give it to registerBundle');

@@ -1,6 +1,6 @@
 /** What a SPIR-V module says of itself. Drivers check little, and PoCL tells nothing of its kernels. */
 import { CL, OpenCLError } from '../../ffi/index.js';
-import type { Device } from '../runtime/device/device.js';
+import type { DeviceInfo } from '../../icd/index.js';
 import type { Signature } from '../language/signature.js';
 import { entryOf } from '../base/maps.js';
 import type { ScalarName } from '../language/element.js';
@@ -120,7 +120,7 @@ export function readSpirv(bytes: Uint8Array, subject = 'The module'): SpirvModul
 /** Why a device cannot take the module, if it cannot. It completes "The device ...". */
 export function spirvObstacle(
   { version, addressBits, extensions }: SpirvModule,
-  { info }: Device,
+  info: DeviceInfo,
 ): string | undefined {
   const versions = info.ilVersion?.flatMap((name) => /^SPIR-V_(.*)/.exec(name)?.[1] ?? []) ?? [];
   if (versions.length === 0) return 'takes no SPIR-V';
@@ -132,8 +132,8 @@ export function spirvObstacle(
   return missing && `lacks ${missing}`;
 }
 
-export function assertTakesSpirv(module: SpirvModule, device: Device): void {
-  const obstacle = spirvObstacle(module, device);
+export function assertTakesSpirv(module: SpirvModule, info: DeviceInfo): void {
+  const obstacle = spirvObstacle(module, info);
   if (!obstacle) return;
   const message = `This device ${obstacle}. Build from source, or load a native binary`;
   throw new OpenCLError('CL_INVALID_BINARY', message);

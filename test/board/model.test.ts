@@ -1,7 +1,7 @@
 /** Random work on two boards that share two contexts, beside a model in plain arrays. */
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Holdings } from '../../src/board/holdings.js';
+import { SavedBuffers } from '../../src/board/saved-buffers.js';
 // From the source, so that a step of it can be taken out.
 import { createContext, simulatedBoard } from '../../src/index.js';
 import { binaries, effects } from './support.js';
@@ -152,7 +152,7 @@ test('every buffer matches the model, through launches, transfers, disposals and
 });
 
 test('with the restore step taken out, they do not', async () => {
-  const spy = vi.spyOn(Holdings.prototype, 'restore').mockResolvedValue();
+  const spy = vi.spyOn(SavedBuffers.prototype, 'restore').mockResolvedValue();
   const options = { seed, numRuns: 40, endOnFailure: true };
   const result = await fc.check(property({}), options).finally(() => spy.mockRestore());
   expect(result.errorInstance).toMatchObject({ name: 'AssertionError', actual: expect.any(Array) });

@@ -1,12 +1,15 @@
 /** Reading an entry. Nothing leaves here that has not been checked against what its builder noted. */
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { intelIdentity } from '../../format/intel/binary.js';
+import { intelIdentity, intelSignatures } from '../../format/intel/binary.js';
 import { sha256 } from '../../base/checksum.js';
-import { binaryNames, entryFolder, isSystemError, names, readIfThere } from './files.js';
+import { isSystemError, readIfThere } from '../../base/files.js';
+import type { Compiled } from '../../language/toolchain.js';
+import { binaryNames, names, readBinary } from '../toolchain/index.js';
+import { entryFolder } from './files.js';
 import { headerDifference } from '../../language/headers.js';
-import { readManifest, type Manifest } from './manifest.js';
+import { isExternal, readManifest, type Manifest } from './manifest.js';
 import type { Recipe } from './recipe.js';
-import { hasPrevious } from './store.js';
 
 export interface Stored {
   readonly state: 'built';
@@ -14,7 +17,6 @@ export interface Stored {
   readonly checksum: string;
   /** None if Intel's tools made the entry. */
   readonly manifest: Manifest | undefined;
-  readonly board: string;
 }
 
 export interface Unusable {
@@ -25,14 +27,24 @@ export interface Unusable {
   readonly manifest?: Manifest;
 }
 
-export async function readBinary(
-  folder: string,
-): Promise<{ file: string; bytes: Buffer } | undefined> {
-  for (const file of binaryNames) {
-    const bytes = await readIfThere(join(folder, file));
-    if (bytes) return { file, bytes };
-  }
-  return undefined;
+/** What a build gives, from a compiler or from an entry. */
+export interface Built extends Compiled {
+  readonly origin: 'compiler' | 'library';
+  /** An external compiler made it, so it may differ from what its source says. */
+  readonly foreign: boolean;
+  /** The headers that an entry was built from, which a shipped application may no longer have. */
+  readonly headers?: Manifest['headers'];
+}
+
+export function builtOf({ binary, manifest }: Stored): Built {
+  const { log = '', headers } = manifest ?? {};
+  const signatures = manifest?.signatures ?? intelSignatures(binary);
+  const foreign = !manifest || isExternal(manifest);
+  return { binary, signatures, log, headers, origin: 'library', foreign };
+}
+
+export async function hasPrevious(folder: string): Promise<boolean> {
+  return (await readdir(folder).catch((): string[] => [])).includes(names.previous);
 }
 
 /** A binary that was built outside clhost vouches for itself by a receipt, or by the key inside it. */
@@ -55,13 +67,7 @@ async function readBuiltElsewhere(
   const named = board !== undefined && hash === key && board === (manifest?.board ?? board);
   const received = manifest && binary.bytes.length > 0 && receipt?.startsWith(checksum);
   if (manifest && receipt ? received : named) {
-    return {
-      state: 'built',
-      binary: binary.bytes,
-      checksum,
-      manifest,
-      board: manifest?.board ?? board ?? '',
-    };
+    return { state: 'built', binary: binary.bytes, checksum, manifest };
   }
   const problem = `is damaged: ${binary.file} is not whole, or not the file that was built for it`;
   return { state: 'damaged', problem, manifest };
@@ -86,16 +92,10 @@ async function read(folder: string, key: string): Promise<Stored | Unusable> {
       : await readIfThere(join(folder, manifest.binary.file)));
   const checksum = binary && (await sha256(binary));
   if (binary && checksum === manifest.binary.sha256) {
-    return {
-      state: 'built',
-      binary,
-      checksum: manifest.binary.sha256,
-      manifest,
-      board: manifest.board,
-    };
+    return { state: 'built', binary, checksum: manifest.binary.sha256, manifest };
   }
   // Someone may have run an external compiler's build.cmd since.
-  const rebuilt = manifest.command !== null && (await readIfThere(join(folder, names.receipt)));
+  const rebuilt = isExternal(manifest) && (await readIfThere(join(folder, names.receipt)));
   if (rebuilt) return readBuiltElsewhere(folder, key, manifest);
   if (!manifest.binary) {
     const state = (await hasPrevious(folder)) ? 'unfinished' : 'failed';
@@ -113,7 +113,7 @@ export function readEntry(root: string, key: string, inside = ''): Promise<Store
 }
 
 /** How strict a look-up is. */
-export interface Standard {
+export interface Acceptance {
   /** With a compiler at hand, any doubt is a miss. */
   readonly canCompile: boolean;
   /** The external compiler that must have built it, null for the driver's, or undefined for any. */
@@ -124,7 +124,7 @@ export interface Standard {
 export function differences(
   manifest: Manifest,
   recipe: Recipe,
-  { canCompile, command }: Standard,
+  { canCompile, command }: Acceptance,
 ): string[] {
   const contrast = (what: string, then: string, now: string): string[] =>
     then === now ? [] : [`${what} ${then || 'none'}, this is ${now || 'none'}`];
@@ -152,30 +152,39 @@ export function differences(
   ];
 }
 
-function judge(entry: Stored | Unusable, recipe: Recipe, standard: Standard): Stored | Unusable {
-  if (entry.state !== 'built') return entry;
-  const { manifest, board } = entry;
-  const found = manifest
-    ? differences(manifest, recipe, standard)
-    : board === recipe.board
-      ? []
-      : [`for board ${board}`];
-  if (manifest && standard.canCompile && !recipe.headers.certain)
-    found.push('from headers that cannot be traced');
-  return found.length
-    ? { state: 'different', problem: `was built ${found.join('; ')}`, manifest }
-    : entry;
+/** Earlier releases stored no access qualifier, without which an image parameter cannot be checked. */
+function lacksImageAccess({ hasImageAccess, signatures }: Manifest): boolean {
+  const all = hasImageAccess ? [] : (signatures ?? []).flatMap(({ parameters }) => parameters);
+  return all.some(({ resolvedType, access }) => resolvedType === 'image' && !access);
+}
+
+function objections({ manifest, binary }: Stored, recipe: Recipe, given: Acceptance): string[] {
+  if (!manifest) {
+    const { board = '' } = intelIdentity(binary);
+    return board === recipe.board ? [] : [`for board ${board}`];
+  }
+  const found = differences(manifest, recipe, given);
+  if (given.canCompile && !recipe.headers.certain) found.push('from headers that cannot be traced');
+  if (given.canCompile && !isExternal(manifest) && lacksImageAccess(manifest))
+    found.push('before the qualifiers of images were stored');
+  return found;
+}
+
+function judge(entry: Stored | Unusable, recipe: Recipe, given: Acceptance): Stored | Unusable {
+  const found = entry.state === 'built' ? objections(entry, recipe, given) : [];
+  if (found.length === 0) return entry;
+  return { state: 'different', problem: `was built ${found.join('; ')}`, manifest: entry.manifest };
 }
 
 /** While a rebuild is not over, and after it was killed, the entry that it set aside still serves. */
 export async function lookUp(
   root: string,
   recipe: Recipe,
-  standard: Standard,
+  acceptance: Acceptance,
 ): Promise<Stored | Unusable> {
   const entry = await readEntry(root, recipe.key);
   if (entry.state === 'built' || !(await hasPrevious(entryFolder(root, recipe.key))))
-    return judge(entry, recipe, standard);
-  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, standard);
+    return judge(entry, recipe, acceptance);
+  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, acceptance);
   return previous.state === 'built' ? previous : entry;
 }

@@ -1,168 +1,110 @@
-/** Looking after a whole library: listing, verifying and pruning it. */
-import { lstat, readdir, rm, stat } from 'node:fs/promises';
+/** The libraries of a context, as one build uses them. Writing and upkeep load when they are needed. */
+import { randomUUID } from 'node:crypto';
+import { utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
-import { OpenCLError } from '../../../ffi/index.js';
-import { checkBoolean, checkCount, checkOptions } from '../../base/input.js';
-import { readLibrarySettings } from '../../settings/settings.js';
-import { readEntry } from './entry.js';
-import { entryFolder, keysIn, names } from './files.js';
-import { tryLockEntry } from './lock.js';
-import { readManifest } from './manifest.js';
+import { debuglog } from 'node:util';
+import { sha256 } from '../../base/checksum.js';
+import { BuildError } from '../../language/build-error.js';
+import type { CompileFailure, CompileRequest, CompileResult } from '../../language/toolchain.js';
+import type { Device } from '../../runtime/device/index.js';
+import { traced, type Settings } from '../../settings/index.js';
+import { names, type Compilation, type Toolchain } from '../toolchain/index.js';
+import { builtOf, lookUp, type Acceptance, type Built } from './entry.js';
+import { entryFolder } from './files.js';
+import type { Miss } from './miss.js';
+import type { Recipe } from './recipe.js';
+import { searchedRoots } from './root.js';
+import type { ProgramLibrary } from './upkeep.js';
 
-export interface LibraryEntry {
-  readonly key: string;
-  readonly folder: string;
-  readonly bytes: number;
-  /** When it was stored, or last loaded by a context that could have rebuilt it. */
-  readonly lastUsed: Date;
-  /** From the manifest, which an entry made by Intel's tools lacks. */
-  readonly name?: string;
-  readonly board?: string;
-  readonly options?: string;
-}
+export type { LibraryEntry, ProgramLibrary, PruneOptions, VerifiedEntry } from './upkeep.js';
 
-export interface VerifiedEntry extends LibraryEntry {
-  /** `unfinished` waits for its `build.cmd`; `newer` was written by a later clhost. */
-  readonly state: 'built' | 'unfinished' | 'failed' | 'damaged' | 'unreadable' | 'newer';
-  readonly problem?: string;
-}
+export type Compile = (compilation: Compilation) => Promise<CompileResult>;
 
-export interface PruneOptions {
-  /** Drops the least recently used until the rest fit. By default, the limit of the user's cache. */
-  readonly maxBytes?: number;
-  readonly unusedSince?: Date;
-  /** Only tell what would go. */
-  readonly dryRun?: boolean;
-}
+const debug = debuglog('clhost');
 
-export interface ProgramLibrary {
-  readonly root: string;
-  /** Least recently used first. */
-  list(): Promise<LibraryEntry[]>;
-  /** Checks every binary against its checksum. */
-  verify(): Promise<VerifiedEntry[]>;
-  /** Deletes damaged and failed entries and those that `options` name, unless they are being built. Returns them. */
-  prune(options?: PruneOptions): Promise<LibraryEntry[]>;
-}
+export class Library {
+  readonly acceptance: Acceptance;
+  /** The checksums of the stored binaries that the driver has refused. */
+  readonly refused = new Set<string>();
+  readonly #misses: Miss[] = [];
 
-/** Keeps a large library from using up file descriptors or libuv's queue. */
-const limit = pLimit(16);
+  /** `file` is what messages call the source. There is no `toolchain` if the build may not compile. */
+  constructor(
+    readonly settings: Settings,
+    readonly recipe: Recipe,
+    readonly file: string,
+    readonly toolchain: Toolchain | undefined,
+  ) {
+    const command = toolchain?.finishes ? toolchain.command : undefined;
+    this.acceptance = { canCompile: !!toolchain, command };
+  }
 
-export async function bytesIn(path: string): Promise<number> {
-  const stats = await lstat(path).catch(() => undefined);
-  if (!stats?.isDirectory()) return stats?.size ?? 0;
-  const children = await readdir(path).catch(() => []);
-  const sizes = await Promise.all(children.map((name) => bytesIn(join(path, name))));
-  return sizes.reduce((a, b) => a + b, 0);
-}
+  /** Searches each library in turn. An entry counts as found only once `load` has taken it. */
+  async find<Result>(load: (built: Built) => Promise<Result>): Promise<Result | undefined> {
+    const { file, recipe } = this;
+    for (const root of searchedRoots(this.settings)) {
+      const found = await traced(
+        'library',
+        'library look-up',
+        () => this.#findIn(root, load),
+        (hit) => ({ name: `library ${hit ? 'hit' : 'miss'}`, file, root, key: recipe.key }),
+      );
+      if (found) return found;
+    }
+    return undefined;
+  }
 
-/** A folder is an entry only if it has a manifest or a source. */
-async function describeEntry(root: string, key: string): Promise<LibraryEntry[]> {
-  const folder = entryFolder(root, key);
-  const stats = await stat(join(folder, names.manifest))
-    .catch(() => stat(join(folder, names.source)))
-    .catch(() => undefined);
-  if (!stats) return [];
-  const entry = { key, folder, bytes: await bytesIn(folder), lastUsed: stats.mtime };
-  const manifest = await readManifest(folder).catch(() => 'unreadable');
-  if (typeof manifest === 'string') return [entry];
-  return [{ ...entry, name: manifest.name, board: manifest.board, options: manifest.options }];
-}
+  /** Compiles and stores, unless another process has done so by the time that the entry is free. */
+  async fill(
+    request: CompileRequest,
+    toolchain: Toolchain,
+    compile: Compile,
+    { signal, onLog }: Compilation,
+  ): Promise<Built | CompileFailure> {
+    const [{ Filling }, salt] = await Promise.all([import('./fill.js'), this.salt()]);
+    return new Filling(this, request, toolchain, (folder) => {
+      debug('compiling %s as %s', this.file, this.recipe.key);
+      return compile({ signal, onLog, salt, folder });
+    }).run(signal);
+  }
 
-export async function listEntries(root: string): Promise<LibraryEntry[]> {
-  const entries = await Promise.all(
-    (await keysIn(root)).map((key) => limit(describeEntry, root, key)),
-  );
-  return entries.flat().sort((a, b) => a.lastUsed.getTime() - b.lastUsed.getTime());
-}
+  /** Differs whenever the headers may, since a driver's own cache does not look at them. */
+  async salt(): Promise<string | undefined> {
+    const { inclusions, certain } = this.recipe.headers;
+    if (!certain) return randomUUID();
+    return inclusions.length > 0 ? sha256(JSON.stringify(inclusions)) : undefined;
+  }
 
-async function verifyEntries(root: string): Promise<VerifiedEntry[]> {
-  const verified: VerifiedEntry[] = [];
-  // One at a time, as a board's image can take a gigabyte.
-  for (const entry of await listEntries(root)) {
-    const found = await readEntry(root, entry.key);
-    if (found.state === 'built') verified.push({ ...entry, state: 'built' });
-    else if (found.state !== 'missing' && found.state !== 'different') {
-      verified.push({ ...entry, state: found.state, problem: found.problem });
+  /** Why the program is in no library, and what would put it there. */
+  async missError(request: CompileRequest, device: Device): Promise<Error> {
+    const { missError } = await import('./miss.js');
+    return missError(this.#misses, this.recipe, { file: this.file, request, device });
+  }
+
+  async #findIn<Result>(
+    root: string,
+    load: (built: Built) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const { key } = this.recipe;
+    const entry = await lookUp(root, this.recipe, this.acceptance);
+    debug('%s: %s in %s %s', this.file, key, root, 'problem' in entry ? entry.problem : 'is there');
+    if (entry.state !== 'built') return void this.#misses.push({ ...entry, root });
+    // The time of an entry's manifest is that of its last use.
+    const [manifest, now] = [join(entryFolder(root, key), names.manifest), new Date()];
+    const ours = this.acceptance.canCompile && root === this.settings.libraryRoot;
+    const noted = ours && utimes(manifest, now, now).catch(() => undefined);
+    try {
+      return (await Promise.all([load(builtOf(entry)), noted]))[0];
+    } catch (error) {
+      if (!(error instanceof BuildError)) throw error;
+      this.refused.add(entry.checksum);
+      const problem = `was refused by the driver (${error.code})`;
+      return void this.#misses.push({ root, state: 'damaged', problem });
     }
   }
-  return verified;
-}
-
-/** Those that must go, from the start of `entries`, for the rest to fit. */
-export function overflow<Entry extends LibraryEntry>(
-  entries: readonly Entry[],
-  maxBytes: number,
-): Entry[] {
-  let rest = entries.reduce((sum, { bytes }) => sum + bytes, 0);
-  return entries.filter(({ bytes }) => rest > maxBytes && ((rest -= bytes), true));
-}
-
-/** Returns false if it is being built, or was used or rebuilt since it was listed. */
-export async function deleteEntry({ folder, lastUsed }: LibraryEntry): Promise<boolean> {
-  const unlock = await tryLockEntry(folder);
-  if (!unlock) return false;
-  try {
-    const stats = await stat(join(folder, names.manifest)).catch(() => undefined);
-    if (stats && stats.mtime > lastUsed) return false;
-    // The manifest goes last, so that what an interrupted run leaves is still known as an entry.
-    const rest = (await readdir(folder)).filter(
-      (name) => name !== names.lock && name !== names.manifest,
-    );
-    for (const name of [...rest, names.manifest])
-      await rm(join(folder, name), { recursive: true, force: true });
-    return true;
-  } finally {
-    await unlock();
-  }
-}
-
-async function prune(
-  root: string,
-  cacheLimit: number | undefined,
-  options: unknown,
-): Promise<LibraryEntry[]> {
-  const checked = checkOptions(options, ['maxBytes', 'unusedSince', 'dryRun'], 'prune');
-  const { maxBytes = cacheLimit ?? Number.MAX_SAFE_INTEGER, unusedSince = new Date(-8.64e15) } =
-    checked;
-  if (!(unusedSince instanceof Date) || Number.isNaN(unusedSince.getTime())) {
-    throw new TypeError("prune: 'unusedSince' must be a valid Date.");
-  }
-  const room = checkCount(maxBytes, "prune: 'maxBytes'");
-  const dryRun = checkBoolean(checked.dryRun, "prune: 'dryRun'");
-  const entries = await verifyEntries(root);
-  const isSpent = ({ state, lastUsed }: VerifiedEntry): boolean =>
-    state === 'damaged' || state === 'failed' || lastUsed < unusedSince;
-  const doomed = [
-    ...entries.filter(isSpent),
-    ...overflow(
-      entries.filter((entry) => !isSpent(entry)),
-      room,
-    ),
-  ];
-  const deleted = await Promise.all(
-    doomed.map(async (entry) => dryRun || limit(deleteEntry, entry)),
-  );
-  return doomed.filter((_, index) => deleted[index]);
 }
 
 /** The library at `root`; by default the one that a context for an ordinary device would use. */
 export async function openLibrary(root?: string | URL): Promise<ProgramLibrary> {
-  const { libraryRoot, cacheLimit } = readLibrarySettings({ libraryRoot: root });
-  if (!libraryRoot)
-    throw new OpenCLError('CL_INVALID_VALUE', 'The library is turned off. Name a folder');
-  const stats = await stat(libraryRoot).catch(() => undefined);
-  if (cacheLimit === undefined && !stats?.isDirectory()) {
-    throw new OpenCLError(
-      'CL_INVALID_VALUE',
-      `There is no library at ${libraryRoot}: that is not a folder`,
-    );
-  }
-  return {
-    root: libraryRoot,
-    list: () => listEntries(libraryRoot),
-    verify: () => verifyEntries(libraryRoot),
-    prune: (options) => prune(libraryRoot, cacheLimit, options),
-  };
+  return (await import('./upkeep.js')).openForUpkeep(root);
 }

@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { sha256 } from '../../base/checksum.js';
 import type { Signature } from '../../language/signature.js';
-import { names, readIfThere } from './files.js';
+import { readIfThere } from '../../base/files.js';
+import { names } from '../toolchain/index.js';
 import type { Inclusion } from '../../language/headers.js';
 import type { Recipe } from './recipe.js';
 
@@ -15,12 +16,17 @@ export interface Manifest extends Omit<Recipe, 'headers'> {
   /** The external compiler, or null for the driver's. */
   readonly command: string | null;
   readonly signatures: readonly Signature[] | null;
+  /** Whether the signatures have all that the driver told of images' access qualifiers. */
+  readonly hasImageAccess?: boolean;
   readonly log: string;
   readonly binary: { readonly file: string; readonly sha256: string } | null;
 }
 
 const version = 1;
 const maxSize = 64 * 1024 * 1024;
+
+/** Whether an external compiler builds the entry. */
+export const isExternal = ({ command }: Manifest): boolean => command !== null;
 
 export async function manifestText(manifest: Manifest): Promise<string> {
   const fields = { version, ...manifest };

@@ -1,13 +1,14 @@
 /** The error for a program that must come from a library, and is in none. */
 import { basename, isAbsolute, join as joinPath } from 'node:path';
 import { join, quote } from 'shlex';
-import { CL } from '../../../ffi/index.js';
+import { CL, OpenCLError } from '../../../ffi/index.js';
 import type { Device } from '../../runtime/device/device.js';
 import { LibraryMiss } from '../../language/build-error.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { differences, type Unusable } from './entry.js';
-import { entryFolder, keysIn, names } from './files.js';
-import { readManifest } from './manifest.js';
+import { names } from '../toolchain/index.js';
+import { entryFolder, keysIn } from './files.js';
+import { isExternal, readManifest } from './manifest.js';
 import type { Recipe } from './recipe.js';
 
 export interface Miss extends Unusable {
@@ -54,14 +55,18 @@ function commandThatBuilds({ file, request, device }: Source, root: string): str
 }
 
 export async function missError(
-  misses: readonly [Miss, ...Miss[]],
+  misses: readonly Miss[],
   recipe: Recipe,
   source: Source,
-): Promise<LibraryMiss> {
+): Promise<OpenCLError> {
   const roots = misses.map(({ root }) => root);
   const telling = misses.find(({ state }) => state !== 'missing') ?? misses[0];
+  if (!telling) {
+    const message = `${source.device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
+    return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
+  }
   const { root, state, manifest } = telling;
-  const hasScript = manifest ? manifest.command !== null : state === 'unfinished';
+  const hasScript = manifest ? isExternal(manifest) : state === 'unfinished';
   const command =
     hasScript && state !== 'different'
       ? join(['sh', joinPath(entryFolder(root, recipe.key), names.script)])

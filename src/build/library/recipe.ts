@@ -1,13 +1,8 @@
 /** Everything that decides what a build gives, and the key under which the library keeps it. */
 import { digest, sha256 } from '../../base/checksum.js';
-import {
-  backingOf,
-  describeTarget,
-  targetOf,
-  type Device,
-  type Target,
-} from '../../runtime/device/device.js';
-import { normalOptions } from '../program/options.js';
+import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js';
+import type { Device, Target } from '../../runtime/device/index.js';
+import { normalOptions } from '../toolchain/index.js';
 import { compilerVariables } from '../../base/quirks.js';
 import { variable } from '../../settings/settings.js';
 import type { CompileRequest } from '../../language/toolchain.js';
@@ -64,10 +59,10 @@ export async function recipeFor(
   request: CompileRequest,
   command = '',
 ): Promise<Recipe> {
-  const { intelName } = backingOf(device);
-  const [board, written, source] = intelName
-    ? [intelName, request.options, request.source]
-    : [describeTarget(device), normalOptions(request), normalText(request.source)];
+  const verbatim = backingOf(device).traits.keying === 'verbatim';
+  const board = binaryTarget(device);
+  const written = verbatim ? request.options : normalOptions(request);
+  const source = verbatim ? request.source : normalText(request.source);
   const options = [written, ...(await otherInputs(request))].filter(Boolean).join(' ');
   const environment = compilerVariables
     .filter(variable)
@@ -75,7 +70,7 @@ export async function recipeFor(
   return {
     key: await libraryKey(board, options, source),
     board,
-    target: intelName ? null : targetOf(device),
+    target: verbatim ? null : targetOf(device),
     options,
     sourceSha256: await sha256(source),
     environment,

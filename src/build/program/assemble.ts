@@ -1,20 +1,21 @@
 /** What all ways to make a program share: devices, cancelling, and failing as one. */
-import { programDevices } from '../../board/programming.js';
-import type { Parent } from '../../runtime/lifetime/owner.js';
-import type { ProgramOwner } from './owner.js';
-import type { Device } from '../../runtime/device/device.js';
 import { checkSignal } from '../../base/input.js';
-import { readStructs, sizeMismatch } from '../../runtime/kernel/structs.js';
 import { internal } from '../../base/internal.js';
-import { traced } from '../../settings/trace.js';
 import { BuildError, type BuildStatus } from '../../language/build-error.js';
+import type { Device } from '../../runtime/device/index.js';
+import { readStructs, sizeMismatch } from '../../runtime/kernel/structs.js';
+import type { Parent } from '../../runtime/lifetime/owner.js';
+import { traced } from '../../settings/index.js';
 import type { Loaded } from './load.js';
 import { ProgramObject } from './object.js';
 import { readDevices } from './options.js';
+import type { ProgramOwner } from './owner.js';
 import { Program, type Provenance } from './program.js';
+import { programDevices } from './programmer.js';
 import { unlessAborted } from './sharing.js';
 
-export interface Plan extends Provenance {
+/** Where a program comes from. */
+export interface ProgramSource extends Provenance {
   /** What a trace calls the code. */
   readonly name?: string;
   /** Whether the devices are programmed before the program is given out. */
@@ -22,37 +23,25 @@ export interface Plan extends Provenance {
   readonly forDevice: (device: Device, index: number) => Promise<Loaded>;
 }
 
-export type Planner = (devices: readonly Device[]) => Plan | Promise<Plan>;
+export type OpenSource = (devices: readonly Device[]) => ProgramSource | Promise<ProgramSource>;
 type Options = Partial<Record<'devices' | 'signal' | 'structs', unknown>>;
-
-function failureOf(
-  devices: readonly Device[],
-  results: readonly PromiseSettledResult<Loaded>[],
-): unknown {
-  const [first] = results.flatMap((result) =>
-    result.status === 'rejected' ? [result.reason as unknown] : [],
-  );
-  if (!(first instanceof BuildError)) return first;
-  first.builds = results.map((result, index): BuildStatus => {
-    const outcome =
-      result.status === 'rejected' ? (result.reason as Partial<BuildError>) : result.value;
-    const code = 'origin' in outcome ? 'CL_SUCCESS' : (outcome.code ?? first.code);
-    return { device: devices[index] as Device, code, log: outcome.log ?? '' };
-  });
-  return first;
-}
 
 function discard(parts: readonly Loaded[]): void {
   for (const { native } of parts) native?.dispose();
 }
 
-async function partsOf(plan: Plan, devices: readonly Device[], caller: string): Promise<Loaded[]> {
+/** If any device fails, the first error tells how the build went on each. */
+async function loadAll(
+  { name = '', forDevice }: ProgramSource,
+  devices: readonly Device[],
+  caller: string,
+): Promise<Loaded[]> {
   const results = await Promise.allSettled(
     devices.map((device, index) =>
       traced(
         'build',
-        `${caller} ${plan.name ?? ''}`.trim(),
-        () => plan.forDevice(device, index),
+        `${caller} ${name}`.trim(),
+        () => forDevice(device, index),
         ({ origin }) => ({ device: device.name, origin }),
       ),
     ),
@@ -60,21 +49,35 @@ async function partsOf(plan: Plan, devices: readonly Device[], caller: string): 
   const parts = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
   if (parts.length === devices.length) return parts;
   discard(parts);
-  throw failureOf(devices, results);
+  const first: unknown = results.find((result) => result.status === 'rejected')?.reason;
+  if (!(first instanceof BuildError)) throw first;
+  first.builds = results.map((result, index): BuildStatus => {
+    const { code = first.code, log = '' } =
+      result.status === 'rejected'
+        ? (result.reason as Partial<BuildError>)
+        : { code: 'CL_SUCCESS', log: result.value.log };
+    return { device: devices[index] as Device, code, log };
+  });
+  throw first;
 }
 
 function assemble<Result>(
-  context: Parent<ProgramOwner>,
+  owner: ProgramOwner,
   caller: string,
   options: Options,
-  prepare: Planner,
-  finish: (parts: readonly Loaded[], plan: Plan) => Result | Promise<Result>,
+  open: OpenSource,
+  finish: (parts: readonly Loaded[], source: ProgramSource) => Result | Promise<Result>,
 ): Promise<Result> {
   const signal = checkSignal(options.signal, caller);
-  const devices = readDevices(context[internal], options.devices, caller);
-  const task = context[internal].run(caller, async () => {
-    const plan = await prepare(devices);
-    return finish(await partsOf(plan, devices, caller), plan);
+  const devices = readDevices(owner, options.devices, caller);
+  const task = owner.run(caller, async () => {
+    try {
+      const source = await open(devices);
+      return await finish(await loadAll(source, devices, caller), source);
+    } catch (error) {
+      if (error instanceof BuildError) owner.notify(error.message);
+      throw error;
+    }
   });
   return unlessAborted(task, signal, (result) => result instanceof Program && result.dispose());
 }
@@ -83,10 +86,10 @@ export function createProgram(
   context: Parent<ProgramOwner>,
   caller: string,
   options: Options,
-  prepare: Planner,
+  open: OpenSource,
 ): Promise<Program> {
   const structs = readStructs(options.structs, caller);
-  return assemble(context, caller, options, prepare, async (parts, plan) => {
+  return assemble(context[internal], caller, options, open, async (parts, source) => {
     const misfit = parts
       .flatMap(({ kernels }) => [...kernels.values()])
       .map(({ signature }) => sizeMismatch(signature, structs))
@@ -95,18 +98,18 @@ export function createProgram(
       discard(parts);
       throw misfit;
     }
-    const program = new Program(context, parts, plan, structs);
-    await programDevices(program, parts, plan.programNow);
+    const program = new Program(context, parts, source, structs);
+    await programDevices(program, source.programNow);
     return program;
   });
 }
 
 export function createObject(
-  context: Parent<ProgramOwner>,
+  owner: ProgramOwner,
   caller: string,
   type: ProgramObject['type'],
   options: Options,
-  prepare: Planner,
+  open: OpenSource,
 ): Promise<ProgramObject> {
-  return assemble(context, caller, options, prepare, (parts) => new ProgramObject(type, parts));
+  return assemble(owner, caller, options, open, (parts) => new ProgramObject(type, parts));
 }

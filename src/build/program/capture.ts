@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isSystemError } from '../library/files.js';
+import { isSystemError } from '../../base/files.js';
 
 const lastNumbers = new Map<string, number>();
 

@@ -4,7 +4,7 @@ import type { Device } from '../../runtime/device/device.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
 import { kernelParameters } from '../toolchain/reflection.js';
 import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
-import type { Image } from '../../format/program-binary.js';
+import type { ProgramBinary } from '../../format/program-binary.js';
 import type { NativeProgram } from '../toolchain/native.js';
 
 /** The signatures that the caller gave, by kernel. */
@@ -24,7 +24,11 @@ function agrees(given: readonly Parameter[], known: readonly Parameter[]): boole
   return given.length === known.length && given.every(fits);
 }
 
-export function homeOf(owner: MemoryOwner, device: Device, { flags, foreign }: Image): KernelHome {
+export function homeOf(
+  owner: MemoryOwner,
+  device: Device,
+  { flags, foreign }: ProgramBinary,
+): KernelHome {
   // What a binary from elsewhere was compiled for is the driver's to know.
   const modern = foreign || flags.some((flag) => /^-cl-std=CL(?!1)/i.test(flag));
   const supported =
@@ -38,12 +42,12 @@ export function homeOf(owner: MemoryOwner, device: Device, { flags, foreign }: I
 
 export async function createKernels(
   native: NativeProgram,
-  image: Image,
+  image: ProgramBinary,
   declared: Declared,
 ): Promise<Map<string, DeviceKernel>> {
   const { owner, device, handle: program } = native;
   const home = homeOf(owner, device, image);
-  const signatures = new Map(image.signatures?.map(({ name, parameters }) => [name, parameters]));
+  const signatures = new Map(image.signatures?.map((signature) => [signature.name, signature]));
   const handles = await native.kernels();
   for (const name of declared.keys()) {
     if (handles.has(name)) continue;
@@ -52,7 +56,8 @@ export async function createKernels(
     );
   }
   const kernels = [...handles].map(([name, kernel]) => {
-    const recorded = signatures.get(name);
+    const stored = signatures.get(name);
+    const recorded = stored?.parameters;
     const observed = recorded && !image.foreign ? recorded : kernelParameters(owner.cl, kernel);
     const known = recorded && agrees(recorded, observed) ? recorded : observed;
     const parameters = declared.get(name) ?? known;
@@ -64,7 +69,10 @@ export async function createKernels(
         `${name}: the signature says (${given}), but the kernel takes (${actual}).`,
       );
     }
-    return [name, new DeviceKernel(home, { name, parameters }, { program, kernel })] as const;
+    return [
+      name,
+      new DeviceKernel(home, { ...stored, name, parameters }, { program, kernel }),
+    ] as const;
   });
   return new Map(kernels);
 }

@@ -1,20 +1,19 @@
 /** From a binary to kernels that can be launched. */
-import { CL, OpenCLError } from '../../../ffi/index.js';
-import { fitImage, offlineKernels, programmingLoader, residentImage } from '../../board/fit.js';
-import type { ProgramOwner } from './owner.js';
-import { describeTarget, type Device } from '../../runtime/device/device.js';
-import { DeviceKernel } from '../../runtime/kernel/launch.js';
-import type { Signature } from '../../language/signature.js';
-import { isTrustedBlindly } from '../../base/quirks.js';
-import type { CompileRequest } from '../../language/toolchain.js';
+import { CL, OpenCLError, type FunctionTable } from '../../../ffi/index.js';
+import { isTrustedBlindly, refusesToBuildBuiltIns } from '../../base/quirks.js';
 import { warnOnce } from '../../base/warning.js';
-import { BuildError } from '../../language/build-error.js';
-import { unpack, type Image } from '../../format/program-binary.js';
-import { crashOn } from '../toolchain/isolation.js';
-import { createKernels, homeOf, type Declared } from './kernels.js';
-import { NativeProgram } from '../toolchain/native.js';
+import { boardOf } from '../../format/board-image.js';
+import { intelIdentity } from '../../format/intel/binary.js';
+import { unpack, type ProgramBinary } from '../../format/program-binary.js';
 import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from '../../format/spirv.js';
-import { inTurn } from '../toolchain/turns.js';
+import { BuildError } from '../../language/build-error.js';
+import type { Signature } from '../../language/signature.js';
+import type { CompileRequest } from '../../language/toolchain.js';
+import { backingOf, describeTarget, type Device } from '../../runtime/device/index.js';
+import { DeviceKernel } from '../../runtime/kernel/launch.js';
+import { inTurn, NativeProgram } from '../toolchain/index.js';
+import { createKernels, homeOf, type Declared } from './kernels.js';
+import type { ProgramOwner } from './owner.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -23,90 +22,120 @@ export interface Loaded {
   readonly device: Device;
   /** None for a program that has no code: its launches do nothing. */
   readonly native?: NativeProgram;
-  readonly image: Image;
+  readonly image: ProgramBinary;
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
   readonly log: string;
-  /** What an object or a library was made from. */
+  /** What it was built from, if it went through the pipeline, and what messages call that. */
   readonly request?: CompileRequest;
+  readonly file?: string;
+  /** As in `ProgramBuild`. */
+  readonly key?: string;
+  readonly checksum?: string;
 }
 
-const noImage: Image = { binary: new Uint8Array(), flags: [] };
+export interface LoadHow {
+  readonly origin: Origin;
+  readonly declared?: Declared;
+  /** Whether the caller wants the device programmed at once. */
+  readonly now?: boolean;
+}
 
-async function finishLoading(
-  native: NativeProgram,
-  image: Image,
+const noBinary: ProgramBinary = { binary: new Uint8Array(), flags: [] };
+
+export function withoutCode(
+  device: Device,
   origin: Origin,
-  declared: Declared,
+  kernels: Loaded['kernels'] = new Map(),
+): Loaded {
+  return { device, image: noBinary, kernels, origin, log: '' };
+}
+
+export function invalidBinary(headline: string): BuildError {
+  return new BuildError(CL.INVALID_BINARY, headline, '');
+}
+
+function refusalOf(status: number, device: Device, image: ProgramBinary, log = ''): BuildError {
+  const [here, { target = here }] = [describeTarget(device), image];
+  const cause = target === here ? '' : `It was built for ${target}, and this is ${here}. `;
+  const headline =
+    image === noBinary
+      ? `${device.name} lists these built-in kernels, but its driver cannot provide them`
+      : `${device.name} refused the binary. ${cause}Build it again from source`;
+  return new BuildError(status, headline, log);
+}
+
+/** `build` is whatever the program still needs. If anything fails, the program is released. */
+export async function loadKernels(
+  native: NativeProgram,
+  image: ProgramBinary,
+  { origin, declared = new Map() }: LoadHow,
+  build?: () => Promise<OpenCLError | undefined>,
 ): Promise<Loaded> {
   try {
-    const refusal = await native.build(image.flags);
-    // The specification has built-in kernels ready without a build. PoCL wants one all the same.
-    const needless = origin === 'built-in' && refusal?.status === CL.INVALID_OPERATION;
-    if (refusal && !needless) throw refusalOf(refusal, native.device, image, native.log);
+    const { device } = native;
+    const refusal = await build?.();
+    if (refusal && !(image === noBinary && refusesToBuildBuiltIns(refusal.code)))
+      throw refusalOf(refusal.status, device, image, native.log);
     const kernels = await createKernels(native, image, declared);
     const signatures = [...kernels.values()].map(({ signature }) => signature);
-    return {
-      device: native.device,
-      native,
-      image: { ...image, signatures },
-      kernels,
-      origin,
-      log: refusal ? '' : native.log,
-    };
+    const log = refusal ? '' : native.log;
+    return { device, native, image: { ...image, signatures }, kernels, origin, log };
   } catch (error) {
     native.dispose();
     throw error;
   }
 }
 
-function refusalOf({ status }: OpenCLError, device: Device, image: Image, log = ''): BuildError {
-  const { binary, target } = image;
-  if (binary.length === 0) {
-    const headline = `${device.name} lists these built-in kernels, but its driver cannot provide them`;
-    return new BuildError(status, headline, log);
-  }
-  const here = describeTarget(device);
-  const cause =
-    target && target !== here ? `It was built for ${target}, and this is ${here}. ` : '';
-  return new BuildError(
-    status,
-    `${device.name} refused the binary. ${cause}Build it again from source`,
-    log,
-  );
-}
-
-export async function loadImage(
+/** `cl` has the `clCreateProgramWithBinary` that is to be called. */
+export async function loadInDriver(
   owner: ProgramOwner,
   device: Device,
-  given: Image,
-  origin: Origin,
-  declared: Declared,
-  programNow = false,
+  image: ProgramBinary,
+  how: LoadHow,
+  cl?: FunctionTable,
 ): Promise<Loaded> {
-  const image = await fitImage(device, given);
-  if (device.offline) return loadOffline(owner, device, image, origin);
   const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
-  if (module) assertTakesSpirv(module, device);
-  const loader = programNow ? programmingLoader(device) : undefined;
-  const loaded = await inTurn(device, async () => {
+  if (module) assertTakesSpirv(module, device.info);
+  return inTurn(device, async () => {
     const created = module
       ? NativeProgram.fromSpirv(owner, device, image.binary)
-      : NativeProgram.fromBinary(owner, device, image.binary, loader);
+      : NativeProgram.fromBinary(owner, device, image.binary, cl);
     const native = await created.catch((error: unknown) => {
-      throw error instanceof OpenCLError && error.call ? refusalOf(error, device, image) : error;
+      throw error instanceof OpenCLError && error.call
+        ? refusalOf(error.status, device, image)
+        : error;
     });
-    return finishLoading(native, { signatures: module?.signatures, ...image }, origin, declared);
+    const described = { signatures: module?.signatures, ...image };
+    return loadKernels(native, described, how, () => native.build(image.flags));
   });
-  return { ...loaded, image: { ...given, signatures: loaded.image.signatures } };
 }
 
-function loadOffline(owner: ProgramOwner, device: Device, image: Image, origin: Origin): Loaded {
-  const kernels = offlineKernels(owner, device, image);
-  if (owner.settings.compilerMode !== 'offline-create-library')
-    return { device, image, kernels, origin, log: '' };
-  const signatures = [...kernels.values()].map(({ signature }) => signature);
-  return loadStub(owner, device, signatures, origin);
+/** A binary for another board is refused before any driver sees it. */
+export async function loadProgram(
+  owner: ProgramOwner,
+  device: Device,
+  image: ProgramBinary,
+  how: LoadHow,
+): Promise<Loaded> {
+  const { board, emulatesBoards } = backingOf(device).traits;
+  // An ordinary device may be the host that a simulated board's binary was compiled by.
+  const wanted = board ? boardOf(image) : !emulatesBoards && intelIdentity(image.binary).board;
+  if (wanted && wanted !== board?.name) {
+    const here = board?.name ?? device.name;
+    throw invalidBinary(
+      `The binary is for the board ${wanted}, but this is ${here}. Build it for this one`,
+    );
+  }
+  return owner.programmer.load(device, image, how);
+}
+
+/** Whether bytes that no checksum protects end the process of the device's driver. */
+export async function crashesDriver(device: Device, bytes: Uint8Array): Promise<boolean> {
+  // A translator of SPIR-V ends the process on a module that it cannot make sense of.
+  const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
+  const hazardous = module ? !spirvObstacle(module, device.info) : isTrustedBlindly(bytes);
+  return hazardous && (await import('../toolchain/isolation.js')).crashOn(device, bytes);
 }
 
 /** Loads what a user or a bundle gives: clhost's own binary, a driver's, or SPIR-V. */
@@ -114,17 +143,13 @@ export async function loadBytes(
   owner: ProgramOwner,
   device: Device,
   bytes: Uint8Array,
-  declared: Declared,
-  programNow = false,
+  how?: Omit<LoadHow, 'origin'>,
 ): Promise<Loaded> {
-  // A translator of SPIR-V ends the process on a module that it cannot make sense of.
-  const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
-  const hazardous = module ? !spirvObstacle(module, device) : isTrustedBlindly(bytes);
-  if (hazardous && (await crashOn(device, bytes))) {
-    const headline = `The binary is damaged: it crashes the driver of ${device.name}. Build it again`;
-    throw new BuildError(CL.INVALID_BINARY, headline, '');
-  }
-  return loadImage(owner, device, await unpack(bytes), 'binary', declared, programNow);
+  if (await crashesDriver(device, bytes))
+    throw invalidBinary(
+      `The binary is damaged: it crashes the driver of ${device.name}. Build it again`,
+    );
+  return loadProgram(owner, device, await unpack(bytes), { ...how, origin: 'binary' });
 }
 
 export async function loadBuiltInKernels(
@@ -133,30 +158,16 @@ export async function loadBuiltInKernels(
   names: readonly string[],
   declared: Declared,
 ): Promise<Loaded> {
-  const offered = device.info.builtInKernels ?? [];
-  const missing = names.length ? names.find((name) => !offered.includes(name)) : '';
-  if (missing !== undefined) {
-    const message = `${device.name} has no built-in kernel '${missing}'. It has: ${offered.join(', ') || 'none'}`;
-    throw new OpenCLError('CL_INVALID_VALUE', message);
-  }
-  const resident = await residentImage(device);
-  if (resident) {
-    const loaded = await loadImage(owner, device, resident, 'built-in', declared);
-    return {
-      ...loaded,
-      kernels: new Map([...loaded.kernels].filter(([name]) => names.includes(name))),
-    };
-  }
   const native = await NativeProgram.fromBuiltIn(owner, device, names);
-  return finishLoading(native, noImage, 'built-in', declared);
+  return loadKernels(native, noBinary, { origin: 'built-in', declared }, () => native.build([]));
 }
 
 /** The kernels that a device has without being programmed: its built-in ones, if it can provide them. */
 export async function loadResident(owner: ProgramOwner, device: Device): Promise<Loaded> {
-  const none = { device, image: noImage, kernels: new Map(), origin: 'built-in', log: '' } as const;
+  const none = withoutCode(device, 'built-in');
   const names = device.info.builtInKernels ?? [];
   if (names.length === 0) return none;
-  return loadBuiltInKernels(owner, device, names, new Map()).catch((error: unknown) => {
+  return owner.programmer.builtIn(device, names, new Map()).catch((error: unknown) => {
     if (error instanceof BuildError) return { ...none, log: error.message };
     throw error;
   });
@@ -174,9 +185,7 @@ export function loadStub(
     '',
     "KERNELS DO NOT RUN, and all results are meaningless: compile mode 'offline-create-library' only records programs for an external compiler. Run each build.cmd in the library, then use the mode 'offline-use-library'.",
   );
-  const home = homeOf(owner, device, { ...noImage, foreign: true });
-  const kernels = new Map(
-    signatures.map((signature) => [signature.name, new DeviceKernel(home, signature)]),
-  );
-  return { device, image: noImage, kernels, origin, log: '' };
+  const home = homeOf(owner, device, { ...noBinary, foreign: true });
+  const kernels = signatures.map((one) => [one.name, new DeviceKernel(home, one)] as const);
+  return withoutCode(device, origin, new Map(kernels));
 }

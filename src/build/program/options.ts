@@ -8,6 +8,7 @@ import { parseDeclaration, type Parameter } from '../../language/signature.js';
 import type { Struct } from '../../language/struct.js';
 import { isHeaderName } from '../../language/embedded.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
+import { defineWord, joinWords } from '../toolchain/index.js';
 
 export interface ProgramOptions {
   /** Some of the context's devices. By default, all. */
@@ -35,7 +36,7 @@ export interface BuildOptions extends ProgramOptions {
   readonly headers?: Readonly<Record<string, string>>;
   /** Specialization constants by name: the driver's own for SPIR-V, and defines for source. */
   readonly constants?: Readonly<Record<string, number | bigint | boolean>>;
-  /** Gets an external compiler's output as it comes. */
+  /** Gets an external compiler's output as it comes, and the log of a driver's when it ends. */
   readonly onLog?: (text: string) => void;
 }
 
@@ -82,22 +83,7 @@ function checkDefine(name: string, value: unknown, caller: string): Define {
   return [name, text];
 }
 
-const defineWord = ([name, value]: Define): string => `-D${name}=${value}`;
-
-/** The reverse of `splitFlags`. */
-function joinWords(words: readonly string[]): string {
-  return words
-    .map((word) => (/[\s"]/.test(word) ? `"${word.replaceAll('"', '\\"')}"` : word))
-    .join(' ');
-}
-
-/** The same text for all spellings of the same flags and defines. Include paths are left out. */
-export function normalOptions({
-  flags,
-  defines,
-}: Pick<CompileRequest, 'flags' | 'defines'>): string {
-  return joinWords([...flags, ...defines.map(defineWord).sort()]);
-}
+const anotherOption = /\s-([DIU]|W\w|cl-|nv-|O\d|[gw](\s|$))/;
 
 function takeApart(
   all: readonly string[],
@@ -136,7 +122,9 @@ export function readCompileOptions(
   const words = Array.isArray(given)
     ? given.flatMap((item) => {
         const word = checkText(item, subject).trim();
-        return /^-[DI]\S/.test(word) || !word.startsWith('-') ? [word] : splitFlags(word, subject);
+        // A value may have spaces, as in `-DA=1 + 2`, but what looks like another option is one.
+        const isOneWord = /^-[DI]\S/.test(word) ? !anotherOption.test(word) : !word.startsWith('-');
+        return isOneWord ? [word] : splitFlags(word, subject);
       })
     : splitFlags(checkText(given, subject), subject);
   const named = checkEntries(macros, `${caller}: 'defines'`).map(([name, value]) =>

@@ -1,7 +1,18 @@
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { Programmer } from './programmer.js';
 
 /** A context, as its programs see it. */
 export interface ProgramOwner extends MemoryOwner {
+  readonly programmer: Programmer;
   /** The eager programming so far. It never rejects. */
   loading: Promise<void> | undefined;
+  /** Aborts when `close` is called. */
+  readonly closing: AbortSignal;
+  /** Emits an event on the public context, in a microtask. */
+  emit(name: string, event: unknown): void;
+  listeners(name: string): readonly object[];
+  /** Emits `'notify'`. */
+  notify(message: string): void;
+  /** Like `notify`, but a process warning with this code if nobody listens. */
+  report(code: string, message: string): void;
 }

@@ -1,215 +1,114 @@
-/** The one way from source to a program on a device: key, look up, compile, store, load, program. */
-import { basename } from 'node:path';
-import { debuglog } from 'node:util';
+/** The one way from source to a program on a device. */
 import { OpenCLError } from '../../../ffi/index.js';
-import { intelSignatures } from '../../format/intel/binary.js';
-import type { ProgramOwner } from './owner.js';
-import { describeTarget, type Device } from '../../runtime/device/device.js';
-import { withAsserts } from '../devicelib/assert-source.js';
-import { prepareForPrintf } from '../../runtime/kernel/printf.js';
-import { noteUse } from '../library/cache.js';
-import { lookUp, type Standard, type Stored } from '../library/entry.js';
-import { missError, type Miss } from '../library/miss.js';
-import { recipeFor, type Recipe } from '../library/recipe.js';
-import { traced } from '../../settings/trace.js';
-import { toolchainFor } from './toolchain-choice.js';
-import {
-  sourceName,
-  type Compiled,
-  type CompileRequest,
-  type Toolchain,
-} from '../../language/toolchain.js';
-import { BuildError, compileError } from '../../language/build-error.js';
-import { compileAndStore } from './compile.js';
-import { withDeviceLibraries } from './device-library.js';
-import type { Declared } from './kernels.js';
-import { withLibraryCode } from './device-library-link.js';
-import { loadImage, loadResident, loadStub, type Loaded, type Origin } from './load.js';
-import { compileModes } from '../../settings/modes.js';
-import { share, type Caller } from './sharing.js';
+import { sha256 } from '../../base/checksum.js';
+import { warnOnce } from '../../base/warning.js';
 import { assertTakesSpirv, readSpirv } from '../../format/spirv.js';
+import { BuildError, compileError } from '../../language/build-error.js';
+import { sourceName, type CompileRequest } from '../../language/toolchain.js';
+import { describeTarget, type Device } from '../../runtime/device/index.js';
+import { modeOf } from '../../settings/index.js';
+import { Library, type Built } from '../library/index.js';
+import { toolchainFor, type Toolchain } from '../toolchain/index.js';
+import { compileWithLibraries, joinLibraries } from './device-library-link.js';
+import type { Declared } from './kernels.js';
+import { invalidBinary, loadKernels, loadProgram, loadResident, loadStub } from './load.js';
+import type { Loaded } from './load.js';
+import type { ProgramOwner } from './owner.js';
+import { prepare } from './prepare.js';
+import { share, unlessAborted, type Caller } from './sharing.js';
 
-export interface Job extends Caller {
+/** One program for one device. */
+export interface Build extends Caller {
+  readonly owner: ProgramOwner;
+  readonly device: Device;
+  /** All that the program is for. They decide together which device libraries it gets. */
+  readonly devices: readonly Device[];
   readonly request: CompileRequest;
   /** What messages call the source. */
   readonly file: string;
-  readonly declared: Declared;
-  /** All that the program is for. They decide together which device libraries it gets. */
-  readonly devices: readonly Device[];
+  readonly declared?: Declared;
 }
 
-const debug = debuglog('clhost');
+export async function buildForDevice(asked: Build): Promise<Loaded> {
+  const { owner, device, file } = asked;
+  if (modeOf(owner.settings).source !== 'built') return withoutBuilding(asked);
+  if (asked.request.spirv) assertTakesSpirv(readSpirv(asked.request.spirv, file), device.info);
 
-/** One build for one device, after its key is known. */
-interface Build extends Job {
-  readonly owner: ProgramOwner;
-  readonly device: Device;
-  readonly recipe: Recipe;
-  /** None if this build may not compile, or cannot. */
-  readonly toolchain: Toolchain | undefined;
-  readonly standard: Standard;
-  /** Whether the program is only recorded for an external compiler, and gets kernels that do nothing. */
-  readonly stubbed: boolean;
-  /** What the look-up finds: why each library missed, and the binaries that the driver refused. */
-  readonly misses: Miss[];
-  readonly refused: Set<string>;
+  // 1. Key.
+  const { request, recipe } = await prepare(asked);
+  const build = { ...asked, request };
+  const toolchain = await toolchainFor(owner, device, request, recipe);
+  const library = new Library(owner.settings, recipe, file, toolchain);
+
+  // 2. Look up.
+  const found = await library.find((built) => load(build, library, built));
+  if (found) return found;
+  if (!toolchain) throw await library.missError(request, device);
+
+  // 3. Compile, and 4. store.
+  const built = await compile(build, library, toolchain);
+
+  // 5. Load. Step 6, programming the device, follows in assemble.ts once all devices have loaded.
+  return load(build, library, built, toolchain);
 }
 
-async function key(owner: ProgramOwner, device: Device, job: Job): Promise<Build> {
-  const { compilerMode, compileCommand } = owner.settings;
-  const plain = await recipeFor(device, job.request, compileCommand);
-  const { inclusions } = plain.headers;
-  const asserting = withAsserts(job.request, inclusions, job.file);
-  const request = await withDeviceLibraries(asserting, inclusions, job.devices);
-  const recipe = request === job.request ? plain : await recipeFor(device, request, compileCommand);
-  const toolchain = toolchainFor(owner, device, recipe, request);
-  const stubbed = compileModes[compilerMode].records && !!toolchain?.command;
-  const standard = { canCompile: !!toolchain, command: stubbed ? undefined : toolchain?.command };
-  return {
-    ...job,
-    request,
-    owner,
-    device,
-    recipe,
-    toolchain,
-    standard,
-    stubbed,
-    misses: [],
-    refused: new Set(),
-  };
+function withoutBuilding({ owner, device }: Build): Promise<Loaded> {
+  if (modeOf(owner.settings).source === 'ignored') return loadResident(owner, device);
+  const message = `Compile mode '${owner.settings.compilerMode}' builds no source. Use loadBinary, or the mode 'offline-use-library' or 'online'`;
+  throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
 function withFileName(log: string, file: string): string {
   return log.replaceAll(`${sourceName}:`, () => `${file}:`);
 }
 
-/** `foreign`: an external compiler made it, so it may differ from what its source says. */
+/** Builds of this thread that want the same entry at the same time share one compilation. */
+async function compile(build: Build, library: Library, toolchain: Toolchain): Promise<Built> {
+  const { owner, device, file } = build;
+  const request = toolchain.links ? build.request : joinLibraries(build.request);
+  const { settings, recipe, refused } = library;
+  const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
+  const closing = toolchain.isolated ? owner.closing : undefined;
+  const signal = AbortSignal.any([build.signal, closing].filter((one) => one !== undefined));
+  const run = compileWithLibraries({ ...build, request }, toolchain, buildForDevice);
+  const shared = share(id, { signal, onLog: build.onLog }, (caller) =>
+    library.fill(request, toolchain, run, caller),
+  );
+  const { result, first } = await unlessAborted(shared, closing);
+  if (!('status' in result))
+    return first || !settings.libraryRoot ? result : { ...result, origin: 'library' };
+  const failure = { ...result, log: withFileName(result.log, file) };
+  throw await compileError(failure, device, { ...build.request, file });
+}
+
+/** `compiler` has just built it. Some drivers run what they compile, yet refuse its binary or give none. */
 async function load(
   build: Build,
-  { binary, signatures, log }: Compiled,
-  origin: Origin,
-  foreign: boolean,
+  library: Library,
+  built: Built,
+  compiler?: Toolchain,
 ): Promise<Loaded> {
-  const { owner, device, request, declared } = build;
-  const image = {
-    signatures,
-    flags: foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])],
-    target: describeTarget(device),
-    foreign,
-  };
-  const named = { origin, log: withFileName(log, build.file) };
-  if (!binary || build.stubbed)
-    return { ...loadStub(owner, device, signatures ?? [], origin), ...named };
-  if (request.output)
-    return { device, image: { ...image, binary }, kernels: new Map(), request, ...named };
-  return { ...(await loadImage(owner, device, { ...image, binary }, origin, declared)), ...named };
-}
-
-async function loadEntry(build: Build, { binary, manifest }: Stored): Promise<Loaded> {
-  const signatures = manifest?.signatures ?? intelSignatures(binary);
-  return load(
-    build,
-    { binary, signatures, log: manifest?.log ?? '' },
-    'library',
-    manifest?.command !== null,
-  );
-}
-
-/** An entry counts as found only once the driver has taken it. */
-async function loadFromLibrary(build: Build, root: string): Promise<Loaded | undefined> {
-  const { recipe, misses } = build;
-  const entry = await lookUp(root, recipe, build.standard);
-  debug(
-    '%s: %s in %s %s',
-    build.file,
-    recipe.key,
-    root,
-    'problem' in entry ? entry.problem : 'is there',
-  );
-  if (entry.state !== 'built') return void misses.push({ ...entry, root });
+  const { owner, device, request, file, declared } = build;
+  const { binary, signatures, origin, foreign, headers } = built;
+  const { key } = library.recipe;
+  const checksum = await sha256(key + JSON.stringify(headers ?? library.recipe.headers.inclusions));
+  const about = { origin, request, file, key, checksum, log: withFileName(built.log, file) };
+  if (!binary || library.toolchain?.finishes === false)
+    return { ...loadStub(owner, device, signatures ?? [], origin), ...about };
+  const flags = foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])];
+  const image = { binary, signatures, flags, target: describeTarget(device), foreign };
+  if (request.output) return { device, image, kernels: new Map(), ...about };
   try {
-    const used =
-      build.toolchain && root === build.owner.settings.libraryRoot && noteUse(root, recipe.key);
-    return (await Promise.all([loadEntry(build, entry), used]))[0];
+    if (binary.length === 0) throw invalidBinary(`${device.name} gives no binary for ${file}`);
+    return { ...(await loadProgram(owner, device, image, { origin, declared })), ...about };
   } catch (error) {
     if (!(error instanceof BuildError)) throw error;
-    build.refused.add(entry.checksum);
-    misses.push({ root, state: 'damaged', problem: `was refused by the driver (${error.code})` });
-    return undefined;
+    if (!compiler) owner.notify(`${file}: its library entry cannot be used. ${error.message}`);
+    if (modeOf(owner.settings).records) throw error;
+    const native = await compiler?.buildNative?.(joinLibraries(request), await library.salt());
+    if (!native) throw error;
+    const message = `${device.name} cannot load the binaries of its own compiler, so programs are compiled in every run. Update its driver.`;
+    warnOnce('CLHOST_BINARY', device.id, message);
+    return { ...(await loadKernels(native, image, { origin, declared })), ...about };
   }
-}
-
-async function loadFromLibraries(build: Build): Promise<Loaded | undefined> {
-  const { compilerMode, libraryRoot, shippedLibraries } = build.owner.settings;
-  // A mode whose purpose is to fill one library takes no other for an answer.
-  const shipped = compileModes[compilerMode].records ? [] : shippedLibraries;
-  for (const root of libraryRoot ? [...shipped, libraryRoot] : shipped) {
-    const loaded = await traced(
-      'library',
-      'library look-up',
-      () => loadFromLibrary(build, root),
-      (hit) => ({
-        name: `library ${hit ? 'hit' : 'miss'}`,
-        file: build.file,
-        root,
-        key: build.recipe.key,
-      }),
-    );
-    if (loaded) return loaded;
-  }
-  return undefined;
-}
-
-async function cannotCompile(build: Build): Promise<OpenCLError> {
-  const [first, ...rest] = build.misses;
-  if (first) return missError([first, ...rest], build.recipe, build);
-  const message = `${build.device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
-  return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
-}
-
-async function compileAndLoad(build: Build, toolchain: Toolchain): Promise<Loaded> {
-  const { owner, device, request, file, recipe, refused } = build;
-  const { settings } = owner;
-  const compileLibrary = (request: CompileRequest, file: string): Promise<Loaded> =>
-    buildForDevice(owner, device, { request, file, declared: new Map(), devices: [device] });
-  const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
-  const order = {
-    ...build,
-    request: await withLibraryCode(build, toolchain, compileLibrary),
-    name: basename(file),
-    toolchain,
-    settings,
-  };
-  const { result, first } = await share(id, build, (control) => compileAndStore(order, control));
-  if ('state' in result) return loadEntry(build, result);
-  if ('status' in result) {
-    const failure = { ...result, log: withFileName(result.log, file) };
-    throw await compileError(failure, device, { ...request, file });
-  }
-  const origin = first || !settings.libraryRoot ? 'compiler' : 'library';
-  return load(build, result, origin, toolchain.command !== null);
-}
-
-/** The last step, programming the device, follows in assemble.ts once all devices have their program. */
-export async function buildForDevice(
-  owner: ProgramOwner,
-  device: Device,
-  job: Job,
-): Promise<Loaded> {
-  const { compilerMode } = owner.settings;
-  const mode = compileModes[compilerMode];
-  if (mode.source === 'ignored') return loadResident(owner, device);
-  if (mode.source === 'refused') {
-    const message = `Compile mode '${compilerMode}' builds no source. Use loadBinary, or the mode 'offline-use-library' or 'online'`;
-    throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
-  }
-
-  if (job.request.spirv) assertTakesSpirv(readSpirv(job.request.spirv, job.file), device);
-
-  prepareForPrintf(job.request.source);
-  const build = await key(owner, device, job);
-  const stored = await loadFromLibraries(build);
-  if (stored) return stored;
-  if (!build.toolchain) throw await cannotCompile(build);
-  return compileAndLoad(build, build.toolchain);
 }

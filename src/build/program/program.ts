@@ -1,6 +1,5 @@
 import { OpenCLError } from '../../../ffi/index.js';
-import type { Programmed } from '../../board/events.js';
-import { loadingOf } from '../../board/programming.js';
+import { loadings, type Programmed } from './programmer.js';
 import type { Parent } from '../../runtime/lifetime/owner.js';
 import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
@@ -20,6 +19,10 @@ import type { BinaryType } from '../toolchain/native.js';
 export interface ProgramBuild extends BuildStatus {
   readonly origin: Origin;
   readonly binaryType: BinaryType;
+  /** The key of its library entry, if it was built from source, SPIR-V or objects. */
+  readonly key?: string;
+  /** Changes with the key and with any header, and stays the same when a library is shipped. */
+  readonly checksum?: string;
 }
 
 export interface BinaryOptions {
@@ -81,8 +84,9 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     this.source = source;
     this.options = options;
     this.#fetchKernel = fetchKernel;
-    this.builds = parts.map(({ device, native, origin, log }) => {
-      return { device, code: 'CL_SUCCESS', log, origin, binaryType: native?.binaryType ?? 'none' };
+    this.builds = parts.map(({ device, native, origin, log, key, checksum }) => {
+      const binaryType = native?.binaryType ?? 'none';
+      return { device, code: 'CL_SUCCESS', log, origin, binaryType, key, checksum };
     });
     const kernels = Object.create(null) as Record<string, Kernel>;
     const byDevice = context[internal].devices.map((device) =>
@@ -120,7 +124,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
    * if none did. Launches need not wait for it.
    */
   get ready(): Promise<Programmed[]> {
-    return loadingOf(this);
+    return loadings.get(this) ?? Promise.resolve([]);
   }
 
   /** Like `kernel`, but it also finds a split kernel whose image was not preloaded. */
@@ -151,7 +155,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     const images = this[internal].parts.map(({ image }) => image);
     if (images.some(({ binary }) => binary.length === 0)) {
       const message =
-        'Built-in kernels, split kernels and programs that were only recorded have no binary';
+        'Built-in kernels, split kernels and programs that were only recorded have no binary, and some drivers give none';
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
     return native

@@ -1,7 +1,7 @@
 /** Callers who want the same compilation at the same time get one. */
-import type { Control } from '../../language/toolchain.js';
+import type { Compilation } from '../toolchain/index.js';
 
-export type Caller = Pick<Control, 'signal' | 'onLog'>;
+export type Caller = Pick<Compilation, 'signal' | 'onLog'>;
 
 interface Shared {
   readonly result: Promise<unknown>;

@@ -38,7 +38,7 @@ function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
 }
 
 /** It costs the build nothing, and gives way if the context has work of the user's by the next turn. */
-export async function rehearse(owner: ProgramOwner, device: Device): Promise<void> {
+export async function warmQueue(owner: ProgramOwner, device: Device): Promise<void> {
   await clock.nextTurn();
   if (owner.closed || owner.busyQueues.size > 0) return;
   try {

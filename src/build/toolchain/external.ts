@@ -4,18 +4,13 @@ import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { CL } from '../../../ffi/index.js';
 import { intelSignatures } from '../../format/intel/binary.js';
-import { readBinary } from '../library/entry.js';
-import { binaryNames, names, readIfThere } from '../library/files.js';
+import { readIfThere, withTemporaryFolder, writeFiles } from '../../base/files.js';
+import { withHeadersOnDisk } from '../../language/embedded.js';
+import { sourceName, type CompileRequest, type CompileResult } from '../../language/toolchain.js';
+import { binaryNames, names, readBinary } from './files.js';
 import { commandLine, externalScript, firstStageScript, type Invocation } from './script.js';
 import { runShell } from './shell.js';
-import {
-  sourceName,
-  type Compiled,
-  type CompileRequest,
-  type CompileResult,
-  type Control,
-  type Toolchain,
-} from '../../language/toolchain.js';
+import type { Compilation, Toolchain } from './toolchain.js';
 
 export interface ExternalCompiler {
   readonly command: string;
@@ -23,7 +18,7 @@ export interface ExternalCompiler {
   readonly firstStage: string | undefined;
   readonly board: string;
   readonly hash: string;
-  readonly intel: boolean;
+  readonly binaryName: string;
   /** Tells the signatures where the compiler's output does not. */
   readonly describer: Toolchain | undefined;
 }
@@ -34,7 +29,7 @@ const maxLog = 1024 * 1024;
 async function run(
   line: string,
   folder: string,
-  control: Control,
+  compilation: Compilation,
 ): Promise<{ failure?: string; log: string }> {
   const file = createWriteStream(join(folder, names.log));
   const written = finished(file).catch(() => undefined);
@@ -42,10 +37,10 @@ async function run(
   const onLog = (text: string): void => {
     file.write(text);
     log = (log + text).slice(-maxLog);
-    control.onLog?.(text);
+    compilation.onLog?.(text);
   };
   try {
-    const failure = await runShell(line, folder, { ...control, onLog });
+    const failure = await runShell(line, folder, { ...compilation, onLog });
     const renamed = log
       .replaceAll(`${join(folder, names.source)}:`, `${sourceName}:`)
       .replace(/(^|\s)(\.\/)?kernels\.cl:/gm, `$1${sourceName}:`);
@@ -57,45 +52,35 @@ async function run(
 }
 
 export function externalToolchain(compiler: ExternalCompiler): Toolchain {
-  const { command, firstStage, board, hash, intel, describer } = compiler;
-  const binaryName = binaryNames[intel ? 0 : 1];
+  const { command, firstStage, board, hash, binaryName, describer } = compiler;
 
-  function lineFor(
-    request: CompileRequest,
-    place: Pick<Invocation, 'folder' | 'headerPaths'>,
-    stage?: string,
-  ): string {
-    return commandLine(stage ?? command, {
-      board,
-      hash,
-      request,
-      output: stage ? names.stub : binaryName,
-      ...place,
-    });
+  function lineFor(place: Omit<Invocation, 'board' | 'hash' | 'output'>, stage?: string): string {
+    const output = stage ? names.stub : binaryName;
+    return commandLine(stage ?? command, { board, hash, output, ...place });
   }
 
-  async function compile(request: CompileRequest, control: Control): Promise<CompileResult> {
-    const folder = control.folder as string;
-    const { failure, log } = await run(lineFor(request, { folder }, firstStage), folder, control);
+  async function compile(request: CompileRequest, given: Compilation): Promise<CompileResult> {
+    const { folder, salt } = given;
+    if (!folder) {
+      return withTemporaryFolder(async (folder) => {
+        await writeFiles(folder, { [names.source]: request.source });
+        return compile(request, { ...given, folder });
+      });
+    }
+    const { failure, log } = await run(lineFor({ request, folder }, firstStage), folder, given);
     const refuse = (problem: string): CompileResult => {
-      return {
-        status: CL.BUILD_PROGRAM_FAILURE,
-        log,
-        reason: `\`${firstStage ?? command}\` ${problem}`,
-      };
+      const reason = `\`${firstStage ?? command}\` ${problem}`;
+      return { status: CL.BUILD_PROGRAM_FAILURE, log, reason };
     };
     if (failure) return refuse(failure);
     const built = firstStage ? undefined : await readBinary(folder);
     const output = firstStage ? await readIfThere(join(folder, names.stub)) : built?.bytes;
-    if (!output?.length)
-      return refuse(
-        `left no ${firstStage ? names.stub : binaryNames.join(' or ')} in its working directory`,
-      );
-    let signatures: Compiled['signatures'] = intelSignatures(output);
-    if (!signatures && describer) {
-      const described = await describer.compile(request, { salt: control.salt });
-      signatures = 'status' in described ? undefined : described.signatures;
-    }
+    const expected = firstStage ? names.stub : binaryNames.join(' or ');
+    if (!output?.length) return refuse(`left no ${expected} in its working directory`);
+    const described = intelSignatures(output) ?? (await describer?.compile(request, { salt }));
+    const signatures = Array.isArray(described)
+      ? described
+      : described && ('status' in described ? undefined : described.signatures);
     if (firstStage && !signatures)
       return refuse(`left a ${names.stub} that does not describe its kernels`);
     return { binary: built?.bytes, file: built?.file, log, signatures };
@@ -103,12 +88,18 @@ export function externalToolchain(compiler: ExternalCompiler): Toolchain {
 
   return {
     command,
-    compile,
-    scripts: (request, headerPaths) => ({
-      [names.script]: externalScript(lineFor(request, { headerPaths })),
-      ...(firstStage && {
-        [names.stubScript]: firstStageScript(lineFor(request, { headerPaths }, firstStage)),
+    worksInFolder: true,
+    links: false,
+    reportsSignatures: false,
+    finishes: !firstStage,
+    isolated: false,
+    compile: (request, given) => withHeadersOnDisk(request, (plain) => compile(plain, given)),
+    scripts: (request, headerPaths) =>
+      Promise.resolve({
+        [names.script]: externalScript(lineFor({ request, headerPaths })),
+        ...(firstStage && {
+          [names.stubScript]: firstStageScript(lineFor({ request, headerPaths }, firstStage)),
+        }),
       }),
-    }),
   };
 }

@@ -1,13 +1,12 @@
 /** Keeps what can crash a driver's compiler in a child process. */
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { CL } from '../../../ffi/index.js';
 import { loadChild, type Outcome } from '../../../icd/internal.js';
 import type { Owner } from '../../runtime/lifetime/owner.js';
 import { addressOf, type Address } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/device.js';
-import type { CompileRequest, CompileResult, Toolchain } from '../../language/toolchain.js';
+import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import type { Compilation } from './toolchain.js';
+import { withTemporaryFolder } from '../../base/files.js';
 import { warnOnce } from '../../base/warning.js';
 import { looksRecursive } from '../../language/recursion.js';
 
@@ -32,17 +31,11 @@ async function inChild<Name extends keyof IsolatedTasks>(
   const address = addressOf(device);
   if (isChild() || !address) return undefined;
   // A child that is killed cannot tidy up.
-  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
-  try {
-    return await callInChild<IsolatedTasks, Name>(
-      'src/context/isolation-process.js',
-      task,
-      { ...input, address } as Parameters<IsolatedTasks[Name]>[0],
-      { signal, env: { TMPDIR: folder } },
-    );
-  } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
-  }
+  const all = { ...input, address } as Parameters<IsolatedTasks[Name]>[0];
+  const script = 'src/context/isolation-process.js';
+  return withTemporaryFolder((TMPDIR) =>
+    callInChild<IsolatedTasks, Name>(script, task, all, { signal, env: { TMPDIR } }),
+  );
 }
 
 /** For a child that was only a precaution. Whatever went wrong is left for the attempt in this process. */
@@ -63,27 +56,25 @@ function hazardOf({ source, spirv, objects }: CompileRequest): string | undefine
   return objects && 'Is a function defined twice?';
 }
 
-/** Has `compile` run in a child if the context asks for that, or the request is a hazard. */
-export function isolating(
-  owner: Owner,
+/** Compiles in a child if the context asks for that or the request is a hazard, and otherwise `here`. */
+export async function compileSafely(
+  { settings: { isolateCompiler } }: Owner,
   device: Device,
-  compile: Toolchain['compile'],
-): Toolchain['compile'] {
-  const { isolateCompiler } = owner.settings;
-  return async (request, control) => {
-    const { salt, signal } = control;
-    const hazard = hazardOf(request);
-    if (!isolateCompiler && !hazard) return compile(request, control);
-    const attempt = inChild(device, 'compile', { request, salt }, signal);
-    const outcome = await (isolateCompiler
-      ? attempt
-      : attempt.catch((error: unknown) => goWithout(error, signal)));
-    if (!outcome) return compile(request, control);
-    if ('result' in outcome) return outcome.result;
-    const advice = hazard ?? 'Simplify the source, or update the driver';
-    const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
-    return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
-  };
+  request: CompileRequest,
+  { salt, signal }: Compilation,
+  here: () => Promise<CompileResult>,
+): Promise<CompileResult> {
+  const hazard = hazardOf(request);
+  if (!isolateCompiler && !hazard) return here();
+  const attempt = inChild(device, 'compile', { request, salt }, signal);
+  const outcome = await (isolateCompiler
+    ? attempt
+    : attempt.catch((error: unknown) => goWithout(error, signal)));
+  if (!outcome) return here();
+  if ('result' in outcome) return outcome.result;
+  const advice = hazard ?? 'Simplify the source, or update the driver';
+  const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
+  return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
 }
 
 /** Whether loading the binary ends a child process. */

@@ -17,7 +17,7 @@ import { backingOf, type Device } from '../../runtime/device/device.js';
 import { kernelName } from './reflection.js';
 import type { Release } from '../../runtime/lifetime/releaser.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
-import { withoutNoise } from '../../base/quirks.js';
+import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
 
@@ -26,6 +26,11 @@ const binaryTypes: Readonly<Record<number, BinaryType>> = {
   [CL.PROGRAM_BINARY_TYPE_LIBRARY]: 'library',
   [CL.PROGRAM_BINARY_TYPE_EXECUTABLE]: 'executable',
 };
+
+/** A program that has built, or the driver's refusal. That may come with a program, which has the log. */
+export type Attempt =
+  | { readonly program: NativeProgram; readonly refusal?: undefined }
+  | { readonly program?: NativeProgram; readonly refusal: OpenCLError };
 
 function asRefusal(error: unknown): OpenCLError {
   if (error instanceof OpenCLError) return error;
@@ -104,16 +109,12 @@ export class NativeProgram extends Resource<MemoryOwner> {
     return new NativeProgram(owner, device, handle);
   }
 
-  /** A refusal may come with a program, which then has the log. */
   static async link(
     owner: MemoryOwner,
     device: Device,
     inputs: readonly NativeProgram[],
     flags: readonly string[],
-  ): Promise<
-    | { program: NativeProgram; refusal?: undefined }
-    | { program?: NativeProgram; refusal: OpenCLError }
-  > {
+  ): Promise<Attempt> {
     try {
       const handle = await owner.cl.offThread.clLinkProgram(
         owner.handle,
@@ -169,8 +170,20 @@ export class NativeProgram extends Resource<MemoryOwner> {
     );
   }
 
+  /** Another reference to the same program, with no kernels yet. */
+  retain(): NativeProgram {
+    this.#cl.clRetainProgram(this.handle);
+    return new NativeProgram(this.owner, this.device, this.handle);
+  }
+
+  /** Empty if the driver has none, as when it refused to start the build. */
   get log(): string {
-    return withoutNoise(queryText(this.#buildInfo(CL.PROGRAM_BUILD_LOG))).trim();
+    try {
+      return withoutNoise(queryText(this.#buildInfo(CL.PROGRAM_BUILD_LOG))).trim();
+    } catch (error) {
+      asRefusal(error);
+      return '';
+    }
   }
 
   get binaryType(): BinaryType {
@@ -184,6 +197,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     // of them is ours, but it is the only one that is filled.
     const sizes = new BigUint64Array(this.owner.devices.length);
     await clGetProgramInfo(this.handle, CL.PROGRAM_BINARY_SIZES, sizes.byteLength, sizes, null);
+    if (sizes.every((size) => size === 0n)) return new Uint8Array();
     const binaries = Array.from(sizes, (size) => new Uint8Array(Number(size)));
     const pointers = BigUint64Array.from(binaries, (bytes) =>
       bytes.length ? addressOf(bytes) : 0n,
@@ -195,12 +209,10 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Creates the kernels, by name. They are released with the program. */
   async kernels(): Promise<Map<string, cl_kernel>> {
     const cl = this.#cl;
-    const kernels = await listHandles<cl_kernel>(async (room, list, count) => {
-      // Counting them takes no time.
-      await (list ? cl.offThread : cl).clCreateKernelsInProgram(this.handle, room, list, count);
-    }).catch((error: unknown) => {
-      // Intel's CPU runtime lists none unless the program is built for every device of the context.
-      if ((error as OpenCLError).status !== CL.INVALID_PROGRAM_EXECUTABLE) throw error;
+    // Even counting them may load their code.
+    const create = cl.offThread.clCreateKernelsInProgram.bind(null, this.handle);
+    const kernels = await listHandles<cl_kernel>(create).catch((error: unknown) => {
+      if (!listsNoKernels(asRefusal(error).code)) throw error;
       const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));
       return (names.match(/[^;]+/g) ?? []).map((name) => cl.clCreateKernel(this.handle, name));
     });

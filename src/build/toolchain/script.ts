@@ -1,8 +1,8 @@
 /** Shell text. The user's command stays as it was written, and all that is added to it is quoted. */
 import { join, quote } from 'shlex';
 import { packageFile } from '../../../icd/internal.js';
-import { binaryNames, names } from '../library/files.js';
-import type { CompileRequest } from '../../language/toolchain.js';
+import { isWholeSource, type CompileRequest } from '../../language/toolchain.js';
+import { binaryNames, names, normalOptions } from './index.js';
 
 export interface Invocation {
   readonly board: string;
@@ -99,17 +99,22 @@ function commandPath(): string {
   }
 }
 
-export function driverScript(flags: string, headerPaths: readonly string[]): string {
-  const cli = quote(commandPath());
+export function driverScripts(
+  request: CompileRequest,
+  headerPaths: readonly string[],
+): Record<string, string> {
+  if (!isWholeSource(request)) return {};
+  const [cli, flags] = [quote(commandPath()), normalOptions(request)];
   const options = [
     ...(flags ? [`--flags=${flags}`] : []),
     ...headerPaths.flatMap((path) => ['-I', path]),
   ];
-  return script(
+  const text = script(
     "Builds this program into this library for this machine's driver. It takes --device.",
     `set -- ${join(['build', names.source, '--library', '../../..', ...options])} "$@"`,
     'command -v clhost >/dev/null && exec clhost "$@"',
     `[ -f ${cli} ] && exec node ${cli} "$@"`,
     'exec npx --no -- clhost "$@"',
   );
+  return { [names.script]: text };
 }

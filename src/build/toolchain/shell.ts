@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { clock } from '../../../ffi/internal.js';
-import type { Control } from '../../language/toolchain.js';
+import type { Compilation } from './toolchain.js';
 
 /**
  * Runs the command in a process group that lives only as long as its standard input is open. So it
@@ -15,7 +15,7 @@ sh -c "$1" 3<&-`;
 export async function runShell(
   command: string,
   cwd: string,
-  { signal, onLog }: Control,
+  { signal, onLog }: Compilation,
 ): Promise<string | undefined> {
   signal?.throwIfAborted();
   const child = spawn('sh', ['-c', supervisor, 'sh', command], {

@@ -1,10 +1,12 @@
-import pLimit from 'p-limit';
-import type { Device } from '../../runtime/device/device.js';
 import { buildsOneAtATime } from '../../base/quirks.js';
+import type { Device } from '../../runtime/device/index.js';
 
-const oneAtATime = pLimit(1);
+let lastTurn: Promise<unknown> = Promise.resolve();
 
 /** Runs a build at once, or in its turn where the driver bears only one. */
 export function inTurn<Result>(device: Device, build: () => Promise<Result>): Promise<Result> {
-  return buildsOneAtATime(device.platform.name) ? oneAtATime(build) : build();
+  if (!buildsOneAtATime(device.platform.name)) return build();
+  const turn = lastTurn.then(build);
+  lastTurn = Promise.allSettled([turn]).then(() => undefined);
+  return turn;
 }

@@ -12,13 +12,13 @@ import { createProgram } from '../../build/program/assemble.js';
 import { readConstants } from '../../build/program/constants.js';
 import { Once } from '../../build/program/once.js';
 import {
-  normalOptions,
   pathText,
   readCompileOptions,
   readDevices,
   type BuildOptions,
 } from '../../build/program/options.js';
 import type { Program } from '../../build/program/program.js';
+import { normalOptions } from '../../build/toolchain/index.js';
 import { Catalog, type KernelSet } from './catalog.js';
 import { readWholeFile } from './file.js';
 import { unpackBundle } from '../../format/bundle.js';

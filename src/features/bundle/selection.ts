@@ -1,15 +1,18 @@
 /** Which image of a set a device gets: the first that fits it, and that its driver takes. */
 import { debuglog } from 'node:util';
 import { CL } from '../../../ffi/index.js';
-import type { ContextState } from '../../context/state.js';
-import { backingOf, describeTarget, type Device } from '../../runtime/device/device.js';
+import { binaryTarget, describeTarget, type Device } from '../../runtime/device/device.js';
 import { prepareForPrintf } from '../../runtime/kernel/printf.js';
 import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { specialize, type Constant } from '../../build/program/constants.js';
-import { loadBytes, type Loaded } from '../../build/program/load.js';
 import { compileModes } from '../../settings/modes.js';
-import { readCompileOptions, readSignatures } from '../../build/program/options.js';
-import { buildForDevice } from '../../build/program/pipeline.js';
+import {
+  buildForDevice,
+  loadBytes,
+  readCompileOptions,
+  readSignatures,
+} from '../../build/program/index.js';
+import type { Loaded, ProgramOwner } from '../../build/program/index.js';
 import { spirvObstacle } from '../../format/spirv.js';
 import { embed } from '../../language/embedded.js';
 import type { CompileRequest } from '../../language/toolchain.js';
@@ -41,7 +44,7 @@ export class Selector {
   readonly #rejections = new Map<Device, Map<Candidate, BuildError>>();
 
   constructor(
-    private readonly owner: ContextState,
+    private readonly owner: ProgramOwner,
     private readonly set: KernelSet,
     readonly wishes: Wishes,
     private readonly switches: Switches,
@@ -130,10 +133,10 @@ export class Selector {
     const { name, format, code, signatures } = candidate.image;
     const declared = readSignatures(signatures, name);
     if (format !== 'source' && !(format === 'spirv' && this.#builds))
-      return loadBytes(this.owner, device, code, declared);
+      return loadBytes(this.owner, device, code, { declared });
     const { devices } = this.wishes;
-    const job = { request: this.#request(candidate), file: name, declared, devices, signal };
-    return buildForDevice(this.owner, device, job);
+    const [{ owner }, request] = [this, this.#request(candidate)];
+    return buildForDevice({ owner, device, devices, request, file: name, declared, signal });
   }
 
   /** It has the status and the log of the last image that was tried. */
@@ -158,13 +161,13 @@ export class Selector {
 function unmetRequirement({ image, module }: Candidate, device: Device): string | undefined {
   const { target, device: name = device.name, extensions = [] } = image.requires;
   const here = describeTarget(device);
-  if (target !== undefined && target !== here && target !== backingOf(device).intelName)
+  if (target !== undefined && target !== here && target !== binaryTarget(device))
     return `it is for ${target}, and this is ${here}`;
   if (name !== device.name) return `it is for ${name}, and this is ${device.name}`;
   const portableBitcode = image.format === 'llvm' && !target && !image.requires.device;
   const missing = [...extensions, ...(portableBitcode ? ['cl_khr_spir'] : [])].find(
     (extension) => !device.info.extensions.includes(extension),
   );
-  const obstacle = missing ? `lacks ${missing}` : module && spirvObstacle(module, device);
+  const obstacle = missing ? `lacks ${missing}` : module && spirvObstacle(module, device.info);
   return obstacle && `the device ${obstacle}`;
 }

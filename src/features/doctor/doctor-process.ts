@@ -3,7 +3,7 @@ import { configure, loadChild, type DriverSettings, type Examined } from '../../
 import { createContext } from '../../context/create.js';
 import { reach, type Address } from '../../runtime/device/address.js';
 import { wrapPlatform, type Device } from '../../runtime/device/device.js';
-import { getDevice } from '../../runtime/device/selection.js';
+import { getDevice } from '../../context/devices.js';
 import { serverPlatforms } from '../../runtime/device/servers.js';
 
 type Options = Partial<DriverSettings>;

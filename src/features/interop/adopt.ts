@@ -17,7 +17,7 @@ import { openContext } from '../../context/create.js';
 import type { ContextState } from '../../context/state.js';
 import { backingOf, type Device } from '../../runtime/device/device.js';
 import { subDevice } from '../../runtime/device/partition.js';
-import { getPlatforms } from '../../runtime/device/selection.js';
+import { getPlatforms } from '../../context/devices.js';
 import { checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { DeviceBuffer } from '../../runtime/memory/buffer.js';

@@ -8,10 +8,10 @@ import type {
   PlatformInfo,
 } from '../../../icd/index.js';
 import type { BoardDescription } from '../../format/board-description.js';
-import type { Residency } from '../../board/residency.js';
 import { description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { variable } from '../../settings/settings.js';
+import { variable } from '../../settings/index.js';
+import { traitsOf, type Traits } from './traits.js';
 
 export interface Platform {
   readonly name: string;
@@ -41,12 +41,9 @@ export interface Device {
 export interface Backing {
   readonly driver: DriverPlatform;
   readonly handle: cl_device_id;
-  /** For a board that clhost programs itself. */
-  readonly residency?: Residency;
+  readonly traits: Traits;
   /** For a board that has no driver of its own: the device that runs its kernels. */
   readonly host?: Device;
-  /** For a board whose programs come from Intel's `aoc`: its name there, such as `a10_ref`. */
-  readonly intelName?: string;
   /** For a board that one process at a time may open. */
   readonly serial?: string;
 }
@@ -72,6 +69,19 @@ export function describeTarget(device: Device): string {
   return Object.values(targetOf(device)).join(' | ');
 }
 
+/** What a library or a bundle calls the device: a board's images may outlive its drivers. */
+export function binaryTarget(device: Device): string {
+  const { keying, board } = backingOf(device).traits;
+  return keying === 'verbatim' && board ? board.name : describeTarget(device);
+}
+
+/** clhost fills buffers, and asks for kernels' parameters, as only OpenCL 1.2 and later can. */
+export function isTooOld({ info, platform }: Device): boolean {
+  return [info, platform.info].some(({ version }) => /^OpenCL 1\.[01]\b/.test(version));
+}
+
+export const isUsable = (device: Device): boolean => device.info.available && !isTooOld(device);
+
 const backings = new WeakMap<object, Backing>();
 
 export function isDevice(value: unknown): value is Device {
@@ -84,7 +94,7 @@ export function backingOf(device: Device): Backing {
 
 /** Whether it holds one image at a time, be that seen to by clhost or by its driver. */
 export function isBoard(device: Device): boolean {
-  return device.board !== undefined || backingOf(device).intelName !== undefined;
+  return backingOf(device).traits.board !== undefined;
 }
 
 /** Makes `fields` a device, in place. */
@@ -97,27 +107,23 @@ export function makeDevice<Fields extends Device>(fields: Fields, backing: Backi
   return Object.freeze(fields);
 }
 
-/**
- * Intel's FPGA runtime calls a device "board : description". Its emulator has the same suffix, but
- * is no board: it has a name in prose, and compiles for itself.
- */
-function intelNameOf(platform: PlatformInfo, { name }: DeviceInfo): string | undefined {
-  return platform.icdSuffixKhr === 'IntelFPGA' ? /^(\S+)(?: : |$)/.exec(name)?.[1] : undefined;
-}
-
 /** Returns the platform and all of its devices, the unavailable ones too. */
-export function wrapPlatform(driver: DriverPlatform, id: string): [Platform, Device[]] {
+export function wrapPlatform(
+  driver: DriverPlatform,
+  id: string,
+  inProcess = true,
+): [Platform, Device[]] {
   const available: Device[] = [];
   const { info, loader } = driver;
   const platform = Object.freeze({ name: info.name, info, loader, devices: available });
   const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
     const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };
-    const intelName = intelNameOf(driver.info, info);
-    const serial = intelName && `${device.id} ${device.name}`;
-    return makeDevice(device, { driver, handle, intelName, serial });
+    const traits = { ...traitsOf(driver.info, info), inProcess };
+    const serial = traits.board && `${device.id} ${device.name}`;
+    return makeDevice(device, { driver, handle, traits, serial });
   };
   const devices = driver.devices.map(wrap);
-  available.push(...devices.filter(({ info }) => info.available));
+  available.push(...devices.filter(isUsable));
   Object.freeze(available);
   return [platform, devices];
 }

@@ -3,23 +3,16 @@ import { OpenCLError } from '../../../ffi/index.js';
 import {
   driverSettings,
   scan,
-  withoutFix,
   type DeviceType,
   type DriverPlatform,
   type Fault,
   type Loader,
   type PlatformInfo,
 } from '../../../icd/internal.js';
-import { withAbsentBoards } from '../../board/virtual-devices.js';
-import { checkBoolean, checkOptions, describe } from '../../base/input.js';
+import { describe } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
-import {
-  virtualBoardNames,
-  invalidValue,
-  variable,
-  type VirtualBoardOptions,
-} from '../../settings/settings.js';
-import { wrapPlatform, type Device, type Platform } from './device.js';
+import { invalidValue, type VirtualBoardOptions } from '../../settings/index.js';
+import { isTooOld, isUsable, wrapPlatform, type Device, type Platform } from './device.js';
 import { serverPlatforms } from './servers.js';
 
 /** `'all'` leaves out custom devices; `'default'` is the first available device. */
@@ -49,7 +42,7 @@ export interface SkippedDriver {
   readonly reason: string;
 }
 
-interface Inventory {
+export interface Inventory {
   readonly platforms: readonly Platform[];
   /** Unavailable ones too. */
   readonly devices: readonly Device[];
@@ -71,20 +64,17 @@ export function platformIds(platforms: readonly { readonly info: PlatformInfo }[
   });
 }
 
-const listing = ['loader', 'servers', ...virtualBoardNames] as const;
-type Listing = Partial<Record<(typeof listing)[number], unknown>>;
-
-function takeInventory(options: Listing): Promise<Inventory> {
-  const host = (real: Inventory): Device => pick(variable('CLHOST_DEVICE'), real);
-  return withAbsentBoards(options, () => findRealDevices(options), host);
-}
-
 /** A simulator that was asked for comes first, and a board that is not there last. */
 function rank({ simulated, offline, type }: Device): number {
   return simulated ? -1 : offline ? bestFirst.length : bestFirst.indexOf(type);
 }
 
-async function findRealDevices({ loader, servers }: Listing): Promise<Inventory> {
+/** The devices of the drivers and the servers. */
+export async function findDevices(options: {
+  readonly loader?: unknown;
+  readonly servers?: unknown;
+}): Promise<Inventory> {
+  const { loader, servers } = options;
   if (loader !== undefined && loader !== 'system' && loader !== 'direct') {
     throw invalidValue('loader', "'system' or 'direct'", loader);
   }
@@ -95,7 +85,9 @@ async function findRealDevices({ loader, servers }: Listing): Promise<Inventory>
   const platforms = [...remote, ...local];
   const ids = platformIds(platforms);
   const entries = platforms.map((driver, index) =>
-    entryOf(wrapped, driver, () => wrapPlatform(driver, ids[index] as string)),
+    entryOf(wrapped, driver, () =>
+      wrapPlatform(driver, ids[index] as string, index >= remote.length),
+    ),
   );
   return {
     platforms: entries.map(([platform]) => platform),
@@ -104,16 +96,14 @@ async function findRealDevices({ loader, servers }: Listing): Promise<Inventory>
   };
 }
 
-const isAvailable = (device: Device): boolean => device.info.available;
-
-function ofType(devices: readonly Device[], type: unknown = 'all'): Device[] {
+export function ofType(devices: readonly Device[], type: unknown = 'all'): Device[] {
   if (!filters.includes(type)) {
     const message = `type must be one of ${filters.join(', ')}, but got ${describe(type)}`;
     throw new OpenCLError('CL_INVALID_DEVICE_TYPE', message);
   }
   if (type !== 'all' && type !== 'default') return devices.filter((device) => device.type === type);
   const ordinary = devices.filter((device) => device.type !== 'custom');
-  const first = ordinary.find(isAvailable);
+  const first = ordinary.find(isUsable);
   return type === 'default' && first ? [first] : ordinary;
 }
 
@@ -150,6 +140,13 @@ function notFound(wanted: string, { platforms, devices, faults }: Inventory): Op
   return new OpenCLError('CL_DEVICE_NOT_FOUND', message);
 }
 
+export function assertModern(devices: readonly Device[]): void {
+  const old = devices.find(isTooOld);
+  if (!old) return;
+  const message = `clhost needs OpenCL 1.2 or later, but ${old.name} has ${old.info.version}, on a platform of ${old.platform.info.version}. Install a newer driver, or PoCL for the CPU`;
+  throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
+}
+
 /** The available ones among `matches`, best first; failing that, the others if they will do. */
 function usable(
   matches: readonly Device[],
@@ -157,77 +154,47 @@ function usable(
   all: Inventory,
   includeUnavailable = false,
 ): [Device, ...Device[]] {
-  const available = matches.filter(isAvailable);
+  const available = matches.filter(isUsable);
   const [best, ...rest] = (includeUnavailable && !available.length ? matches : available).toSorted(
     (a, b) => rank(a) - rank(b),
   );
   if (best) return [best, ...rest];
   if (matches.length === 0) throw notFound(wanted, all);
+  assertModern(matches.filter(({ info }) => info.available));
   const message = `No OpenCL device${wanted} is available now. Unavailable: ${list(matches)}`;
   throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);
 }
 
-/** The installed platforms; with a `type`, those that have such a device. */
-export async function getPlatforms(options?: DeviceOptions): Promise<Platform[]> {
-  const { type, ...rest } = checkOptions(options, ['type', ...listing], 'getPlatforms');
-  const { platforms, devices } = await takeInventory(rest);
-  if (type === undefined) return [...platforms];
-  const matches = ofType(devices, type).filter(isAvailable);
-  return platforms.filter((platform) => matches.some((device) => device.platform === platform));
+/** The devices that a query in lower case names: by type, by id, or else by part of a name. */
+function named(text: string, devices: readonly Device[]): Device[] {
+  if (filters.includes(text)) return ofType(devices, text);
+  const tests: ((device: Device) => boolean)[] = [
+    ({ id }) => id === text,
+    ({ name }) => name.toLowerCase().includes(text),
+    ({ id, platform }) => id.startsWith(`${text}:`) || platform.name.toLowerCase().includes(text),
+  ];
+  return tests.map((test) => devices.filter(test)).find(({ length }) => length > 0) ?? [];
 }
 
-/** The available devices. With no driver installed, that is `[]`. */
-export async function getDevices(options?: DeviceListOptions): Promise<Device[]> {
-  const given = checkOptions(options, ['type', ...listing, 'includeUnavailable'], 'getDevices');
-  const everything = checkBoolean(given.includeUnavailable, "getDevices: 'includeUnavailable'");
-  const devices = ofType((await takeInventory(given)).devices, given.type);
-  return everything ? devices : devices.filter(isAvailable);
-}
-
-/** The drivers that were registered but could not be used, each with the reason. */
-export async function getSkippedDrivers(
-  options?: Pick<DeviceOptions, 'loader'>,
-): Promise<SkippedDriver[]> {
-  const { loader } = checkOptions(options, ['loader'], 'getSkippedDrivers');
-  return (await takeInventory({ loader })).faults.map(withoutFix);
-}
-
-/**
- * The one device that `query` names: by id, by type, or by part of its name in any letter case.
- * With no query, the one that `CLHOST_DEVICE` names, or else a GPU, an accelerator or a CPU.
- */
-export async function getDevice(
-  query: string | undefined = variable('CLHOST_DEVICE'),
-  options?: Omit<DeviceListOptions, 'type'>,
-): Promise<Device> {
-  const given = checkOptions(options, [...listing, 'includeUnavailable'], 'getDevice');
-  const everything = checkBoolean(given.includeUnavailable, "getDevice: 'includeUnavailable'");
-  return pick(query, await takeInventory(given), everything);
-}
-
-function pick(query: string | undefined, all: Inventory, everything?: boolean): Device {
+/** The one device that `query` names, or with no query the best. */
+export function pick(query: string | undefined, all: Inventory, everything?: boolean): Device {
   if (query === undefined) return usable(ofType(all.devices), '', all, everything)[0];
   if (typeof query !== 'string') throw invalidValue('The device query', 'a string', query);
-  const text = query.trim().toLowerCase();
-  const exact = filters.includes(text)
-    ? ofType(all.devices, text)
-    : all.devices.find(({ id }) => id === text);
-  const matches = exact ?? all.devices.filter(({ name }) => name.toLowerCase().includes(text));
-  const candidates = usable([matches].flat(), ` for '${query}'`, all, everything);
+  const matches = named(query.trim().toLowerCase(), all.devices);
+  const candidates = usable(matches, ` for '${query}'`, all, everything);
   if (candidates.length === 1) return candidates[0];
   const message = `'${query}' fits several devices. Give the id of one: ${list(candidates)}`;
   throw new OpenCLError('CL_INVALID_VALUE', message);
 }
 
 /** Every available device of the type, on the platform that has the best of them. */
-export async function devicesByType(
+export function bestOfType(
   type: unknown,
-  options: Listing,
-  isLocked: (device: Device) => boolean,
-): Promise<[Device, ...Device[]]> {
-  const all = await takeInventory(options);
+  all: Inventory,
+  locked: readonly Device[],
+): [Device, ...Device[]] {
   const [matches, wanted] = [ofType(all.devices, type), ` of type ${describe(type)}`];
-  const free = matches.filter((device) => !isLocked(device));
+  const free = matches.filter((device) => !locked.includes(device));
   if (free.length === 0 && matches.length > 0) {
     const message = `Every device${wanted} is locked by a context in another compile mode: ${list(matches)}. Close that first`;
     throw new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message);

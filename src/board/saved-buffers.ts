@@ -4,8 +4,7 @@ import type { Device } from '../runtime/device/device.js';
 import { Memory, type MemoryAccess } from '../runtime/memory/memory.js';
 import { fillWork, readWork, writeWork } from '../runtime/memory/transfer.js';
 import type { Work } from '../runtime/queue/command.js';
-import { announce } from './events.js';
-import type { Tenant } from './tenant.js';
+import type { BoardGate } from './gate.js';
 
 /** A buffer may be longer than a typed array can be. */
 const longestCopy = 2 ** 30;
@@ -21,15 +20,15 @@ function piecesOf(memory: Memory): MemoryAccess[] {
  * Buffers that are made later hold nothing yet, since the gate is closed. Those that are freed
  * meanwhile drop out, so that their room can be used again at once.
  */
-export class Holdings {
+export class SavedBuffers {
   readonly #buffers: readonly Memory[];
   #copies: (readonly [MemoryAccess, Uint8Array])[] = [];
 
   constructor(
-    private readonly tenant: Tenant,
+    private readonly gate: BoardGate,
     private readonly device: Device,
   ) {
-    this.#buffers = [...tenant.owner.resources].filter(
+    this.#buffers = [...gate.owner.resources].filter(
       (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
     );
   }
@@ -48,30 +47,30 @@ export class Holdings {
   async restore(): Promise<void> {
     const works = this.#copies
       .splice(0)
-      .filter(([{ memory }]) => this.tenant.owner.resources.has(memory))
+      .filter(([{ memory }]) => this.gate.owner.resources.has(memory))
       .map(([piece, copy]) => writeWork('restore', piece, copy));
     await this.#move('restored', works).catch((cause: unknown) => {
       const message = `This context's buffers were lost when ${this.device.name} was programmed. Close it, and create another\n${(cause as Error).message}`;
-      this.tenant.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
+      this.gate.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
     });
   }
 
   overwrite(byte: number): Promise<void> {
     const pattern = Uint8Array.of(byte);
-    return this.tenant.service(
+    return this.gate.service(
       this.#live.map(({ updating }) => fillWork('overwrite', updating, pattern)),
     );
   }
 
   get #live(): Memory[] {
-    return this.#buffers.filter((memory) => this.tenant.owner.resources.has(memory));
+    return this.#buffers.filter((memory) => this.gate.owner.resources.has(memory));
   }
 
   async #move(event: 'saved' | 'restored', works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;
     const [start, moved] = [clock.now(), this.#live];
-    await this.tenant.service(works);
-    announce(this.tenant.owner, event, {
+    await this.gate.service(works);
+    this.gate.owner.emit(event, {
       device: this.device,
       buffers: moved.length,
       bytes: moved.reduce((sum, { size }) => sum + size, 0),

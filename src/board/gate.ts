@@ -1,42 +1,35 @@
-/** A context on devices that hold one image at a time, and the gate of its queues. */
+/** Holds the commands of a context back while one of its boards is being programmed. */
 import { OpenCLError } from '../../ffi/index.js';
-import type { ProgramOwner } from '../build/program/owner.js';
+import { allEnded, type ProgramOwner } from '../build/program/index.js';
 import type { Device } from '../runtime/device/device.js';
 import type { Resource } from '../runtime/lifetime/resource.js';
 import type { Command, Work } from '../runtime/queue/command.js';
 import { Completion } from '../runtime/queue/completion.js';
 import { Scheduler } from '../runtime/queue/scheduler.js';
-import type { Gate } from '../runtime/queue/gate.js';
-import type { Occupant, Residency } from './residency.js';
+import type { Gate, HoldUp } from '../runtime/queue/gate.js';
+import { Residency, residencies, type ResidentImage } from './residency.js';
 
-/** The image that a kernel of a program needs on a device. */
-export type Occupants = (device: Device, kernel: string) => Occupant | undefined;
-
-/** Waits for all, so that nothing is left running, and then rejects as the first that failed. */
-export async function allEnded<Result>(tasks: readonly PromiseLike<Result>[]): Promise<Result[]> {
-  await Promise.allSettled(tasks);
-  return Promise.all(tasks);
-}
-
-export class Tenant implements Gate {
-  readonly programs = new WeakMap<Resource, Occupants>();
+export class BoardGate implements Gate {
+  /** For each program, device and kernel, the image that a launch needs. */
+  readonly images = new WeakMap<Resource, Map<Device, Map<string, ResidentImage>>>();
+  readonly residencies: readonly Residency[];
   /** Set if its buffers could not be restored. */
   loss: Error | undefined;
   /** The queue that saves and restores, which alone passes the closed gate. */
   #service: Scheduler | undefined;
 
-  constructor(
-    readonly owner: ProgramOwner,
-    readonly residencies: ReadonlyMap<Device, Residency>,
-    readonly preloadsSplitKernels: boolean,
-  ) {
-    for (const residency of residencies.values()) residency.tenants.add(this);
+  constructor(readonly owner: ProgramOwner) {
+    this.residencies = owner.devices.map((one) => residencies.get(one) ?? new Residency(one));
+    for (const { gates } of this.residencies) gates.add(this);
+  }
+
+  residencyOf(device: Device): Residency {
+    return this.residencies[this.owner.devices.indexOf(device)] as Residency;
   }
 
   /** The programming that keeps the gate closed. Buffers belong to all devices, so all queues wait. */
   get heldBy(): Promise<unknown> | undefined {
-    for (const { change } of this.residencies.values()) if (change) return change;
-    return undefined;
+    return this.residencies.find(({ change }) => change)?.change;
   }
 
   get isRunning(): boolean {
@@ -49,14 +42,23 @@ export class Tenant implements Gate {
     if (this.heldBy) return false;
     if (this.loss) command.fail(this.loss);
     if (command.inheritFailure() || !work.uses || !work.enqueue) return true;
-    const occupant = this.programs.get(work.uses)?.(queue.device, work.name);
-    return !occupant || (this.residencies.get(queue.device) as Residency).admits(occupant, command);
+    const wanted = this.images.get(work.uses)?.get(queue.device)?.get(work.name);
+    return !wanted || this.residencyOf(queue.device).admits(wanted, command);
+  }
+
+  holdUps(): HoldUp[] {
+    return this.residencies.flatMap(({ change, device, status = '', gates }) => {
+      const others = [...gates]
+        .flatMap((gate) => (gate === this ? [] : [...gate.owner.busyQueues]))
+        .filter(({ isRunning }) => isRunning);
+      return change ? { cause: change, description: `${device.name} is ${status}`, others } : [];
+    });
   }
 
   reserve(bytes: number): void {
-    for (const { tenants, device, capacity, liveBytes } of this.residencies.values()) {
+    for (const { gates, device, capacity, liveBytes } of this.residencies) {
       if (liveBytes + bytes <= capacity) continue;
-      const holders = tenants.size > 1 ? ` of its ${tenants.size} contexts` : '';
+      const holders = gates.size > 1 ? ` of its ${gates.size} contexts` : '';
       const message = `${device.name} has no room for ${bytes} bytes: buffers${holders} hold ${liveBytes} of its ${capacity}. Dispose of some`;
       throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
     }
@@ -64,7 +66,7 @@ export class Tenant implements Gate {
 
   async leave(): Promise<void> {
     while (this.heldBy) await this.heldBy;
-    for (const residency of this.residencies.values()) residency.tenants.delete(this);
+    for (const residency of this.residencies) residency.gates.delete(this);
   }
 
   /** Starts whatever the gate admits now. */
@@ -86,4 +88,8 @@ export class Tenant implements Gate {
     );
     await allEnded(commands.map((command) => new Completion(command)));
   }
+}
+
+export function installGate(owner: ProgramOwner): BoardGate {
+  return (owner.gate = new BoardGate(owner));
 }

@@ -1,0 +1,114 @@
+/** Boards that clhost programs itself. Another device, their host, runs their kernels. */
+import { sha256 } from '../base/checksum.js';
+import { internal } from '../base/internal.js';
+import { entryOf } from '../base/maps.js';
+import { crashesDriver, invalidBinary, loadInDriver } from '../build/program/index.js';
+import type { Loaded, Program, Programmer, ProgramOwner } from '../build/program/index.js';
+import { elfSections } from '../format/elf.js';
+import { intelIdentity } from '../format/intel/binary.js';
+import { unpack, type ProgramBinary } from '../format/program-binary.js';
+import { backingOf, type Device } from '../runtime/device/index.js';
+import type { DeviceKernel } from '../runtime/kernel/launch.js';
+import { modeOf } from '../settings/index.js';
+import { installGate } from './gate.js';
+import type { BinarySource, ResidentImage } from './residency.js';
+
+/** Where the image of each split kernel is. */
+export const splitSources = new WeakMap<DeviceKernel, BinarySource>();
+
+/** A simulated board's bitstream is a binary of its host's. */
+async function bitstreamOf(device: Device, image: ProgramBinary): Promise<ProgramBinary> {
+  if (!device.simulated || intelIdentity(image.binary).board === undefined) return image;
+  const bitstream = elfSections(image.binary).get('.acl.fpga.bin');
+  if (bitstream && !(await crashesDriver(backingOf(device).host as Device, bitstream)))
+    return unpack(bitstream);
+  throw invalidBinary(
+    `The binary has no bitstream that ${device.name} can run. Build it in full, for this board`,
+  );
+}
+
+export function hostedProgrammer(owner: ProgramOwner): Programmer {
+  const gate = owner.slot(installGate);
+  const mode = modeOf(owner.settings);
+  /** A board's events name the program, so the context keeps it until it is freed. */
+  const kept = new WeakMap<object, Set<Program>>();
+
+  const programs: Programmer['programs'] = (device) =>
+    mode.programs || (gate.residencyOf(device).alwaysProgrammed ? 'eagerly' : false);
+
+  const load: Programmer['load'] = async (device, image, how) => {
+    const loaded = await loadInDriver(owner, device, await bitstreamOf(device, image), how);
+    return { ...loaded, image: { ...image, signatures: loaded.image.signatures } };
+  };
+
+  /** It must not lead to the program, which a board would then keep from the collector. */
+  function residentImage(
+    weak: WeakRef<Program>,
+    device: Device,
+    source: BinarySource,
+    kernels: readonly string[],
+  ): ResidentImage {
+    const resource = (weak.deref() as Program)[internal];
+    return {
+      ...source,
+      title: `the image of ${kernels.join(', ') || 'no kernels'}`,
+      isAlive: () => owner.resources.has(resource),
+      refusal: programs(device)
+        ? undefined
+        : `${device.name} holds another image, and the compile mode '${owner.settings.compilerMode}' never programs it. Use its built-in kernels, or another mode`,
+      onProgrammed(outcome) {
+        const event = { device, program: weak.deref() as Program, ...outcome };
+        owner.emit('programmed', event);
+        return event;
+      },
+    };
+  }
+
+  /** The image that each kernel of a part needs. The whole part's comes under no name. */
+  async function imagesOf(
+    weak: WeakRef<Program>,
+    { device, native, image, kernels }: Loaded,
+  ): Promise<Map<string, ResidentImage>> {
+    const images = new Map<string, ResidentImage>();
+    // While a library is being filled, a simulated board runs kernels without being programmed.
+    if (mode.records && device.simulated && !programs(device)) return images;
+    const whole = native && { key: await sha256(image.binary), read: () => Promise.resolve(image) };
+    const namesBySource = new Map<BinarySource, string[]>(whole ? [[whole, []]] : []);
+    for (const [name, kernel] of kernels) {
+      const source = splitSources.get(kernel) ?? whole;
+      if (source) entryOf(namesBySource, source, () => []).push(name);
+    }
+    for (const [source, names] of namesBySource) {
+      const resident = residentImage(weak, device, source, names);
+      for (const name of source === whole ? ['', ...names] : names) images.set(name, resident);
+    }
+    return images;
+  }
+
+  return {
+    load,
+    programs,
+    async builtIn(device, names, declared) {
+      const image = await gate.residencyOf(device).resident?.read();
+      if (!image) throw invalidBinary(`${device.name} holds no image. Load a program first`);
+      const loaded = await load(device, image, { origin: 'built-in', declared });
+      const kernels = new Map([...loaded.kernels].filter(([name]) => names.includes(name)));
+      return { ...loaded, kernels };
+    },
+    async register(program) {
+      const siblings = entryOf(kept, program.context, () => new Set());
+      for (const other of siblings)
+        if (!owner.resources.has(other[internal])) siblings.delete(other);
+      siblings.add(program);
+      const byDevice = new Map<Device, Map<string, ResidentImage>>();
+      for (const part of program[internal].parts)
+        byDevice.set(part.device, await imagesOf(new WeakRef(program), part));
+      gate.images.set(program[internal], byDevice);
+    },
+    async program(program, { device }, demanded) {
+      const image = gate.images.get(program[internal])?.get(device)?.get('');
+      const residency = gate.residencyOf(device);
+      return image && (demanded || residency.isVacant) ? residency.request(image) : undefined;
+    },
+  };
+}
