@@ -9,6 +9,8 @@ import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
 import { costs } from './costs/cases.js';
 import { benchEager } from './eager/bench.js';
+import { benchShapes } from './launches/shapes.js';
+import { benchTuning } from './launches/tuning.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
 import { warmUpRounds } from './measure.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
@@ -21,6 +23,8 @@ type Section = (device: Device, rounds: number, scratch: string) => Promise<void
 const sections: Readonly<Record<string, Section>> = {
   'start-up': benchStartup,
   waiting: benchWaiting,
+  shapes: benchShapes,
+  tuning: benchTuning,
   soak: benchSoak,
   'eager programming': benchEager,
   [bundleTitle]: benchBundle,

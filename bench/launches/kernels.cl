@@ -15,3 +15,8 @@ void blur(PARAMETERS) {
 kernel void stencil(PARAMETERS) { blur(in, out, width, height); }
 
 kernel void sized_stencil(PARAMETERS) { blur(in, out, get_global_size(0), get_global_size(1)); }
+
+kernel void transpose(PARAMETERS) {
+  int x = get_global_id(0), y = get_global_id(1);
+  out[x * height + y] = in[y * width + x];
+}

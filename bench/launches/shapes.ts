@@ -1,16 +1,10 @@
 /** What a launch with no `local` costs at arbitrary sizes, over what it costs at the nearest round one. */
-import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
 import { createContext, type Device } from 'clhost';
-import { withAllDrivers } from '../baselines/drivers.js';
 import { findPython } from '../baselines/python.js';
 import { quantile, rounded } from '../report.js';
+import { source, timePython, type Launch, type Sizes } from './python.js';
 
-type Sizes = readonly number[];
-type Launch = readonly [kernel: string, sizes: Sizes];
-
-const pathOf = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
 const items = (sizes: Sizes): number => sizes.reduce((a, b) => a * b);
 const length = 12_000_000;
 
@@ -23,7 +17,7 @@ const cases = [
 
 async function timeClhost(device: Device, launches: readonly Launch[]): Promise<number[]> {
   await using context = await createContext({ devices: [device], libraryRoot: false });
-  const program = await context.buildFile(pathOf('kernels.cl'));
+  const program = await context.buildFile(source);
   const [input, output] = [context.allocate('float', length), context.allocate('float', length)];
   input.fill(1);
   const seconds = [];
@@ -45,16 +39,6 @@ async function timeClhost(device: Device, launches: readonly Launch[]): Promise<
     seconds.push(Math.min(await batch(count), await batch(count), await batch(count)));
   }
   return seconds;
-}
-
-function timePython(python: string, device: Device, launches: readonly Launch[]): number[] {
-  const args = [device.platform.name, device.name, pathOf('kernels.cl'), String(length)];
-  const printed = execFileSync(python, [pathOf('with_pyopencl.py'), ...args], {
-    input: JSON.stringify(launches),
-    env: withAllDrivers(process.env),
-    encoding: 'utf8',
-  });
-  return JSON.parse(printed) as number[];
 }
 
 /** `launches` alternate between an arbitrary size and its round one. */
@@ -89,7 +73,10 @@ export async function benchShapes(device: Device, rounds: number): Promise<void>
     const title = `${kernel}, ${launches.length / 2} sizes`;
     rows[`${title}: clhost`] = summarize(launches, await timeClhost(device, launches));
     if (typeof python === 'string')
-      rows[`${title}: PyOpenCL`] = summarize(launches, timePython(python, device, launches));
+      rows[`${title}: PyOpenCL`] = summarize(
+        launches,
+        timePython(python, device, launches, length),
+      );
   }
   console.log(
     '\nshapes: the time of a work-item at random sizes, over that at the nearest round size',

@@ -13,6 +13,11 @@ function parseSize(text: string): number {
   throw new InvalidArgumentError(`Give a whole number from 1 to ${largest}.`);
 }
 
+function parseSeconds(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a number of seconds.');
+}
+
 /** Small whole numbers: `float` adds their products exactly, in any order. */
 function randomMatrix(n: number): Float32Array {
   return new Float32Array(n * n).map(() => Math.floor(Math.random() * 17) - 8);
@@ -32,14 +37,15 @@ function isProduct(n: number, a: Float32Array, b: Float32Array, c: Float32Array)
   return times(c, v).every((value, row) => value === expected[row]);
 }
 
-async function main(n: number): Promise<void> {
+async function main(n: number, { budget }: { budget: number }): Promise<void> {
   await using context = await createContext({ profiling: true });
-  const products = {
-    'Tiled kernel': await tiledProduct(context),
-    CLBlast: clblastProduct(context),
-  };
   const [a, b] = [randomMatrix(n), randomMatrix(n)];
   const [onDeviceA, onDeviceB] = [await context.upload(a), await context.upload(b)];
+  const library = clblastProduct(context);
+  const products = {
+    'Tiled kernel': await tiledProduct(context, [n, onDeviceA, onDeviceB], budget * 1000),
+    CLBlast: library,
+  };
   console.log(`${n} x ${n} floats on ${context.devices[0].name}, best of ${rounds}\n`);
 
   const results = [];
@@ -70,6 +76,7 @@ try {
   await new Command('matrix-product')
     .description('Multiplies two random matrices with a tiled kernel and with CLBlast.')
     .argument('[size]', 'the rows of each matrix', parseSize, 1024)
+    .option('--budget <seconds>', 'how long the first run tunes the kernel', parseSeconds, 20)
     .action(main)
     .parseAsync();
 } catch (error) {

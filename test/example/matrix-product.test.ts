@@ -8,8 +8,9 @@ const run = (...args) => runNode(['--import', 'tsx', 'examples/matrix-product/ma
 
 test('the tiled kernel agrees with the definition, also where the size is no multiple of a tile', async () => {
   const context = await createContext();
-  const multiply = await tiledProduct(context);
-  for (const n of [1, 64, 71]) {
+  const ones = await context.upload(new Float32Array(16).fill(1));
+  const multiply = await tiledProduct(context, [4, ones, ones], 0);
+  for (const n of [1, 64, 68, 71]) {
     const [a, b] = [7, 11].map((period) => new Float32Array(n * n).map((_, i) => (i % period) - 3));
     const expected = a.map((_, i) =>
       a
@@ -34,7 +35,7 @@ describe('with CLBlast', () => {
   needs('CLBlast');
 
   test('checks both products and prints their rates', async () => {
-    const { code, stdout, stderr } = await run('100');
+    const { code, stdout, stderr } = await run('100', '--budget', '0');
     expect(code, stderr).toBe(0);
     expect(stdout).toMatch(/^Tiled kernel +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
     expect(stdout).toMatch(/^CLBlast +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
