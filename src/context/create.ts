@@ -15,9 +15,11 @@ import {
   type Device,
   type DeviceOptions,
 } from '../runtime/device/index.js';
+import { checking, loadChecker } from '../runtime/kernel/checking.js';
 import { warnOfFailure } from '../runtime/queue/failure.js';
 import { Scheduler, watchForStalls } from '../runtime/queue/index.js';
 import {
+  chosen,
   invalidValue,
   modeOf,
   readSettings,
@@ -64,6 +66,12 @@ function checkDevices(options: Readonly<Record<string, unknown>>): Devices {
   return devices as unknown as Devices;
 }
 
+async function devicesFor(options: Readonly<Record<string, unknown>>): Promise<Devices> {
+  const given = options.devices === undefined ? undefined : checkDevices(options);
+  if (!chosen('check', options)) return given ?? chooseDevices(options);
+  return [await (await loadChecker()).checkingDevice(given)];
+}
+
 /** Kept apart so that the driver's listener has nothing in reach but a weak reference. */
 function notifier(target: { context?: WeakRef<Context> }): (message: string) => void {
   return (message) => target.context?.deref()?.emit('notify', message);
@@ -72,10 +80,7 @@ function notifier(target: { context?: WeakRef<Context> }): (message: string) => 
 export async function createContext(options?: ContextOptions): Promise<Context> {
   const keys = ['devices', ...choosingNames, ...settingNames] as const;
   const checked = { ...checkOptions(options, keys, 'createContext') };
-  const [devices] = await Promise.all([
-    checked.devices === undefined ? chooseDevices(checked) : checkDevices(checked),
-    prepareNotifyCallback(),
-  ]);
+  const [devices] = await Promise.all([devicesFor(checked), prepareNotifyCallback()]);
   return openContext(devices, checked);
 }
 
@@ -89,7 +94,10 @@ export async function openContext(
   const { driver, traits } = backingOf(devices[0]);
   const { cl } = driver;
   const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
-  const settings = readSettings(options, { hasCompiler, defaults: traits.defaults });
+  const settings = readSettings(existing ? { ...options, check: false } : options, {
+    hasCompiler,
+    defaults: traits.defaults,
+  });
   const boards =
     devices.some(isBoard) || modeOf(settings).programs === 'on-demand'
       ? await (await loadBoards()).openBoards(devices, settings)
@@ -109,17 +117,21 @@ export async function openContext(
     // Simulated boards may stand on one device.
     const handles = new Set(devices.map((device) => backingOf(device).handle));
     const properties = [CL.CONTEXT_PLATFORM, driver.handle, ...(boards?.properties ?? []), 0];
+    const args = [
+      BigUint64Array.from(properties, BigInt),
+      handles.size,
+      BigUint64Array.from(handles),
+      notify.address,
+      notify.token,
+    ] as const;
     if (existing) cl.clRetainContext(existing);
-    const handle =
-      existing ??
-      (await cl.offThread.clCreateContext(
-        BigUint64Array.from(properties, BigInt),
-        handles.size,
-        BigUint64Array.from(handles),
-        notify.address,
-        notify.token,
-      ));
+    const checker = settings.check
+      ? new (await loadChecker()).Checker(cl, () => cl.clCreateContext(...args))
+      : undefined;
+    if (checker) undo.push(() => checker.close());
+    const handle = existing ?? checker?.context ?? (await cl.offThread.clCreateContext(...args));
     state = new ContextState(cl, handle, Object.freeze(devices), settings, onClosed);
+    state.slot(checking).checker = checker;
     if (boards) state.programmer = await boards.programmerFor(state);
     const reportStall = state.report.bind(state, 'CLHOST_STALL');
     if (settings.stallTimeout) undo.push(watchForStalls(state, settings.stallTimeout, reportStall));

@@ -5,12 +5,16 @@ import type { Owned } from '../../runtime/lifetime/owned.js';
 import type { LoadedProgram } from './program.js';
 import type { Completion } from '../../runtime/queue/completion.js';
 import { place, submit } from '../../runtime/queue/queue.js';
-import type { Argument } from '../../runtime/kernel/argument.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
-import type { DeviceKernel } from '../../runtime/kernel/launch.js';
-import { inOrder } from '../../runtime/kernel/named.js';
+import { checking, inOrder, rangeOptions } from '../../runtime/kernel/index.js';
+import type {
+  Argument,
+  CoveringRange,
+  DeviceKernel,
+  Range,
+  Sources,
+} from '../../runtime/kernel/index.js';
 import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
-import { rangeOptions, type CoveringRange, type Range } from '../../runtime/kernel/range.js';
 import type { Parameter, Signature } from '../../language/signature.js';
 
 /** Checks the arguments, enqueues the launch, and returns at once. */
@@ -31,9 +35,11 @@ export function createKernel(
   signature: Signature,
   variants: readonly (DeviceKernel | undefined)[],
   structs: Structs = new Map(),
+  sources: Sources = {},
 ): Kernel {
   const { name } = signature;
   const parameters = withoutRecord(signature.parameters);
+  const { checker } = program[internal].owner.slot(checking);
   const enqueue = (range: unknown, ...args: unknown[]): Completion => {
     // Reading this through `program` keeps it reachable for as long as one of its kernels is.
     const resource = program[internal];
@@ -48,9 +54,11 @@ export function createKernel(
           'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
       );
     }
-    return submit(owner, placement, kernel.plan(resource, options, args, placement.queue));
+    const work = kernel.plan(resource, options, args, placement.queue);
+    checker?.watch(work, { name, parameters, sources }, args);
+    return submit(owner, placement, work);
   };
-  const launch = takingStructs(enqueue, { name, parameters }, structs);
+  const launch = takingStructs(enqueue, { ...signature, parameters }, structs);
   return Object.defineProperties(launch, {
     named: {
       value: (range: unknown, args: unknown) => launch(range, ...inOrder(name, parameters, args)),

@@ -6,7 +6,8 @@ import type { Device } from '../../runtime/device/device.js';
 import { checkBoolean, checkOptions, describe, description, mismatch } from '../../base/input.js';
 import { createKernel, type Kernel } from './kernel.js';
 import type { Kernels } from './typed.js';
-import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
+import type { Sources } from '../../runtime/kernel/checking.js';
+import type { Structs } from '../../runtime/kernel/structs.js';
 import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../../runtime/lifetime/owned.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
@@ -31,8 +32,7 @@ export interface BinaryOptions {
 }
 
 /** What a program was built from. */
-export interface Provenance {
-  readonly source?: string;
+export interface Provenance extends Sources {
   readonly options?: string;
   /** Gives a kernel that is not among the program's yet. */
   readonly fetchKernel?: (name: string) => Promise<Kernel>;
@@ -77,7 +77,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   constructor(
     context: Parent<ProgramOwner>,
     parts: readonly Loaded[],
-    { source, options = '', fetchKernel }: Provenance,
+    { options = '', fetchKernel, file, source, headers, includePaths }: Provenance,
     structs: Structs,
   ) {
     super(context, new LoadedProgram(context[internal], parts));
@@ -94,7 +94,12 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     );
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
       const variants = byDevice.map((part) => part?.kernels.get(name));
-      kernels[name] ??= takingStructs(createKernel(this, signature, variants), signature, structs);
+      kernels[name] ??= createKernel(this, signature, variants, structs, {
+        file,
+        source,
+        headers,
+        includePaths,
+      });
     }
     this.kernels = Object.freeze(kernels) as Known;
   }

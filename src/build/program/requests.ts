@@ -64,7 +64,10 @@ export function fromCode(
     const build = { owner, devices, request, file, declared, onLog, signal };
     return {
       name: basename(file),
+      file,
       source,
+      headers,
+      includePaths: request.includePaths,
       options: request.options,
       forDevice: (device) => buildForDevice({ ...build, device }),
     };

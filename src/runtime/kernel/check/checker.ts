@@ -59,42 +59,35 @@ const locator =
   'kernel void locate(global char *buffer, global ulong *at) { *at = (ulong)buffer; }';
 
 export class Checker {
-  private constructor(
-    private readonly cl: FunctionTable,
-    readonly context: cl_context,
-    private readonly log: Log,
-    private readonly locate: cl_kernel,
-  ) {}
+  /** A driver's context whose faults are logged. The caller releases it. */
+  readonly context: cl_context;
+  readonly #log = new Log();
+  #locator: cl_kernel | undefined;
 
-  /** Makes a driver's context whose faults are logged. The caller releases it, before `close`. */
-  static async open(cl: FunctionTable, create: () => cl_context): Promise<Checker> {
-    const log = new Log();
+  constructor(
+    private readonly cl: FunctionTable,
+    create: () => cl_context,
+  ) {
     // Nothing is awaited while these are set, so that no other context gets them.
     const restore = putVariables({
-      OCLGRIND_LOG: log.path,
+      OCLGRIND_LOG: this.#log.path,
       OCLGRIND_DATA_RACES: '1',
       // The count is for the whole process, and later faults would go unreported.
       OCLGRIND_MAX_ERRORS: String(2 ** 32 - 1),
     });
-    let context;
     try {
-      context = create();
+      this.context = create();
     } finally {
       restore();
-      log.unlink();
+      this.#log.unlink();
     }
-    const program = cl.clCreateProgramWithSource(context, 1, [locator], null);
-    await cl.offThread.clBuildProgram(program, 0, null, '', null, null);
-    const locate = cl.clCreateKernel(program, 'locate');
-    cl.clReleaseProgram(program);
-    return new Checker(cl, context, log, locate);
   }
 
   /** Makes `work` fail with the first fault of its kernel. `args` are in their checked form. */
-  watch(work: Work<void>, launch: CheckedLaunch, args: readonly unknown[]): Work<void> {
+  watch(work: Work<void>, launch: CheckedLaunch, args: readonly unknown[]): void {
     const enqueue = work.enqueue?.bind(work);
     const result = work.result?.bind(work);
-    if (!enqueue) return work;
+    if (!enqueue) return;
     let fault: Error | undefined;
     const watched: Partial<Work<void>> = {
       repeats: undefined,
@@ -102,7 +95,7 @@ export class Checker {
         enqueue(queue, event);
         // Oclgrind runs kernels on the thread that flushes, so this holds the event loop no longer.
         this.cl.clFinish(queue);
-        const findings = this.log.take();
+        const findings = this.#log.take();
         if (findings) fault = explain(findings, launch, this.#place(launch, args, queue));
       },
       result(command) {
@@ -110,12 +103,12 @@ export class Checker {
         result?.(command);
       },
     };
-    return Object.assign(work, watched);
+    Object.assign(work, watched);
   }
 
   close(): void {
-    this.cl.clReleaseKernel(this.locate);
-    this.log.close();
+    if (this.#locator) this.cl.clReleaseKernel(this.#locator);
+    this.#log.close();
   }
 
   #place(
@@ -132,8 +125,20 @@ export class Checker {
     });
   }
 
+  #buildLocator(): cl_kernel {
+    const { cl } = this;
+    const program = cl.clCreateProgramWithSource(this.context, 1, [locator], null);
+    try {
+      cl.clBuildProgram(program, 0, null, '', null, null);
+      return cl.clCreateKernel(program, 'locate');
+    } finally {
+      cl.clReleaseProgram(program);
+    }
+  }
+
   #addressOf(buffer: cl_mem | null, queue: cl_command_queue): bigint {
-    const { cl, locate } = this;
+    const { cl } = this;
+    const locate = (this.#locator ??= this.#buildLocator());
     const address = new BigUint64Array(1);
     const answer = cl.clCreateBuffer(this.context, CL.MEM_READ_WRITE, 8, null);
     try {

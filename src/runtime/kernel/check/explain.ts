@@ -36,15 +36,19 @@ function ancestors(folder: string): string[] {
 function findFile(logged: string, sources: Sources): [file: string, text?: string] {
   const { file = sourceName, source, headers = {}, includePaths = [] } = sources;
   if (logged === 'kernels.cl' || driverSourceName.test(logged)) return [file, source];
-  const path = [...includePaths, process.cwd()]
+  const isFile = (path: string): boolean => !!statSync(path, { throwIfNoEntry: false })?.isFile();
+  const onDisk = (path?: string): [string, string] | undefined =>
+    path === undefined ? path : [path, readFileSync(path, 'utf8')];
+  const whole = [...includePaths, process.cwd()]
     .flatMap(ancestors)
-    .map((folder) => resolve(folder, logged))
-    .find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
-  if (path) return [path, readFileSync(path, 'utf8')];
+    .map((folder) => resolve(folder, logged));
   const [embedded] = Object.entries(headers)
     .filter(([name]) => `/${logged.replaceAll('\\', '/')}`.endsWith(`/${name}`))
     .sort(([a], [b]) => b.length - a.length);
-  return embedded ?? [logged];
+  // The compiler may have reached the header through a temporary link to its folder.
+  const ends = logged.split(/[\\/]/).map((_, start, parts) => parts.slice(start).join('/'));
+  const linked = ends.flatMap((end) => includePaths.map((folder) => resolve(folder, end)));
+  return onDisk(whole.find(isFile)) ?? embedded ?? onDisk(linked.find(isFile)) ?? [logged];
 }
 
 function locate(site: Site, sources: Sources): Site & { readonly source?: string } {
