@@ -21,6 +21,8 @@ const environments = {
   // A newer TBB needs a newer libstdc++ than the system's, which Node has loaded by then.
   intel: ['intel-opencl-rt=2023.2', 'tbb=2021.10'],
   node: ['nodejs'],
+  'windows-node': ['--platform=win-64', '--no-deps', 'nodejs=22'],
+  'arm-node': ['--platform=linux-aarch64', 'nodejs'],
   actionlint: ['actionlint', 'shellcheck'],
 } as const;
 

@@ -3,6 +3,7 @@ import { isAbsolute } from 'node:path';
 import { installWithApt } from './apt.js';
 import { hasConda, installWithConda, type CondaEnvironment } from './conda.js';
 import { isInstalled, outputOf } from './programs.js';
+import { isUnpacked, unpack } from './unpack.js';
 
 export interface Tool {
   readonly name: string;
@@ -50,6 +51,13 @@ export const allTools: readonly Tool[] = [
   fromApt('CLBlast', ['libclblast1'], library('libclblast.so.1')),
   fromApt('Chromium', ['chromium'], program('chromium')),
   fromApt('iproute2', ['iproute2'], () => outputOf('ip', '-V') !== undefined),
+  {
+    name: 'rusticl',
+    origin: "unpacked from Debian's mesa-opencl-icd",
+    isPresent: () => isUnpacked('rusticl'),
+    // It looks for libclc at a fixed path.
+    install: () => installWithApt('libclc-15') && unpack('rusticl'),
+  },
   fromConda('PoCL 7.1', 'pocl-7.1'),
   fromConda('Intel CPU', 'intel'),
   fromConda('the newest Node', 'node'),

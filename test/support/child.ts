@@ -15,7 +15,10 @@ export function runNode(args, { env = {}, cwd = root, timeout = 100_000 } = {}) 
 
 /** Runs the text of a module, which can import 'clhost', in a process of its own. */
 export function runScript(script, options) {
-  return runNode(['--expose-gc', '--input-type=module', '--eval', script], options);
+  const flags = globalThis.Deno
+    ? ['eval', '--v8-flags=--expose-gc']
+    : ['--expose-gc', '--input-type=module', '--eval'];
+  return runNode([...flags, script], options);
 }
 
 /** Runs a script that must succeed, and parses the JSON on its last line. */

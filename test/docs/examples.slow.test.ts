@@ -1,11 +1,11 @@
 import { execSync } from 'node:child_process';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { runScript } from '../support/child.js';
 import { writeFiles } from '../support/folders.js';
 import { projectWith } from '../support/project.js';
 import { compile } from '../types/compiler.js';
 import { blocksOf, pages } from './pages.js';
+import { platform, runExample } from './runtime.js';
 
 const withCode = pages
   .map((page) => [page, blocksOf(page)])
@@ -13,7 +13,7 @@ const withCode = pages
 
 async function expectPromisedOutput(code, cwd, script = code) {
   const promised = [...code.matchAll(/console\.log.*; \/\/ (.*\n)/g)].map(([, line]) => line);
-  const result = await runScript(script, { cwd, env: { FORCE_COLOR: undefined } });
+  const result = await runExample(script, cwd);
   expect(result, code + result.stderr).toMatchObject({ code: 0, stdout: promised.join('') });
 }
 
@@ -21,7 +21,7 @@ const runners = {
   sh: (code, cwd) => execSync(`set -e\n${code.replaceAll('npx ', 'npx --no -- ')}`, { cwd }),
   js: expectPromisedOutput,
   ts(code, cwd) {
-    expect(compile(code, cwd).errors).toEqual([]);
+    if (!platform) expect(compile(code, cwd).errors).toEqual([]);
     const script = transformSync(code, { loader: 'ts', target: 'node20' }).code;
     return expectPromisedOutput(code, cwd, script);
   },

@@ -1,0 +1,31 @@
+/** Linux on 64-bit Arm, with its own Node and PoCL, under qemu. A compilation takes tens of seconds. */
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { installWithApt } from '../setup/apt.js';
+import { hasConda, inConda, installWithConda } from '../setup/conda.js';
+import { isInstalled } from '../setup/programs.js';
+import { inUnpacked, isUnpacked, unpack } from '../setup/unpack.js';
+import { addNativePackages, examplesOn, type Platform } from './platform.js';
+
+const [qemu, linker] = ['qemu-aarch64-static', '/usr/bin/aarch64-linux-gnu-ld'];
+
+export const arm: Platform = () => {
+  const hasTools =
+    ([qemu, linker].every(isInstalled) ||
+      installWithApt('--no-install-recommends', 'qemu-user-static', 'binutils-aarch64-linux-gnu')) &&
+    (hasConda('arm-node') || installWithConda('arm-node')) &&
+    (isUnpacked('arm64') || unpack('arm64')) &&
+    addNativePackages('linux', 'arm64');
+  if (!hasTools) return undefined;
+
+  // PoCL runs `ld`, and qemu cannot start another Arm program, so it gets a cross-linker by that name.
+  const COMPILER_PATH = inUnpacked('arm64', 'cross');
+  rmSync(COMPILER_PATH, { recursive: true, force: true });
+  mkdirSync(COMPILER_PATH);
+  symlinkSync(linker, `${COMPILER_PATH}/ld`);
+  const LIBRARY_PATH = ['usr/lib/aarch64-linux-gnu', 'usr/lib/gcc/aarch64-linux-gnu/12']
+    .map((folder) => inUnpacked('arm64', folder))
+    .join(':');
+  const node = [qemu, '-L', inUnpacked('arm64'), inConda('arm-node', 'bin/node')] as const;
+  const variables = { COMPILER_PATH, LIBRARY_PATH, CLHOST_NO_CHILD: '1' };
+  return [examplesOn('Arm', node, variables, 'README|getting-started')];
+};

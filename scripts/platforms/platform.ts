@@ -1,0 +1,65 @@
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Runtime, TestRun } from '../matrix/counts.js';
+import { inCheckout } from '../setup/checkout.js';
+import { run } from '../setup/programs.js';
+
+/** Another system or JavaScript runtime. It installs itself, and gives its runs, or none if it cannot. */
+export type Platform = () => readonly TestRun[] | undefined;
+
+/** The examples in the manual's `pages`, or in all. vitest stays on this Node, and starts each script. */
+export function examplesOn(
+  name: string,
+  runtime: Runtime,
+  variables: NodeJS.ProcessEnv,
+  pages = '.',
+): TestRun {
+  return {
+    title: `${name}: examples`,
+    tests: ['test/docs/examples', `--testNamePattern=${pages}`],
+    variables: { EXAMPLES_RUNTIME: JSON.stringify({ name, runtime, variables }) },
+  };
+}
+
+/** The tests of the program library, with vitest itself on the platform. */
+export function libraryTestsOn(
+  name: string,
+  runtime: Runtime,
+  variables: NodeJS.ProcessEnv,
+): TestRun {
+  return { title: `${name}: library`, tests: ['--project=quick', 'test/library'], runtime, variables };
+}
+
+/** Installs npm packages for any system, each as `name@version`, and returns their `node_modules`. */
+export function installWithNpm(name: string, packages: readonly string[]): string | undefined {
+  const prefix = inCheckout(join('.cache', name));
+  const modules = join(prefix, 'node_modules');
+  const isPresent = (wanted: string): boolean => {
+    const at = wanted.lastIndexOf('@');
+    const manifest = join(modules, wanted.slice(0, at), 'package.json');
+    return existsSync(manifest) && readFileSync(manifest, 'utf8').includes(`"${wanted.slice(at + 1)}"`);
+  };
+  const options = ['--force', '--ignore-scripts', '--no-save', '--no-audit', '--no-fund'];
+  const installed =
+    packages.every(isPresent) || run('npm', 'install', '--prefix', prefix, ...options, ...packages);
+  return installed ? modules : undefined;
+}
+
+/** Links another system's builds of the native packages into `node_modules`, until npm next tidies it. */
+export function addNativePackages(os: string, cpu: string): boolean {
+  const { packages } = JSON.parse(readFileSync(inCheckout('package-lock.json'), 'utf8')) as {
+    packages: Record<string, { version: string; os?: string[]; cpu?: string[] }>;
+  };
+  const wanted = Object.entries(packages)
+    .filter(([, entry]) => entry.os?.includes(os) && entry.cpu?.includes(cpu))
+    .map(([path, { version }]) => ({ path, name: path.replace(/.*node_modules\//, ''), version }));
+  const modules = installWithNpm(
+    `packages-${os}-${cpu}`,
+    wanted.map(({ name, version }) => `${name}@${version}`),
+  );
+  if (!modules) return false;
+  for (const { path, name } of wanted) {
+    if (!existsSync(inCheckout(path))) symlinkSync(join(modules, name), inCheckout(path));
+  }
+  return true;
+}
