@@ -31,7 +31,11 @@ function runTests({ title, tests, variables, runtime }: TestRun, folder: string)
   const { status } = spawnSync(
     program,
     [...args, 'node_modules/vitest/vitest.mjs', 'run', ...reporters, ...tests],
-    { cwd: inCheckout('.'), env: { ...process.env, ...variables }, stdio: ['ignore', output, output] },
+    {
+      cwd: inCheckout('.'),
+      env: { ...process.env, ...variables },
+      stdio: ['ignore', output, output],
+    },
   );
   closeSync(output);
   console.log(readFileSync(log, 'utf8'));

@@ -30,7 +30,8 @@ program
 const [tests] = program.processedArgs as [string[]];
 const device = process.env.CLHOST_DEVICE;
 const { drivers: names = device ? [] : usual } = program.opts<{ drivers?: Choice[] }>();
-const isPresent = (name: Choice): boolean => drivers[name === small ? 'PoCL 3.1' : name].isPresent();
+const isPresent = (name: Choice): boolean =>
+  drivers[name === small ? 'PoCL 3.1' : name].isPresent();
 if (!names.every(isPresent)) installTools(allTools);
 
 await runAll(

@@ -11,7 +11,11 @@ const [qemu, linker] = ['qemu-aarch64-static', '/usr/bin/aarch64-linux-gnu-ld'];
 export const arm: Platform = () => {
   const hasTools =
     ([qemu, linker].every(isInstalled) ||
-      installWithApt('--no-install-recommends', 'qemu-user-static', 'binutils-aarch64-linux-gnu')) &&
+      installWithApt(
+        '--no-install-recommends',
+        'qemu-user-static',
+        'binutils-aarch64-linux-gnu',
+      )) &&
     (hasConda('arm-node') || installWithConda('arm-node')) &&
     (isUnpacked('arm64') || unpack('arm64')) &&
     addNativePackages('linux', 'arm64');
@@ -25,7 +29,7 @@ export const arm: Platform = () => {
   const LIBRARY_PATH = ['usr/lib/aarch64-linux-gnu', 'usr/lib/gcc/aarch64-linux-gnu/12']
     .map((folder) => inUnpacked('arm64', folder))
     .join(':');
-  const node = [qemu, '-L', inUnpacked('arm64'), inConda('arm-node', 'bin/node')] as const;
+  const runtime = [qemu, '-L', inUnpacked('arm64'), inConda('arm-node', 'bin/node')] as const;
   const variables = { COMPILER_PATH, LIBRARY_PATH, CLHOST_NO_CHILD: '1' };
-  return [examplesOn('Arm', node, variables, 'README|getting-started')];
+  return [examplesOn({ name: 'Arm', runtime, variables }, 'README|getting-started')];
 };

@@ -7,27 +7,31 @@ import { run } from '../setup/programs.js';
 /** Another system or JavaScript runtime. It installs itself, and gives its runs, or none if it cannot. */
 export type Platform = () => readonly TestRun[] | undefined;
 
+export interface Setting {
+  readonly name: string;
+  readonly runtime: Runtime;
+  readonly variables: NodeJS.ProcessEnv;
+  /** The examples that cannot run there, each by a regular expression for its code, with the reason. */
+  readonly lacks?: readonly (readonly [pattern: string, reason: string])[];
+}
+
 /** The examples in the manual's `pages`, or in all. vitest stays on this Node, and starts each script. */
-export function examplesOn(
-  name: string,
-  runtime: Runtime,
-  variables: NodeJS.ProcessEnv,
-  pages = '.',
-): TestRun {
+export function examplesOn(setting: Setting, pages = '.'): TestRun {
   return {
-    title: `${name}: examples`,
+    title: `${setting.name}: examples`,
     tests: ['test/docs/examples', `--testNamePattern=${pages}`],
-    variables: { EXAMPLES_RUNTIME: JSON.stringify({ name, runtime, variables }) },
+    variables: { EXAMPLES_RUNTIME: JSON.stringify(setting) },
   };
 }
 
 /** The tests of the program library, with vitest itself on the platform. */
-export function libraryTestsOn(
-  name: string,
-  runtime: Runtime,
-  variables: NodeJS.ProcessEnv,
-): TestRun {
-  return { title: `${name}: library`, tests: ['--project=quick', 'test/library'], runtime, variables };
+export function libraryTestsOn({ name, runtime, variables }: Setting): TestRun {
+  return {
+    title: `${name}: library`,
+    tests: ['--project=quick', 'test/library'],
+    runtime,
+    variables,
+  };
 }
 
 /** Installs npm packages for any system, each as `name@version`, and returns their `node_modules`. */
@@ -37,7 +41,9 @@ export function installWithNpm(name: string, packages: readonly string[]): strin
   const isPresent = (wanted: string): boolean => {
     const at = wanted.lastIndexOf('@');
     const manifest = join(modules, wanted.slice(0, at), 'package.json');
-    return existsSync(manifest) && readFileSync(manifest, 'utf8').includes(`"${wanted.slice(at + 1)}"`);
+    return (
+      existsSync(manifest) && readFileSync(manifest, 'utf8').includes(`"${wanted.slice(at + 1)}"`)
+    );
   };
   const options = ['--force', '--ignore-scripts', '--no-save', '--no-audit', '--no-fund'];
   const installed =

@@ -6,12 +6,18 @@ import { examplesOn, installWithNpm, libraryTestsOn, type Platform } from './pla
 /** Neither is to call home. */
 const offline = { DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1' };
 
-function runtimeFrom(name: string, from: string, version: string, [file, ...args]: Runtime): Platform {
+function runtimeFrom(
+  name: string,
+  from: string,
+  version: string,
+  [file, ...args]: Runtime,
+): Platform {
   return () => {
     const modules = installWithNpm(name.toLowerCase(), [`${from}@${version}`]);
     if (!modules) return undefined;
     const runtime: Runtime = [join(modules, from, file), ...args];
-    return [examplesOn(name, runtime, offline), libraryTestsOn(name, runtime, offline)];
+    const setting = { name, runtime, variables: offline };
+    return [examplesOn(setting), libraryTestsOn(setting)];
   };
 }
 

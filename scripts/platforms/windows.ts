@@ -3,12 +3,17 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dispatchSlots } from '../../ffi/internal.js';
-import type { Runtime } from '../matrix/counts.js';
 import { installWithApt } from '../setup/apt.js';
 import { inCheckout } from '../setup/checkout.js';
 import { hasConda, inConda, installWithConda } from '../setup/conda.js';
 import { isInstalled, run } from '../setup/programs.js';
-import { addNativePackages, examplesOn, libraryTestsOn, type Platform } from './platform.js';
+import {
+  addNativePackages,
+  examplesOn,
+  libraryTestsOn,
+  type Platform,
+  type Setting,
+} from './platform.js';
 
 const mingw = 'x86_64-w64-mingw32-gcc';
 const prefix = inCheckout('.cache/wine');
@@ -23,6 +28,13 @@ const wineVariables = {
   WINEDLLOVERRIDES: 'mscoree=;mshtml=;winemenubuilder.exe=d',
   LC_ALL: 'C.UTF-8',
 };
+
+const lacks: Setting['lacks'] = [
+  [String.raw`context\.compile`, "Wine's opencl.dll cannot compile objects"],
+  ['shared: true', "Wine's opencl.dll has no shared virtual memory"],
+  ['drivers: |check: true', "Wine's opencl.dll is the only driver there"],
+  ['ref-napi', "Wine does not see the test project's packages as links"],
+];
 
 function wine(...args: string[]): boolean {
   const env = { ...process.env, ...wineVariables };
@@ -52,18 +64,20 @@ export const windows: Platform = () => {
     addNativePackages('win32', 'x64');
   if (!hasTools || !prepareWindows()) return undefined;
 
-  const node: Runtime = ['wine', inConda('windows-node', 'node.exe')];
-  const byLoader = {
-    ...wineVariables,
-    LD_PRELOAD: hostLibrary,
-    // Tests that need Linux skip.
-    CI: '',
+  const byLoader: Setting = {
+    name: 'Windows',
+    runtime: ['wine', inConda('windows-node', 'node.exe')],
+    // With CI empty, tests that need Linux skip.
+    variables: { ...wineVariables, LD_PRELOAD: hostLibrary, CI: '' },
+    lacks,
   };
-  const byRegistry = { ...byLoader, CLHOST_DRIVERS: 'registered' };
-  return [
-    examplesOn('Windows', node, byLoader),
-    libraryTestsOn('Windows', node, byLoader),
-    examplesOn('Windows by the registry', node, byRegistry),
-    libraryTestsOn('Windows by the registry', node, byRegistry),
-  ];
+  const byRegistry: Setting = {
+    ...byLoader,
+    name: 'Windows by the registry',
+    variables: { ...byLoader.variables, CLHOST_DRIVERS: 'registered' },
+  };
+  return [byLoader, byRegistry].flatMap((setting) => [
+    examplesOn(setting),
+    libraryTestsOn(setting),
+  ]);
 };

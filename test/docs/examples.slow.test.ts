@@ -1,7 +1,8 @@
 import { execSync } from 'node:child_process';
 import { transformSync } from 'esbuild';
-import { expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.js';
+import { temporaryFolders } from '../support/prerequisites.js';
 import { projectWith } from '../support/project.js';
 import { compile } from '../types/compiler.js';
 import { blocksOf, pages } from './pages.js';
@@ -25,24 +26,29 @@ const runners = {
     const script = transformSync(code, { loader: 'ts', target: 'node20' }).code;
     return expectPromisedOutput(code, cwd, script);
   },
-  /** What something prints. */
-  text: () => undefined,
 };
 
+const newFolder = temporaryFolders();
+
 // A page's blocks share a project. One with a file name is saved, and the others are run.
-test.each(withCode)(
-  'the code in %s runs, and prints what its comments say',
-  async (_name, blocks) => {
-    const cwd = projectWith();
-    for (const [, language, file, code] of blocks) {
-      if (file) writeFiles(cwd, { [file]: code });
-      else {
-        expect(Object.keys(runners), 'A block in another language needs a file name').toContain(
-          language,
-        );
-        await runners[language](code, cwd);
-      }
-    }
-  },
-  300_000,
-);
+describe.each(withCode)('the code in %s', (_name, blocks) => {
+  let cwd;
+  let files = {};
+  beforeAll(() => void (cwd = projectWith({}, newFolder())));
+
+  for (const [index, [, language, file, code]] of blocks.entries()) {
+    if (file) files[file] = code;
+    if (file || language === 'text') continue;
+    const saved = files;
+    files = {};
+    test(`block ${index + 1} runs, and prints what its comments say`, async ({ skip }) => {
+      writeFiles(cwd, saved);
+      for (const [pattern, reason] of platform?.lacks ?? [])
+        skip(code.match(pattern) !== null, reason);
+      expect(Object.keys(runners), 'A block in another language needs a file name').toContain(
+        language,
+      );
+      await runners[language](code, cwd);
+    }, 300_000);
+  }
+});

@@ -14,7 +14,10 @@ export async function runExample(script, cwd) {
   const outputs = files.map((file) => openSync(file, 'w'));
   const env = { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '1', ...platform?.variables };
   const options = { cwd, env, timeout: 200_000, killSignal: 'SIGKILL' };
-  const child = spawn(program, [...args, 'example.mjs'], { ...options, stdio: ['ignore', ...outputs] });
+  const child = spawn(program, [...args, 'example.mjs'], {
+    ...options,
+    stdio: ['ignore', ...outputs],
+  });
   const [code, signal] = await once(child, 'close');
   outputs.forEach((output) => closeSync(output));
   const [stdout, stderr] = files.map((file) => readFileSync(file, 'utf8'));

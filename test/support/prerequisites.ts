@@ -1,6 +1,6 @@
 /** What tests need from the system. `npm run test:all` installs it: see scripts/setup/test-tools.ts. */
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
@@ -43,7 +43,7 @@ export function temporaryFolders() {
   const made = [];
   afterAll(() => made.forEach((folder) => rmSync(folder, { recursive: true })));
   return () => {
-    const folder = mkdtempSync(join(tmpdir(), 'clhost-test-'));
+    const folder = realpathSync(mkdtempSync(join(tmpdir(), 'clhost-test-')));
     made.push(folder);
     return folder;
   };

@@ -1,13 +1,13 @@
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from './child.js';
-import { folderWith } from './folders.js';
+import { folderWith, writeFiles } from './folders.js';
 
 const packages = ['koffi', 'ref-napi', 'ref-struct-di', '.bin/esbuild', '.bin/tsx'];
 
 /** A user's project, in which this checkout stands for the installed clhost. */
-export function projectWith(files = {}) {
-  const folder = folderWith({
+export function projectWith(files = {}, folder = folderWith()) {
+  writeFiles(folder, {
     'package.json': '{}',
     'node_modules/.bin/clhost': `#!/bin/sh\nexec node '${root}dist/src/cli/main.js' "$@"`,
     ...files,
