@@ -54,6 +54,25 @@ const insides = {
   message: 'Import a lower layer through its index.ts or internal.ts.',
 };
 
+const message = "An application's tests may replace this. Use ffi/clock.ts.";
+const timers = ['setTimeout', 'setInterval', 'setImmediate', 'performance', 'queueMicrotask'];
+const replaceableClocks = {
+  files: ['{ffi,icd,src}/**'],
+  ignores: ['ffi/clock.ts', 'src/cli/**'],
+  rules: {
+    'no-restricted-globals': ['error', ...timers.map((name) => ({ name, message }))],
+    'no-restricted-properties': [
+      'error',
+      { object: 'Date', property: 'now', message },
+      { object: 'process', property: 'hrtime', message },
+    ],
+    'no-restricted-syntax': [
+      'error',
+      { selector: 'ImportDeclaration[source.value=/^node:(timers|perf_hooks)/]', message },
+    ],
+  },
+};
+
 export default defineConfig(
   { ignores: ['dist', 'out', '.*/'] },
   js.configs.recommended,
@@ -79,6 +98,7 @@ export default defineConfig(
   },
   // The one exception: `buffer.context` is public, so `Owned` names the type `Context`.
   { files: ['src/runtime/lifetime/owned.ts'], rules: { 'import-x/no-restricted-paths': 'off' } },
+  replaceableClocks,
   forbid(['ffi/**'], above('icd|src')),
   forbid(['icd/**'], koffi, above('src'), insides),
   forbid(['src/**'], koffi, above('cli'), insides),

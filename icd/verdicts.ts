@@ -5,6 +5,7 @@ import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { debuglog } from 'node:util';
 import envPaths from 'env-paths';
+import { clock } from '../ffi/internal.js';
 import type { Candidate } from './candidates.js';
 import { reinstall, type Fault } from './fault.js';
 import { fileNameOf } from './known.js';
@@ -69,7 +70,7 @@ export async function slotFor(candidate: Candidate): Promise<VerdictSlot> {
     const isWhole = 'cause' in verdict && Array.isArray(verdict.beside ?? []);
     if (!isWhole || textOf(verdict) !== text) return undefined;
     // A clock that was set back must not prolong a verdict.
-    const age = verdict.cause ? Math.abs(Date.now() - (await stat(path)).mtimeMs) : 0;
+    const age = verdict.cause ? Math.abs(clock.wallTime() - (await stat(path)).mtimeMs) : 0;
     return { ...verdict, expired: age > Math.min(lifetime, uptime() * 1000) };
   }
 

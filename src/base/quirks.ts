@@ -52,9 +52,9 @@ export const compilerVariables: readonly string[] = [
   'AMD_OCL_BUILD_OPTIONS_APPEND',
 ];
 
-/** PoCL trusts a binary in its own format, and crashes if that was cut short or altered. */
-export function isTrustedBlindly(binary: Uint8Array): boolean {
-  return Buffer.from(binary.subarray(0, 7)).toString() === 'poclbin';
+/** PoCL and rusticl trust a binary in their own format, and crash if that was cut short or altered. */
+export function isTrustedBlindly(binary: Uint8Array, platformName: string): boolean {
+  return platformName === 'rusticl' || Buffer.from(binary.subarray(0, 7)).toString() === 'poclbin';
 }
 
 /** The specification has built-in kernels ready without a build. PoCL needs one, which others refuse. */

@@ -1,5 +1,6 @@
 import { createContext, sampler } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { skipOnRusticl } from '../support/symptoms.js';
 import { pack, unpack } from '../../src/format/program-binary.js';
 import { counting, product } from '../support/regions.js';
 
@@ -133,6 +134,7 @@ test('a depth parameter takes depth images, and no other does', async ({ skip })
 const one = { global: 1 };
 
 test('bytes are not taken for a queue that a typedef hides', async ({ skip }) => {
+  await skipOnRusticl(skip, 'ends the process at such a parameter');
   const built = await buildModern('typedef queue_t line; kernel void join(line where) {}').catch(
     () => skip('The compiler has no queue_t.'),
   );

@@ -1,5 +1,6 @@
 import { createContext } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { skipOnRusticl } from '../support/symptoms.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -34,6 +35,7 @@ describe('an image on a buffer', async () => {
   });
 
   test('may lie on a sub-buffer, and outlives both', async ({ skip }) => {
+    await skipOnRusticl(skip, 'cannot launch with such an image');
     const skipped = context.subBufferAlignment / 4;
     const before = context.liveBytes;
     const whole = await context.upload(count(skipped + 8));

@@ -1,9 +1,9 @@
-import { syncBuiltinESMExports } from 'node:module';
-import timers from 'node:timers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Pool } from '../../src/runtime/memory/pool.js';
 import { basics, onBothRoutes } from '../support/contexts.js';
+
+vi.mock('../../ffi/clock.js', () => ({ setTimeout: (...args) => setTimeout(...args) }));
 
 onBothRoutes('recycled memory', basics, ({ context, kernels }) => {
   test('is zero again', async () => {
@@ -34,9 +34,7 @@ onBothRoutes('recycled memory', basics, ({ context, kernels }) => {
 
 test('a pool gives each block out or back once, within its capacity and its time', () => {
   vi.useFakeTimers();
-  vi.spyOn(timers, 'setTimeout').mockImplementation(setTimeout);
-  syncBuiltinESMExports();
-  onTestFinished(() => (vi.restoreAllMocks(), vi.useRealTimers(), syncBuiltinESMExports()));
+  onTestFinished(() => vi.useRealTimers());
   const size = fc.constantFrom(1, 2, 30, 101);
   const step = fc.tuple(fc.constantFrom('put', 'put', 'take', 'wait', 'empty'), size);
   fc.assert(

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../support/contexts.js';
 import { folderWith } from '../support/folders.js';
-import { skipIfInterpreted } from '../support/symptoms.js';
+import { skipIfInterpreted, skipOnRusticl } from '../support/symptoms.js';
 
 onBothRoutes('programs', basics, ({ loader, context, program }) => {
   async function run({ kernels }, length = 1) {
@@ -86,6 +86,7 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
       context.build('void absent(); kernel void f(int a) { absent(); }'),
     );
     expect(unlinked.message).toMatch(/absent/);
+    await skipOnRusticl(skip, 'does not say which option it refuses');
     const flagged = await failure(context.build(basics, { flags: '-cl-bogus' }));
     expect([flagged.name, flagged.message]).toEqual([
       'BuildError',
@@ -93,7 +94,8 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     ]);
   });
 
-  test('keeps warnings', async () => {
+  test('keeps warnings', async ({ skip }) => {
+    await skipOnRusticl(skip, 'gives no warnings');
     // NVIDIA's own cache keeps no warnings, so this must be a source that it has not seen.
     const built = await context.build(
       `\n#warning careful\nkernel void f${process.hrtime.bigint()}(int a) {}`,

@@ -70,10 +70,11 @@ describe('transfers to a separate memory', () => {
     await expect(written).rejects.toThrow(/detached/);
   });
 
-  test('have device times on a profiling queue', async () => {
+  test('have device times on a profiling queue', async ({ skip }) => {
     const queue = context.createQueue({ profiling: true });
     const written = context.allocate(Uint8Array, 11 * MiB).write(random(11 * MiB), { queue });
     await written;
+    skip(written.profile.ended < 2n ** 16n, 'the driver has no clock');
     expect(written.profile.started).toBeGreaterThan(0n);
     expect(written.profile.ended).toBeGreaterThan(written.profile.started);
   });

@@ -16,3 +16,7 @@ export async function runsOneCommandAtOnce() {
 export async function skipIfInterpreted(skip, consequence) {
   skip(await interpretsKernels(), `the driver interprets kernels, ${consequence}`);
 }
+
+export async function skipOnRusticl(skip, fault) {
+  skip((await getDevice()).platform.name === 'rusticl', `rusticl 22.3 ${fault}`);
+}

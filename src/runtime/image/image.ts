@@ -148,7 +148,7 @@ export class DeviceImage<
     const tenure = tenureOf(checked, 'write');
     const [part, host] = this.#exchange('write', pixels, checked);
     const access = accessOf(part.image, 'overwrite', part.region);
-    const move = mover('clEnqueueWriteImage', part);
+    const move = mover('Write', part);
     return this.#submit('write', checked, () => writeRegion('write', access, host, move, tenure));
   }
 
@@ -256,7 +256,7 @@ export class DeviceImage<
   ): Completion<Into> {
     const [part, host] = this.#exchange(caller, into, options);
     const access = accessOf(part.image, 'fetch', part.region);
-    const move = mover('clEnqueueReadImage', part);
+    const move = mover('Read', part);
     return this.#submit(caller, options, () =>
       readRegion(caller, access, host, move, into, tenure),
     );

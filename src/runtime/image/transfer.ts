@@ -1,7 +1,10 @@
-/** The work that moves and sets an image's pixels. */
+/**
+ * The work that moves and sets an image's pixels. An image on a buffer is moved as a rectangle of that
+ * buffer. Those are the same bytes, and on the calls for images PoCL 3.1 crashes and rusticl 22.3 does nothing.
+ */
 import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Memory, MemoryAccess } from '../memory/memory.js';
-import { copyRectWork } from '../memory/rectangle.js';
+import { copyRectWork, rectMover } from '../memory/rectangle.js';
 import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, packedLike, pitchesOf, type Region } from '../memory/region.js';
 import { handleOf } from '../memory/transfer.js';
@@ -18,10 +21,8 @@ const boxOf = ({ origin, size }: Region): [BigUint64Array, BigUint64Array] => [
   sizesOf(size),
 ];
 
-export function mover(
-  call: 'clEnqueueReadImage' | 'clEnqueueWriteImage',
-  { image, region }: ImagePart,
-): MoveRegion {
+export function mover(direction: 'Read' | 'Write', { image, region }: ImagePart): MoveRegion {
+  if (image.isOnBuffer) return rectMover(`clEnqueue${direction}BufferRect`, image.reading, region);
   return (host) => {
     const [row, slice] = pitchesOf(host);
     // To OpenCL, a layer is a slice even when it is one row; and a flat image has no slices.
@@ -35,7 +36,7 @@ export function mover(
     };
     const pitches = [row, next[image.layout.kind]] as const;
     return (cl, queue, blocking, pointer, event) =>
-      cl[call](
+      cl[`clEnqueue${direction}Image`](
         queue,
         image.handle,
         blocking,
@@ -78,10 +79,7 @@ export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   );
 }
 
-/**
- * Where the packed pixels of `region` are in a buffer. An image on a buffer is copied as a rectangle of
- * that buffer: it is the same bytes, and PoCL 3.1 crashes on the calls for images.
- */
+/** Where the packed pixels of `region` are in a buffer. */
 function packedAt({ memory, start }: MemoryAccess, region: Region): [Memory, Region] {
   return [memory, { ...packedLike(region), origin: [(start - memory.origin) / region.unit, 0, 0] }];
 }

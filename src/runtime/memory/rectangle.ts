@@ -67,7 +67,7 @@ function cornerOf({ memory }: MemoryAccess, { origin: [x, y, z], unit }: Region)
 
 const extentOf = ({ size: [x, y, z], unit }: Region): BigUint64Array => sizesOf([x * unit, y, z]);
 
-function mover(
+export function rectMover(
   call: 'clEnqueueReadBufferRect' | 'clEnqueueWriteBufferRect',
   access: MemoryAccess,
   region: Region,
@@ -105,7 +105,7 @@ export function readRect(
   const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'fetch', region);
-  const move = mover('clEnqueueReadBufferRect', access, region);
+  const move = rectMover('clEnqueueReadBufferRect', access, region);
   return submit(
     memory.owner,
     placement,
@@ -126,7 +126,7 @@ export function writeRect(
   const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'overwrite', region);
-  const move = mover('clEnqueueWriteBufferRect', access, region);
+  const move = rectMover('clEnqueueWriteBufferRect', access, region);
   return submit(
     memory.owner,
     placement,

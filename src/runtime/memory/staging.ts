@@ -3,7 +3,7 @@
  * ordinary array on one thread, which takes most of a large transfer's time, and a small one's too.
  */
 import pLimit from 'p-limit';
-import { addressOf, CL, type cl_command_queue, type cl_mem } from '../../../ffi/internal.js';
+import { addressOf, CL, type cl_command_queue, type cl_event, type cl_mem } from '../../../ffi/internal.js';
 import type { Release } from '../lifetime/releaser.js';
 import { exchange, exchangeInSlices, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
@@ -79,27 +79,29 @@ export class Staging {
     const { cl } = this.owner;
     const chunks = this.#idleChunks;
     while (chunks.length < 2) chunks.push(this.#pinnedNow(chunkSize));
+    const sent = new BigUint64Array(1);
+    // In rusticl 22.3, `clFinish` does not wait for commands that were flushed before.
+    const awaitSent = (): void => {
+      const event = sent[0] as cl_event;
+      if (!event) return;
+      try {
+        cl.clWaitForEvents(1, sent);
+      } finally {
+        sent[0] = 0n;
+        cl.clReleaseEvent(event);
+      }
+    };
     try {
       for (const [index, [from, size]] of partsOf(host.size).entries()) {
         const chunk = chunks[index % 2] as bigint;
         exchange(host, chunk, from, size);
         // That frees the other chunk for the next part.
-        if (index > 0) cl.clFinish(queue);
-        cl.clEnqueueWriteBuffer(
-          queue,
-          handle,
-          CL.NON_BLOCKING,
-          start + from,
-          size,
-          chunk,
-          0,
-          null,
-          null,
-        );
+        awaitSent();
+        cl.clEnqueueWriteBuffer(queue, handle, CL.NON_BLOCKING, start + from, size, chunk, 0, null, sent);
         cl.clFlush(queue);
       }
     } finally {
-      cl.clFinish(queue);
+      awaitSent();
     }
   }
 
