@@ -58,7 +58,8 @@ const message = "An application's tests may replace this. Use ffi/clock.ts.";
 const timers = ['setTimeout', 'setInterval', 'setImmediate', 'performance', 'queueMicrotask'];
 const replaceableClocks = {
   files: ['{ffi,icd,src}/**'],
-  ignores: ['ffi/clock.ts', 'src/cli/**'],
+  // No application's code runs in the command, or on clhost's own threads.
+  ignores: ['ffi/clock.ts', 'src/cli/**', 'ffi/{notify,thread-copy}.ts', '**/*-thread.ts'],
   rules: {
     'no-restricted-globals': ['error', ...timers.map((name) => ({ name, message }))],
     'no-restricted-properties': [
