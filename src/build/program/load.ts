@@ -134,7 +134,9 @@ export async function loadProgram(
 export async function crashesDriver(device: Device, bytes: Uint8Array): Promise<boolean> {
   // A translator of SPIR-V ends the process on a module that it cannot make sense of.
   const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
-  const hazardous = module ? !spirvObstacle(module, device.info) : isTrustedBlindly(bytes, device.platform.name);
+  const hazardous = module
+    ? !spirvObstacle(module, device.info)
+    : isTrustedBlindly(bytes, device.platform.name);
   return hazardous && (await import('../toolchain/isolation.js')).crashOn(device, bytes);
 }
 

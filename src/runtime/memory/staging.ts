@@ -3,7 +3,13 @@
  * ordinary array on one thread, which takes most of a large transfer's time, and a small one's too.
  */
 import pLimit from 'p-limit';
-import { addressOf, CL, type cl_command_queue, type cl_event, type cl_mem } from '../../../ffi/internal.js';
+import {
+  addressOf,
+  CL,
+  type cl_command_queue,
+  type cl_event,
+  type cl_mem,
+} from '../../../ffi/internal.js';
 import type { Release } from '../lifetime/releaser.js';
 import { exchange, exchangeInSlices, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
@@ -97,7 +103,17 @@ export class Staging {
         exchange(host, chunk, from, size);
         // That frees the other chunk for the next part.
         awaitSent();
-        cl.clEnqueueWriteBuffer(queue, handle, CL.NON_BLOCKING, start + from, size, chunk, 0, null, sent);
+        cl.clEnqueueWriteBuffer(
+          queue,
+          handle,
+          CL.NON_BLOCKING,
+          start + from,
+          size,
+          chunk,
+          0,
+          null,
+          sent,
+        );
         cl.clFlush(queue);
       }
     } finally {
