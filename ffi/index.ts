@@ -4,8 +4,14 @@
  */
 export { CL } from './generated/constants.js';
 export type * from './generated/handles.js';
+export type { Functions } from './generated/functions.js';
 export { OpenCLError } from './error.js';
 export { openLibrary, type Library } from './library.js';
 export { decodeStructs, encodeStruct, type Struct, type StructName } from './struct.js';
-export { createFunctionTable, type FunctionName, type FunctionTable } from './table.js';
+export {
+  createFunctionTable,
+  type FunctionName,
+  type FunctionTable,
+  type OffThreadFunctions,
+} from './table.js';
 export type { Pointer } from './types.js';

@@ -46,6 +46,7 @@ export {
   simulatedBoard,
 } from './context/devices.js';
 export type {
+  DeviceFilter,
   DeviceListOptions,
   DeviceOptions,
   SkippedDriver,
@@ -56,6 +57,7 @@ export type {
   DeviceDiagnosis,
   Diagnosis,
   DriverDiagnosis,
+  DriverStatus,
   Problem,
 } from './features/doctor/index.js';
 export { createDeviceGroup } from './features/group/group.js';
@@ -82,7 +84,14 @@ export type { KernelInfo, KernelInfoOptions } from './build/program/kernel-info.
 export type { Kernel } from './build/program/kernel.js';
 export { KernelCheckError, type KernelFault } from './runtime/kernel/check-error.js';
 export type { CoveringRange, Extent, Range } from './runtime/kernel/range.js';
-export type { ImageAccess, ImageKind, Parameter } from './language/signature.js';
+export type {
+  AddressSpace,
+  Feature as KernelFeature,
+  ImageAccess,
+  ImageKind,
+  KernelFacts,
+  Parameter,
+} from './language/signature.js';
 export type { KernelsOf } from './build/program/source-types.js';
 export type { Kernels, TypedKernel } from './build/program/typed.js';
 export { openLibrary } from './build/library/library.js';
@@ -94,16 +103,28 @@ export type {
 } from './build/library/library.js';
 export { getLiveObjects, type LiveObjects } from './context/census.js';
 export type { AllocateOptions, UploadOptions } from './runtime/memory/allocation.js';
-export type { CopyOptions, DeviceBuffer, RangeOptions } from './runtime/memory/buffer.js';
-export type { ElementSpec, StructType, TypedArray, TypeName } from './language/element.js';
+export type {
+  CopyOptions,
+  DeviceBuffer,
+  RangeOptions,
+  WriteOptions,
+} from './runtime/memory/buffer.js';
+export type {
+  ElementSpec,
+  ScalarName,
+  StructType,
+  TypedArray,
+  TypeName,
+} from './language/element.js';
+export type { BorrowOption } from './runtime/memory/host-transfer.js';
 export { local, type LocalMemory } from './runtime/memory/local.js';
 export type { PinnedMapOptions, PinnedBuffer } from './runtime/memory/pinned-buffer.js';
 export type { CopyRectOptions, RectOptions } from './runtime/memory/rectangle.js';
 export type { RegionOptions } from './runtime/memory/region-transfer.js';
 export type { StreamOptions } from './context/stream.js';
 export { struct } from './language/struct.js';
-export type { FieldType, Struct, StructOptions, StructValue } from './language/struct.js';
-export type { StructObject } from './language/value.js';
+export type { Fields, FieldType, Struct, StructOptions, StructValue } from './language/struct.js';
+export type { StructObject, Value } from './language/value.js';
 export type { KernelSummary, SummaryOptions } from './runtime/queue/summary.js';
 export { BuildError, type BuildStatus } from './language/build-error.js';
 export { registerDeviceLibrary } from './build/program/device-library.js';
@@ -118,10 +139,12 @@ export type {
   LoadOptions,
   ProgramOptions,
 } from './build/program/options.js';
-export type { Program, ProgramBuild } from './build/program/program.js';
+export type { Origin } from './build/program/load.js';
+export type { BinaryOptions, Program, ProgramBuild } from './build/program/program.js';
+export type { BinaryType } from './build/toolchain/index.js';
 export type { Programmed } from './build/program/programmer.js';
 export type { Profile } from './runtime/queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './runtime/queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';
 export type { UserEvent } from './runtime/queue/user-event.js';
-export type { Settings } from './settings/settings.js';
+export type { SettingOptions, Settings } from './settings/settings.js';

@@ -26,6 +26,11 @@ export function mismatch(subject: string, needs: string, value: unknown, advice 
   return new TypeError(`${subject} needs ${needs}, but got ${describe(value)}.${advice}`);
 }
 
+/** A wrong argument is a `TypeError` or a `RangeError` everywhere, also where OpenCL has a code for it. */
+export function withCode<Kind extends Error>(error: Kind, code: `CL_${string}`): Kind {
+  return Object.assign(error, { code });
+}
+
 export function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }

@@ -5,7 +5,7 @@ import {
   prepareNotifyCallback,
   type cl_context,
 } from '../../ffi/internal.js';
-import { checkOptions, describe } from '../base/input.js';
+import { checkOptions, describe, withCode } from '../base/input.js';
 import { prepareLibrary } from '../build/library/root.js';
 import {
   assertModern,
@@ -55,7 +55,8 @@ function checkDevices(options: Readonly<Record<string, unknown>>): Devices {
   const refuse = (message: string): Error => new OpenCLError('CL_INVALID_DEVICE', message);
   const devices = [...new Set<unknown>(list)].map((device) => {
     if (isDevice(device)) return device;
-    throw refuse(`devices must come from getDevices(), but one is ${describe(device)}`);
+    const message = `devices must come from getDevices(), but one is ${describe(device)}.`;
+    throw withCode(new TypeError(message), 'CL_INVALID_DEVICE');
   });
   if (new Set(devices.map(({ offline }) => !offline)).size > 1)
     throw refuse('A context cannot mix offline and present devices. Create one for each');

@@ -2,8 +2,7 @@
 import { delimiter, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import envPaths from 'env-paths';
-import { OpenCLError } from '../../ffi/index.js';
-import { describe, isCount } from '../base/input.js';
+import { describe, isCount, withCode } from '../base/input.js';
 import { warnOnce } from '../base/warning.js';
 import { compileModes, type CompileMode, type CompilerMode } from './modes.js';
 
@@ -71,6 +70,7 @@ export type GivenSettings = Partial<Record<keyof Values, unknown>>;
 /** A kind of value. */
 interface Kind<Value> {
   readonly valid: string;
+  readonly isNumeric?: true;
   /** Undefined for a value that is not valid. */
   readonly read: (value: unknown) => Value | undefined;
   /** Turns a variable's text into what the option would be. Undefined leaves it unset. */
@@ -85,6 +85,7 @@ const text = (valid: string): Kind<string> => ({
 
 const count = (valid: string, most = Infinity): Kind<number> => ({
   valid,
+  isNumeric: true,
   read: (value) => (isCount(value) && value <= most ? value : undefined),
   parse: (value) => (/^\d+$/.test(value) ? Number(value) : value),
 });
@@ -173,9 +174,16 @@ export function variable(name: string): string | undefined {
   return process.env[name]?.trim() || undefined;
 }
 
-export function invalidValue(what: string, valid: string, value: unknown): OpenCLError {
-  const message = `${what} must be ${valid}, but got ${describe(value)}`;
-  return new OpenCLError('CL_INVALID_VALUE', message);
+export function invalidValue(
+  what: string,
+  valid: string,
+  value: unknown,
+  Kind: ErrorConstructor = TypeError,
+): Error {
+  return withCode(
+    new Kind(`${what} must be ${valid}, but got ${describe(value)}.`),
+    'CL_INVALID_VALUE',
+  );
 }
 
 /** An option beats the variables. Undefined if none of them is set. */
@@ -183,7 +191,7 @@ export function chosen<Name extends keyof Values>(
   name: Name,
   options: GivenSettings,
 ): Values[Name] | undefined {
-  const [{ valid, read, parse = String }, ...variables] = table[name];
+  const [{ valid, read, parse = String, isNumeric }, ...variables] = table[name];
   const source = options[name] === undefined ? variables.find(variable) : undefined;
   const given = source ? parse(variable(source) as string) : options[name];
   if (given === undefined) return undefined;
@@ -192,7 +200,8 @@ export function chosen<Name extends keyof Values>(
     warnOnce('CLHOST_ALTERA', source, message, 'DeprecationWarning');
   }
   const value = read(given);
-  if (value === undefined) throw invalidValue(source ?? name, valid, given);
+  const Kind = isNumeric && typeof given === 'number' ? RangeError : TypeError;
+  if (value === undefined) throw invalidValue(source ?? name, valid, given, Kind);
   return value;
 }
 

@@ -19,8 +19,10 @@ onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
     [{ type: 'fpga' }, 'CL_INVALID_DEVICE_TYPE'],
     [{ type: 'custom' }, 'CL_DEVICE_NOT_FOUND'],
   ])('refuses %j with %s', async (options, code) => {
-    await expect(createContext({ loader, ...options })).rejects.toMatchObject({
-      name: 'OpenCLError',
+    await expect(
+      createContext(options.devices ? options : { loader, ...options }),
+    ).rejects.toMatchObject({
+      name: code === 'CL_DEVICE_NOT_FOUND' ? 'OpenCLError' : 'TypeError',
       code,
     });
   });

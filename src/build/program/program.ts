@@ -143,6 +143,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   kernel(name: string): Kernel {
     const kernel = this.kernels[name];
     if (kernel) return kernel;
+    if (typeof name !== 'string') throw mismatch('kernel', "a kernel's name", name);
     const names = Object.keys(this.kernels).join(', ') || 'none';
     throw new OpenCLError(
       'CL_INVALID_KERNEL_NAME',

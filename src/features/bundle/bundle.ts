@@ -69,8 +69,12 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
   }
 
   /** The shared program that has the kernel, and the others of its image. It lasts until the context closes. */
-  async program(context: Context, name: string, options?: BundleOptions): Promise<Program> {
-    return this.#program('program', context, name, options);
+  async program(
+    context: Context,
+    name: keyof Known & string,
+    options?: BundleOptions,
+  ): Promise<Program<Known>> {
+    return this.#program('program', context, name, options) as Promise<Program<Known>>;
   }
 
   /** Which image each device gets for a kernel, and why not the others. It builds nothing. */

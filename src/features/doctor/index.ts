@@ -4,6 +4,7 @@
  */
 import type { Diagnosis } from './diagnosis.js';
 
+export type { DriverStatus } from '../../../icd/internal.js';
 export type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './diagnosis.js';
 
 /**

@@ -9,7 +9,7 @@ import {
   type Loader,
   type PlatformInfo,
 } from '../../../icd/internal.js';
-import { describe } from '../../base/input.js';
+import { describe, withCode } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 import { invalidValue, type VirtualBoardOptions } from '../../settings/index.js';
 import { isTooOld, isUsable, wrapPlatform, type Device, type Platform } from './device.js';
@@ -99,7 +99,7 @@ export async function findDevices(options: {
 export function ofType(devices: readonly Device[], type: unknown = 'all'): Device[] {
   if (!filters.includes(type)) {
     const message = `type must be one of ${filters.join(', ')}, but got ${describe(type)}`;
-    throw new OpenCLError('CL_INVALID_DEVICE_TYPE', message);
+    throw withCode(new TypeError(`${message}.`), 'CL_INVALID_DEVICE_TYPE');
   }
   if (type !== 'all' && type !== 'default') return devices.filter((device) => device.type === type);
   const ordinary = devices.filter((device) => device.type !== 'custom');
