@@ -110,6 +110,7 @@ export type {
   WriteOptions,
 } from './runtime/memory/buffer.js';
 export type {
+  ArrayOf,
   ElementSpec,
   ScalarName,
   StructType,
@@ -117,6 +118,7 @@ export type {
   TypeName,
 } from './language/element.js';
 export type { BorrowOption } from './runtime/memory/host-transfer.js';
+export type { DeferOptions } from './context/defer.js';
 export { local, type LocalMemory } from './runtime/memory/local.js';
 export type { PinnedMapOptions, PinnedBuffer } from './runtime/memory/pinned-buffer.js';
 export type { CopyRectOptions, RectOptions } from './runtime/memory/rectangle.js';

@@ -134,3 +134,11 @@ export const fillsNeedEvents = true;
 export function misplacesImageCopies(platformName: string): boolean {
   return platformName === 'rusticl';
 }
+
+/**
+ * Oclgrind 21.10 ends the process at `llvm.experimental.noalias.scope.decl`, which its own optimizer
+ * writes when it inlines a function that returns a struct. The kernels of `clhost/algorithms` have those.
+ */
+export function needsUnoptimizedCode(platformName: string): boolean {
+  return platformName === 'Oclgrind';
+}

@@ -52,6 +52,8 @@ import { stallReport } from '../runtime/queue/stall.js';
 import { UserEvent } from '../runtime/queue/user-event.js';
 import type { Settings } from '../settings/settings.js';
 import { onException } from './exceptions.js';
+import type { Completion } from '../runtime/queue/completion.js';
+import { deferCommand, type DeferOptions } from './defer.js';
 import type { ContextState } from './state.js';
 
 type Binary = ArrayBufferView | ArrayBuffer;
@@ -238,6 +240,18 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   /** An event for `after` that the application completes. `close` fails it if it is still open. */
   createUserEvent(): UserEvent {
     return new UserEvent(this[internal]);
+  }
+
+  /**
+   * Takes a place in the queue now for a command that cannot be made until `ready` resolves, such as a
+   * launch whose program is still being built. `make` must then make that one command, on the same queue.
+   */
+  defer<Value>(
+    ready: PromiseLike<Value>,
+    options: DeferOptions,
+    make: (value: Value) => unknown,
+  ): Completion {
+    return deferCommand(this[internal], ready, options, make);
   }
 
   /** For each kernel, the device times of the launches that profiling queues have completed, longest first. */

@@ -1,0 +1,91 @@
+/** `clhost/algorithms` beside PyOpenCL, CuPy on a GPU, and `TypedArray.prototype.sort` on a CPU. */
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { createContext, type Device } from 'clhost';
+import { startChild } from '../baselines/child.js';
+import { findPython } from '../baselines/python.js';
+import type { Case } from '../cases.js';
+import type { Contender } from '../contender.js';
+import { measure } from '../measure.js';
+import { ifPresent, median, rounded } from '../report.js';
+import { createData, operations, time, type Data, type OperationName } from './cases.js';
+
+const script = fileURLToPath(new URL('peers.py', import.meta.url));
+
+async function startPeers(device: Device): Promise<Contender[]> {
+  const python = findPython();
+  if (typeof python !== 'string') return ifPresent(python);
+  const start = (library: string): Promise<Contender> => startChild(python, [script, library], device, '');
+  const peers = [await start('pyopencl')];
+  if (!device.info.extensions.includes('cl_nv_device_attribute_query')) return peers;
+  const cupy =
+    spawnSync(python, ['-c', 'import cupy']).status === 0
+      ? await start('cupy')
+      : { name: 'CuPy', reason: '`import cupy` fails.', install: 'python3 -m pip install cupy-cuda12x' };
+  return [...peers, ...ifPresent(cupy)];
+}
+
+const close = (): Promise<void> => Promise.resolve();
+
+function typedArraySort({ keys }: Data): Contender {
+  return {
+    name: 'TypedArray',
+    every: 5,
+    async round({ id, count }) {
+      if (id !== 'sort') return { seconds: NaN, state: [] };
+      const array = await keys.read();
+      const start = performance.now();
+      const middle = array.sort()[Math.floor(array.length / 2)] as number;
+      const seconds = (count * (performance.now() - start)) / 1000;
+      return { seconds, state: [Number(middle.toPrecision(2))] };
+    },
+    close,
+  };
+}
+
+/** Microseconds for one operation, by contender, and clhost's time over each of the others'. */
+async function compare(
+  name: OperationName,
+  data: Data,
+  count: number,
+  peers: readonly Contender[],
+  rounds: number,
+): Promise<Record<string, number>> {
+  const own: Contender = { name: 'clhost', round: () => time(name, data, count), close };
+  const { state } = await time(name, data, 1);
+  const bytes = data.x.byteLength;
+  const benchmark: Case = { id: name, title: name, count, bytes, run: close, expected: () => state };
+  const contenders = [own];
+  for (const peer of peers) {
+    const { seconds } = await peer.round({ ...benchmark, count: 1 });
+    if (!Number.isNaN(seconds)) contenders.push(peer);
+  }
+  const series = await measure(benchmark, contenders, rounds);
+  const times = series.map((row) => [row.name, (median(row) * 1e6) / count] as const);
+  const [[, ours], ...others] = times as [(typeof times)[0], ...typeof times];
+  const ratios = others.map(([peer, theirs]) => [`over ${peer.split(' ')[0] ?? ''}`, ours / theirs] as const);
+  return Object.fromEntries([...times, ...ratios].map(([column, value]) => [column, rounded(value)]));
+}
+
+export async function benchAlgorithms(device: Device, rounds: number): Promise<void> {
+  await using context = await createContext({ devices: [device] });
+  const peers = await startPeers(device);
+  const isGpu = device.type === 'gpu';
+  const all = Object.keys(operations) as OperationName[];
+  const tables: [length: number, count: number, names: OperationName[]][] = [
+    [isGpu ? 2 ** 26 : 10_000_000, isGpu ? 10 : 1, all],
+    [1000, 500, ['map', 'sum']],
+  ];
+  try {
+    for (const [length, count, names] of tables) {
+      const data = createData(context, length);
+      const others = isGpu ? peers : [...peers, typedArraySort(data)];
+      const table: Record<string, Record<string, number>> = {};
+      for (const name of names) table[name] = await compare(name, data, count, others, rounds);
+      console.log(`\nalgorithms on ${length} elements of 4 bytes: median µs of one in ${count} in a row`);
+      console.table(table);
+    }
+  } finally {
+    for (const peer of peers) await peer.close();
+  }
+}

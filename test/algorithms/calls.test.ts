@@ -1,0 +1,106 @@
+/** The runtime's rules, as they hold for algorithms. The tests share a few programs, since builds are slow. */
+import { createContext } from 'clhost';
+import { filter, map, scan, sort, sum } from 'clhost/algorithms';
+import { afterAll, expect, test, vi } from 'vitest';
+
+const context = await createContext();
+afterAll(() => context.close());
+
+const ints = (...values) => context.upload(Int32Array.from(values));
+const read = async (buffer) => [...(await buffer.read())];
+const times = (a, x, options) => map('a * x', { a, x }, options);
+
+test('a call takes its place in the queue while its kernel is still being built', async () => {
+  const x = await ints(1, 2, 3);
+  const doubled = times(2, x);
+  const total = sum(doubled);
+  x.write(Int32Array.of(7, 8, 9));
+  const before = doubled.read();
+  doubled.fill(0);
+  x.dispose();
+  expect([...(await before)]).toEqual([2, 4, 6]);
+  expect(await total).toBe(12n);
+});
+
+test('a new scalar, length or offset builds nothing', async () => {
+  const x = await ints(1, 2, 3, 4);
+  await sum(times(2, x));
+  const build = vi.spyOn(context, 'build');
+  expect(await sum(times(5, x.subBuffer(1, 2)))).toBe(25n);
+  expect(await sum(times(-1, context.allocate(Int32Array, 100_003)))).toBe(0n);
+  expect(build).not.toHaveBeenCalled();
+  build.mockRestore();
+});
+
+test('filter sees its input as it was at the call', async () => {
+  const x = await ints(5, -1, 7);
+  const kept = filter('x > 0', { x });
+  x.fill(1);
+  expect(await read(await kept)).toEqual([5, 7]);
+});
+
+test('`after` holds a call back on its own `queue`, and no other', async () => {
+  const [x, other] = [await ints(1, 2), await ints(3, 4)];
+  const [gate, queue] = [context.createUserEvent(), context.createQueue()];
+  const held = sum(times(2, x, { queue, after: gate }), { queue });
+  let isDone = false;
+  void held.then(() => (isDone = true));
+  expect(await sum(times(2, other))).toBe(14n);
+  expect(isDone).toBe(false);
+  gate.complete();
+  expect(await held).toBe(6n);
+});
+
+test('the launches of one call keep their order on an out-of-order queue', async () => {
+  const queue = context.createQueue({ outOfOrder: true });
+  const keys = Int32Array.from({ length: 100_003 }, (_, i) => Math.imul(i, 0x9e3779b1));
+  const sorted = await sort(await context.upload(keys), { queue }).read({ queue });
+  expect(Buffer.from(sorted.buffer).equals(Buffer.from(keys.sort().buffer))).toBe(true);
+});
+
+test('a failure carries forward to whatever is computed from it', async () => {
+  const gate = context.createUserEvent();
+  const spoiled = times(2, await ints(1, 2), { after: gate });
+  const results = [sum(spoiled), sort(times(3, spoiled)).read(), filter('x > 0', { x: spoiled })];
+  const outcomes = Promise.allSettled(results);
+  gate.fail(new Error('No input'));
+  for (const { reason } of await outcomes) expect(reason.message).toContain('No input');
+});
+
+test.each([
+  ['x + z', /^map: 'x \+ z' does not compile: .*'z'/],
+  ['x * 0.5f', /^map: 'x \* 0.5f' does not compile: .*\{ type: Float32Array \}/],
+])('the build error of %s is about that expression', async (expression, message) => {
+  await expect(map(expression, { x: await ints(1) }).read()).rejects.toThrow(message);
+});
+
+test('temporaries are freed, also after a call that is refused or fails', async () => {
+  const x = await context.upload(new Int32Array(100_003).fill(1));
+  const allocate = vi.spyOn(context, 'allocate');
+  const gate = context.createUserEvent();
+  const failed = filter('x > 0', { x }, { after: gate });
+  gate.fail(new Error('No input'));
+  await expect(failed).rejects.toThrow('No input');
+  expect(() => scan(x, { after: 'nothing' })).toThrow("'after'");
+  await sum(sort(x));
+  (await filter('x > 0', { x })).dispose();
+  const made = allocate.mock.results.map(({ value }) => value);
+  allocate.mockRestore();
+  expect(made.length).toBeGreaterThan(5);
+  expect(made.filter(({ disposed }) => !disposed)).toEqual([]);
+});
+
+test('an output may overlap an input, and a buffer of one element stands for a number', async () => {
+  const x = await ints(2, 3, 4, 5);
+  times(2, x.subBuffer(0, 3), { into: x.subBuffer(1, 3) });
+  expect(await read(x)).toEqual([2, 4, 6, 8]);
+  expect(await read(times(x.subBuffer(0, 1), x, { into: x }))).toEqual([4, 8, 12, 16]);
+});
+
+test('a context can be closed while a call waits for its build', async () => {
+  const own = await createContext();
+  const x = await own.upload(Int32Array.of(1, 2));
+  const result = times(2, x).read();
+  await own.close();
+  expect([...(await result)]).toEqual([2, 4]);
+});

@@ -1,0 +1,86 @@
+import { createContext } from 'clhost';
+import * as cl from 'clhost/algorithms';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { pairs } from './choose.js';
+import { check, useSmallShapes } from './properties.js';
+
+const context = await createContext();
+const [device] = context.devices;
+afterAll(() => context.close());
+
+const read = async (buffer) => [...(await buffer.read())];
+
+test.each(pairs(1, 0))('%s on %s agrees with plain TypeScript', (name, type) =>
+  check(context, name, type, { lengths: [0, 1, 2, 97, 4096, 70_001], runs: 2 }),
+);
+
+test('a typed array states the type of a number, and `type` that of the result', async () => {
+  const n = await context.upload(Int32Array.of(1, 3));
+  expect(await cl.map('a * n', { a: Float32Array.of(0.5), n }).read()).toEqual(Float32Array.of(0.5, 1.5));
+  const bytes = await context.upload(Uint8Array.of(200, 200));
+  expect(await cl.scan(bytes, { type: Uint32Array }).read()).toEqual(Uint32Array.of(200, 400));
+});
+
+test('among floats, a literal and a constant are floats', async () => {
+  const x = context.allocate(Float32Array, 1);
+  const sizes = cl.map('sizeof(0.5) + sizeof(1e3) + sizeof(M_PI) + x', { x });
+  expect(await read(sizes)).toEqual([12]);
+});
+
+test('a float sum is infinite or NaN just when a plain one is', async () => {
+  const sumOf = async (...values) => cl.sum(await context.upload(Float32Array.from(values)));
+  expect(await sumOf(1, Infinity, 2)).toBe(Infinity);
+  expect(await sumOf(Infinity, -Infinity)).toBeNaN();
+  expect(await sumOf(1e30, 1, -1e30)).toBe(1);
+});
+
+test.each([-1, 3])('the index %i fails a gather from three elements', async (index) => {
+  const x = await context.upload(Int32Array.of(1, 2, 3));
+  const result = cl.gather(x, await context.upload(Int32Array.of(0, index)));
+  await expect(result.read()).rejects.toThrow(/^gather: assert\(every_index_is_in_range\)/);
+});
+
+test.each([
+  ['int', -3, 4],
+  ['long', -(2n ** 62n), 2n ** 62n + 2n ** 61n],
+])('random %ss fill their bounds evenly', async (type, min, max) => {
+  const values = await read(cl.random(context, type, 70_000, { seed: 1, min, max }));
+  const counts = Array(7).fill(0);
+  const [least, span] = [BigInt(min), BigInt(max) - BigInt(min)];
+  expect(values.every((value) => value >= min && value < max)).toBe(true);
+  for (const value of values) counts[Number(((BigInt(value) - least) * 7n) / span)]++;
+  // Four standard deviations.
+  for (const count of counts) expect(Math.abs(count - 10_000)).toBeLessThan(370);
+});
+
+test.each(['float', 'double'])('normal %ss have the moments of the distribution', async (type) => {
+  const values = await read(cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }));
+  const z = values.map((value) => (value - 5) / 2);
+  const mean = (term) => z.reduce((total, value, i) => total + term(value, i), 0) / z.length;
+  expect(Math.abs(mean((value) => value))).toBeLessThan(0.013);
+  expect(Math.abs(mean((value) => value ** 2) - 1)).toBeLessThan(0.018);
+  expect(Math.abs(mean((value) => value ** 4) - 3)).toBeLessThan(0.13);
+  expect(Math.abs(mean((value, i) => value * z[i ^ 1]))).toBeLessThan(0.018);
+});
+
+test('without a seed, each call gives other numbers', async () => {
+  const draw = () => read(cl.random(context, Uint32Array, 4));
+  expect(await draw()).not.toEqual(await draw());
+});
+
+describe("in the other kind of device's shapes", () => {
+  const usual = cl.getShapes(device);
+  beforeAll(() => useSmallShapes(device, usual.sort.group === 1 ? 64 : 1));
+  afterAll(() => cl.setShapes(device, usual));
+
+  test.each([
+    ['sum', 'float'],
+    ['reduce', 'short'],
+    ['filter', 'double'],
+    ['reduceByKey', 'int'],
+    ['sort with values', 'float'],
+    ['histogram', 'uint'],
+  ])('%s on %s agrees with plain TypeScript', (name, type) =>
+    check(context, name, type, { lengths: [0, 1, 97, 5003], runs: 2 }),
+  );
+});
