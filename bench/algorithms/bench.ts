@@ -73,7 +73,7 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
   const isGpu = device.type === 'gpu';
   const all = Object.keys(operations) as OperationName[];
   const tables: [length: number, count: number, names: OperationName[]][] = [
-    [isGpu ? 2 ** 26 : 10_000_000, isGpu ? 10 : 1, all],
+    [isGpu ? 2 ** 26 : 10_000_000, isGpu ? 50 : 1, all],
     [1000, 500, ['map', 'sum']],
   ];
   try {

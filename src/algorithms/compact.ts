@@ -62,9 +62,16 @@ static inline item_t item_of(${bits} element, int kept) {
 #define ITEM(i) item_of(ELEMENT(i), TERM(i))
 #define OUTPUTS WRITES(long, count), WRITES(${bits}, chosen), WRITES(${bits}, rest)
 #define OUTPUT(before, term, after) before
+#if ${Number(withRest)}
+#define PUT(i, item, before) *(item.kept ? chosen + before : rest + (i) - before) = item.element
+#elif GROUP == 1
+// A CPU cannot predict which are kept. So it stores each, where the chunk's next kept one will go.
+#define PUT(i, item, before) if (!partials || before < closing) chosen[before] = item.element
+#else
+#define PUT(i, item, before) if (item.kept) chosen[before] = item.element
+#endif
 #define EMIT(i, item, before) \\
-  if (item.kept) chosen[before] = item.element; \\
-  ${withRest ? 'else rest[(i) - before] = item.element;' : ''} \\
+  PUT(i, item, before); \\
   if ((i) == length - 1) *count = before + item.kept
 `;
 

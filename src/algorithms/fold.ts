@@ -8,7 +8,7 @@ import type { Completion, DeviceBuffer } from '../index.js';
 import type { Call, Input } from './call.js';
 import type { Operator } from './operators.js';
 import { groupScan, prelude } from './prelude.js';
-import type { Recipe } from './programs.js';
+import { hasDoubles, type Recipe } from './programs.js';
 import { chunksOf, itemsOf, type Shape } from './shapes.js';
 import type { Terms } from './terms.js';
 
@@ -26,7 +26,8 @@ export interface Fold {
    * - A reduction defines `FINISH(state)`.
    * - A scan defines `OUTPUT(before, term, after)`, which gives an `output_t` from the states around a
    *   term, and `EMIT(i, item, output)`, which stores it. `item` is the `item_t` that `ITEM(i)` gives:
-   *   whatever is best loaded along with the term.
+   *   whatever is best loaded along with the term. On a CPU with `partials`, `closing` is the state
+   *   at the end of the chunk.
    * - With more `inputs`, `INPUTS` and `INPUT_NAMES` extend `OPERANDS` and `OPERAND_NAMES`.
    * - `TERM(i)` is `VALUE(i)` by default.
    */
@@ -75,7 +76,9 @@ static inline state_t scan_tile(INPUTS, long at, int left, state_t *total, SHARE
 
 #if COMMUTES
 #define FOLD_SLOTS 1
-#define LANES (GROUP == 1 ? 16 : ITEMS)
+#define LANES (GROUP == 1 ? 16 : 1)
+#define BATCH (GROUP == 1 ? 16 : ITEMS)
+#define EACH_OF_BATCH(j) _Pragma("unroll") for (int j = 0; j < BATCH; j++)
 #define EACH_LANE(j) _Pragma("unroll") for (int j = 0; j < LANES; j++)
 #else
 #define FOLD_SLOTS (GROUP == 1 ? 1 : TILE)
@@ -84,13 +87,15 @@ static inline state_t scan_tile(INPUTS, long at, int left, state_t *total, SHARE
 static inline state_t fold_terms(INPUTS, long at, long end, SHARED) {
   state_t total = empty();
 #if COMMUTES
-  // Independent lanes keep many loads under way, and become vector instructions on a CPU.
+  // A batch keeps many loads under way, and on a CPU independent lanes become vector instructions.
   // They are emptied now and then, so that a float sum's chain of additions stays short.
-  while (at + LANES * GROUP <= end) {
+  while (at + BATCH * GROUP <= end) {
     state_t lanes[LANES];
     EACH_LANE(j) lanes[j] = empty();
-    for (int turn = 0; turn < 1024 && at + LANES * GROUP <= end; turn++, at += LANES * GROUP) {
-      EACH_LANE(j) lanes[j] = append(lanes[j], TERM(at + STRIPED(j)), at + STRIPED(j));
+    for (int turns = min((end - at) / (BATCH * GROUP), 128L); turns > 0; turns--, at += BATCH * GROUP) {
+      term_t terms[BATCH];
+      EACH_OF_BATCH(j) terms[j] = TERM(at + ME + j * GROUP);
+      EACH_OF_BATCH(j) lanes[j % LANES] = append(lanes[j % LANES], terms[j], at + ME + j * GROUP);
     }
     EACH_LANE(j) total = combine(total, lanes[j]);
   }
@@ -142,6 +147,9 @@ const scanKernel = `
 kernel SIZED void scan(OUTPUTS, READS(ulong, partials), const long chunk, INPUTS) {
   DECLARE_SHARED(GROUP == 1 ? 1 : TILE);
   state_t carry = fold_partials(partials, get_group_id(0), scratch);
+#if GROUP == 1
+  const state_t closing = fold_partials(partials, partials ? get_group_id(0) + 1 : 0, scratch);
+#endif
   const long end = END;
   for (long at = BEGIN; at < end; at += TILE) {
     const int left = min(end - at, (long)TILE);
@@ -191,7 +199,7 @@ function run(call: Call, fold: Fold, kernel: 'reduce' | 'scan'): Completion {
     source: () =>
       [
         fold.values(),
-        operator.source(),
+        operator.source(shape.group === 1 && hasDoubles(call.queue.device)),
         prelude(shape, items),
         `#define COMMUTES ${Number(operator.commutes)}`,
         groupScan,

@@ -25,7 +25,8 @@ export interface Operator {
   /** Whether the terms may be taken in any order. */
   readonly commutes: boolean;
   readonly expressions?: readonly string[];
-  source(): string;
+  /** `inDoubles`: the device adds doubles as fast as floats. */
+  source(inDoubles: boolean): string;
 }
 
 /** An operator whose state is just a value. `code` combines `a` and `b`. */
@@ -44,12 +45,24 @@ static inline term_t result(state_t a) { return a; }
   };
 }
 
+const floatsInDouble = `
+typedef float term_t;
+typedef double state_t;
+static inline state_t empty(void) { return 0; }
+static inline state_t append(state_t a, term_t term, long i) { return a + term; }
+static inline state_t combine(state_t a, state_t b) { return a + b; }
+static inline term_t result(state_t a) { return a; }
+#define HIGH(a) (float)(a)
+#define LOW(a) (float)((a) - HIGH(a))
+`;
+
+const highAndLow = `
+#define HIGH(a) (a).high
+#define LOW(a) (a).low
+`;
+
 /** Keeps what each addition rounds away in `low`, which about doubles the digits of the sum. */
-function compensatedSum({ computed }: Scalar): Operator {
-  return {
-    key: `compensated ${computed}`,
-    commutes: true,
-    source: () => `
+const compensated = ({ computed }: Scalar): string => `
 typedef ${computed} term_t;
 typedef struct { term_t high, low; } state_t;
 static inline state_t empty(void) { state_t none = { 0, 0 }; return none; }
@@ -71,7 +84,13 @@ static inline state_t combine(state_t a, state_t b) {
   return sum;
 }
 static inline term_t result(state_t a) { return isfinite(a.high) ? a.high + a.low : a.high; }
-`,
+${highAndLow}`;
+
+function floatSum(type: Scalar): Operator {
+  return {
+    key: `sum ${type.computed}`,
+    commutes: true,
+    source: (inDoubles) => (inDoubles && type.size < 8 ? floatsInDouble : compensated(type)),
   };
 }
 
@@ -93,18 +112,18 @@ static inline state_t append(state_t a, term_t term, long i) {
   return combine(a, b);
 }
 static inline term_t result(state_t a) { return a.low; }
-`,
+${highAndLow}`,
   };
 }
 
-/** A sum whose state has the fields `high` and `low`. `type` is a `sumType`. */
+/** A sum of two words, which the macros `HIGH` and `LOW` take from its state. `type` is a `sumType`. */
 export function wideSum(type: Scalar): Operator {
-  return type.kind === 'float' ? compensatedSum(type) : exactSum(type);
+  return type.kind === 'float' ? floatSum(type) : exactSum(type);
 }
 
 /** A sum within `type`. Integers are added without their sign, since C leaves signed overflow undefined. */
 export function sumWithin(type: Scalar): Operator {
-  if (type.kind === 'float') return compensatedSum(type);
+  if (type.kind === 'float') return floatSum(type);
   return plain(type, `(${type.bits})a + (${type.bits})b`, 0);
 }
 
@@ -178,8 +197,8 @@ export function chooseOperator(
     key: `${inner.key} ${text.length} ${text}`,
     commutes: false,
     expressions: [text],
-    source: () =>
-      functionOf(caller, 'clhost_operator', text, variables, own, conversion) + inner.source(),
+    source: (inDoubles) =>
+      functionOf(caller, 'clhost_operator', text, variables, own, conversion) + inner.source(inDoubles),
   };
 }
 
@@ -193,7 +212,7 @@ export function segmented(inner: Operator): Operator {
     key: `segmented ${inner.key}`,
     commutes: false,
     expressions: inner.expressions,
-    source: () => `${inner.source().replace(parts, 'inner_$&')}
+    source: (inDoubles) => `${inner.source(inDoubles).replace(parts, 'inner_$&')}
 typedef struct { inner_term_t value; int head; } term_t;
 typedef struct { inner_state_t run; long runs; } state_t;
 static inline term_t term_of(inner_term_t value, int head) {

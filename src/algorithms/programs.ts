@@ -43,9 +43,11 @@ function inUserTerms(error: BuildError, caller: string, source: string, code: st
   return new BuildError(error.status, headline, error.log, '');
 }
 
+export const hasDoubles = ({ info }: Device): boolean => !!info.doubleFpConfig?.length;
+
 function start(context: Context, device: Device, caller: string, recipe: Recipe): Promise<Program> {
   const source = recipe.source();
-  if (/\bdouble\b/.test(source) && !device.info.doubleFpConfig?.length) {
+  if (/\bdouble\b/.test(source) && !hasDoubles(device)) {
     throw new TypeError(`${caller}: ${device.name} has no doubles. Use Float32Array.`);
   }
   const code = recipe.expressions?.map((text) => `'${text}'`).join(' or ');

@@ -2,21 +2,21 @@
 
 /** In a CPU's group of one work-item, nothing is shared. */
 const serial = `
-kernel SIZED void count_digits(WRITES(index_t, counts), PASS) {
+kernel SIZED void count_digits(COUNTS, PASS) {
   PREPARE;
   // Neighbours often have the same digit, and one counter would make each wait for the last.
   uint tallies[4][DIGITS] = { { 0 } };
   const long end = END;
   for (long i = BEGIN; i < end; i++) tallies[i & 3][DIGIT(keys[keys_at + i])]++;
   for (int d = 0; d < DIGITS; d++) {
-    counts[SLOT(d)] = tallies[0][d] + tallies[1][d] + tallies[2][d] + tallies[3][d];
+    counts[SLOT(d, get_group_id(0))] = tallies[0][d] + tallies[1][d] + tallies[2][d] + tallies[3][d];
   }
 }
 
 kernel SIZED void place(PLACES, PASS) {
   PREPARE;
   index_t next[DIGITS];
-  for (int d = 0; d < DIGITS; d++) next[d] = starts[SLOT(d)];
+  for (int d = 0; d < DIGITS; d++) next[d] = starts[SLOT(d, get_group_id(0))];
   const long end = END;
   for (long i = BEGIN; i < end; i++) {
     const key_t key = keys[keys_at + i];
@@ -85,103 +85,121 @@ ${ranking}
 #define EACH_OWNED(k, d) for (int k = 0, d = ME * OWNED; k < OWNED && d < DIGITS; k++, d++)
 #define EACH_TEAM(t) _Pragma("unroll") for (int t = 0; t < TEAMS; t++)
 
-kernel SIZED void count_digits(WRITES(index_t, counts), PASS) {
-  PREPARE;
-  local uint tallies[DIGITS];
-  EACH_OWNED(k, d) tallies[d] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const long end = END;
-  long at = BEGIN;
-  for (; at + TILE <= end; at += TILE) {
-    key_t own[ITEMS];
-    EACH(j) own[j] = (keys + keys_at + at + ME)[j * GROUP];
-    EACH(j) atomic_inc(&tallies[DIGIT(own[j])]);
-  }
-  for (at += ME; at < end; at += GROUP) atomic_inc(&tallies[DIGIT(keys[keys_at + at])]);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  EACH_OWNED(k, d) counts[SLOT(d)] = tallies[d];
-}
-
 // Loads the team's part of a tile. Only the last tile pays for asking which elements exist.
 #define LOAD_TEAMED(own, from) \\
   if (left == TILE) EACH(j) own[j] = (from + at + TEAMED(0))[j * 32]; \\
   else EACH(j) own[j] = (from + at)[min(TEAMED(j), left - 1)]
 
-// Sorts each tile by digit in local memory, so that the keys of a digit are written side by side.
+kernel SIZED void count_digits(COUNTS, PASS) {
+  PREPARE;
+  local uint tallies[DIGITS];
+  EACH_OWNED(k, d) tallies[d] = 0;
+  const long end = END;
+  for (long at = BEGIN; at < end; at += TILE) {
+    const int left = min(end - at, (long)TILE);
+    key_t own[ITEMS];
+    LOAD_TEAMED(own, keys + keys_at);
+    EACH_OWNED(k, d) earlier[at / TILE * DIGITS + d] = tallies[d];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH(j) if (TEAMED(j) < left) atomic_inc(&tallies[DIGIT(own[j])]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  EACH_OWNED(k, d) counts[SLOT(d, get_group_id(0))] = tallies[d];
+}
+
+// A group sorts one tile by digit in local memory, so that the keys of a digit are written side by side.
+// Groups that run together have neighbouring tiles, so their writes join up in the cache.
 kernel SIZED void place(PLACES, PASS) {
   PREPARE;
   local union { tally_t tallies[TEAMS][DIGITS]; key_t keys[TILE]; value_t values[TILE]; } shared;
   // For each digit, from a place in the sorted tile to that in the output.
   local index_t distances[DIGITS];
   local uint scratch[2 * GROUP];
-  index_t next[OWNED];
-  EACH_OWNED(k, d) next[k] = starts[SLOT(d)];
 
-  const long end = END;
-  for (long at = BEGIN; at < end; at += TILE) {
-    const int left = min(end - at, (long)TILE);
-    key_t own[ITEMS];
-    LOAD_TEAMED(own, keys + keys_at);
-    const tally_t none = { 0 };
-    for (int d = LANE; d < DIGITS; d += 32) shared.tallies[TEAM][d] = none;
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    // Keys past the end get the last digit, and so stay at the end.
-    uint digits[ITEMS], ranks[ITEMS];
-    EACH(j) digits[j] = TEAMED(j) < left ? DIGIT(own[j]) : DIGITS - 1;
-    EACH(j) ranks[j] = rank_in_team(&shared.tallies[TEAM][digits[j]], digits[j]);
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    // Each count becomes the place where that team's keys of that digit start.
-    uint total = 0;
-    EACH_OWNED(k, d) EACH_TEAM(t) total += shared.tallies[t][d].count;
-    uint start = scan_group(total, &total, scratch);
-    EACH_OWNED(k, d) {
-      const index_t distance = distances[d] = next[k] - start;
-      EACH_TEAM(t) {
-        const uint count = shared.tallies[t][d].count;
-        shared.tallies[t][d].count = start;
-        start += count;
-      }
-      next[k] = distance + start;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) ranks[j] += shared.tallies[TEAM][digits[j]].count;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) shared.keys[ranks[j]] = own[j];
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    index_t to[ITEMS];
-    EACH(j) {
-      const key_t key = shared.keys[STRIPED(j)];
-      to[j] = distances[DIGIT(key)] + STRIPED(j);
-      if (to_keys && STRIPED(j) < left && IS_WANTED(to[j])) (to_keys + to_keys_at)[to[j]] = key;
-    }
-#if HAS_VALUES
-    value_t riders[ITEMS];
-    if (values) { LOAD_TEAMED(riders, values + values_at); }
-    else EACH(j) riders[j] = at + TEAMED(j);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) shared.values[ranks[j]] = riders[j];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) if (STRIPED(j) < left && IS_WANTED(to[j])) {
-      (to_values + to_values_at)[to[j]] = shared.values[STRIPED(j)];
-    }
-#endif
-    barrier(CLK_LOCAL_MEM_FENCE);
+  const uint tile = get_group_id(0);
+  const long at = (long)tile * TILE;
+  const int left = min(length - at, (long)TILE);
+  if (left == 0) return;
+  key_t own[ITEMS];
+  LOAD_TEAMED(own, keys + keys_at);
+  EACH_OWNED(k, d) {
+    distances[d] = starts[SLOT(d, tile / (uint)(chunk / TILE))] + earlier[(long)tile * DIGITS + d];
   }
+  const tally_t none = { 0 };
+  #pragma unroll
+  for (int k = 0; k < DIGITS / 32; k++) shared.tallies[TEAM][k * 32 + LANE] = none;
+#if SELECTS
+  local int is_needed;
+  if (ME == 0) is_needed = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  int has_wanted = 0;
+  EACH(j) has_wanted |= IS_WANTED(distances[DIGIT(own[j])]);
+  if (has_wanted) atomic_or(&is_needed, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!is_needed) return;
+#endif
+  SYNC_TEAM();
+
+  // To save registers, a key's digit is kept above its rank. Keys past the end get the last digit.
+  uint ranks[ITEMS];
+  EACH(j) {
+    const uint digit = TEAMED(j) < left ? DIGIT(own[j]) : DIGITS - 1;
+    ranks[j] = (digit << 16) + rank_in_team(&shared.tallies[TEAM][digit], digit);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  // Each count becomes the place where that team's keys of that digit start.
+  uint total = 0;
+  EACH_OWNED(k, d) EACH_TEAM(t) total += shared.tallies[t][d].count;
+  uint start = scan_group(total, &total, scratch);
+  EACH_OWNED(k, d) {
+    distances[d] -= start;
+    EACH_TEAM(t) {
+      const uint count = shared.tallies[t][d].count;
+      shared.tallies[t][d].count = start;
+      start += count;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  EACH(j) ranks[j] = (ranks[j] & 0xffff) + shared.tallies[TEAM][ranks[j] >> 16].count;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  EACH(j) shared.keys[ranks[j]] = own[j];
+#if HAS_VALUES
+  value_t riders[ITEMS];
+  if (values) { LOAD_TEAMED(riders, values + values_at); }
+  else EACH(j) riders[j] = at + TEAMED(j);
+#endif
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  index_t to[ITEMS];
+  EACH(j) {
+    const key_t key = shared.keys[STRIPED(j)];
+    to[j] = distances[DIGIT(key)] + STRIPED(j);
+    if (to_keys && STRIPED(j) < left && IS_WANTED(to[j])) (to_keys + to_keys_at)[to[j]] = key;
+  }
+#if HAS_VALUES
+  barrier(CLK_LOCAL_MEM_FENCE);
+  EACH(j) shared.values[ranks[j]] = riders[j];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  EACH(j) if (STRIPED(j) < left && IS_WANTED(to[j])) {
+    (to_values + to_values_at)[to[j]] = shared.values[STRIPED(j)];
+  }
+#endif
 }`;
 
 /**
- * Needs the types `key_t`, `value_t` and `index_t`, and the macros `HAS_VALUES`, `IS_WANTED(to)`,
- * `DIGIT(key)`, and `PREPARE`, which declares what `DIGIT` uses.
+ * Needs the types `key_t`, `value_t` and `index_t`, and the macros `HAS_VALUES`, `SELECTS`, `DIGIT(key)`,
+ * and `PREPARE`, which declares what `DIGIT` uses. On a GPU, `earlier` has for each tile and digit the
+ * count in the earlier tiles of its chunk.
  */
 export const radixKernels = (group: number): string => `
 #define VARIANT ${process.env.VARIANT ?? 0}
 #define DIGITS 256
-#define SLOT(digit) ((digit) * get_num_groups(0) + get_group_id(0))
+#define SLOT(digit, number) ((digit) * chunks + (number))
+#define IS_WANTED(to) (!SELECTS || (to) < wanted)
+#define COUNTS WRITES(index_t, counts), WRITES(uint, earlier)
 #define PLACES WRITES(key_t, to_keys), WRITES(value_t, to_values), \\
-  READS(index_t, starts), READS(value_t, values), const long wanted
+  READS(index_t, starts), READS(uint, earlier), READS(value_t, values), const long wanted
 #define PASS READS(key_t, keys), READS(key_t, cut), \\
-  const long length, const long chunk, const int shift, const key_t flip
+  const long length, const long chunk, const int chunks, const int shift, const key_t flip
 ${group === 1 ? serial : parallel}`;

@@ -37,7 +37,7 @@ static inline key_t ordered(key_t key, key_t flip) {
 const sortHooks = `
 #define DIGIT(key) ((uint)(ordered(key, flip) >> shift) & 255)
 #define PREPARE
-#define IS_WANTED(to) 1`;
+#define SELECTS 0`;
 
 /** A selection finds its last key this many bits at a time. */
 const selectBits = 7;
@@ -51,7 +51,7 @@ static inline uint digit_of(key_t leading, key_t known) {
 }
 #define DIGIT(key) digit_of(ordered(key, flip) >> shift, known)
 #define PREPARE const key_t known = *cut
-#define IS_WANTED(to) ((to) < wanted)
+#define SELECTS 1
 
 kernel SIZED void narrow(WRITES(key_t, cut), READS(index_t, starts), const long groups, const long wanted) {
   if (ME > 0) return;
@@ -70,7 +70,10 @@ class Passes {
   readonly #recipe: Recipe;
   readonly #groups: number;
   readonly #chunk: number;
+  /** The groups of `place`: one for each chunk on a CPU, and for each tile on a GPU. */
+  readonly #placers: number;
   readonly #starts: DeviceBuffer;
+  readonly #earlier: DeviceBuffer | null;
   readonly #flip: bigint;
   readonly #cut: DeviceBuffer | null;
 
@@ -98,7 +101,7 @@ typedef ${valueType.bits} value_t;
 typedef ${counter.name} index_t;
 #define HAS_VALUES ${values ? 1 : 0}
 ${ordering(type)}
-${sumWithin(scalars.uint).source()}
+${sumWithin(scalars.uint).source(false)}
 ${prelude(shape, items)}
 ${groupScan}
 ${selects ? selectHooks : sortHooks}
@@ -106,6 +109,9 @@ ${radixKernels(shape.group)}`,
     };
     const { groups, chunk } = chunksOf(keys.length, shape, items, call.queue.device);
     [this.#groups, this.#chunk] = [groups, chunk];
+    const tiles = Math.ceil(keys.length / (shape.group * items)) || 1;
+    this.#placers = shape.group === 1 ? groups : tiles;
+    this.#earlier = shape.group === 1 ? null : call.temporary('uint', 256 * tiles);
     this.#starts = call.temporary(counter.name, 256 * groups);
     // For a signed type, its least value is the sign bit.
     const sign = type.kind === 'signed' ? -BigInt(type.least) : 0n;
@@ -116,7 +122,8 @@ ${radixKernels(shape.group)}`,
 
   count(from: Pairs, shift: number): void {
     const [call, starts] = [this.call, this.#starts];
-    void call.launch(this.#recipe, 'count_digits', this.#groups, [starts], this.#pass(from, shift));
+    const outputs = [starts, this.#earlier];
+    void call.launch(this.#recipe, 'count_digits', this.#groups, outputs, this.#pass(from, shift));
     scanInto(call, Terms.of(call.name, starts), { exclusive: true, into: starts });
   }
 
@@ -124,9 +131,9 @@ ${radixKernels(shape.group)}`,
     void this.call.launch(
       this.#recipe,
       'place',
-      this.#groups,
+      this.#placers,
       [asBits(to.keys), asBits(to.values)],
-      [this.#starts, asBits(from.values), this.wanted ?? 0, ...this.#pass(from, shift)],
+      [this.#starts, this.#earlier, asBits(from.values), this.wanted ?? 0, ...this.#pass(from, shift)],
     );
   }
 
@@ -136,7 +143,7 @@ ${radixKernels(shape.group)}`,
   }
 
   #pass({ keys }: Pairs, shift: number): Input[] {
-    return [asBits(keys), this.#cut, this.keys.length, this.#chunk, shift, this.#flip];
+    return [asBits(keys), this.#cut, this.keys.length, this.#chunk, this.#groups, shift, this.#flip];
   }
 }
 

@@ -99,7 +99,7 @@ const planSum: Plan = (terms, options, caller) => {
     operator: wideSum(type),
     type,
     conversion: given.conversion,
-    report: { type: isFloat ? type : scalars.ulong, fields: ['state.high', 'state.low'] },
+    report: { type: isFloat ? type : scalars.ulong, fields: ['HIGH(state)', 'LOW(state)'] },
     decode: isFloat ? joinFloats : joinIntegers,
   };
 };
