@@ -8,20 +8,32 @@ import type { Case } from '../cases.js';
 import type { Contender } from '../contender.js';
 import { measure } from '../measure.js';
 import { ifPresent, median, rounded } from '../report.js';
-import { createData, operations, time, type Data, type OperationName } from './cases.js';
+import {
+  createData,
+  largeLength,
+  operations,
+  time,
+  type Data,
+  type OperationName,
+} from './cases.js';
 
 const script = fileURLToPath(new URL('peers.py', import.meta.url));
 
 async function startPeers(device: Device): Promise<Contender[]> {
   const python = findPython();
   if (typeof python !== 'string') return ifPresent(python);
-  const start = (library: string): Promise<Contender> => startChild(python, [script, library], device, '');
+  const start = (library: string): Promise<Contender> =>
+    startChild(python, [script, library], device, '');
   const peers = [await start('pyopencl')];
   if (!device.info.extensions.includes('cl_nv_device_attribute_query')) return peers;
   const cupy =
     spawnSync(python, ['-c', 'import cupy']).status === 0
       ? await start('cupy')
-      : { name: 'CuPy', reason: '`import cupy` fails.', install: 'python3 -m pip install cupy-cuda12x' };
+      : {
+          name: 'CuPy',
+          reason: '`import cupy` fails.',
+          install: 'python3 -m pip install cupy-cuda12x',
+        };
   return [...peers, ...ifPresent(cupy)];
 }
 
@@ -30,7 +42,6 @@ const close = (): Promise<void> => Promise.resolve();
 function typedArraySort({ keys }: Data): Contender {
   return {
     name: 'TypedArray',
-    every: 5,
     async round({ id, count }) {
       if (id !== 'sort') return { seconds: NaN, state: [] };
       const array = await keys.read();
@@ -54,17 +65,30 @@ async function compare(
   const own: Contender = { name: 'clhost', round: () => time(name, data, count), close };
   const { state } = await time(name, data, 1);
   const bytes = data.x.byteLength;
-  const benchmark: Case = { id: name, title: name, count, bytes, run: close, expected: () => state };
+  const benchmark: Case = {
+    id: name,
+    title: name,
+    count,
+    bytes,
+    run: close,
+    expected: () => state,
+  };
   const contenders = [own];
   for (const peer of peers) {
     const { seconds } = await peer.round({ ...benchmark, count: 1 });
-    if (!Number.isNaN(seconds)) contenders.push(peer);
+    // The peers' sorts take seconds.
+    const every = name.startsWith('sort') && !peer.name.startsWith('CuPy') ? 3 : 1;
+    if (!Number.isNaN(seconds)) contenders.push({ ...peer, every });
   }
-  const series = await measure(benchmark, contenders, rounds);
+  const series = await measure(benchmark, contenders, Math.ceil(rounds / 3));
   const times = series.map((row) => [row.name, (median(row) * 1e6) / count] as const);
   const [[, ours], ...others] = times as [(typeof times)[0], ...typeof times];
-  const ratios = others.map(([peer, theirs]) => [`over ${peer.split(' ')[0] ?? ''}`, ours / theirs] as const);
-  return Object.fromEntries([...times, ...ratios].map(([column, value]) => [column, rounded(value)]));
+  const ratios = others.map(
+    ([peer, theirs]) => [`over ${peer.split(' ')[0] ?? ''}`, ours / theirs] as const,
+  );
+  return Object.fromEntries(
+    [...times, ...ratios].map(([column, value]) => [column, rounded(value)]),
+  );
 }
 
 export async function benchAlgorithms(device: Device, rounds: number): Promise<void> {
@@ -73,8 +97,8 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
   const isGpu = device.type === 'gpu';
   const all = Object.keys(operations) as OperationName[];
   const tables: [length: number, count: number, names: OperationName[]][] = [
-    [isGpu ? 2 ** 26 : 10_000_000, isGpu ? 50 : 1, all],
-    [1000, 500, ['map', 'sum']],
+    [1000, 1000, ['map', 'new_map', 'sum']],
+    [largeLength(device), isGpu ? 50 : 1, all],
   ];
   try {
     for (const [length, count, names] of tables) {
@@ -82,7 +106,9 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
       const others = isGpu ? peers : [...peers, typedArraySort(data)];
       const table: Record<string, Record<string, number>> = {};
       for (const name of names) table[name] = await compare(name, data, count, others, rounds);
-      console.log(`\nalgorithms on ${length} elements of 4 bytes: median µs of one in ${count} in a row`);
+      console.log(
+        `\nalgorithms on ${length} elements of 4 bytes: median µs of one in ${count} in a row`,
+      );
       console.table(table);
     }
   } finally {

@@ -1,5 +1,5 @@
 /** What is measured. Each case has a method of the same id in peers.py. */
-import type { Context, DeviceBuffer } from 'clhost';
+import type { Context, Device, DeviceBuffer } from 'clhost';
 import * as cl from 'clhost/algorithms';
 
 export interface Data {
@@ -16,6 +16,8 @@ export interface Data {
 /** A result that is a new buffer is disposed of by the caller. */
 export type Operation = (data: Data) => DeviceBuffer | Promise<DeviceBuffer | number>;
 
+export const largeLength = ({ type }: Device): number => (type === 'gpu' ? 2 ** 26 : 10_000_000);
+
 export function createData(context: Context, length: number): Data {
   const keys = cl.range(context, Uint32Array, length);
   for (let turn = 0; turn < 3; turn++) {
@@ -29,11 +31,14 @@ export function createData(context: Context, length: number): Data {
 }
 
 /** As in the peers' sorts, the keys are copied first, so each sort gets them scrambled. */
-const copyOfKeys = ({ keys, sorted }: Data): DeviceBuffer => cl.map('keys', { keys }, { into: sorted });
+const copyOfKeys = ({ keys, sorted }: Data): DeviceBuffer =>
+  cl.map('keys', { keys }, { into: sorted });
 
 export const operations = {
   copy: ({ x, out }) => (void x.copyTo(out), out),
   map: ({ x, y, out }) => cl.map('a * x + y', { a: 2, x, y }, { into: out }),
+  // The peers use their operators, as in `2 * x + y`, and all three allocate the result.
+  new_map: ({ x, y }) => cl.map('a * x + y', { a: 2, x, y }),
   sum: ({ x }) => cl.sum(x),
   dot: ({ x, y }) => cl.dot(x, y),
   scan: ({ x, out }) => cl.scan(x, { into: out }),
@@ -47,7 +52,8 @@ export const operations = {
     return values;
   },
   histogram: ({ x }) => cl.histogram(x, { bins: 256, range: [0, 1] }),
-  random: ({ context, out }) => cl.random(context, Float32Array, out.length, { seed: 1, into: out }),
+  random: ({ context, out }) =>
+    cl.random(context, Float32Array, out.length, { seed: 1, into: out }),
 } satisfies Record<string, Operation>;
 
 export type OperationName = keyof typeof operations;
@@ -60,7 +66,8 @@ export async function time(
 ): Promise<{ seconds: number; state: number[] }> {
   const operation: Operation = operations[name];
   const free = (result: DeviceBuffer | number): void => {
-    if (typeof result === 'object' && result !== data.out && result !== data.sorted) result.dispose();
+    if (typeof result === 'object' && result !== data.out && result !== data.sorted)
+      result.dispose();
   };
   let result: DeviceBuffer | number = 0;
   const start = performance.now();

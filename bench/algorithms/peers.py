@@ -60,6 +60,9 @@ class PyOpenCL:
         self.saxpy(2, d.x, d.y, d.out)
         return d.out
 
+    def new_map(self, d):
+        return 2 * d.x + d.y
+
     def sum(self, d):
         return float(self.array.sum(d.x).get())
 
@@ -101,6 +104,9 @@ class CuPy:
 
     def map(self, d):
         return self.saxpy(self.two, d.x, d.y, d.out)
+
+    def new_map(self, d):
+        return 2 * d.x + d.y
 
     def sum(self, d):
         return float(d.x.sum())

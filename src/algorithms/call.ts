@@ -57,7 +57,9 @@ export function statedType({ type, into }: GivenOptions, caller: string): Scalar
 export function indexType(options: GivenOptions, greatest: number, caller: string): Scalar {
   const type = statedType(options, caller) ?? scalars.uint;
   if (type.kind === 'float' || type.size < 4) {
-    throw new TypeError(`${caller}: its result needs integers of 32 or 64 bits, but got ${type.name}.`);
+    throw new TypeError(
+      `${caller}: its result needs integers of 32 or 64 bits, but got ${type.name}.`,
+    );
   }
   if (greatest <= type.greatest) return type;
   throw new RangeError(

@@ -5,7 +5,14 @@
  */
 import { checkOptions } from '../base/input.js';
 import type { CommandOptions, DeviceBuffer, TypedArray } from '../index.js';
-import { Call, checkBuffer, checkElements, commandOptions, statedType, type GivenOptions } from './call.js';
+import {
+  Call,
+  checkBuffer,
+  checkElements,
+  commandOptions,
+  statedType,
+  type GivenOptions,
+} from './call.js';
 import { runScan } from './fold.js';
 import { chooseOperator, operatorOptions, segmented, sumWithin } from './operators.js';
 import type { OperatorOptions } from './operators.js';
@@ -98,7 +105,7 @@ function select(
     void runScan(call, {
       terms,
       operator: sumWithin(counter),
-      key: `${caller} ${byRuns ? type.name : type.bits}`,
+      key: [caller, byRuns ? type : type.bits],
       values: () => terms.truthSource(),
       hooks: () =>
         (byRuns
@@ -138,7 +145,10 @@ function selectWhere(
 }
 
 /** The elements for which a condition holds, in their order: `filter('x > limit', { x, limit })`. */
-export async function filter<Given extends Operands, Options extends FilterOptions = CommandOptions>(
+export async function filter<
+  Given extends Operands,
+  Options extends FilterOptions = CommandOptions,
+>(
   condition: string,
   operands: Given,
   options?: Only<Options, FilterOptions>,
@@ -223,7 +233,7 @@ export async function reduceByKey<
     void runScan(call, {
       terms,
       operator,
-      key: `${caller} ${keyType.name} ${type.name}`,
+      key: [caller, keyType, type],
       values: () => terms.source(type, 'cast'),
       hooks: () => totalHooks(keyType, type),
       outputs: [count, heads.as(keyType.bits), totals],

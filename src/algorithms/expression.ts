@@ -74,7 +74,9 @@ export function functionOf(
 ): string {
   for (const variable of variables) {
     if (/^[a-z_]\w*$/i.test(variable.name) && !reserved.test(variable.name)) continue;
-    throw new TypeError(`${caller}: OpenCL C cannot call a variable '${variable.name}'. Rename it.`);
+    throw new TypeError(
+      `${caller}: OpenCL C cannot call a variable '${variable.name}'. Rename it.`,
+    );
   }
   const types = variables.map(({ type }) => widened(type, result));
   const grew = variables.some(({ type }, index) => type.kind !== 'float' && types[index] !== type);

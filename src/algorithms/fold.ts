@@ -8,7 +8,7 @@ import type { Completion, DeviceBuffer } from '../index.js';
 import type { Call, Input } from './call.js';
 import type { Operator } from './operators.js';
 import { groupScan, prelude } from './prelude.js';
-import { hasDoubles, type Recipe } from './programs.js';
+import { hasDoubles, type Key, type Recipe } from './programs.js';
 import { chunksOf, itemsOf, type Shape } from './shapes.js';
 import type { Terms } from './terms.js';
 
@@ -17,7 +17,7 @@ export interface Fold {
   readonly terms: Terms;
   readonly operator: Operator;
   /** Stands for `values` and `hooks`, along with the keys of the terms and the operator. */
-  readonly key: string;
+  readonly key: Key;
   /** The source of `terms`. */
   values(): string;
   /**
@@ -124,7 +124,7 @@ static inline state_t fold_partials(global const ulong *partials, int count, loc
   return total;
 }
 
-kernel SIZED void fold_chunks(WRITES(ulong, partials), const long chunk, INPUTS) {
+kernel SIZED void fold_chunks(WRITES(ulong, partials), const int chunk, INPUTS) {
   DECLARE_SHARED(FOLD_SLOTS);
   const state_t total = fold_terms(INPUT_NAMES, BEGIN, END, stage, scratch);
   if (ME == 0) ((global state_t *)partials)[get_group_id(0)] = total;
@@ -144,7 +144,7 @@ kernel SIZED void reduce(OUTPUTS, READS(ulong, partials), const int count, INPUT
 }`;
 
 const scanKernel = `
-kernel SIZED void scan(OUTPUTS, READS(ulong, partials), const long chunk, INPUTS) {
+kernel SIZED void scan(OUTPUTS, READS(ulong, partials), const int chunk, INPUTS) {
   DECLARE_SHARED(GROUP == 1 ? 1 : TILE);
   state_t carry = fold_partials(partials, get_group_id(0), scratch);
 #if GROUP == 1
@@ -195,7 +195,7 @@ function run(call: Call, fold: Fold, kernel: 'reduce' | 'scan'): Completion {
   const items = staged ? stagedItems(shape, fold.bytes) : shape.items;
   const recipe: Recipe = {
     shape,
-    key: `${kernel} ${fold.key} ${operator.key} ${terms.key}`,
+    key: [kernel, ...fold.key, ...operator.key, ...terms.key],
     source: () =>
       [
         fold.values(),

@@ -21,7 +21,7 @@ const source = (move: Move, { bits }: Scalar, indexType: Scalar): string => `
 #define FROM(i, index) ${move === 'gather' ? 'index' : 'i'}
 
 kernel SIZED void ${move}(WRITES(${bits}, out), READS(${bits}, elements),
-    READS(${indexType.name}, indices), const long length, const long chunk, const ulong bound) {
+    READS(${indexType.name}, indices), const long length, const int chunk, const ulong bound) {
   bool every_index_is_in_range = true;
   const long end = END;
   for (long at = BEGIN; at < end; at += TILE) {
@@ -52,7 +52,7 @@ function run(move: Move, elements: DeviceBuffer, indices: DeviceBuffer, given: u
     const shape = call.shapes.map;
     const recipe = {
       shape,
-      key: `${move} ${type.bits} ${indexType.name}`,
+      key: [move, type.bits, indexType],
       source: () => prelude(shape, shape.items) + source(move, type, indexType),
     };
     const { groups, chunk } = chunksOf(length, shape, shape.items, call.queue.device);

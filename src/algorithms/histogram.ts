@@ -45,7 +45,7 @@ static inline void add(global count_t *count, uint more) {
   if (atomic_add(words, more) > UINT_MAX - more && sizeof(count_t) == 8) atomic_inc(words + 1);
 }
 
-kernel SIZED void histogram(WRITES(count_t, counts), const long chunk, OPERANDS, BINNING) {
+kernel SIZED void histogram(WRITES(count_t, counts), const int chunk, OPERANDS, BINNING) {
   local uint tallies[LOCAL_BINS];
   const int local_bins = bins <= LOCAL_BINS ? bins : 0;
   for (int bin = ME; bin < local_bins; bin += GROUP) tallies[bin] = 0;
@@ -105,7 +105,13 @@ function rangeInputs(call: Call, type: Scalar, bins: number, range: unknown): In
   void table.write(array, call.placement);
   const skipped = Math.fround((Number(edges[0]) - low) / width);
   const scale = type.name === 'double' ? 1 / width : Math.fround(1 / width);
-  return [edges.length, table, exact(highest > type.greatest ? type.greatest : highest), skipped, scale];
+  return [
+    edges.length,
+    table,
+    exact(highest > type.greatest ? type.greatest : highest),
+    skipped,
+    scale,
+  ];
 }
 
 /** Counts the elements of a buffer, or the values of an expression, in bins. Those in no bin are left out. */
@@ -123,14 +129,16 @@ export function histogram(...args: unknown[]): DeviceBuffer {
   const options = checkOptions(Terms.optionsIn(args), known, 'histogram');
   const terms = Terms.from('histogram', args);
   const bins = checkCount(options.bins, "histogram: 'bins'");
-  if (bins < 1 || bins > 2 ** 30) throw new RangeError("histogram: 'bins' must be from 1 to 2 ** 30.");
+  if (bins < 1 || bins > 2 ** 30)
+    throw new RangeError("histogram: 'bins' must be from 1 to 2 ** 30.");
   const counter = indexType(options, terms.length, 'histogram');
   const hasRange = options.range !== undefined;
   if (!hasRange && terms.type.kind === 'float') {
     throw new TypeError("histogram: floating-point terms need a 'range', such as [0, 1].");
   }
   // As in C, small integers are computed as ints, so that `x * 256 + y` can number a bin.
-  const type = terms.type.size >= 4 ? terms.type : scalars[terms.type.kind === 'float' ? 'float' : 'int'];
+  const type =
+    terms.type.size >= 4 ? terms.type : scalars[terms.type.kind === 'float' ? 'float' : 'int'];
   return Call.run('histogram', terms.context, options, (call) => {
     const counts = call.result(counter.name, bins, options.into);
     const binning = hasRange ? rangeInputs(call, type, bins, options.range) : [bins];
@@ -141,7 +149,7 @@ export function histogram(...args: unknown[]): DeviceBuffer {
     const localBins = Math.min(device.info.localMemSize >>> 3, shape.group === 1 ? 65_536 : 4096);
     const recipe = {
       shape,
-      key: `histogram ${counter.name} ${String(hasRange)} ${terms.key}`,
+      key: ['histogram', counter, hasRange, ...terms.key],
       source: () => `${terms.source(type, conversionTo(type, undefined))}
 typedef ${type.name} term_t;
 typedef ${counter.name} count_t;

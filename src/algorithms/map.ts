@@ -10,7 +10,7 @@ import { conversionTo, Terms } from './terms.js';
 import type { Only, Operands, OutputOptions, Promoted, Stated } from './types.js';
 
 const source = (type: Scalar): string => `
-kernel SIZED void map(WRITES(${type.name}, out), const long chunk, OPERANDS) {
+kernel SIZED void map(WRITES(${type.name}, out), const int chunk, OPERANDS) {
   const long end = END;
   long at = BEGIN;
   // All loads of a tile come before its stores, so they overlap even if out is an operand too.
@@ -27,7 +27,7 @@ function fill(call: Call, out: DeviceBuffer, terms: Terms, conversion: Conversio
   const type = typeOf(out, call.name);
   const recipe = {
     shape,
-    key: `map ${type.name} ${conversion} ${terms.key}`,
+    key: ['map', type, conversion, ...terms.key],
     source: () => terms.source(type, conversion) + prelude(shape, shape.items) + source(type),
     expressions: terms.expressions,
   };

@@ -1,6 +1,7 @@
 /** The ways to combine terms, for reductions and scans. */
 import { checkText } from '../base/input.js';
 import { functionOf } from './expression.js';
+import type { Key } from './programs.js';
 import { checkValue, literal, scalars, type Scalar } from './scalars.js';
 
 export interface OperatorOptions {
@@ -21,7 +22,7 @@ export const operatorOptions = ['operator', 'identity'] as const;
  *     ... result(state_t a)                            what a state comes to
  */
 export interface Operator {
-  readonly key: string;
+  readonly key: Key;
   /** Whether the terms may be taken in any order. */
   readonly commutes: boolean;
   readonly expressions?: readonly string[];
@@ -32,7 +33,7 @@ export interface Operator {
 /** An operator whose state is just a value. `code` combines `a` and `b`. */
 export function plain(type: Scalar, code: string, identity: number | bigint): Operator {
   return {
-    key: `${type.name} ${Object.is(identity, -0) ? '-0' : identity} ${code}`,
+    key: ['plain', type, code, Object.is(identity, -0) ? '-0' : identity],
     commutes: true,
     source: () => `
 typedef ${type.computed} term_t;
@@ -88,7 +89,7 @@ ${highAndLow}`;
 
 function floatSum(type: Scalar): Operator {
   return {
-    key: `sum ${type.computed}`,
+    key: ['float sum', type.computed],
     commutes: true,
     source: (inDoubles) => (inDoubles && type.size < 8 ? floatsInDouble : compensated(type)),
   };
@@ -97,7 +98,7 @@ function floatSum(type: Scalar): Operator {
 /** Adds 64-bit integers in 128 bits, which no buffer is long enough to overflow. */
 function exactSum({ name }: Scalar): Operator {
   return {
-    key: `exact ${name}`,
+    key: ['exact sum', name],
     commutes: true,
     source: () => `
 typedef ${name} term_t;
@@ -148,7 +149,7 @@ export function extremum(type: Scalar, extreme: Extreme): Operator {
 /** Its result is the index of the first extreme term. */
 export function extremeIndex(type: Scalar, extreme: Extreme): Operator {
   return {
-    key: `index of ${extreme} ${type.name}`,
+    key: ['index', extreme, type],
     commutes: true,
     source: () => `
 typedef ${type.computed} term_t;
@@ -194,11 +195,12 @@ export function chooseOperator(
   const variables = ['a', 'b'].map((name) => ({ name, type: own }));
   const conversion = type.kind === 'float' ? 'cast' : 'whole';
   return {
-    key: `${inner.key} ${text.length} ${text}`,
+    key: ['expression', text, ...inner.key],
     commutes: false,
     expressions: [text],
     source: (inDoubles) =>
-      functionOf(caller, 'clhost_operator', text, variables, own, conversion) + inner.source(inDoubles),
+      functionOf(caller, 'clhost_operator', text, variables, own, conversion) +
+      inner.source(inDoubles),
   };
 }
 
@@ -209,7 +211,7 @@ export function chooseOperator(
 export function segmented(inner: Operator): Operator {
   const parts = /\b(?:term_t|state_t|empty|append|combine|result)\b/g;
   return {
-    key: `segmented ${inner.key}`,
+    key: ['segmented', ...inner.key],
     commutes: false,
     expressions: inner.expressions,
     source: (inDoubles) => `${inner.source(inDoubles).replace(parts, 'inner_$&')}

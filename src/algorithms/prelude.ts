@@ -29,8 +29,8 @@ export function prelude({ group }: Shape, items: number): string {
 #endif
 
 // A buffer may be a part that starts anywhere, so each comes with the index of its first element.
-#define READS(type, name) global const type *name, const long name##_at
-#define WRITES(type, name) global type *name, const long name##_at
+#define READS(type, name) global const type *name, const int name##_at
+#define WRITES(type, name) global type *name, const int name##_at
 
 // The elements of this work-group, in a kernel that has the parameters length and chunk.
 #define BEGIN ((long)get_group_id(0) * chunk)

@@ -1,12 +1,16 @@
 /** The generated programs of each context. Each is built once, through the program library. */
+import { entryOf } from '../base/maps.js';
 import { needsUnoptimizedCode } from '../base/quirks.js';
 import { BuildError, type Context, type Device, type Program } from '../index.js';
 import type { Shape } from './shapes.js';
 
+/** Parts that are compared by identity. Joining and hashing them would take as long as a launch. */
+export type Key = readonly unknown[];
+
 export interface Recipe {
   readonly shape: Shape;
   /** Tells it from other programs of that shape, and is much quicker to make than the source. */
-  readonly key: string;
+  readonly key: Key;
   source(): string;
   /** The user's code in it, which a failed build is blamed on. */
   readonly expressions?: readonly string[];
@@ -21,11 +25,20 @@ export interface Build {
 /** Marks the line that does not compile if an expression gives a fraction for an integer result. */
 export const wholeNumberCheck = '| 0; // Only an integer passes.';
 
-/** For each shape. Beyond it the oldest is left to the garbage collector, and stays in the library. */
-const mostPrograms = 256;
+/** Beyond it a context's programs are left to the garbage collector. They stay in the library. */
+const mostPrograms = 512;
 
-/** A shape belongs to one device, so it stands for that too. */
-const caches = new WeakMap<Context, WeakMap<Shape, Map<string, Build>>>();
+/** A tree, in which the parts of a key lead to its build. */
+class Branch extends Map<unknown, Branch> {
+  build: Build | undefined;
+
+  follow(part: unknown): Branch {
+    return entryOf(this, part, newBranch);
+  }
+}
+
+const newBranch = (): Branch => new Branch();
+const caches = new WeakMap<Context, { readonly root: Branch; count: number }>();
 
 /** The user has never seen the generated source, so its lines would tell them nothing. */
 function inUserTerms(error: BuildError, caller: string, source: string, code: string): BuildError {
@@ -60,17 +73,16 @@ function start(context: Context, device: Device, caller: string, recipe: Recipe)
 
 export function buildOnce(context: Context, device: Device, caller: string, recipe: Recipe): Build {
   const { shape, key } = recipe;
-  const known = caches.get(context)?.get(shape)?.get(key);
-  if (known) return known;
+  const cache = entryOf(caches, context, () => ({ root: new Branch(), count: 0 }));
+  let branch = cache.root.follow(device).follow(shape.group).follow(shape.items);
+  for (const part of key) branch = branch.follow(part);
+  if (branch.build) return branch.build;
 
-  const shapes = caches.get(context) ?? new WeakMap<Shape, Map<string, Build>>();
-  const builds = shapes.get(shape) ?? new Map<string, Build>();
-  const build: Build = { ready: start(context, device, caller, recipe) };
-  caches.set(context, shapes.set(shape, builds.set(key, build)));
-  if (builds.size > mostPrograms) builds.delete(builds.keys().next().value as string);
+  if (++cache.count > mostPrograms) caches.delete(context);
+  const build: Build = (branch.build = { ready: start(context, device, caller, recipe) });
   build.ready.then(
     (program) => (build.program = program),
-    () => builds.delete(key),
+    () => (branch.build = undefined),
   );
   return build;
 }

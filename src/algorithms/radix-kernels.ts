@@ -1,4 +1,6 @@
 /** The two kernels of a radix pass: `count_digits` and `place`. radix.ts says how they are used. */
+import type { Device } from '../index.js';
+import { takesPtx } from './shapes.js';
 
 /** In a CPU's group of one work-item, nothing is shared. */
 const serial = `
@@ -27,45 +29,16 @@ kernel SIZED void place(PLACES, PASS) {
   }
 }`;
 
-const ranking = `
-// A team is 32 neighbouring work-items. It takes its part of a tile 32 keys at a time, in their order.
-#define TEAMS (GROUP / 32)
-#define TEAM (ME / 32)
-#define LANE (ME % 32)
-#define TEAMED(j) ((TEAM * ITEMS + (j)) * 32 + LANE)
-
-#if VARIANT == 2
-static inline uint vote(uint bit) {
-  uint same;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }" : "=r"(same) : "r"(bit));
-  return same;
-}
-#endif
-#if VARIANT
-#define SYNC_TEAM() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
-#else
+/**
+ * Both ways of ranking define `tally_t`, what a team knows of one digit, and `rank_in_team`, which counts
+ * a work-item's key and gives the number of the team's earlier keys with the same digit.
+ */
+const rankingInMemory = `
 #define SYNC_TEAM() barrier(CLK_LOCAL_MEM_FENCE)
-#endif
-
-// What a team knows of one digit: how many keys have had it, and which work-items hold it now.
-#if VARIANT == 2
-typedef struct { uint count; } tally_t;
-#else
+// holders has a bit for each work-item that holds the digit now.
 typedef struct __attribute__((aligned(8))) { uint count, holders; } tally_t;
-#endif
 
-// Counts this work-item's key, and gives the number of the team's earlier keys with the same digit.
 static inline uint rank_in_team(local tally_t *tally, uint digit) {
-#if VARIANT == 2
-  uint holders = ~0U;
-  #pragma unroll
-  for (int b = 0; b < 8; b++) holders &= vote(digit & (1 << b));
-  const uint count = tally->count, ahead = popcount(holders & ((1U << LANE) - 1));
-  SYNC_TEAM();
-  if (ahead == 0) tally->count = count + popcount(holders);
-  SYNC_TEAM();
-  return count + ahead;
-#else
   atomic_or(&tally->holders, 1U << LANE);
   SYNC_TEAM();
   const tally_t seen = *tally, updated = { seen.count + popcount(seen.holders), 0 };
@@ -74,12 +47,39 @@ static inline uint rank_in_team(local tally_t *tally, uint digit) {
   if (ahead == 0) *tally = updated;
   SYNC_TEAM();
   return seen.count + ahead;
-#endif
-}
-`;
+}`;
 
-const parallel = `
+/** In PTX a team is a warp, which can vote on each bit of the digit. */
+const rankingByVotes = `
+#define SYNC_TEAM() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+typedef struct { uint count; } tally_t;
+
+static inline uint those_who_agree(uint bit) {
+  uint lanes;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }"
+    : "=r"(lanes) : "r"(bit));
+  return lanes;
+}
+
+static inline uint rank_in_team(local tally_t *tally, uint digit) {
+  uint holders = ~0U;
+  #pragma unroll
+  for (int b = 0; b < 8; b++) holders &= those_who_agree(digit & (1 << b));
+  const uint count = tally->count, ahead = popcount(holders & ((1U << LANE) - 1));
+  SYNC_TEAM();
+  if (ahead == 0) tally->count = count + popcount(holders);
+  SYNC_TEAM();
+  return count + ahead;
+}`;
+
+const parallel = (ranking: string): string => `
+// A team is 32 neighbouring work-items. It takes its part of a tile 32 keys at a time, in their order.
+#define TEAMS (GROUP / 32)
+#define TEAM ((uint)ME / 32)
+#define LANE ((uint)ME % 32)
+#define TEAMED(j) (int)((TEAM * ITEMS + (j)) * 32 + LANE)
 ${ranking}
+
 // Each work-item does the bookkeeping of OWNED neighbouring digits.
 #define OWNED ((DIGITS + GROUP - 1) / GROUP)
 #define EACH_OWNED(k, d) for (int k = 0, d = ME * OWNED; k < OWNED && d < DIGITS; k++, d++)
@@ -192,8 +192,7 @@ kernel SIZED void place(PLACES, PASS) {
  * and `PREPARE`, which declares what `DIGIT` uses. On a GPU, `earlier` has for each tile and digit the
  * count in the earlier tiles of its chunk.
  */
-export const radixKernels = (group: number): string => `
-#define VARIANT ${process.env.VARIANT ?? 0}
+export const radixKernels = (group: number, device: Device): string => `
 #define DIGITS 256
 #define SLOT(digit, number) ((digit) * chunks + (number))
 #define IS_WANTED(to) (!SELECTS || (to) < wanted)
@@ -201,5 +200,5 @@ export const radixKernels = (group: number): string => `
 #define PLACES WRITES(key_t, to_keys), WRITES(value_t, to_values), \\
   READS(index_t, starts), READS(uint, earlier), READS(value_t, values), const long wanted
 #define PASS READS(key_t, keys), READS(key_t, cut), \\
-  const long length, const long chunk, const int chunks, const int shift, const key_t flip
-${group === 1 ? serial : parallel}`;
+  const long length, const int chunk, const int chunks, const int shift, const key_t flip
+${group === 1 ? serial : parallel(takesPtx(device) ? rankingByVotes : rankingInMemory)}`;

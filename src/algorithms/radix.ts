@@ -25,7 +25,8 @@ const infinities = { 2: '0x7c00', 4: '0x7f800000', 8: '0x7ff0000000000000' };
 
 /** `ordered` gives an unsigned number that sorts as the key should. All NaNs are equal, and greatest. */
 function ordering({ kind, size }: Scalar): string {
-  if (kind !== 'float') return 'static inline key_t ordered(key_t key, key_t flip) { return key ^ flip; }';
+  if (kind !== 'float')
+    return 'static inline key_t ordered(key_t key, key_t flip) { return key ^ flip; }';
   return `
 static inline key_t ordered(key_t key, key_t flip) {
   const key_t sign = (key_t)1 << ${8 * size - 1}, negative = -(key >> ${8 * size - 1});
@@ -94,7 +95,7 @@ class Passes {
     const order = type.kind === 'float' ? type.name : type.bits;
     this.#recipe = {
       shape,
-      key: `radix ${order} ${values ? valueType.bits : ''} ${counter.name} ${String(selects)}`,
+      key: ['radix', order, values && valueType.bits, counter, selects],
       source: () => `
 typedef ${type.bits} key_t;
 typedef ${valueType.bits} value_t;
@@ -105,7 +106,7 @@ ${sumWithin(scalars.uint).source(false)}
 ${prelude(shape, items)}
 ${groupScan}
 ${selects ? selectHooks : sortHooks}
-${radixKernels(shape.group)}`,
+${radixKernels(shape.group, call.queue.device)}`,
     };
     const { groups, chunk } = chunksOf(keys.length, shape, items, call.queue.device);
     [this.#groups, this.#chunk] = [groups, chunk];
@@ -133,7 +134,13 @@ ${radixKernels(shape.group)}`,
       'place',
       this.#placers,
       [asBits(to.keys), asBits(to.values)],
-      [this.#starts, this.#earlier, asBits(from.values), this.wanted ?? 0, ...this.#pass(from, shift)],
+      [
+        this.#starts,
+        this.#earlier,
+        asBits(from.values),
+        this.wanted ?? 0,
+        ...this.#pass(from, shift),
+      ],
     );
   }
 
@@ -143,7 +150,15 @@ ${radixKernels(shape.group)}`,
   }
 
   #pass({ keys }: Pairs, shift: number): Input[] {
-    return [asBits(keys), this.#cut, this.keys.length, this.#chunk, this.#groups, shift, this.#flip];
+    return [
+      asBits(keys),
+      this.#cut,
+      this.keys.length,
+      this.#chunk,
+      this.#groups,
+      shift,
+      this.#flip,
+    ];
   }
 }
 

@@ -68,7 +68,7 @@ static inline ${vector} make(uint4 block, ${parameter} a, ${parameter} b) { ${co
 
 // length and chunk count blocks. The first element is lane skip of the block that low and high number.
 kernel SIZED void random(WRITES(${type.name}, out), const long elements, const long length,
-    const long chunk, const ulong seed, const ulong low, const ulong high, const int skip,
+    const int chunk, const ulong seed, const ulong low, const ulong high, const int skip,
     const ${parameter} a, const ${parameter} b) {
   const bool is_aligned = (out_at - skip) % LANES == 0;
   const long end = END;
@@ -91,7 +91,8 @@ type Given = Partial<Record<keyof RandomOptions | keyof NormalOptions, unknown>>
 
 /** As many random bits as the type has digits, so that no value is rounded up to 1. */
 function fractions({ name }: Scalar): Distribution {
-  if (name === 'double') return { lanes: 2, code: 'return convert_double2(WIDE(block) >> 11) * 0x1p-53;' };
+  if (name === 'double')
+    return { lanes: 2, code: 'return convert_double2(WIDE(block) >> 11) * 0x1p-53;' };
   const digits = name === 'half' ? 11 : 24;
   return { lanes: 4, code: `return convert_float4(block >> ${32 - digits}) * 0x1p-${digits}f;` };
 }
@@ -183,7 +184,7 @@ function generator<Options>(
       const shape = call.shapes.map;
       const recipe = {
         shape,
-        key: `random ${type.name} ${code}`,
+        key: ['random', type, code],
         source: () => prelude(shape, shape.items) + source(type, distribution),
       };
       const { groups, chunk } = chunksOf(blocks, shape, shape.items, call.queue.device);

@@ -41,7 +41,7 @@ function launch(call: Call, terms: Terms, reduction: Reduction, into: unknown): 
   void runReduction(call, {
     terms,
     operator,
-    key: `${conversion} ${outType.name} ${fields.length}`,
+    key: [type, conversion, outType, fields.length],
     values: () => terms.source(type, conversion),
     hooks: () => `
 #define OUTPUTS WRITES(${outType.name}, out)

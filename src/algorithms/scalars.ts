@@ -41,7 +41,14 @@ function describeScalar(name: ScalarName, rank: number): Scalar {
   const array = arrays[name];
   const size = array.BYTES_PER_ELEMENT;
   const bits = size === 1 ? 'uchar' : size === 2 ? 'ushort' : size === 4 ? 'uint' : 'ulong';
-  const common = { name, array, size, rank, bits, computed: name === 'half' ? 'float' : name } as const;
+  const common = {
+    name,
+    array,
+    size,
+    rank,
+    bits,
+    computed: name === 'half' ? 'float' : name,
+  } as const;
   if (name === 'half' || name === 'float' || name === 'double') {
     return { ...common, kind: 'float', least: -Infinity, greatest: Infinity };
   }

@@ -53,7 +53,7 @@ export function scanInto(
   void runScan(call, {
     terms,
     operator: keys ? segmented(operator) : operator,
-    key: `${type.name} ${conversion} ${String(exclusive)} ${keyType?.name ?? ''}`,
+    key: [type, conversion, exclusive, keyType],
     values: () => terms.source(type, conversion),
     hooks: () => hooks(type, exclusive, keyType),
     outputs: [out],

@@ -1,6 +1,6 @@
 /** An expression with its operands: the values, one for each index, that an algorithm works on. */
 import { types } from 'node:util';
-import { checkEntries, checkText, mismatch } from '../base/input.js';
+import { checkText, isRecord, mismatch } from '../base/input.js';
 import type { Context, DeviceBuffer } from '../index.js';
 import { checkElements, isBuffer, type Call, type Input } from './call.js';
 import { functionOf, type Conversion } from './expression.js';
@@ -30,7 +30,7 @@ export class Terms {
   /** The first buffer that has an element for each index. */
   readonly first: DeviceBuffer;
   /** Stands for `source`, given its arguments. */
-  readonly key: string;
+  readonly key: unknown[];
   /** The code that the user wrote. */
   readonly expressions: readonly string[];
   readonly #operands: Operand[] = [];
@@ -59,7 +59,12 @@ export class Terms {
     operands: unknown,
     output?: DeviceBuffer,
   ) {
-    const entries = checkEntries(operands, `${caller}: the second argument`);
+    if (!isRecord(operands))
+      throw mismatch(`${caller}: the second argument`, 'an object', operands);
+    // This is several times as fast as `Object.entries`.
+    const entries = Object.keys(operands).map(
+      (name) => [name, operands[name as never] as unknown] as const,
+    );
     this.expressions = [checkText(text, `${caller}: the expression`)];
 
     let first: [string, DeviceBuffer] | undefined;
@@ -83,12 +88,12 @@ export class Terms {
     this.length = leader.length;
 
     this.type = bufferType;
-    this.key = `${text.length} ${text}`;
+    this.key = [text];
     for (const [name, value] of entries) {
       const operand = this.#check(name, value, bufferType);
       this.#operands.push(operand);
       this.type = promote(this.type, operand.type);
-      this.key += ` ${name}${this.#formOf(operand)}${operand.type.name}`;
+      this.key.push(name, this.#formOf(operand), operand.type);
     }
   }
 
@@ -145,7 +150,8 @@ export class Terms {
     const subject = `${this.caller}: ${name}`;
     if (isBuffer(value)) return { name, type: typeOf(value, subject), value };
     if (typeof value === 'number' || typeof value === 'bigint') {
-      const advice = " A plain number takes the buffers' type, and Float32Array.of(x) states its own.";
+      const advice =
+        " A plain number takes the buffers' type, and Float32Array.of(x) states its own.";
       return { name, type: bufferType, value: checkValue(value, bufferType, subject, advice) };
     }
     if (types.isTypedArray(value) && value.length === 1) {

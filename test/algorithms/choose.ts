@@ -8,6 +8,9 @@ import { types } from './samples.js';
 export function pairs(count, turn) {
   const chosen = process.env.ALL_TYPES ? types.length : count;
   return Object.keys(properties).flatMap((name, index) =>
-    Array.from({ length: chosen }, (_, k) => [name, types[(turn + 3 * index + 4 * k) % types.length]]),
+    Array.from({ length: chosen }, (_, k) => [
+      name,
+      types[(turn + 3 * index + 4 * k) % types.length],
+    ]),
   );
 }

@@ -34,7 +34,9 @@ test.each([
   ['read only the buffers in', (_, other) => other.fill(1)],
 ])('the function must %s', async (rule, make) => {
   const [y, other] = [context.allocate(Int32Array, 2), context.allocate(Int32Array, 2)];
-  const done = context.defer(Promise.resolve(), { name: 'late', writes: [y] }, () => make(y, other));
+  const done = context.defer(Promise.resolve(), { name: 'late', writes: [y] }, () =>
+    make(y, other),
+  );
   await expect(done).rejects.toThrow(`late: the deferred function must ${rule}`);
 });
 

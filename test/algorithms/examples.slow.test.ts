@@ -4,7 +4,11 @@ import { expect, test } from 'vitest';
 import { runNode } from '../support/child.js';
 
 async function outputOf(example) {
-  const { code, stdout, stderr } = await runNode(['--import', 'tsx', `examples/${example}/main.ts`]);
+  const { code, stdout, stderr } = await runNode([
+    '--import',
+    'tsx',
+    `examples/${example}/main.ts`,
+  ]);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   return stdout;
 }
@@ -23,6 +27,8 @@ test('the group-by names the customers that a Map finds', async () => {
   const spent = new Map();
   customers.forEach((customer, i) => spent.set(customer, (spent.get(customer) ?? 0) + cents[i]));
   const top = [...spent].sort((a, b) => b[1] - a[1]).slice(0, 5);
-  const lines = top.map(([customer, total]) => `Customer ${customer} spent ${(total / 100).toFixed(2)}.\n`);
+  const lines = top.map(
+    ([customer, total]) => `Customer ${customer} spent ${(total / 100).toFixed(2)}.\n`,
+  );
   expect(await outputOf('group-by')).toBe(lines.join(''));
 });

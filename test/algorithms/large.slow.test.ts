@@ -8,11 +8,14 @@ afterAll(() => context.close());
 const at = async (buffer, offset) => (await buffer.read({ offset, length: 1 }))[0];
 
 function needRoom(skip, bytes, copies) {
-  const fits = bytes <= context.maxAllocation && 2 * copies * bytes <= context.devices[0].info.globalMemSize;
+  const fits =
+    bytes <= context.maxAllocation && 2 * copies * bytes <= context.devices[0].info.globalMemSize;
   skip(!fits, `The device has no room for ${copies} buffers of ${bytes} bytes.`);
 }
 
-test('a sum and a scan of 100 million floats keep their digits, the same in every run', ({ skip }) =>
+test('a sum and a scan of 100 million floats keep their digits, the same in every run', ({
+  skip,
+}) =>
   context.scope(async () => {
     const length = 100_000_000;
     needRoom(skip, 4 * length, 1);
@@ -25,21 +28,24 @@ test('a sum and a scan of 100 million floats keep their digits, the same in ever
     expect(await at(cl.scan(x, { into: x }), length - 1)).toBe(Math.fround(exact));
   }));
 
-test.for([2 ** 31 + 11, 2 ** 32 + 15])('lengths of %i work', { timeout: 300_000 }, (length, { skip }) =>
-  context.scope(async () => {
-    needRoom(skip, length, 3);
-    const x = context.allocate(Uint8Array, length, { zero: false });
-    cl.map('i == last ? 9 : 1', { last: BigInt64Array.of(BigInt(length - 1)) }, { into: x });
-    expect(await cl.sum(x)).toBe(BigInt(length + 8));
-    expect(await cl.argmax(x)).toBe(length - 1);
-    const counts = await cl.histogram(x, { bins: 2, type: BigUint64Array }).read();
-    expect([...counts]).toEqual([0n, BigInt(length - 1)]);
-    await context.scope(async () => {
-      const kept = await cl.filter('i > 0', { x });
-      expect([kept.length, await at(kept, length - 2)]).toEqual([length - 1, 9]);
-    });
-    cl.sort(x, { descending: true });
-    expect([await at(x, 0), await at(x, length - 1)]).toEqual([9, 1]);
-    expect(await at(cl.scan(x, { into: x }), length - 1)).toBe((length + 8) % 256);
-  }),
+test.for([2 ** 31 + 11, 2 ** 32 + 15])(
+  'lengths of %i work',
+  { timeout: 300_000 },
+  (length, { skip }) =>
+    context.scope(async () => {
+      needRoom(skip, length, 3);
+      const x = context.allocate(Uint8Array, length, { zero: false });
+      cl.map('i == last ? 9 : 1', { last: BigInt64Array.of(BigInt(length - 1)) }, { into: x });
+      expect(await cl.sum(x)).toBe(BigInt(length + 8));
+      expect(await cl.argmax(x)).toBe(length - 1);
+      const counts = await cl.histogram(x, { bins: 2, type: BigUint64Array }).read();
+      expect([...counts]).toEqual([0n, BigInt(length - 1)]);
+      await context.scope(async () => {
+        const kept = await cl.filter('i > 0', { x });
+        expect([kept.length, await at(kept, length - 2)]).toEqual([length - 1, 9]);
+      });
+      cl.sort(x, { descending: true });
+      expect([await at(x, 0), await at(x, length - 1)]).toEqual([9, 1]);
+      expect(await at(cl.scan(x, { into: x }), length - 1)).toBe((length + 8) % 256);
+    }),
 );

@@ -16,7 +16,9 @@ test.each(pairs(1, 0))('%s on %s agrees with plain TypeScript', (name, type) =>
 
 test('a typed array states the type of a number, and `type` that of the result', async () => {
   const n = await context.upload(Int32Array.of(1, 3));
-  expect(await cl.map('a * n', { a: Float32Array.of(0.5), n }).read()).toEqual(Float32Array.of(0.5, 1.5));
+  expect(await cl.map('a * n', { a: Float32Array.of(0.5), n }).read()).toEqual(
+    Float32Array.of(0.5, 1.5),
+  );
   const bytes = await context.upload(Uint8Array.of(200, 200));
   expect(await cl.scan(bytes, { type: Uint32Array }).read()).toEqual(Uint32Array.of(200, 400));
 });
@@ -54,7 +56,9 @@ test.each([
 });
 
 test.each(['float', 'double'])('normal %ss have the moments of the distribution', async (type) => {
-  const values = await read(cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }));
+  const values = await read(
+    cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }),
+  );
   const z = values.map((value) => (value - 5) / 2);
   const mean = (term) => z.reduce((total, value, i) => total + term(value, i), 0) / z.length;
   expect(Math.abs(mean((value) => value))).toBeLessThan(0.013);

@@ -29,7 +29,12 @@ const results = {
   'cl.random(context, Float32Array, 3)': 'DeviceBuffer<Float32Array>',
   "cl.range(context, 'long', 3)": 'DeviceBuffer<BigInt64Array>',
 };
-const mistakes = ['cl.scan(x, { exclusiv: true })', 'cl.sum([1])', 'cl.gather(n, x)', 'cl.histogram(n, {})'];
+const mistakes = [
+  'cl.scan(x, { exclusiv: true })',
+  'cl.sum([1])',
+  'cl.gather(n, x)',
+  'cl.histogram(n, {})',
+];
 
 test('TypeScript knows the type of each result, and refuses mistakes', () => {
   const lines = [

@@ -13,6 +13,7 @@ for (const [name, type] of usual) await check(context, name, type, { lengths: [4
 
 useSmallShapes(device, 64);
 const chosen = pairs(3, 1);
-for (const [name, type] of chosen) await check(context, name, type, { lengths: [0, 1, 601], runs: 0 });
+for (const [name, type] of chosen)
+  await check(context, name, type, { lengths: [0, 1, 601], runs: 0 });
 await context.close();
 console.log(`${device.name}: ${chosen.length} properties hold`);

@@ -1,0 +1,95 @@
+/** Searches with `clhost/tune` for the shapes in which the algorithms are fastest on a device. */
+import { createContext, type Context, type Device, type Kernel, type Program } from 'clhost';
+import { getShapes, setShapes, type Shapes } from 'clhost/algorithms';
+import { tune } from 'clhost/tune';
+import { rounded } from '../report.js';
+import { createData, largeLength, time, type Data, type OperationName } from './cases.js';
+
+interface Search {
+  readonly operation: OperationName;
+  /** A kernel of the program that has this shape. */
+  readonly kernel: string;
+  readonly items: number[];
+  readonly groupsPerUnit: number[];
+}
+
+const searches: Record<keyof Shapes, Search> = {
+  map: { operation: 'map', kernel: 'map', items: [2, 4, 8], groupsPerUnit: [8, 4096] },
+  reduce: { operation: 'sum', kernel: 'reduce', items: [8, 16, 32], groupsPerUnit: [4, 8, 16] },
+  scan: { operation: 'scan', kernel: 'scan', items: [11, 15, 23], groupsPerUnit: [8, 16] },
+  sort: { operation: 'sort', kernel: 'place', items: [12, 16, 20, 32], groupsPerUnit: [4, 8] },
+  sortPairs: { operation: 'argsort', kernel: 'place', items: [8, 12, 16], groupsPerUnit: [4, 8] },
+};
+
+/** The algorithms build their programs themselves, and `tune` needs to see them. */
+function recordBuilds(context: Context): Program[] {
+  const programs: Program[] = [];
+  const build = context.build.bind(context);
+  const recording = async (...args: Parameters<typeof build>): Promise<Program> => {
+    const program = (await build(...args)) as Program;
+    programs.push(program);
+    return program;
+  };
+  Object.assign(context, { build: recording });
+  return programs;
+}
+
+async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise<object> {
+  const { context } = data;
+  const [device] = context.devices;
+  const { operation, kernel, items, groupsPerUnit } = searches[kind];
+  const usual = getShapes(device)[kind];
+  const isSerial = usual.group === 1;
+  const programs = new Map<string, Program | undefined>();
+  const nameOf = (shape: { group: number; items: number }): string =>
+    `${shape.group} ${shape.items}`;
+  const around = (first: number, others: number[]): number[] => [...new Set([first, ...others])];
+
+  const { defines, milliseconds, trials } = await tune(context, {
+    defines: {
+      group: around(usual.group, isSerial ? [] : [256, 512]),
+      items: around(usual.items, isSerial ? [] : items),
+      groupsPerUnit: around(usual.groupsPerUnit, isSerial ? [1, 2, 32] : groupsPerUnit),
+    },
+    async build({ defines: shape }) {
+      if (!programs.has(nameOf(shape))) {
+        setShapes(device, { [kind]: shape });
+        await time(operation, data, 1);
+        programs.set(
+          nameOf(shape),
+          built.findLast(({ kernels }) => kernel in kernels),
+        );
+      }
+      return programs.get(nameOf(shape)) as Program;
+    },
+    async launch({ defines: shape, kernels }) {
+      setShapes(device, { [kind]: shape });
+      const timed = (name: string): Kernel => kernels[name] as Kernel;
+      Object.assign(programs.get(nameOf(shape)) as Program, { kernel: timed });
+      await time(operation, data, 1);
+    },
+    reference: false,
+    again: true,
+  });
+  for (const program of programs.values()) Reflect.deleteProperty(program as Program, 'kernel');
+  setShapes(device, { [kind]: usual });
+  const defaultTime = trials[0]?.milliseconds ?? NaN;
+  return {
+    ...defines,
+    µs: rounded(1000 * milliseconds),
+    'default µs': rounded(1000 * defaultTime),
+  };
+}
+
+export async function tuneShapes(device: Device): Promise<void> {
+  await using context = await createContext({ devices: [device] });
+  const data = createData(context, largeLength(device));
+  await context.finish();
+  const built = recordBuilds(context);
+  const winners: Record<string, object> = {};
+  for (const kind of Object.keys(searches) as (keyof Shapes)[]) {
+    winners[kind] = await search(kind, data, built);
+  }
+  console.log('\ntuning shapes: the fastest for `setShapes`, and the time of its kernels');
+  console.table(winners);
+}
