@@ -17,6 +17,7 @@ const layers = [
   'runtime/queue',
   'runtime/memory',
   'runtime/image',
+  'runtime/pipe',
   'runtime/kernel',
   'build/toolchain',
   'build/library',

@@ -70,6 +70,8 @@ function platformTable(platform: cl_platform_id, library: string, core: Resolver
   const version = Number(/^OpenCL (\d+\.\d+)/.exec(text(CL.PLATFORM_VERSION))?.[1] ?? 1);
   const table = createFunctionTable(text(CL.PLATFORM_NAME), (name) => {
     const since = coreVersionOf(name);
+    // Intel's FPGA platforms are of OpenCL 1.2, and add this one all the same.
+    if (name === 'clCreatePipe' && /\bFPGA\b/.test(text(CL.PLATFORM_NAME))) return core(name);
     if (since) return since <= version ? core(name) : null;
     return table.addressOf('clGetExtensionFunctionAddressForPlatform')
       ? table.clGetExtensionFunctionAddressForPlatform(platform, name)

@@ -145,6 +145,15 @@ export type { Origin } from './build/program/load.js';
 export type { BinaryOptions, Program, ProgramBuild } from './build/program/program.js';
 export type { BinaryType } from './build/toolchain/index.js';
 export type { Programmed } from './build/program/programmer.js';
+export type {
+  AnyPipe,
+  HostSide,
+  NamedPipeOptions,
+  Pipe,
+  PipeArgument,
+  PipeOptions,
+  PipeTransferOptions,
+} from './runtime/pipe/index.js';
 export type { Profile } from './runtime/queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './runtime/queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';

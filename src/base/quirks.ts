@@ -96,9 +96,20 @@ export function linkFlagVariants(flags: readonly string[]): (readonly string[])[
   return choices.flatMap((choice) => [[...choice, argumentInfo], choice]);
 }
 
-/** Oclgrind has one LLVM context for all of a context's programs, and two builds at once crash in it. */
+/**
+ * Oclgrind has one LLVM context for all of a context's programs, which launches read too. A build on
+ * another thread crashes or fails them, so there the calling thread builds.
+ */
 export function buildsOneAtATime(platformName: string): boolean {
   return platformName === 'Oclgrind';
+}
+
+/**
+ * On Intel's FPGA emulator, mapping a host pipe does not return until all that was asked for has passed
+ * through it, and nothing can interrupt that. Intel's runtime for boards maps what is ready.
+ */
+export function mappingPipesBlocks(platformName: string): boolean {
+  return platformName.includes('FPGA Emulation');
 }
 
 /**

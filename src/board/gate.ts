@@ -3,6 +3,8 @@ import { OpenCLError } from '../../ffi/index.js';
 import { allEnded, type ProgramOwner } from '../build/program/index.js';
 import type { Device } from '../runtime/device/device.js';
 import type { Resource } from '../runtime/lifetime/resource.js';
+import { PipedLaunch } from '../runtime/pipe/index.js';
+import { bindingError } from './pipes.js';
 import type { Command, Work } from '../runtime/queue/command.js';
 import { Completion } from '../runtime/queue/completion.js';
 import { Scheduler } from '../runtime/queue/scheduler.js';
@@ -41,9 +43,14 @@ export class BoardGate implements Gate {
     if (queue === this.#service) return true;
     if (this.heldBy) return false;
     if (this.loss) command.fail(this.loss);
-    if (command.inheritFailure() || !work.uses || !work.enqueue) return true;
+    if (command.inheritFailure() || !work.uses || !(work.enqueue ?? work.perform)) return true;
     const wanted = this.images.get(work.uses)?.get(queue.device)?.get(work.name);
-    return !wanted || this.residencyOf(queue.device).admits(wanted, command);
+    const residency = this.residencyOf(queue.device);
+    if (wanted && !residency.admits(wanted, command)) return false;
+    const { description } = residency;
+    const misfit = description && work instanceof PipedLaunch && bindingError(description, work);
+    if (misfit) command.fail(misfit);
+    return true;
   }
 
   holdUps(): HoldUp[] {

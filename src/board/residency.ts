@@ -6,7 +6,9 @@ import type { Device } from '../runtime/device/device.js';
 import { now } from '../base/timeline.js';
 import { traced } from '../settings/trace.js';
 import type { ProgramBinary } from '../format/program-binary.js';
+import { runningLaunches } from '../runtime/pipe/index.js';
 import type { Command } from '../runtime/queue/command.js';
+import { latestSerial } from '../runtime/queue/serial.js';
 import type { Board, BoardImage } from './board.js';
 import type { BoardDescription } from '../format/board-description.js';
 import { allEnded, type Programmed } from '../build/program/index.js';
@@ -50,7 +52,8 @@ export class Residency {
   #lastRequest: Promise<unknown> = Promise.resolve();
   /** Those that use the resident image. */
   readonly #users = new Set<ResidentImage>();
-  #failed: { readonly wanted: ResidentImage; readonly error: unknown } | undefined;
+  /** A failed programming fails the launches that had been called by then, up to `serial`. */
+  readonly #failures = new WeakMap<ResidentImage, { serial: number; error: Error }>();
   #saved: SavedBuffers[] = [];
   #activity = '';
 
@@ -86,12 +89,13 @@ export class Residency {
   /** Whether a launch may go now. If not, its image has been asked for. */
   admits(wanted: ResidentImage, launch: Command): boolean {
     if (this.#holds(wanted)) return true;
+    const failure = this.#failures.get(wanted);
     if (wanted.refusal) {
       launch.fail(
         new OpenCLError('CL_INVALID_PROGRAM_EXECUTABLE', `${launch.work.name}: ${wanted.refusal}`),
       );
-    } else if (this.#failed?.wanted === wanted) {
-      launch.fail(this.#failed.error);
+    } else if (failure && launch.serial <= failure.serial) {
+      launch.fail(failure.error);
     } else if (!this.#requests.has(wanted)) {
       this.request(wanted).catch(() => undefined); // The launch gets the error.
     }
@@ -121,13 +125,18 @@ export class Residency {
     return true;
   }
 
-  /** Another board that may be saving the same buffers. */
-  #rival(): Promise<unknown> | undefined {
-    return [...this.gates].find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
+  /**
+   * What must end before the gates close: another board's saving of the same buffers, or a kernel on a
+   * pipe, which may wait for a command that is yet to start.
+   */
+  #obstacle(): Promise<unknown> | undefined {
+    const gates = [...this.gates];
+    if (gates.some(({ owner }) => runningLaunches(owner).length > 0)) return clock.sleep(1);
+    return gates.find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
   }
 
   async #serve(wanted: ResidentImage, queued: bigint): Promise<Programmed | undefined> {
-    while (this.#rival()) await this.#rival();
+    for (let obstacle; (obstacle = this.#obstacle());) await obstacle;
     let reopen!: () => void;
     this.change = new Promise<void>((resolve) => (reopen = resolve));
     try {
@@ -140,14 +149,14 @@ export class Residency {
     } catch (cause) {
       const status = cause instanceof OpenCLError ? cause.status : 'CL_DEVICE_NOT_AVAILABLE';
       const message = `${this.device.name} could not be programmed with ${wanted.title}. The next launch tries again\n${reasonOf(cause)}`;
-      this.#failed = { wanted, error: new OpenCLError(status, message, { cause }) };
-      throw this.#failed.error;
+      const error = new OpenCLError(status, message, { cause });
+      this.#failures.set(wanted, { serial: latestSerial(), error });
+      throw error;
     } finally {
       // The launches that waited start, or fail, before the next request can take their image away.
       this.change = undefined;
       for (const gate of this.gates) gate.resume();
       this.#requests.delete(wanted);
-      this.#failed = undefined;
       reopen();
     }
   }

@@ -25,6 +25,7 @@ import {
 import type { DeviceBuffer } from '../runtime/memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../language/element.js';
 import { allocatePinned, type PinnedBuffer } from '../runtime/memory/pinned-buffer.js';
+import { createPipe, type HostSide, type Pipe, type PipeOptions } from '../runtime/pipe/index.js';
 import { stream, type FrameProcessor, type Frames, type StreamOptions } from './stream.js';
 import { summarize, type KernelSummary, type SummaryOptions } from '../runtime/queue/summary.js';
 import {
@@ -220,6 +221,14 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   /** The formats that this context's images can have. */
   imageFormats(query?: ImageFormatQuery): readonly ImageFormat[] {
     return imageFormats(this, query);
+  }
+
+  /** A pipe of packets of `type`: between two kernels or, with `host`, between a kernel and this program. */
+  createPipe<Spec extends ElementSpec, Host extends HostSide = undefined>(
+    type: Spec,
+    options?: PipeOptions<Host>,
+  ): Pipe<ArrayOf<Spec>, Host> {
+    return createPipe(this, type, options) as never;
   }
 
   createQueue(options?: QueueOptions): Queue {

@@ -47,8 +47,6 @@ const forgotten = new FinalizationRegistry<ContextState>((state) => {
 
 function checkDevices(options: Readonly<Record<string, unknown>>): Devices {
   const list = options.devices;
-  const needless = choosingNames.find((name) => options[name] !== undefined);
-  if (needless) throw invalidValue(needless, 'left out when devices are given', options[needless]);
   if (!Array.isArray(list) || list.length === 0) {
     throw invalidValue('devices', 'an array of at least one device', list);
   }
@@ -64,6 +62,14 @@ function checkDevices(options: Readonly<Record<string, unknown>>): Devices {
     const names = devices.map(({ name, platform }) => `${name} (${platform.name})`).join(', ');
     throw refuse(`A context cannot span platforms or loaders: ${names}. Create one for each`);
   }
+  // Beside `devices`, these choose nothing, so they must say what is so.
+  const [{ platform }] = devices as [Device];
+  const holds: Readonly<Record<string, boolean>> = {
+    loader: options.loader === platform.loader,
+    type: devices.every(({ type }) => type === options.type),
+  };
+  const unused = choosingNames.find((name) => options[name] !== undefined && !holds[name]);
+  if (unused) throw invalidValue(unused, "left out, as 'devices' decides it", options[unused]);
   return devices as unknown as Devices;
 }
 

@@ -31,6 +31,8 @@ export interface BoardParameter extends Parameter {
   readonly category: (typeof categories)[number];
   /** The bytes that the argument takes: for a pointer, those of the pointer. */
   readonly argumentSize: number;
+  /** For a pipe that the host uses: its name in `hostPipes`, if that is not the parameter's. */
+  readonly channel?: string;
 }
 
 export interface BoardKernel extends Signature {
@@ -43,6 +45,10 @@ export interface BoardKernel extends Signature {
 export interface HostPipe {
   readonly name: string;
   readonly direction: 'to-device' | 'to-host';
+  /** The bytes of a packet. */
+  readonly width?: number;
+  /** The most packets that it can hold. */
+  readonly depth?: number;
 }
 
 /** A board, with the kernels and host pipes of the image that it holds, if any. */

@@ -80,9 +80,8 @@ async function run(script, boards, sides, tally) {
   const replay = [];
   let faulty = false;
   const ramp = (start) => Int32Array.from({ length }, (_, index) => start + index);
-  /** The first read after a failed launch reports that. */
   const clear = async (target) => {
-    if (await target.lastLaunch) await failed(target.buffer.read());
+    if (await target.lastLaunch) target.buffer.clearFailure();
     target.lastLaunch = undefined;
   };
   const write = (target, start, queue) => {

@@ -117,6 +117,7 @@ describe('reprogramming', () => {
     const ballast = context.allocate(Uint8Array, 2048);
     await expect(add(x, 1)).rejects.toMatchObject({ code: 'CL_MEM_OBJECT_ALLOCATION_FAILURE' });
     ballast.dispose();
+    x.clearFailure();
     await add(x, 1);
   });
 
@@ -277,6 +278,7 @@ describe('a failed programming', () => {
         /simulated_board.*could not be programmed with the image of triple/,
       );
       await expect(x.read()).rejects.toThrow(/injected fault/);
+      x.clearFailure();
       expect([await valuesOf(x), await valuesOf(z)]).toEqual([[2], [4]]);
       await triple(x, 0);
       expect(await valuesOf(x)).toEqual([6]);
@@ -429,6 +431,20 @@ describe('exceptions', () => {
       line('a', 'uncorrectable'),
     ]);
     expect(() => context.onException({ kinds: [] }, () => {})).toThrow(TypeError);
+    await expect(context.finish()).rejects.toThrow(/uncorrectable memory error/);
+  });
+
+  test('spoil the buffers if they are uncorrectable, whoever listens', async () => {
+    const board = await quickBoard();
+    const { context, upload } = await open(board);
+    context.on('deviceException', () => {});
+    const x = await upload(1);
+    board.inject('ecc-correctable');
+    expect(await valuesOf(x)).toEqual([1]);
+    board.inject('ecc-uncorrectable');
+    await expect(x.read()).rejects.toThrow(/uncorrectable memory error/);
+    x.write(Int32Array.of(2));
+    expect(await valuesOf(x)).toEqual([2]);
   });
 
   test("all go to a plain 'deviceException' listener, in each context", async () => {

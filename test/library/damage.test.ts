@@ -116,7 +116,7 @@ test('a full disk costs one warning and not the build', async ({ skip }) => {
   await buildAndRun(online, giving(8));
   for (const folder of entriesIn(online.libraryRoot)) {
     rmSync(join(folder, 'kernels.bin'));
-    symlinkSync('/dev/full', join(folder, '.draft'));
+    symlinkSync('/dev/full', join(folder, '.kernels.bin.tmp'));
   }
   const { code, stdout, stderr } = await runScript(twice(online));
   expect([code, stdout, stderr.match(/CLHOST_LIBRARY\].*ENOSPC/g)?.length], entry + stderr).toEqual(

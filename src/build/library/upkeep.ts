@@ -56,7 +56,7 @@ const limit = pLimit(16);
 async function bytesIn(path: string): Promise<number> {
   const stats = await lstat(path).catch(() => undefined);
   if (!stats?.isDirectory()) return stats?.size ?? 0;
-  const children = await readdir(path).catch(() => []);
+  const children = (await readdir(path).catch(() => [])).filter((name) => name !== names.lock);
   const sizes = await Promise.all(children.map((name) => bytesIn(join(path, name))));
   return sizes.reduce((a, b) => a + b, 0);
 }

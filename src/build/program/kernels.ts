@@ -6,6 +6,7 @@ import { kernelParameters } from '../toolchain/reflection.js';
 import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
 import type { ProgramBinary } from '../../format/program-binary.js';
 import type { NativeProgram } from '../toolchain/native.js';
+import { mayUsePipes, networksOf, PipedKernel } from './piped-kernel.js';
 
 /** The signatures that the caller gave, by kernel. */
 export type Declared = ReadonlyMap<string, readonly Parameter[]>;
@@ -55,6 +56,7 @@ export async function createKernels(
       `'signatures' names ${name}, but the kernels are: ${[...handles.keys()].join(', ')}.`,
     );
   }
+  const networks = networksOf(image.signatures ?? []);
   const kernels = [...handles].map(([name, kernel]) => {
     const stored = signatures.get(name);
     const recorded = stored?.parameters;
@@ -69,10 +71,11 @@ export async function createKernels(
         `${name}: the signature says (${given}), but the kernel takes (${actual}).`,
       );
     }
-    return [
-      name,
-      new DeviceKernel(home, { ...stored, name, parameters }, { program, kernel }),
-    ] as const;
+    const signature = { ...stored, name, parameters };
+    const Kind = mayUsePipes(signature, device) ? PipedKernel : DeviceKernel;
+    const made = new Kind(home, signature, { program, kernel });
+    if (made instanceof PipedKernel) made.network = networks.get(name);
+    return [name, made] as const;
   });
   return new Map(kernels);
 }

@@ -11,7 +11,7 @@ import type { Signature } from '../../language/signature.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { backingOf, describeTarget, type Device } from '../../runtime/device/index.js';
 import { DeviceKernel } from '../../runtime/kernel/launch.js';
-import { inTurn, NativeProgram } from '../toolchain/index.js';
+import { NativeProgram } from '../toolchain/index.js';
 import { createKernels, homeOf, type Declared } from './kernels.js';
 import type { ProgramOwner } from './owner.js';
 
@@ -97,18 +97,16 @@ export async function loadInDriver(
 ): Promise<Loaded> {
   const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
   if (module) assertTakesSpirv(module, device.info);
-  return inTurn(device, async () => {
-    const created = module
-      ? NativeProgram.fromSpirv(owner, device, image.binary)
-      : NativeProgram.fromBinary(owner, device, image.binary, cl);
-    const native = await created.catch((error: unknown) => {
-      throw error instanceof OpenCLError && error.call
-        ? refusalOf(error.status, device, image)
-        : error;
-    });
-    const described = { signatures: module?.signatures, ...image };
-    return loadKernels(native, described, how, () => native.build(image.flags));
+  const created = module
+    ? NativeProgram.fromSpirv(owner, device, image.binary)
+    : NativeProgram.fromBinary(owner, device, image.binary, cl);
+  const native = await created.catch((error: unknown) => {
+    throw error instanceof OpenCLError && error.call
+      ? refusalOf(error.status, device, image)
+      : error;
   });
+  const described = { signatures: module?.signatures, ...image };
+  return loadKernels(native, described, how, () => native.build(image.flags));
 }
 
 /** A binary for another board is refused before any driver sees it. */

@@ -4,6 +4,10 @@ import type { Parent } from '../../runtime/lifetime/owner.js';
 import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { checkBoolean, checkOptions, describe, description, mismatch } from '../../base/input.js';
+import type { ArrayOf, ElementSpec } from '../../language/element.js';
+import { createNamedPipe, type NamedPipeOptions, type Pipe } from '../../runtime/pipe/index.js';
+import { absentFromDriver, partFor } from './kernel-info.js';
+import { PipedKernel } from './piped-kernel.js';
 import { createKernel, type Kernel } from './kernel.js';
 import type { Kernels } from './typed.js';
 import type { Sources } from '../../runtime/kernel/checking.js';
@@ -149,6 +153,22 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
       'CL_INVALID_KERNEL_NAME',
       `There is no kernel ${describe(name)}. Kernels: ${names}`,
     );
+  }
+
+  /** The host's end of a pipe that the program declares by name. Call it before launching its kernels. */
+  hostPipe<Spec extends ElementSpec, Host extends 'read' | 'write'>(
+    name: string,
+    type: Spec,
+    options: NamedPipeOptions<Host>,
+  ): Pipe<ArrayOf<Spec>, Host> {
+    const { host, device } = checkOptions(options, ['host', 'device'], 'hostPipe');
+    this[internal].assertUsable('hostPipe');
+    const { native, kernels } = partFor(this[internal].parts, device, 'hostPipe');
+    if (!native) throw absentFromDriver('hostPipe');
+    const pipe = createNamedPipe(this.context, native, { name, type, host });
+    for (const kernel of kernels.values())
+      if (kernel instanceof PipedKernel) kernel.connect(pipe[internal]);
+    return pipe as never;
   }
 
   /** One binary for each of `devices`, for `context.loadBinary`. */

@@ -4,6 +4,7 @@ import type { Sampler } from '../../runtime/image/sampler.js';
 import type { arrayName, DeviceBuffer, HostArray } from '../../runtime/memory/buffer.js';
 import type { ArrayOf, TypedArray, TypeName } from '../../language/element.js';
 import type { LocalMemory } from '../../runtime/memory/local.js';
+import type { PipeArgument } from '../../runtime/pipe/index.js';
 import type { Completion } from '../../runtime/queue/completion.js';
 import type { Argument } from '../../runtime/kernel/argument.js';
 import type { Kernel } from './kernel.js';
@@ -97,14 +98,22 @@ type Qualifier =
 
 type ArgumentFor<All extends string[]> =
   Join<All, ' ', Qualifier> extends infer Bare extends string
-    ? Bare extends `${string}*${string}*${string}`
-      ? Argument
-      : Bare extends `${infer Type} *${string}`
-        ? PointerTo<Resolved<Type>, All[number]>
-        : Bare extends `${infer Named} [${string}`
-          ? PointerTo<TypeOf<Named>, All[number]>
-          : ValueOf<TypeOf<Bare>>
+    ? Bare extends `${'' | '@ '}pipe ${infer Packet}`
+      ? PipeOf<TypeOf<Packet>, All[number]>
+      : Bare extends `${string}*${string}*${string}`
+        ? Argument
+        : Bare extends `${infer Type} *${string}`
+          ? PointerTo<Resolved<Type>, All[number]>
+          : Bare extends `${infer Named} [${string}`
+            ? PointerTo<TypeOf<Named>, All[number]>
+            : ValueOf<TypeOf<Bare>>
     : never;
+
+/** A kernel reads a pipe unless it says `write_only`. The host can only be at the other end. */
+type PipeOf<Type, Word> = PipeArgument<
+  Type extends TypeName ? ArrayOf<Type> : TypedArray,
+  [Word & Spellings<'write_only'>] extends [never] ? 'write' : 'read'
+>;
 
 type Integer = 'char' | 'short' | 'int' | 'long';
 

@@ -15,7 +15,7 @@ import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
-import { inTurn, NativeProgram, type Compilation } from './index.js';
+import { NativeProgram, type Compilation } from './index.js';
 import { compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';
 import { kernelParameters } from './reflection.js';
@@ -119,8 +119,7 @@ export function compileWithDriver(
   request: CompileRequest,
   compilation: Compilation,
 ): Promise<CompileResult> {
-  const here = (): Promise<CompileResult> =>
-    inTurn(device, () => compile(owner, device, request, compilation.salt));
+  const here = (): Promise<CompileResult> => compile(owner, device, request, compilation.salt);
   return limit(compileSafely, owner, device, request, compilation, here);
 }
 
@@ -137,7 +136,7 @@ export async function buildNative(
     return Promise.resolve({ binary: new Uint8Array(), signatures: [] });
   };
   await withHeadersOnDisk(request, (plain) =>
-    limit(inTurn<CompileResult>, device, () => compile(owner, device, plain, salt, keep)),
+    limit(() => compile(owner, device, plain, salt, keep)),
   );
   return kept;
 }

@@ -6,4 +6,3 @@ export * from './files.js';
 export * from './native.js';
 export * from './options.js';
 export * from './toolchain.js';
-export * from './turns.js';

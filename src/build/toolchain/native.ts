@@ -17,7 +17,7 @@ import { backingOf, type Device } from '../../runtime/device/device.js';
 import { kernelName } from './reflection.js';
 import type { Release } from '../../runtime/lifetime/releaser.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
-import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import { buildsOneAtATime, listsNoKernels, withoutNoise } from '../../base/quirks.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
 
@@ -37,10 +37,21 @@ function asRefusal(error: unknown): OpenCLError {
   throw error;
 }
 
-/** A driver's program for one device, with its kernels. Whatever may compile runs off this thread. */
+/** The functions for whatever may compile. They run on another thread, if the driver bears that. */
+function slowCalls(cl: FunctionTable, device: Device): FunctionTable['offThread'] {
+  if (!buildsOneAtATime((backingOf(device).host ?? device).platform.name)) return cl.offThread;
+  const get =
+    (_: unknown, name: 'clFinish') =>
+    (...args: [never]) =>
+      Promise.resolve().then(() => cl[name](...args));
+  return new Proxy<FunctionTable['offThread']>(cl.offThread, { get });
+}
+
+/** A driver's program for one device, with its kernels. */
 export class NativeProgram extends Resource<MemoryOwner> {
   override readonly noun = 'program';
   readonly #cl: FunctionTable;
+  readonly #slow: FunctionTable['offThread'];
   readonly #device: cl_device_id;
   readonly #releases: Release[];
 
@@ -49,7 +60,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     text: string,
   ): Promise<NativeProgram> {
-    const handle = await owner.cl.offThread.clCreateProgramWithSource(
+    const handle = await slowCalls(owner.cl, device).clCreateProgramWithSource(
       owner.handle,
       1,
       [text],
@@ -68,7 +79,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
     new BigUint64Array(block.buffer, 0, 1)[0] = addressOf(block) + 8n;
-    const handle = await cl.offThread.clCreateProgramWithBinary(
+    const handle = await slowCalls(cl, device).clCreateProgramWithBinary(
       owner.handle,
       1,
       BigUint64Array.of(backingOf(device).handle),
@@ -141,6 +152,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   ) {
     super(owner);
     this.#cl = owner.cl;
+    this.#slow = slowCalls(owner.cl, device);
     this.#device = backingOf(device).handle;
     this.#releases = [owner.releaser.adopt('clReleaseProgram', handle)];
   }
@@ -148,7 +160,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Gives the driver's refusal instead of throwing it, since the log goes with it. */
   build(flags: readonly string[]): Promise<OpenCLError | undefined> {
     const devices = BigUint64Array.of(this.#device);
-    return this.#cl.offThread
+    return this.#slow
       .clBuildProgram(this.handle, 1, devices, flags.join(' '), null, null)
       .then(() => undefined, asRefusal);
   }
@@ -156,18 +168,13 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Like `build`, but gives an object. */
   compile(flags: readonly string[]): Promise<OpenCLError | undefined> {
     const devices = BigUint64Array.of(this.#device);
-    return this.#cl.offThread
+    return this.#slow
       .clCompileProgram(this.handle, 1, devices, flags.join(' '), 0, null, null, null, null)
       .then(() => undefined, asRefusal);
   }
 
   specialize(id: number, value: Uint8Array): Promise<void> {
-    return this.#cl.offThread.clSetProgramSpecializationConstant(
-      this.handle,
-      id,
-      value.length,
-      value,
-    );
+    return this.#slow.clSetProgramSpecializationConstant(this.handle, id, value.length, value);
   }
 
   /** Another reference to the same program, with no kernels yet. */
@@ -192,7 +199,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
 
   /** Empty if the driver has none. PoCL generates machine code only now. */
   async binary(): Promise<Uint8Array> {
-    const { clGetProgramInfo } = this.#cl.offThread;
+    const { clGetProgramInfo } = this.#slow;
     // A program made from source has a slot for each device of the context. Drivers differ in which
     // of them is ours, but it is the only one that is filled.
     const sizes = new BigUint64Array(this.owner.devices.length);
@@ -210,7 +217,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   async kernels(): Promise<Map<string, cl_kernel>> {
     const cl = this.#cl;
     // Even counting them may load their code.
-    const create = cl.offThread.clCreateKernelsInProgram.bind(null, this.handle);
+    const create = this.#slow.clCreateKernelsInProgram.bind(null, this.handle);
     const kernels = await listHandles<cl_kernel>(create).catch((error: unknown) => {
       if (!listsNoKernels(asRefusal(error).code)) throw error;
       const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));

@@ -98,7 +98,13 @@ function readMemory(fields: Fields): GlobalMemory {
 
 function readHostPipe(fields: Fields): HostPipe {
   const name = fields.word("a host pipe's name");
-  return { name, direction: fields.number("a host pipe's direction") ? 'to-device' : 'to-host' };
+  const direction = fields.number("a host pipe's direction") ? 'to-device' : 'to-host';
+  fields.number("a host pipe's other direction");
+  const [width, depth] = [
+    fields.number("a host pipe's width"),
+    fields.number("a host pipe's depth"),
+  ];
+  return { name, direction, width, depth };
 }
 
 function readParameter(fields: Fields, hasNames: boolean): BoardParameter {
@@ -109,11 +115,12 @@ function readParameter(fields: Fields, hasNames: boolean): BoardParameter {
   fields.skip(fields.number('the number of buffer locations'), 'a buffer location');
   if (space === 1) fields.skip(2, "a local parameter's memory");
   const qualifiers = fields.number("a parameter's qualifiers");
-  if (qualifiers === qualifierBits.pipe && fields.number('whether the host can use a pipe'))
-    fields.word("a pipe's channel");
+  const isForHost =
+    qualifiers === qualifierBits.pipe && fields.number('whether the host can use a pipe');
+  const binding = isForHost ? { channel: fields.word("a pipe's channel") } : {};
   const name = hasNames ? fields.word("a parameter's name") : '';
   const type = hasNames ? fields.word("a parameter's type").replace(/^0$/, '') : '';
-  return { ...intelParameter(name, type, space, qualifiers), category, argumentSize };
+  return { ...intelParameter(name, type, space, qualifiers), category, argumentSize, ...binding };
 }
 
 function readKernel(fields: Fields, hasNames: boolean): BoardKernel {

@@ -17,6 +17,9 @@ export function intelParameter(
 ): Parameter {
   const addressSpace = decoded(addressSpaces, space);
   const typeName = normalTypeName(type);
+  if (qualifiers & qualifierBits.pipe) {
+    return { name, addressSpace: 'private', typeName, readOnly: false, resolvedType: 'pipe' };
+  }
   const readOnly = addressSpace === 'constant' || (qualifiers & qualifierBits.const) !== 0;
   return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
 }

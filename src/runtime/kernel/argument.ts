@@ -4,6 +4,8 @@ import { addressOf, type cl_kernel } from '../../../ffi/internal.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import type { Device } from '../device/device.js';
 import { imageBinder, samplerBinder } from './image-binders.js';
+import { pipeBinder } from './pipe-binder.js';
+import type { AnyPipe } from '../pipe/index.js';
 import type { DeviceImage } from '../image/image.js';
 import type { Sampler } from '../image/sampler.js';
 import { mismatch } from '../../base/input.js';
@@ -16,7 +18,7 @@ import { encodeBytes, encodeElement, scalarChecker, type Value } from '../../lan
 import type { Footprint } from './footprint.js';
 import { subjectOf, type Parameter } from '../../language/signature.js';
 
-export type Argument = Value | DeviceBuffer | DeviceImage | Sampler | LocalMemory | null;
+export type Argument = Value | DeviceBuffer | DeviceImage | Sampler | AnyPipe | LocalMemory | null;
 
 export interface Binder<Checked = unknown> {
   /** Returns a value that the user can no longer change. Equal values need setting only once. */
@@ -203,6 +205,7 @@ export function createBinder(site: Site, parameter: Parameter, index: number): B
   const subject = subjectOf(site.kernelName, parameter, index);
   const slot = { ...site, parameter, index, type, subject };
   if (resolvedType === 'image') return imageBinder(slot);
+  if (resolvedType === 'pipe') return pipeBinder(slot);
   if (resolvedType === 'sampler') return samplerBinder(slot);
   if (addressSpace === 'local') return localBinder(slot);
   if (addressSpace !== 'private') return bufferBinder(slot);

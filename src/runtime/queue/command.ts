@@ -33,6 +33,10 @@ export interface Work<Result = unknown> {
   readonly holdsBack?: boolean;
   /** Whether it fails if an earlier command of its queue does. */
   readonly sharesFailures?: boolean;
+  /** A launch that uses pipes or channels. Those order themselves among each other, not by `History`. */
+  readonly isPiped?: boolean;
+  /** For the stall report: what it may be waiting for on the device. */
+  readonly waitsOn?: string;
   /** Whether it waits for one call of `Command.unblock`, and may be replaced until then. */
   readonly isDeferred?: boolean;
   /** How long it took, if it was many commands to the driver and its event only marks the end. */
@@ -150,6 +154,11 @@ export class Command<Result = unknown> {
   /** Whether another command is waiting for this one on the host. */
   get isAwaited(): boolean {
     return this.#dependents !== undefined;
+  }
+
+  /** Whether the application has awaited it. */
+  get hasListener(): boolean {
+    return this.#done !== undefined;
   }
 
   fail(error: unknown): void {

@@ -40,7 +40,8 @@ export class History {
   /** Makes `command` wait for the earlier commands that it conflicts with. */
   record(access: Access, command: Command): void {
     this.isNew = false;
-    if (this.#uses.length >= maxUses) {
+    const { isPiped, name } = command.work;
+    if (this.#uses.length >= maxUses && !isPiped) {
       for (const use of this.#uses) command.waitFor(use.command);
       this.#uses = [{ start: 0, end: Infinity, writes: true, command }];
       return;
@@ -48,8 +49,15 @@ export class History {
     const writing = writes(access);
     let own: Use | undefined;
     for (const use of this.#uses) {
-      if (command.follows(use.command)) own = use.writes === writing ? use : own;
-      else if ((writing || use.writes) && overlaps(use, access)) command.waitFor(use.command);
+      const other = use.command.work;
+      const bothPiped = isPiped && other.isPiped;
+      if (command.follows(use.command)) {
+        // Piped launches pass each other, so they share a use only with their own kernel's.
+        const alike = bothPiped ? other.name === name : !isPiped && !other.isPiped;
+        if (alike && use.writes === writing) own = use;
+      } else if (!bothPiped && (writing || use.writes) && overlaps(use, access)) {
+        command.waitFor(use.command);
+      }
     }
     if (own) {
       own.start = Math.min(own.start, access.start);

@@ -189,7 +189,8 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   }
 
   get isStalled(): boolean {
-    return !this.isRunning && this.#backlog.peekFront()?.blockers !== 0;
+    if (this.#flight.size > 0) return false;
+    return (this.#aside.size > 0 && !this.outOfOrder) || this.#backlog.peekFront()?.blockers !== 0;
   }
 
   get #fullness(): number {

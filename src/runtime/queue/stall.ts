@@ -9,7 +9,7 @@ const holdUpsOf = ({ gate }: QueueOwner): readonly HoldUp[] => gate?.holdUps?.()
 
 function queueLine({ device, oldest, pending, isRunning }: Scheduler, held: boolean): string {
   const state = isRunning
-    ? 'is running'
+    ? `is running${oldest?.work.waitsOn ? `, and may be waiting on ${oldest.work.waitsOn}` : ''}`
     : oldest?.blockers
       ? `waits for ${counted(oldest.blockers)} of other queues or of the host`
       : held

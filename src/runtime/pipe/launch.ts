@@ -1,0 +1,199 @@
+/**
+ * A launch of a kernel that uses pipes or channels. It may never end, so it goes to a driver's queue of
+ * its own, which can be left behind. To its `Scheduler` it is work that is done aside.
+ */
+import {
+  CL,
+  clock,
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type Pointer,
+  copyMemory,
+} from '../../../ffi/internal.js';
+import { backingOf } from '../device/index.js';
+import type { Access, Command, QueueOwner, Scheduler, Work } from '../queue/index.js';
+import type { PipeState } from './state.js';
+import { noteProgress, onDevice, Wait, type Waiter } from './waiting.js';
+
+/** One end of a pipe, or one kernel's part in a network of channels. */
+export interface Link {
+  readonly through: object;
+  readonly end: string;
+}
+
+export interface Connections {
+  readonly links: readonly Link[];
+  /** The arguments that are pipes, by their position. */
+  readonly passed: ReadonlyMap<number, PipeState>;
+  /** Those, and the named pipes of its program. */
+  readonly pipes: readonly PipeState[];
+  readonly waitsOn: string;
+}
+
+/** In the order of their calls. */
+const pendingIn = (): Set<PipedLaunch> => new Set();
+/** In milliseconds. */
+const leftBehindInterval = 250;
+
+export const runningLaunches = (owner: QueueOwner): PipedLaunch[] =>
+  [...owner.slot(pendingIn)].filter((launch) => onDevice.has(launch));
+
+const conflict = (a: Access, b: Access): boolean =>
+  a.memory.history === b.memory.history &&
+  a.start < b.end &&
+  b.start < a.end &&
+  (a.kind !== 'read' || b.kind !== 'read');
+
+export class PipedLaunch implements Work<void>, Waiter {
+  readonly isPiped = true;
+  readonly name: string;
+  readonly accesses: Work['accesses'];
+  readonly uses: Work['uses'];
+  readonly sizes: Work['sizes'];
+  readonly timedEvent: Work['timedEvent'];
+  readonly firstEvent: Work['firstEvent'];
+  readonly pipes: readonly PipeState[];
+  readonly waitsOn: string;
+  hasLostPeer = false;
+  #succeeded = false;
+  readonly #pending: Set<PipedLaunch>;
+
+  constructor(
+    private readonly launch: Work<void>,
+    private readonly queue: Scheduler,
+    readonly connections: Connections,
+  ) {
+    ({ name: this.name, accesses: this.accesses, uses: this.uses, sizes: this.sizes } = launch);
+    ({ pipes: this.pipes, waitsOn: this.waitsOn } = connections);
+    this.timedEvent = launch.timedEvent?.bind(launch);
+    this.firstEvent = launch.firstEvent?.bind(launch);
+    this.#pending = queue.owner.slot(pendingIn);
+  }
+
+  snapshot(): void {
+    this.#register();
+    this.launch.snapshot?.();
+  }
+
+  async perform(_queue: cl_command_queue, event: Pointer): Promise<void> {
+    this.#register();
+    const wait = new Wait(this.queue.owner, this);
+    try {
+      while (this.#isBehindAnother()) await wait.pause();
+      for (const access of this.accesses) {
+        const failure = access.memory.history.failureFor(access);
+        if (failure) throw failure.error;
+      }
+      copyMemory(event, BigUint64Array.of(await this.#run(wait)), 8);
+    } finally {
+      wait.end();
+    }
+  }
+
+  result(command: Command): void {
+    this.launch.result?.(command);
+    if (this.hasLostPeer) {
+      const message = `${this.name}: the launch at the other end of ${this.waitsOn} failed, so its results are in doubt`;
+      throw new OpenCLError('CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST', message);
+    }
+    this.#succeeded = true;
+  }
+
+  cleanUp(): void {
+    if (!onDevice.has(this)) this.launch.cleanUp?.();
+    if (!this.#pending.has(this)) return;
+    if (!this.#succeeded) for (const peer of this.#peers()) peer.hasLostPeer = true;
+    this.#pending.delete(this);
+    for (const { launches } of this.pipes) launches.pending--;
+    if (this.#succeeded) noteProgress(this.queue.owner, this.pipes);
+  }
+
+  /** A scheduler may start work before or after it takes the snapshot. */
+  #register(): void {
+    if (this.#pending.has(this)) return;
+    this.#pending.add(this);
+    for (const { launches } of this.pipes) {
+      launches.ever++;
+      launches.pending++;
+    }
+    if (!this.queue.owner.closed) noteProgress(this.queue.owner, this.pipes);
+  }
+
+  /** The pending launches that it is joined to, directly or through others. A later one may add to them. */
+  #peers(): Set<PipedLaunch> {
+    const own = this.connections.links;
+    const reached = new Set(own.map(({ through }) => through));
+    const peers = new Set<PipedLaunch>();
+    for (const way of reached) {
+      for (const other of this.#pending) {
+        const { links } = other.connections;
+        if (!links.some(({ through }) => through === way)) continue;
+        for (const { through } of links) reached.add(through);
+        const isRival = links.some((a) =>
+          own.some((b) => a.through === b.through && a.end === b.end),
+        );
+        if (!isRival) peers.add(other);
+      }
+    }
+    return peers;
+  }
+
+  /** Whether an earlier piped launch, to which it is not joined, still uses its memory. */
+  #isBehindAnother(): boolean {
+    let peers: Set<PipedLaunch> | undefined;
+    for (const other of this.#pending) {
+      if (other === this) break;
+      const shares = other.accesses.some((a) => this.accesses.some((b) => conflict(a, b)));
+      if (shares && !(peers ??= this.#peers()).has(other)) return true;
+    }
+    return false;
+  }
+
+  /** Gives the launch's event, once that has ended in whichever way. */
+  async #run(wait: Wait): Promise<cl_event> {
+    const { owner, device, profiling } = this.queue;
+    const { cl } = owner;
+    const properties = profiling ? CL.QUEUE_PROFILING_ENABLE : 0;
+    const queue = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, properties);
+    const [slot, status] = [new BigUint64Array(1), new Int32Array(1)];
+    const isRunning = (): boolean => {
+      cl.clGetEventInfo(slot[0] as cl_event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
+      return (status[0] as number) > CL.COMPLETE;
+    };
+    const release = (): void => {
+      onDevice.delete(this);
+      owner.releaser.adopt('clReleaseCommandQueue', queue)();
+    };
+    try {
+      this.launch.enqueue?.(queue, slot);
+      cl.clFlush(queue);
+    } catch (error) {
+      release();
+      throw error;
+    }
+    onDevice.add(this);
+    try {
+      while (isRunning()) await wait.pause();
+    } catch (error) {
+      this.#leaveBehind(isRunning, () => (cl.clReleaseEvent(slot[0] as cl_event), release())).catch(
+        () => undefined, // A lost device: what the kernel had is never freed.
+      );
+      throw error;
+    }
+    release();
+    return slot[0] as cl_event;
+  }
+
+  /** OpenCL cannot stop a kernel, so all that this one uses is kept until it ends by itself. */
+  async #leaveBehind(isRunning: () => boolean, release: () => void): Promise<void> {
+    const used = [this.uses ?? [], this.accesses.map(({ memory }) => memory)].flat();
+    for (const resource of used) resource.hold();
+    do await clock.sleep(leftBehindInterval, { ref: false });
+    while (!this.queue.owner.closed && isRunning());
+    if (this.queue.owner.closed) return;
+    release();
+    this.launch.cleanUp?.();
+    for (const resource of used) resource.drop();
+  }
+}
