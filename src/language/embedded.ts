@@ -1,9 +1,8 @@
 /** Headers that travel with a request. They seem to lie in a folder that is on no disk. */
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve, sep } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { writeFiles } from '../build/library/files.js';
-import { pinIncludes } from './include-paths.js';
 import type { CompileRequest, CompileResult } from './toolchain.js';
 
 const root = resolve('/clhost-embedded') + sep;
@@ -27,10 +26,14 @@ export function embed<Request extends Pick<CompileRequest, 'headers' | 'includeP
   return { ...request, headers: { ...request.headers, ...headers }, includePaths };
 }
 
-export function embeddedHeader({ headers }: CompileRequest, path: string): string | undefined {
-  if (!headers || !path.startsWith(root)) return undefined;
-  const name = resolve(path).slice(root.length).replaceAll(sep, '/');
-  return Object.hasOwn(headers, name) ? headers[name] : undefined;
+/** Undefined for a path outside the folder. */
+export function embeddedName(path: string): string | undefined {
+  return path.startsWith(root) ? resolve(path).slice(root.length).replaceAll(sep, '/') : undefined;
+}
+
+export function embeddedHeader({ headers = {} }: CompileRequest, path: string): string | undefined {
+  const name = embeddedName(path);
+  return name && Object.hasOwn(headers, name) ? headers[name] : undefined;
 }
 
 /** Gives the headers a real folder while `compile` runs. In the log they go by their names. */
@@ -48,11 +51,6 @@ export async function withHeadersOnDisk(
     // `#include "../a.h"` leads through a folder that may hold no header.
     for (const path of includePaths)
       if (path.startsWith(folder)) await mkdir(path, { recursive: true });
-    for (const [name, text] of Object.entries(headers)) {
-      const path = join(folder, name);
-      const pinned = await pinIncludes(text, includePaths, dirname(path));
-      if (pinned !== text) await writeFile(path, pinned);
-    }
     const result = await compile({ ...request, includePaths });
     return { ...result, log: result.log.replaceAll(folder + sep, '') };
   } finally {

@@ -10,6 +10,13 @@ export interface ObjectCode {
   readonly origin?: CompileRequest;
 }
 
+/** With each library replaced by the objects in it. */
+export function membersOf(objects: readonly ObjectCode[]): ObjectCode[] {
+  return objects.flatMap((object) =>
+    object.origin?.output === 'library' ? membersOf(object.origin.objects ?? []) : object,
+  );
+}
+
 export interface CompileRequest {
   /** Empty for SPIR-V, and for a link of nothing but `objects`. */
   readonly source: string;

@@ -1,0 +1,205 @@
+/** Variables, parameters and types, as far as their declarations show them. */
+import { builtInTypes } from '../element.js';
+import { evaluate } from './constant.js';
+import { nesting } from './outline.js';
+import { isMarker, type Token } from './tokens.js';
+
+/** With its typedefs resolved. The versions of a fork are taken together. */
+export interface Type {
+  /** Its qualifiers and type names, such as `global`, `const` and `float`, without any leading `__`. */
+  readonly words: ReadonlySet<string>;
+  /** How many `*` it has. */
+  readonly pointers: number;
+  /** Of each dimension of an array. Undefined where it is no plain constant. */
+  readonly lengths: readonly (number | undefined)[];
+  /** Of a struct or a union. A member without a name has an empty one. */
+  readonly members?: readonly Variable[];
+  /** Roughly the size of one item, and not less. Undefined if a length inside it is not known. */
+  readonly itemBytes: number | undefined;
+}
+
+export interface Variable extends Type {
+  readonly name: string;
+}
+
+const specifier =
+  /^(__)?(const|volatile|restrict|static|extern|inline|typedef|register|global|local|constant|private|generic|read_only|write_only|read_write|pipe|(un)?signed|void|bool|size_t|ptrdiff_t|u?intptr_t|image\dd\w*_t|sampler_t)(__)?$/;
+const statementWords = /^(return|else|do|goto|case|sizeof)$/;
+const largestBuiltIn = 128;
+const maxNesting = 32;
+const unknownType: Type = { words: new Set(), pointers: 0, lengths: [], itemBytes: largestBuiltIn };
+
+export function bytesOf({ lengths, itemBytes }: Type): number | undefined {
+  const bytes = lengths.reduce<number>((all, length) => all * (length ?? NaN), itemBytes ?? NaN);
+  return Number.isNaN(bytes) ? undefined : bytes;
+}
+
+function structBytes(members: readonly Variable[]): number | undefined {
+  const bytes = members.reduce((sum, member) => sum + Math.ceil((bytesOf(member) ?? NaN) / 4) * 4, 0);
+  return Number.isNaN(bytes) ? undefined : bytes;
+}
+
+/** Tokens without their markers, and for each bracket where its partner is. */
+export class Code {
+  readonly tokens: readonly Token[];
+  readonly #partners = new Map<number, number>();
+
+  constructor(tokens: readonly Token[]) {
+    this.tokens = tokens.filter((token) => !isMarker(token));
+    const open: number[] = [];
+    for (const [at, token] of this.tokens.entries()) {
+      const partner = nesting(token) < 0 ? open.pop() : undefined;
+      if (nesting(token) > 0) open.push(at);
+      else if (partner !== undefined) this.#partners.set(at, partner).set(partner, at);
+    }
+  }
+
+  text(at: number): string {
+    return this.tokens[at]?.text ?? '';
+  }
+
+  isName(at: number): boolean {
+    return this.tokens[at]?.kind === 'name';
+  }
+
+  /** For any other token, its own position. */
+  partner(at: number): number {
+    return this.#partners.get(at) ?? at;
+  }
+
+  /** Past one token, or past a bracket and all that it encloses. */
+  after(at: number): number {
+    return Math.max(at, this.partner(at)) + 1;
+  }
+}
+
+/** Knows the typedefs and the structs of all the code that it has read. */
+export class Types {
+  /** By the name of a typedef, or as `struct Particle`. */
+  readonly named = new Map<string, Type>();
+
+  startsType(text: string): boolean {
+    const isTagged = /^(struct|union|enum)$/.test(text);
+    return isTagged || specifier.test(text) || builtInTypes.has(text) || this.named.has(text);
+  }
+
+  /** Those that some statements declare, in any block. */
+  variablesIn(code: Code): Variable[] {
+    const variables: Variable[] = [];
+    for (let at = 0; at < code.tokens.length; at++) {
+      const before = code.text(at - 1);
+      const starts = /^[;{}:]?$/.test(before) || (before === '(' && code.text(at - 2) === 'for');
+      if (starts) at = Math.max(at, this.#declare(code, at, variables, 0).afterType - 1);
+    }
+    return variables;
+  }
+
+  /** One for each item of a list in parentheses. */
+  parametersIn(code: Code): Variable[] {
+    const parameters: Variable[] = [];
+    for (let at = 0; at < code.tokens.length - 1; at = at ? code.after(at) : 1) {
+      if (at === 0 || code.text(at) === ',') parameters.push(this.typeAt(code, at + 1));
+    }
+    return parameters;
+  }
+
+  /** That of a parameter or a cast. Its name is empty if it has none. */
+  typeAt(code: Code, at: number): Variable {
+    const { type, end } = this.#specifiers(code, at, 0);
+    return this.#declarator(code, end, type).variable;
+  }
+
+  #declare(code: Code, at: number, found: Variable[], depth: number): { afterType: number; end: number } {
+    const { type, end: afterType } = this.#specifiers(code, at, depth);
+    if (afterType === at) return { afterType, end: at };
+    for (let end = afterType - 1; ;) {
+      const { variable, end: next } = this.#declarator(code, end + 1, type);
+      if (type.words.has('typedef')) this.#name(variable.name, variable);
+      else found.push(variable);
+      for (end = next; !/^[,;)}:]?$/.test(code.text(end));) end = code.after(end);
+      if (code.text(end) !== ',') return { afterType, end };
+    }
+  }
+
+  /** A second type of the same name is another version of a fork, or belongs to another block. */
+  #name(name: string, type: Type): void {
+    const earlier = this.named.get(name);
+    const words = new Set([...(earlier?.words ?? []), ...type.words]);
+    words.delete('typedef');
+    const larger = earlier && (bytesOf(earlier) ?? Infinity) > (bytesOf(type) ?? Infinity);
+    const pointers = Math.max(earlier?.pointers ?? 0, type.pointers);
+    this.named.set(name, { ...(larger ? earlier : type), words, pointers });
+  }
+
+  /** A typedef may name a struct before that has its members. */
+  resolve(type: Type): Type {
+    if (type.members || type.pointers > 0) return type;
+    const tag = [...type.words].find((word) => word.includes(' '));
+    const { members, itemBytes } = this.named.get(tag ?? '') ?? type;
+    return { ...type, members, itemBytes };
+  }
+
+  #specifiers(code: Code, start: number, depth: number): { type: Type; end: number } {
+    const words = new Set<string>();
+    let [type, at, hasType] = [unknownType, start, false];
+    while (code.isName(at) && !statementWords.test(code.text(at))) {
+      const text = code.text(at);
+      const [builtIn, named] = [builtInTypes.get(text), this.named.get(text)];
+      const isFollowed = code.isName(at + 1) && code.text(at + 1) !== '__attribute__';
+      if (text === '__attribute__') at = code.after(at + 1);
+      else if (/^(struct|union|enum)$/.test(text)) {
+        ({ type, end: at } = this.#tagged(code, at, depth));
+        hasType = true;
+      } else if (builtIn || specifier.test(text) || isFollowed || (named && !hasType)) {
+        const itemBytes = Math.max(builtIn?.size ?? 0, hasType ? (type.itemBytes ?? 0) : 0);
+        type = named ? this.resolve(named) : builtIn ? { ...type, itemBytes } : type;
+        hasType ||= !!(builtIn ?? named);
+        if (!named) words.add(text.replace(/^__|__$/g, ''));
+        at++;
+      } else break;
+      for (const word of type.words) words.add(word);
+    }
+    return { type: { ...type, words }, end: at };
+  }
+
+  #tagged(code: Code, start: number, depth: number): { type: Type; end: number } {
+    const keyword = code.text(start);
+    let at = start + 1;
+    while (code.text(at) === '__attribute__') at = code.after(at + 1);
+    const tag = code.isName(at) ? `${keyword} ${code.text(at++)}` : undefined;
+    const words = new Set(tag ? [keyword, tag] : [keyword]);
+    const end = code.text(at) === '{' ? code.after(at) : at;
+    if (keyword === 'enum') return { type: { ...unknownType, words, itemBytes: 8 }, end };
+    if (end === at || depth > maxNesting) return { type: this.resolve({ ...unknownType, words }), end };
+    const members: Variable[] = [];
+    while (++at < end - 1) at = this.#declare(code, at, members, depth + 1).end;
+    const type = { ...unknownType, words, members, itemBytes: structBytes(members) };
+    if (tag) this.#name(tag, type);
+    return { type, end };
+  }
+
+  #declarator(code: Code, start: number, type: Type): { variable: Variable; end: number } {
+    let [at, stars, name] = [start, 0, ''];
+    for (; /^[*(]$/.test(code.text(at)) || (code.isName(at) && !name);) {
+      const text = code.text(at++);
+      if (text === '*') stars++;
+      else if (text === '__attribute__') at = code.after(at);
+      else if (text !== '(' && !specifier.test(text)) name = text;
+      if (name) break;
+    }
+    const lengths: (number | undefined)[] = [];
+    for (; code.text(at) === '['; at = code.after(at)) {
+      const [close, isOpen] = [code.partner(at), code.text(at + 1) === ']'];
+      // An array without a length has fewer items than its initializer has tokens.
+      const length = isOpen
+        ? code.partner(close + 2) - close
+        : evaluate(code.tokens.slice(at + 1, close));
+      lengths.push(length === undefined ? undefined : Number(length));
+    }
+    const pointers = type.pointers + stars;
+    const variable = stars
+      ? { name, words: type.words, pointers, lengths, itemBytes: 8 }
+      : { ...type, name, lengths: [...lengths, ...type.lengths].slice(0, maxNesting) };
+    return { variable, end: at };
+  }
+}
