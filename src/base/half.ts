@@ -1,20 +1,16 @@
-/** The bits of the IEEE half nearest to `value`, with ties going to the even one. */
+/** IEEE halves, as their 16 bits. */
+import halfLibrary from '#half-library';
+
+const view = new DataView(new ArrayBuffer(2));
+let library: ReturnType<typeof halfLibrary> | undefined;
+
+/** The half that is nearest to `value`, with ties going to the even one. */
 export function toHalfBits(value: number): number {
-  if (Number.isNaN(value)) return 0x7e00;
-  const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
-  const magnitude = Math.abs(value);
-  if (magnitude >= 65520) return sign | 0x7c00;
-  let exponent = -14;
-  while (magnitude >= 2 ** (exponent + 1)) exponent++;
-  // In units of the last place. Rounding up to 2048 carries into the exponent, as it should.
-  const exact = magnitude * 2 ** (10 - exponent);
-  const units = Math.round(exact) - (exact % 2 === 0.5 ? 1 : 0);
-  return sign | (((exponent + 14) << 10) + units);
+  (library ??= halfLibrary()).setFloat16(view, 0, value);
+  return view.getUint16(0);
 }
 
 export function fromHalfBits(bits: number): number {
-  const [exponent, fraction] = [(bits >> 10) & 0x1f, bits & 0x3ff];
-  const sign = bits & 0x8000 ? -1 : 1;
-  if (exponent === 0x1f) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent ? 0x400 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+  view.setUint16(0, bits);
+  return (library ??= halfLibrary()).getFloat16(view, 0);
 }

@@ -1,17 +1,27 @@
 /**
  * A driver reports a typedef or a struct by its name alone. To learn what that name stands for, the
- * source is built again with one more kernel for each, whose required work-group size spells out the
- * answer. So the compiler itself answers, macros and all, and nothing has to run.
+ * source is built again with more kernels, whose required work-group sizes spell out the answers. So
+ * the compiler itself answers, macros and all, and nothing has to run.
  */
-import type { Signature, TypeFacts } from '../../language/signature.js';
 import { builtInTypes, scalars } from '../../language/element.js';
+import type { Reading, Type } from '../../language/reader/index.js';
+import type { Field, Parameter, Signature } from '../../language/signature.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
-export type Measure = (
-  suffix: string,
-) => Promise<ReadonlyMap<string, readonly number[]> | undefined>;
+export type Measure = (suffix: string) => Promise<Answers | undefined>;
+type Answers = ReadonlyMap<string, readonly number[]>;
+
+/** A type, or a part of one that the reader has found. */
+interface Question {
+  readonly name: string;
+  /** The probes that ask for it and for all its parts. */
+  readonly text: string;
+  answer(answers: Answers): Field;
+}
 
 const candidates = [...builtInTypes.keys(), 'sampler_t', 'queue_t'];
+/** Of a struct with more parts than this, counting nested ones, only the size is learnt. */
+const maxFields = 1000;
 
 /** The types that a compiler knows only with an extension. */
 const guards: Readonly<Record<string, string>> = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
@@ -43,48 +53,106 @@ function prelude(): string {
 #define CLHOST_CODE(T) (1 ${sum} ${term('sampler_t')} CLHOST_queue(T))\n`;
 }
 
-/** The size goes in two digits of base 256, which keeps the group small for most types. */
-function probe(typeName: string, index: number): string {
-  const size = `sizeof(${typeName})`;
-  const attribute = `reqd_work_group_size(CLHOST_CODE(${typeName}), ${size} % 256 + 1, ${size} / 256 + 1)`;
-  return `#undef ${typeName.replace(/.* /, '')}
-__kernel __attribute__((${attribute})) void clhost_type_${index}(int clhost_unused) {}\n`;
+class Prober {
+  #count = 0;
+
+  constructor(
+    private readonly reading: Reading,
+    private readonly measure: Measure,
+  ) {}
+
+  /** `withFields`: also asks for the fields of those that are structs. */
+  async resolve(names: readonly string[], withFields = true): Promise<Field[]> {
+    const questions = names.map((name) => {
+      const type = withFields ? this.reading.types.named.get(name) : undefined;
+      const whole = this.#question(name, '', name, type, this.#count + maxFields);
+      return whole ?? (this.#question(name, '', name, undefined, Infinity) as Question);
+    });
+    const text = questions.map((question) => question.text).join('');
+    // A program may end with `double`, or the name of a field, defined as a macro.
+    const words = new Set([...candidates, ...(text.match(/\w+/g) ?? [])]);
+    const macros = [...words].filter((word) => this.reading.defines(word));
+    const answers = await this.measure(macros.map((word) => `#undef ${word}\n`).join('') + prelude() + text);
+    if (answers) return questions.map((question) => question.answer(answers));
+    // A type without a size, such as an incomplete struct, spoils the build for the others.
+    if (names.length === 1) return withFields ? this.resolve(names, false) : [];
+    const half = Math.ceil(names.length / 2);
+    return [...(await this.resolve(names.slice(0, half))), ...(await this.resolve(names.slice(half)))];
+  }
+
+  /** `value` goes in two digits of base 256, which keeps the group small for most types. */
+  #probe(code: string, value: string): { text: string; read(answers: Answers): [number, number] } {
+    const name = `clhost_type_${this.#count++}`;
+    const attribute = `reqd_work_group_size(${code}, ${value} % 256 + 1, ${value} / 256 + 1)`;
+    return {
+      text: `__kernel __attribute__((${attribute})) void ${name}(int clhost_unused) {}\n`,
+      read(answers) {
+        const [first = 0, low = 0, high = 0] = answers.get(name) ?? [];
+        return [first, low - 1 + (high - 1) * 256];
+      },
+    };
+  }
+
+  /** `path` leads from the type `root` to the part. Undefined if it takes more than `limit` probes. */
+  #question(root: string, path: string, name: string, type: Type | undefined, limit: number): Question | undefined {
+    if (this.#count > limit + maxFields) return undefined;
+    const parts = type ? this.#partsOf(type, path) : [];
+    const inner = parts.map(([key, part]) =>
+      this.#question(root, `${path}${path && key !== '[0]' ? '.' : ''}${key}`, key, part, limit),
+    );
+    if (!inner.every((question) => !!question)) return undefined;
+    const spelled = path ? `__typeof__(((${root} *)0)->${path})` : root;
+    // An enum is compatible with an integer type of the compiler's choice.
+    const isOpaque = inner.length > 0 || (path !== '' && type?.words.has('enum'));
+    const isPointer = path !== '' && inner.length === 0 && !!type?.pointers;
+    const sized = this.#probe(isOpaque ? '1' : `CLHOST_CODE(${spelled})`, `sizeof(${spelled})`);
+    const placed = path ? this.#probe('1', `__builtin_offsetof(${root}, ${path})`) : undefined;
+    return {
+      name,
+      text: [sized, placed, ...inner].map((probe) => probe?.text ?? '').join(''),
+      answer(answers) {
+        const [code, size] = sized.read(answers);
+        const scalar = isPointer ? 'ulong' : candidates[code - 2]?.replace(/_t$/, '');
+        const fields = inner.map((question) => question.answer(answers));
+        const offset = placed?.read(answers)[1] ?? 0;
+        return { name, offset, size, ...(scalar && { type: scalar }), ...(fields.length > 0 && { fields }) };
+      },
+    };
+  }
+
+  /** None for a union, and for a struct with a member that has no name. */
+  #partsOf(type: Type, path: string): (readonly [string, Type])[] {
+    if (type.lengths.length > 0) return path ? [['[0]', { ...type, lengths: type.lengths.slice(1) }]] : [];
+    const { members = [], words, pointers } = this.reading.types.resolve(type);
+    if (pointers > 0 || words.has('union') || members.some(({ name }) => !name)) return [];
+    // Each version of a fork declares its own.
+    return [...new Map(members.map((member) => [member.name, member]))];
+  }
 }
 
-async function resolve(names: readonly string[], measure: Measure): Promise<[string, TypeFacts][]> {
-  const answers = await measure(prelude() + names.map(probe).join(''));
-  if (!answers) {
-    // A type without a size, such as an incomplete struct, spoils the build for the others.
-    if (names.length === 1) return [];
-    const half = Math.ceil(names.length / 2);
-    return [
-      ...(await resolve(names.slice(0, half), measure)),
-      ...(await resolve(names.slice(half), measure)),
-    ];
-  }
-  return names.map((name, index) => {
-    const [code = 0, low = 0, high = 0] = answers.get(`clhost_type_${index}`) ?? [];
-    const size = low - 1 + (high - 1) * 256;
-    const resolvedType = candidates[code - 2]?.replace(/_t$/, '');
-    return [name, { ...(resolvedType && { resolvedType }), ...(size > 0 && { size }) }];
-  });
-}
+const needsProbe = ({ resolvedType, typeName, packet }: Parameter): boolean =>
+  !(packet ? packet.resolvedType : resolvedType) && /^((struct|union|enum) )?\w+$/.test(typeName);
 
 export async function resolveTypes(
   signatures: readonly Signature[],
+  reading: Reading,
   measure: Measure,
 ): Promise<readonly Signature[]> {
-  const unknown = signatures
-    .flatMap(({ parameters }) => parameters)
-    .filter(
-      ({ resolvedType, typeName }) =>
-        !resolvedType && /^((struct|union|enum) )?\w+$/.test(typeName),
-    )
-    .map(({ typeName }) => typeName);
+  const unknown = signatures.flatMap(({ parameters }) => parameters).filter(needsProbe);
   if (unknown.length === 0) return signatures;
-  const facts = new Map(await resolve([...new Set(unknown)], measure));
-  return signatures.map(({ name, parameters }) => ({
-    name,
-    parameters: parameters.map((parameter) => ({ ...facts.get(parameter.typeName), ...parameter })),
-  }));
+  const names = [...new Set(unknown.map(({ typeName }) => typeName))];
+  const resolved = await new Prober(reading, measure).resolve(names);
+  const layouts = new Map(resolved.map((layout) => [layout.name, layout]));
+  return signatures.map((signature) => {
+    const structs = new Set<Field>();
+    const parameters = signature.parameters.map((parameter) => {
+      const layout = needsProbe(parameter) ? layouts.get(parameter.typeName) : undefined;
+      if (!layout) return parameter;
+      const { type, size, fields } = layout;
+      if (fields) structs.add(layout);
+      const facts = { ...(type && { resolvedType: type }), ...(size > 0 && { size }) };
+      return parameter.packet ? { ...parameter, packet: facts } : { ...facts, ...parameter };
+    });
+    return { ...signature, parameters, ...(structs.size > 0 && { structs: [...structs] }) };
+  });
 }

@@ -1,9 +1,13 @@
+import type { Instrumentation } from './instrumentation.js';
+
 /**
  * Node makes a piped standard output non-blocking, and drivers then drop whatever `printf` output
- * does not fit in the pipe. So a source that prints makes it blocking, as a file or a terminal is.
+ * does not fit in the pipe. So a kernel that may print makes it blocking, as a file or a terminal is.
  */
-export function prepareForPrintf(source: string | undefined): void {
-  if (!source?.includes('printf')) return;
+export const printfInstrumentation: Instrumentation = ({ facts }) => {
+  if (facts && !facts.uses.includes('printf')) return undefined;
+  // Node has no public way to do this.
   const { _handle } = process.stdout as { _handle?: { setBlocking?(blocking: boolean): void } };
   _handle?.setBlocking?.(true);
-}
+  return undefined;
+};

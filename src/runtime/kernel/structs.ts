@@ -1,9 +1,12 @@
-/** A program's `structs`: their sizes are checked, and its kernels take them as plain objects. */
+/** Described structs are compared with the compiler's, and kernels take those in `structs` as plain objects. */
 import { mismatch } from '../../base/input.js';
-import { elementType, type ElementType } from '../../language/element.js';
-import { isStruct } from '../../language/struct.js';
-import { encodeElement } from '../../language/value.js';
+import { internal } from '../../base/internal.js';
+import { elementType, structTypes, type ElementType } from '../../language/element.js';
 import { subjectOf, type Parameter, type Signature } from '../../language/signature.js';
+import { isStruct, layoutDifference } from '../../language/struct.js';
+import { encodeElement } from '../../language/value.js';
+import { DeviceBuffer, element } from '../memory/buffer.js';
+import { LocalMemory } from '../memory/local.js';
 
 /** By name. */
 export type Structs = ReadonlyMap<string, ElementType>;
@@ -27,36 +30,68 @@ function structOf({ typeName }: Parameter, structs: Structs): ElementType | unde
   return structs.get(typeName.replace(/^struct /, ''));
 }
 
-/** Why a kernel's structs cannot be the ones described, if they cannot. */
-export function sizeMismatch(signature: Signature, structs: Structs): TypeError | undefined {
-  for (const [index, parameter] of signature.parameters.entries()) {
-    const type = structOf(parameter, structs);
-    if (!type || type.size === (parameter.size ?? type.size)) continue;
-    return new TypeError(
-      `${subjectOf(signature.name, parameter, index)}: ${type.name} has ${String(parameter.size)} bytes on the ` +
-        `device, but ${type.size} as described. Declare it with \`${type.name}.declaration\`.`,
-    );
-  }
-  return undefined;
+/** How a described struct differs from the type of parameter `index`, if it does. */
+function differenceAt(signature: Signature, index: number, type: ElementType): TypeError | undefined {
+  const parameter = signature.parameters[index] as Parameter;
+  const { typeName, size = type.size } = parameter;
+  const compiled = signature.structs?.find(({ name }) => name === typeName);
+  const difference = layoutDifference(type, compiled ?? { name: typeName, offset: 0, size });
+  if (!difference) return undefined;
+  const advice = `Describe it as the source declares it, or declare it with \`${type.name}.declaration\`.`;
+  return new TypeError(`${subjectOf(signature.name, parameter, index)}: ${difference}. ${advice}`);
 }
 
-/** Encodes objects on their way to `launch`. A kernel that takes no struct by value stays as it is. */
+/** Why a kernel's structs cannot be the ones described, if they cannot. */
+export function structMismatch(signature: Signature, structs: Structs): TypeError | undefined {
+  return signature.parameters
+    .map((parameter, index) => {
+      const type = structOf(parameter, structs);
+      return type && differenceAt(signature, index, type);
+    })
+    .find(Boolean);
+}
+
+function typeOfArgument(value: unknown): ElementType | undefined {
+  if (value instanceof DeviceBuffer) return value[element];
+  return value instanceof LocalMemory ? value[internal].type : structTypes.get(value as object);
+}
+
+/** Makes the step that an argument takes for a parameter whose type is a struct. */
+function structStep(signature: Signature, index: number, structs: Structs): (value: unknown) => unknown {
+  const parameter = signature.parameters[index] as Parameter;
+  const subject = subjectOf(signature.name, parameter, index);
+  const listed = structOf(parameter, structs);
+  let accepted = listed;
+  return (value) => {
+    const given = typeOfArgument(value);
+    // Bytes that no description stands behind are the caller's to get right. A wrong size is refused later.
+    if (given?.shape && given !== accepted && given.size === (parameter.size ?? given.size)) {
+      if (listed && listed.name !== given.name)
+        throw new TypeError(`${subject} needs ${listed.name}, but got ${given.name}. Make it with \`${listed.name}\`.`);
+      const difference = differenceAt(signature, index, given);
+      if (difference) throw difference;
+      accepted = given;
+    }
+    return listed && parameter.addressSpace === 'private' ? encodeElement(listed, value, subject) : value;
+  };
+}
+
+/** Checks structs and encodes objects on their way to `launch`. A kernel that takes none stays as it is. */
 export function takingStructs<Launch extends (...args: never[]) => unknown>(
   launch: Launch,
-  { name, parameters }: Signature,
+  signature: Signature,
   structs: Structs,
 ): Launch {
-  const slots = parameters.flatMap((parameter, index) => {
-    const type = parameter.addressSpace === 'private' && structOf(parameter, structs);
-    return type ? [{ type, at: index + 1, subject: subjectOf(name, parameter, index) }] : [];
+  const { parameters } = signature;
+  const steps = parameters.flatMap((parameter, index) => {
+    const isTaken = structOf(parameter, structs) ?? signature.structs?.find(({ name }) => name === parameter.typeName);
+    return isTaken && !parameter.packet ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
   });
-  if (slots.length === 0) return launch;
+  if (steps.length === 0) return launch;
   return new Proxy(launch, {
     apply(target, _this, args: unknown[]) {
-      if (args.length === parameters.length + 1) {
-        for (const { type, at, subject } of slots)
-          args[at] = encodeElement(type, args[at], subject);
-      }
+      if (args.length === parameters.length + 1)
+        for (const { at, step } of steps) args[at] = step(args[at]);
       return target(...(args as never[]));
     },
   });
