@@ -1,8 +1,7 @@
 /** Headers that travel with a request. They seem to lie in a folder that is on no disk. */
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
-import { writeFiles } from '../build/library/files.js';
+import { withTemporaryFolder, writeFiles } from '../build/library/files.js';
 import type { CompileRequest, CompileResult } from './toolchain.js';
 
 const root = resolve('/clhost-embedded') + sep;
@@ -31,7 +30,7 @@ export function embeddedName(path: string): string | undefined {
   return path.startsWith(root) ? resolve(path).slice(root.length).replaceAll(sep, '/') : undefined;
 }
 
-export function embeddedHeader({ headers = {} }: CompileRequest, path: string): string | undefined {
+export function embeddedHeader({ headers = {} }: Pick<CompileRequest, 'headers'>, path: string): string | undefined {
   const name = embeddedName(path);
   return name && Object.hasOwn(headers, name) ? headers[name] : undefined;
 }
@@ -42,8 +41,7 @@ export async function withHeadersOnDisk(
   compile: (request: CompileRequest) => Promise<CompileResult>,
 ): Promise<CompileResult> {
   if (!headers) return compile(request);
-  const folder = await mkdtemp(join(tmpdir(), 'clhost-'));
-  try {
+  return withTemporaryFolder(async (folder) => {
     await writeFiles(folder, headers);
     const includePaths = request.includePaths.map((path) =>
       path.startsWith(root) ? join(folder, path.slice(root.length)) : path,
@@ -53,7 +51,5 @@ export async function withHeadersOnDisk(
       if (path.startsWith(folder)) await mkdir(path, { recursive: true });
     const result = await compile({ ...request, includePaths });
     return { ...result, log: result.log.replaceAll(folder + sep, '') };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }

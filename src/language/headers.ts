@@ -23,6 +23,15 @@ export interface Headers {
   readonly files: ReadonlyMap<string, Uint8Array>;
 }
 
+export interface ReadOptions {
+  /** Text with more options for the compiler, such as its command. Any macro may then be defined. */
+  readonly unseen?: string;
+  /** Whether numbers may yet be given to any macro, as the constants of a bundle are. */
+  readonly specializable?: boolean;
+  /** Macros that count as undefined, whatever `unseen` says, until the program defines them. */
+  readonly absent?: readonly string[];
+}
+
 /** Flags by which a compiler reads files that no directive names. */
 const readsFiles =
   /^(@|--?(include|imacros|isystem|iquote|idirafter|iprefix|iwith|isysroot|sysroot|Wp,|Xclang|[lL]$))/;
@@ -38,16 +47,15 @@ export function optionsReadFiles(flags: readonly string[], unseen: string): bool
   return [...flags, ...words].some((word) => readsFiles.test(word));
 }
 
-/** `unseen` is text with more options for the compiler, such as its command. */
-export async function scanHeaders(request: CompileRequest, unseen = ''): Promise<Headers> {
+export async function scanHeaders(request: CompileRequest, options: ReadOptions = {}): Promise<Headers> {
   const { source, defines, flags, libraries = [] } = request;
   const texts = [source, ...defines.flat(), ...libraries.map((library) => library.source)];
   // Most programs depend on nothing but their text, and start sooner without the reader.
   const mayDependOnMore = (text: string): boolean =>
     /include|import|__TIME|__DATE/.test(text.replace(/(\\|\?\?\/)[ \t]*(\r\n?|\n)/g, ''));
   if (!texts.some(mayDependOnMore))
-    return { inclusions: [], certain: !optionsReadFiles(flags, unseen), files: new Map() };
-  return (await import('./reader/index.js')).readHeaders(request, { unseen });
+    return { inclusions: [], certain: !optionsReadFiles(flags, options.unseen ?? ''), files: new Map() };
+  return (await import('./reader/index.js')).readHeaders(request, options);
 }
 
 /**

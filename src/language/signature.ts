@@ -1,5 +1,6 @@
 /** What a kernel takes, as plain data. */
 import { builtInTypes } from './element.js';
+import { Source } from './reader/tokens.js';
 
 /** `private` is a value; the others are pointers. */
 export type AddressSpace = 'private' | 'global' | 'constant' | 'local';
@@ -22,8 +23,23 @@ export interface Parameter {
   readonly size?: number;
   /** SPIR-V has no sign for this integer type, so its unsigned twin will do as well. */
   readonly signless?: boolean;
-  /** An image's access qualifier, if known. */
+  /** The access qualifier of an image or a pipe, if known. */
   readonly access?: ImageAccess;
+  /** What a pipe carries, whose name is `typeName`. */
+  readonly packet?: TypeFacts;
+  /** A pipe's attributes, each with the text of its arguments: `{ blocking: '', depth: '8' }`. */
+  readonly attributes?: Readonly<Record<string, string>>;
+}
+
+/** A struct, or a part of one. An array has one field, `[0]`. A union has neither `type` nor `fields`. */
+export interface Field {
+  readonly name: string;
+  /** In bytes, from the start of the outermost struct. */
+  readonly offset: number;
+  readonly size: number;
+  /** A scalar or a vector type. A pointer counts as `ulong`. */
+  readonly type?: string;
+  readonly fields?: readonly Field[];
 }
 
 /** `group` is any function that a work-group or a sub-group calls together, other than a barrier. */
@@ -47,9 +63,22 @@ export interface Signature {
   readonly parameters: readonly Parameter[];
   /** None if the source is not known, or calls a function that it does not define. */
   readonly facts?: KernelFacts;
+  /** The structs that it takes, as the compiler lays them out. Each has a parameter's `typeName`. */
+  readonly structs?: readonly Field[];
 }
 
-export type TypeFacts = Pick<Parameter, 'resolvedType' | 'size'>;
+export interface TypeFacts {
+  readonly resolvedType?: string;
+  readonly size?: number;
+}
+
+/** The hidden last parameter of a kernel that asserts. Stored binaries have this name, and its record's layout. */
+export const recordParameter = 'clhost_assert_record_v1';
+
+/** Those that the caller passes. They are the same array if the kernel does not assert. */
+export function withoutRecord(parameters: readonly Parameter[]): readonly Parameter[] {
+  return parameters.at(-1)?.name === recordParameter ? parameters.slice(0, -1) : parameters;
+}
 
 /** Drivers differ in how they spell the same built-in type. */
 export function normalTypeName(text: string): string {
@@ -90,6 +119,8 @@ export function imageKindOf({ typeName }: Pick<Parameter, 'typeName'>): ImageKin
 
 /** Whether a parameter that someone declares can have the type that is known of it. */
 export function fitsType(given: Parameter, known: Parameter): boolean {
+  if (known.resolvedType === 'pipe')
+    return given.resolvedType === 'pipe' && (known.access ?? given.access) === given.access;
   if (known.resolvedType !== 'image' && known.resolvedType !== 'sampler') {
     return (known.resolvedType ?? given.resolvedType) === given.resolvedType;
   }
@@ -99,7 +130,8 @@ export function fitsType(given: Parameter, known: Parameter): boolean {
 export function declarationOf(parameter: Parameter): string {
   const { addressSpace, readOnly, typeName, name, access = '' } = parameter;
   if (!typeName) return addressSpace === 'private' ? 'a value' : `a ${addressSpace} pointer`;
-  if (addressSpace === 'private') return `${access} ${typeName} ${name}`.trim();
+  const pipe = parameter.packet ? 'pipe ' : '';
+  if (addressSpace === 'private') return `${access} ${pipe}${typeName} ${name}`.trim();
   const qualifier = readOnly && addressSpace === 'global' ? 'const ' : '';
   return `${addressSpace} ${qualifier}${typeName} *${name}`;
 }
@@ -111,7 +143,7 @@ export function subjectOf(kernelName: string, parameter: Parameter, index: numbe
 
 /** Reads one parameter as it is written in OpenCL C; undefined if it is not that. */
 export function parseDeclaration(text: string): Parameter | undefined {
-  const words: string[] = text.length > 1000 ? [] : (text.match(/\w+|\S/g) ?? []);
+  const words = text.length > 1000 ? [] : Array.from(new Source(text).tokens(), (token) => token.text);
   const star = words.indexOf('*');
   const spaceOf = (word: string): string | undefined =>
     /^(?:__)?(global|constant|local|private)$/.exec(word)?.[1];
@@ -119,7 +151,7 @@ export function parseDeclaration(text: string): Parameter | undefined {
   const accessOf = (word: string): string | undefined =>
     /^(?:__)?(read_only|write_only|read_write)$/.exec(word)?.[1];
   const rest = words.filter(
-    (word) => !spaceOf(word) && !accessOf(word) && !/^(const|volatile|restrict)$/.test(word),
+    (word) => !spaceOf(word) && !accessOf(word) && !/^(const|volatile|restrict|pipe)$/.test(word),
   );
   const [, type, pointer, name = ''] =
     /^((?:struct |union |enum |(?:un)?signed (?=(?:char|short|int|long)\d*\b))?[a-z_]\w*)( \*)?(?: ([a-z_]\w*))?$/i.exec(
@@ -131,6 +163,10 @@ export function parseDeclaration(text: string): Parameter | undefined {
     addressSpace === 'constant' || (star >= 0 && words.slice(0, star).includes('const'));
   const parameter = { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
   const access = words.map(accessOf).find(Boolean) as ImageAccess | undefined;
+  if (words.includes('pipe')) {
+    const pipe = { name, addressSpace, typeName, readOnly, resolvedType: 'pipe', packet: factsOf(typeName) };
+    return pointer ? undefined : { ...pipe, access: access ?? 'read_only' };
+  }
   if (parameter.resolvedType === 'image') return { ...parameter, access: access ?? 'read_only' };
   return access ? undefined : parameter;
 }

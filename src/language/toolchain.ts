@@ -3,6 +3,19 @@ import type { Signature } from './signature.js';
 
 export type Define = readonly [name: string, value: string];
 
+export interface DeviceLibrary {
+  /** What a program includes to use it, such as `'acme/noise.h'`. */
+  readonly name: string;
+  /** The text of that header. SPIR-V uses the library by importing a function that it names. */
+  readonly header: string;
+  /** OpenCL C that defines the functions. Empty if the header is all. */
+  readonly source: string;
+  /** A device with this extension has the functions itself, and `source` is not linked. */
+  readonly extension?: string;
+  /** Extensions without which `source` is left out, such as `'cl_khr_fp64'`. */
+  readonly requires?: readonly string[];
+}
+
 /** An object or a library, for one device. */
 export interface ObjectCode {
   readonly binary: Uint8Array;

@@ -1,63 +1,194 @@
-import { basename } from 'node:path';
-import type { Inclusion } from '../../language/headers.js';
-import type { CompileRequest, Define } from '../../language/toolchain.js';
-import { additions, assertLibrary } from './assert.js';
-import { outlineOf, type Site } from '../../language/outline.js';
+/**
+ * Makes a source that includes `clhost/assert.h` ready to compile. Each function that can reach an
+ * assert gets the record as a parameter. Where a work-item may end early, each also gets its state,
+ * and looks at that after every call that may have ended it. All additions are macros, which are put
+ * where the text spells the code, in a header or a macro's body too. Lines keep their numbers.
+ */
+import { entryOf } from '../../base/maps.js';
+import { mainFileName } from '../../language/preamble.js';
+import {
+  assertFunction,
+  callersOf,
+  closure,
+  edited,
+  factsOfKernels,
+  readProgram,
+} from '../../language/reader/index.js';
+import type { Edit, FunctionOutline, Outline, Reading, Source, Token } from '../../language/reader/index.js';
+import { recordParameter, type Feature } from '../../language/signature.js';
+import type { CompileRequest } from '../../language/toolchain.js';
+import { additions } from './assert.js';
+import { callsIn, startOf, type Site } from './call-sites.js';
 
-type Edit = readonly [from: number, to: number, addition: keyof typeof additions];
+type Addition = keyof typeof additions;
 
-function editsAt(site: Site, isObject: boolean): Edit[] {
-  const { isHead, isKernel, nameAt, last, lastAt, closeAt } = site;
-  if (last.startsWith('CLHOST_ASSERT_')) return [];
-  const item = isHead ? 'PARAMETER' : 'ARGUMENT';
-  const edit: Edit =
-    last === 'void'
-      ? [lastAt, lastAt + last.length, `CLHOST_ONLY_${item}`]
-      : [closeAt, closeAt, `CLHOST_${last === '(' ? 'ONLY' : 'AND'}_${item}`];
-  return isObject && isHead && !isKernel ? [[nameAt, nameAt, 'CLHOST_OWN_SYMBOL'], edit] : [edit];
+/** Other work-items or kernels may wait for one that uses these, so it must go on. */
+const awaited: readonly Feature[] = ['barrier', 'group', 'atomic', 'pipe', 'channel', 'enqueue'];
+
+/** Tells tokens by their place in the text. One in a macro's body stands for all uses of the macro. */
+class Places<Value> {
+  readonly bySource = new Map<Source | undefined, Map<number, Value>>();
+
+  at({ source, at }: Token, make: () => Value): Value {
+    return entryOf(entryOf(this.bySource, source, () => new Map()), at, make);
+  }
+
+  values(): Value[] {
+    return [...this.bySource.values()].flatMap((values) => [...values.values()]);
+  }
 }
 
-/** Adds the record's parameter to each function that can reach an assert, and passes it in each call. */
-function withRecord(source: string, isObject: boolean): string {
-  const { sites, macros, aliases, users } = outlineOf(source);
-  const asserting = new Set(['assert', 'CLHOST_ASSERT_ARGUMENT']);
-  for (const name of asserting) users.get(name)?.forEach((user) => asserting.add(user));
-  // A macro takes no record, unless it is another name for a function.
-  const functions = new Set(
-    [...asserting].filter((name) => name !== 'assert' && !macros.has(name)),
-  );
-  for (const name of functions)
-    for (const user of users.get(name) ?? []) if (aliases.get(user) === name) functions.add(user);
-  const edits = sites
-    .filter(({ name }) => functions.has(name))
-    .flatMap((site) => editsAt(site, isObject))
-    .sort(([first], [second]) => first - second);
-  const parts = edits.map(
-    ([from, , addition], index) => `${source.slice(edits[index - 1]?.[1] ?? 0, from)} ${addition} `,
-  );
-  return parts.join('') + source.slice(edits.at(-1)?.[1] ?? 0);
+interface Program {
+  readonly outline: Outline;
+  readonly heads: ReadonlyMap<FunctionOutline, Site>;
+  readonly calls: readonly (Site & { readonly caller: string })[];
+  /** The functions that get the record. */
+  readonly asserting: ReadonlySet<string>;
 }
 
-/** Makes a source that includes `clhost/assert.h` ready to compile. Its lines keep their numbers. */
-export function withAsserts(
-  request: CompileRequest,
-  inclusions: readonly Inclusion[],
-  file: string,
-): CompileRequest {
-  // A header that is in a file is the user's own, or an entry's copy, whose source is ready.
-  const isOurs = ({ name, found, stray }: Inclusion): boolean =>
-    name.slice(1, -1) === assertLibrary.name && found.length === 0 && !stray;
-  if (!inclusions.some(isOurs)) return request;
-  // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
-  const blanks = Object.keys(additions);
-  const defines: Define[] = [
-    ['CLHOST_SOURCE_NAME', JSON.stringify(basename(file))],
-    ...blanks.map((name): Define => [name, '']),
-  ];
-  return {
-    ...request,
-    source: withRecord(request.source, request.output === 'object'),
-    defines: [...request.defines, ...defines],
-    words: [...request.words, ...blanks.map((name) => `-D${name}=`)],
+function survey(outline: Outline): Program {
+  const functions = outline.functions.filter(({ name }) => !name.startsWith('clhost_'));
+  const heads = new Map(
+    functions.map((item) => {
+      const [open, last, close] = [0, -2, -1].map((at) => item.parameters.at(at)) as [Token, Token, Token];
+      return [item, { name: item.name, open, last, close }];
+    }),
+  );
+  const calls = functions.flatMap(({ name: caller, body }) =>
+    body ? callsIn(body).map((site) => ({ ...site, caller })) : [],
+  );
+  // Functions that one macro calls or declares get the same list.
+  const edges = new Map<unknown, unknown[]>(callersOf(outline));
+  const lists = new Places<string[]>();
+  for (const { name, close } of [...heads.values(), ...calls]) {
+    if (!outline.definitions.has(name) || name.startsWith('clhost_')) continue;
+    const sharers = lists.at(close, () => []);
+    sharers.push(name);
+    edges.set(sharers, sharers);
+    entryOf(edges, name, () => []).push(sharers);
+  }
+  const seeds = functions.filter(({ body }) => body?.some(({ text }) => text === recordParameter));
+  const reached = closure<unknown>(seeds.map(({ name }) => name), edges);
+  return { outline, heads, calls, asserting: new Set([...reached].filter((node) => typeof node === 'string')) };
+}
+
+class Edits {
+  readonly #places = new Places<{ token: Token; before: Set<Addition>; after: Set<Addition> }>();
+
+  before(token: Token, addition: Addition): void {
+    this.#at(token).before.add(addition);
+  }
+
+  after(token: Token, addition: Addition): void {
+    this.#at(token).after.add(addition);
+  }
+
+  bySource(): Map<Source, Edit[]> {
+    const all = new Map<Source, Edit[]>();
+    const spell = (names: Set<Addition>): string => Array.from(names, (name) => ` ${name} `).join('');
+    for (const { token, before, after } of this.#places.values()) {
+      const { source, at, text } = token;
+      if (!source) continue;
+      const length = /^(<%|%>)/.test(source.text.slice(at, at + 2)) ? 2 : text.length;
+      // A list that gets an item is no longer `void`.
+      const kept = text === 'void' ? '' : text;
+      entryOf(all, source, () => []).push([at, at + length, spell(before) + kept + spell(after)]);
+    }
+    return all;
+  }
+
+  #at(token: Token): { before: Set<Addition>; after: Set<Addition> } {
+    return this.#places.at(token, () => ({ token, before: new Set(), after: new Set() }));
+  }
+}
+
+function addRecord({ heads, calls, asserting }: Program, isObject: boolean, edits: Edits): void {
+  const add = ({ name, open, last, close }: Site, item: 'PARAMETER' | 'ARGUMENT'): boolean => {
+    if (!asserting.has(name) || last.text === recordParameter) return false;
+    if (last.text === 'void') edits.before(last, `CLHOST_ONLY_${item}`);
+    else edits.before(close, `CLHOST_${last === open ? 'ONLY' : 'AND'}_${item}`);
+    return true;
   };
+  for (const [{ isKernel }, head] of heads) {
+    const start = add(head, 'PARAMETER') && isObject && !isKernel && startOf(head);
+    if (start) edits.before(start, 'CLHOST_OWN_SYMBOL');
+  }
+  for (const call of calls) add(call, 'ARGUMENT');
+}
+
+/** The `;` of each assert that is a statement, unless a macro spells the same `;` for other code too. */
+function assertStatements({ outline, calls }: Program): Program['calls'] {
+  const statements = calls.filter(({ name, end }) => name === assertFunction && end);
+  const ends = new Set(statements.map(({ end }) => end));
+  const others = new Places<boolean>();
+  for (const { body = [] } of outline.functions)
+    for (const token of body) if (token.text === ';' && !ends.has(token)) others.at(token, () => true);
+  return statements.filter(({ end }) => !others.at(end as Token, () => false));
+}
+
+/** No `goto` leaves a block, and a body must have one end to go to. */
+function canLeave(body: readonly Token[]): boolean {
+  const count = (wanted: string): number => body.filter(({ text }) => text === wanted).length;
+  const hasBlock = body.some(({ text }, at) => text === '^' && /^[=,(]$/.test(body[at - 1]?.text ?? ''));
+  return !hasBlock && count('}') <= count('{');
+}
+
+/** Returns whether a function with a result may now end without one. */
+function addEnding(program: Program, { types }: Reading, isObject: boolean, edits: Edits): boolean {
+  const { outline, heads, asserting } = program;
+  const statements = assertStatements(program);
+  const ending = closure(statements.map(({ caller }) => caller), callersOf(outline));
+  const facts = factsOfKernels(outline, types);
+  const mayEnd = (name: string): boolean =>
+    facts.get(name)?.uses.every((feature) => !awaited.includes(feature)) ?? false;
+  const bodies = [...heads.keys()].filter(({ name, body }) => body && asserting.has(name));
+  // What is called from outside the source starts a state of its own.
+  const roots = new Set(bodies.filter((item) => item.isKernel || (isObject && !item.isStatic)).map(({ name }) => name));
+  const takesState = ({ name }: Site): boolean => asserting.has(name) && !roots.has(name);
+  const calls = program.calls.filter(takesState);
+  const checked = calls.filter(({ name }) => ending.has(name));
+  if (![...ending].some(mayEnd) || !checked.every(startOf) || !bodies.every(({ body = [] }) => canLeave(body)))
+    return false;
+
+  for (const head of heads.values()) if (takesState(head)) edits.before(head.close, 'CLHOST_AND_STATE_PARAMETER');
+  for (const { close } of calls) edits.before(close, 'CLHOST_AND_STATE');
+  for (const { end } of statements) edits.before(end as Token, 'CLHOST_OR_END');
+  const starts = new Places<{ brace: Token; ends: boolean }>();
+  for (const { name, body = [] } of bodies) {
+    const [brace] = body as [Token];
+    if (roots.has(name)) starts.at(brace, () => ({ brace, ends: true })).ends &&= mayEnd(name);
+    edits.before(body.at(-1) as Token, 'CLHOST_END');
+  }
+  for (const { brace, ends } of starts.values()) edits.after(brace, ends ? 'CLHOST_MAY_END' : 'CLHOST_GOES_ON');
+  const uses = new Places<{ site: Site; hasValue: boolean }>();
+  for (const site of checked) {
+    const isVoid = outline.definitions.get(site.name)?.every(({ returnsVoid }) => returnsVoid);
+    uses.at(site.close, () => ({ site, hasValue: false })).hasValue ||= !site.end && !isVoid;
+  }
+  for (const { site, hasValue } of uses.values()) {
+    edits.before(startOf(site) as Token, hasValue ? 'CLHOST_VALUE' : 'CLHOST_CALL');
+    edits.after(site.close, hasValue ? 'CLHOST_VALUED' : 'CLHOST_CALLED');
+  }
+  return bodies.some(({ returnsVoid }) => !returnsVoid);
+}
+
+/** `unseen` is text with more options for the compiler. */
+export async function withAssertSource(request: CompileRequest, unseen: string): Promise<CompileRequest> {
+  // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
+  const reading = await readProgram({ ...request, objects: undefined }, { unseen, absent: ['NDEBUG'] });
+  if (!reading.outline) return request;
+  const program = survey(reading.outline);
+  if (program.asserting.size === 0) return request;
+  const [isObject, edits] = [request.output === 'object', new Edits()];
+  addRecord(program, isObject, edits);
+  const lacksResults = reading.inlined() !== undefined && addEnding(program, reading, isObject, edits);
+  const all = edits.bySource();
+  const lines = [
+    ...Object.keys(additions).map((name) => `#define ${name}`),
+    // C allows that, as long as nothing uses the result.
+    ...(lacksResults ? ['#pragma clang diagnostic ignored "-Wreturn-type"'] : []),
+    `#line 1 "${mainFileName}"`,
+    reading.inlined(all) ?? edited(reading.source, all.get(reading.source) ?? []),
+  ];
+  return { ...request, source: lines.join('\n') };
 }

@@ -14,7 +14,8 @@ import type { Release } from '../../runtime/lifetime/releaser.js';
 import { Resource } from '../../runtime/lifetime/resource.js';
 import type { Work } from '../../runtime/queue/command.js';
 import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
-import { record, withoutRecord } from './assert.js';
+import { withoutRecord } from '../../language/signature.js';
+import { record } from './assert.js';
 import { DeviceAssertionError } from './assertion-error.js';
 
 /** A launch in which nothing fails leaves its record blank, for the next. */
@@ -54,12 +55,7 @@ class AssertRecord extends Resource<MemoryOwner> {
 }
 
 /** Makes `launch` pass a record as argument `index` of its kernel, and fail if that is written to. */
-export function watchAsserts(
-  launch: Work<void>,
-  owner: MemoryOwner,
-  kernel: { readonly handles?: { readonly kernel: cl_kernel } },
-  index: number,
-): Work<void> {
+function watchAsserts(launch: Work<void>, { owner, kernel }: LaunchSite, index: number): Work<void> {
   const { cl } = owner;
   const enqueue = launch.enqueue?.bind(launch);
   const ran = new BigUint64Array(1);
@@ -88,7 +84,7 @@ export function watchAsserts(
     result() {
       const bytes = Buffer.alloc(record.size);
       copyMemory(bytes, (own as AssertRecord).copy, record.size);
-      isBlank = bytes.readUInt32LE(record.line) === 0;
+      isBlank = bytes.readUInt32LE(record.failures) === 0 && bytes.readUInt32LE(record.line) === 0;
       if (!isBlank) throw new DeviceAssertionError(launch.name, bytes);
     },
     cleanUp() {
@@ -102,8 +98,7 @@ export function watchAsserts(
   return Object.assign(launch, watched);
 }
 
-export const assertInstrumentation: Instrumentation = {
-  visible: withoutRecord,
-  wrap: (launch, { owner, kernel, index }: LaunchSite) =>
-    watchAsserts(launch, owner, kernel, index),
+export const assertInstrumentation: Instrumentation = ({ parameters }, site) => {
+  const { length } = withoutRecord(parameters);
+  return length < parameters.length ? (launch) => watchAsserts(launch, site, length) : undefined;
 };

@@ -1,13 +1,11 @@
 /**
  * `assert` on the device. OpenCL C 1.2 has no variables outside functions, so a failure is written to
- * a record that a hidden last parameter points to. assert-source.ts adds that parameter where it is
- * needed, and assert-watch.ts gives each launch a record and reads it.
+ * a record that a hidden last parameter points to. assert-source.ts and assert-spirv.ts add that
+ * parameter where it is needed, and assert-watch.ts gives each launch a record and reads it.
  */
-import type { Parameter } from '../../language/signature.js';
-import type { DeviceLibrary } from '../program/device-library.js';
+import { recordParameter } from '../../language/signature.js';
+import type { DeviceLibrary } from '../../language/toolchain.js';
 
-/** Stored binaries have this name and this layout: another layout needs another name. */
-const recordParameter = 'clhost_assert_record_v1';
 const textSize = 256;
 /** Byte offsets. The texts are the file, the name of the main source, and the condition. */
 export const record = {
@@ -20,12 +18,12 @@ export const record = {
   size: 56 + 3 * textSize,
 } as const;
 
-/** Those that the caller passes. They are the same array if the kernel does not assert. */
-export function withoutRecord(parameters: readonly Parameter[]): readonly Parameter[] {
-  return parameters.at(-1)?.name === recordParameter ? parameters.slice(0, -1) : parameters;
-}
+/** A work-item's state is 0 if it must go on after a failure, 1 if it may end, and 2 once it has. */
+const ownState = (value: number): string =>
+  `uchar clhost_own = ${value}; __private uchar *clhost_s __attribute__((unused)) = &clhost_own;`;
+const leaveIfEnded = ';if(*clhost_s>1)goto clhost_e;';
 
-/** What is added to a source: to lists with and without other items, and before a function's name. */
+/** What is added to a source. Those around a call are short, as they may get into the text of a condition. */
 export const additions = {
   CLHOST_AND_PARAMETER: ', CLHOST_ASSERT_PARAMETER',
   CLHOST_ONLY_PARAMETER: 'CLHOST_ASSERT_PARAMETER',
@@ -33,13 +31,31 @@ export const additions = {
   CLHOST_ONLY_ARGUMENT: 'CLHOST_ASSERT_ARGUMENT',
   // This changes the symbol, so that a call from another object, which passes no record, fails to link.
   CLHOST_OWN_SYMBOL: '__attribute__((overloadable))',
+  CLHOST_AND_STATE_PARAMETER: ', __private uchar *clhost_s',
+  CLHOST_AND_STATE: ',clhost_s',
+  CLHOST_GOES_ON: ownState(0),
+  CLHOST_MAY_END: ownState(1),
+  CLHOST_OR_END: '? (void)0 : ({ if (*clhost_s) { *clhost_s = 2; goto clhost_e; } })',
+  CLHOST_CALL: '({(void)',
+  CLHOST_CALLED: `${leaveIfEnded}})`,
+  CLHOST_VALUE: '({__auto_type clhost_r=',
+  CLHOST_VALUED: `${leaveIfEnded}clhost_r;})`,
+  CLHOST_END: 'clhost_e: __attribute__((unused));',
 } as const;
 
-/** An added argument in the text of a condition. One that passed through a macro is expanded. */
-export const addedArgument = new RegExp(
-  ` ?,? ?(CLHOST_(AND|ONLY)_ARGUMENT|${recordParameter}) ?`,
-  'g',
-);
+/** A condition as it was written. An addition that passed through a macro is expanded. */
+export function withoutAdditions(condition: string): string {
+  return condition
+    .replace(/(CLHOST_(CALL|VALUE)\b|\(\{\(void\)|\(\{__auto_type clhost_r=) ?/g, '')
+    .replace(/ ?(CLHOST_CALLED|CLHOST_VALUED|;if\(\*clhost_s>1\)[^}]*\}\))( (?=[),\]]))?/g, '')
+    .replace(/ ?,? ?(CLHOST_(AND|ONLY)_(ARGUMENT|STATE)|clhost_s|clhost_assert_record_v1) ?/g, '');
+}
+
+const textCopier = (name: string, space: string): string => `
+static inline void ${name}(__global uint *record, int slot, ${space} const char *text) {
+  __global char *target = (__global char *)record + ${record.texts} + slot * ${textSize};
+  for (int i = 0; text && i < ${textSize} && text[i]; i++) target[i] = text[i];
+}`;
 
 const header = `#ifndef CLHOST_ASSERT_H
 #define CLHOST_ASSERT_H
@@ -58,13 +74,9 @@ ${Object.entries(additions)
 
 /* The parameter hides this, where there is one. */
 enum {
-  ${recordParameter} __attribute__((unavailable("this function asserts where clhost cannot see it, as in a header. End its parameters with CLHOST_ASSERT_PARAMETER, and its calls with CLHOST_ASSERT_ARGUMENT")))
+  ${recordParameter} __attribute__((unavailable("this function asserts where clhost cannot read the source. End its parameters with CLHOST_ASSERT_PARAMETER, and its calls with CLHOST_ASSERT_ARGUMENT")))
 };
-
-static inline void clhost_record_text(__global uint *record, int slot, __constant const char *text) {
-  __global char *target = (__global char *)record + ${record.texts} + slot * ${textSize};
-  for (int i = 0; i < ${textSize} && text[i]; i++) target[i] = text[i];
-}
+${textCopier('clhost_record_text', '__constant')}
 
 static inline bool clhost_check(
     bool holds, __global uint *record, __constant const char *file, uint line, __constant const char *condition) {
@@ -89,3 +101,34 @@ static inline bool clhost_check(
 
 /** It stands in for no extension: a device's own assert only prints, and so could reject nothing. */
 export const assertLibrary: DeviceLibrary = { name: 'clhost/assert.h', header, source: '' };
+
+/** What a SPIR-V module calls when an assert has failed. */
+export const failureImport = '__devicelib_assert_fail';
+
+const spaces = ['constant', 'global'];
+const ids = ['g0', 'g1', 'g2', 'l0', 'l1', 'l2'];
+const failureHead = (space: string): string => {
+  const text = `__${space} const char *`;
+  const list = ids.map((id) => `ulong ${id}`).join(', ');
+  return `void clhost_assert_fail_${space}(${text}condition, ${text}file, int line, ${text}function, ${list}, __global uint *record)`;
+};
+
+/** That import, with the record, for strings in either kind of memory. */
+export const assertFailureLibrary: DeviceLibrary = {
+  name: 'clhost/assert_fail.h',
+  header: spaces.map((space) => `${failureHead(space)};\n`).join(''),
+  source: spaces
+    .map(
+      (space) => `${textCopier(`clhost_${space}_text`, `__${space}`)}
+${failureHead(space)} {
+  if (atomic_inc(record + ${record.failures / 4}) != 0) return;
+  record[${record.line / 4}] = line;
+  ${ids.map((id, index) => `((__global ulong *)record)[${record.globalId / 8 + index}] = ${id};`).join('\n  ')}
+  clhost_${space}_text(record, 0, file);
+  clhost_${space}_text(record, 1, file);
+  clhost_${space}_text(record, 2, condition);
+}
+`,
+    )
+    .join(''),
+};

@@ -1,5 +1,5 @@
 import { driverSourceName } from '../../base/quirks.js';
-import { addedArgument, record } from './assert.js';
+import { record, withoutAdditions } from './assert.js';
 
 /** An `assert` failed in a kernel. It tells of one work-item in which it did. */
 export class DeviceAssertionError extends Error {
@@ -27,7 +27,7 @@ export class DeviceAssertionError extends Error {
     });
     const id = (start: number): number[] =>
       [0, 8, 16].map((offset) => Number(bytes.readBigUInt64LE(start + offset)));
-    const condition = compiled.replace(addedArgument, '');
+    const condition = withoutAdditions(compiled);
     const file = found === 'kernels.cl' || driverSourceName.test(found) ? main : found;
     const [line, failures] = [bytes.readUInt32LE(record.line), bytes.readUInt32LE(record.failures)];
     const [globalId, localId] = [id(record.globalId), id(record.localId)];

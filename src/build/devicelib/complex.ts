@@ -1,5 +1,5 @@
 /** C's `complex.h`, on `float2` and `double2`, with the special values of the standard's Annex G. */
-import type { DeviceLibrary } from '../program/device-library.js';
+import type { DeviceLibrary } from '../../language/toolchain.js';
 import { algorithms } from './complex-algorithms.js';
 import { libraryOf, type Precision } from './precision.js';
 

@@ -2,7 +2,7 @@
  * What C's `math.h` and `stdlib.h` have and OpenCL C lacks. The functions of Intel's extension go by
  * its symbols, `__devicelib_*`; the others are in the header, as a device would not have them.
  */
-import type { DeviceLibrary } from '../program/device-library.js';
+import type { DeviceLibrary } from '../../language/toolchain.js';
 import { libraryOf, type Precision } from './precision.js';
 
 /** Functions that OpenCL C has under the same name, by their C declaration with `T` for the type. */

@@ -1,4 +1,4 @@
-import type { DeviceLibrary } from '../program/device-library.js';
+import type { DeviceLibrary } from '../../language/toolchain.js';
 
 /** The float and double libraries are one text each, written out for these two. */
 export interface Precision {

@@ -1,8 +1,8 @@
 /** Specialization constants: the driver's own for SPIR-V, and defines for source. */
 import { OpenCLError } from '../../../ffi/index.js';
 import { checkEntries, describe, mismatch } from '../../base/input.js';
-import { withoutComments } from '../../language/directives.js';
 import { scanHeaders } from '../../language/headers.js';
+import { namesIn } from '../../language/reader/tokens.js';
 import { builtInTypes, type ElementType } from '../../language/element.js';
 import { encodeElement } from '../../language/value.js';
 import type { CompileRequest } from '../../language/toolchain.js';
@@ -20,11 +20,6 @@ export function readConstants(given: unknown, caller: string): Constant[] {
       throw mismatch(`${caller}: the constant ${name}`, 'a number, a bigint or a boolean', value);
     })
     .sort(([a], [b]) => (a < b ? -1 : 1));
-}
-
-/** Any name that the code uses can be defined. */
-export function identifiersIn(texts: readonly string[]): Set<string> {
-  return new Set(texts.flatMap((text) => withoutComments(text).match(/\b[a-z_]\w*/gi) ?? []));
 }
 
 export function unknownConstant(
@@ -91,9 +86,9 @@ export async function assertUsedInSource(
   file: string,
 ): Promise<void> {
   if (values.length === 0) return;
-  const { files } = await scanHeaders(request);
+  const { files } = await scanHeaders(request, { specializable: true });
   const headers = [...files.values()].map((bytes) => Buffer.from(bytes).toString());
-  const used = identifiersIn([
+  const used = namesIn([
     request.source,
     ...headers,
     ...request.defines.map(([, text]) => text),

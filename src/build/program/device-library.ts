@@ -5,22 +5,10 @@ import { checkOptions, checkText, checkTexts, mismatch } from '../../base/input.
 import type { Inclusion } from '../../language/headers.js';
 import { variable } from '../../settings/settings.js';
 import { embed, isHeaderName } from '../../language/embedded.js';
-import { membersOf } from '../toolchain/linked-signatures.js';
-import type { CompileRequest } from '../../language/toolchain.js';
+import { membersOf, type CompileRequest, type DeviceLibrary } from '../../language/toolchain.js';
 import { readSpirv } from '../../format/spirv.js';
 
-export interface DeviceLibrary {
-  /** What a program includes to use it, such as `'acme/noise.h'`. */
-  readonly name: string;
-  /** The text of that header. SPIR-V uses the library by importing a function that it names. */
-  readonly header: string;
-  /** OpenCL C that defines the functions. Empty if the header is all. */
-  readonly source: string;
-  /** A device with this extension has the functions itself, and `source` is not linked. */
-  readonly extension?: string;
-  /** Extensions without which `source` is left out, such as `'cl_khr_fp64'`. */
-  readonly requires?: readonly string[];
-}
+export type { DeviceLibrary };
 
 export interface Registration extends Disposable {
   /** What was built stays usable. Unregistering twice is harmless. */
@@ -102,13 +90,17 @@ async function librariesUsed(
   for (const library of builtInLibraries)
     if (await isHidden(library, inclusions)) included.delete(library.name);
   const all = [...builtInLibraries, ...registered.values()];
-  const declares = (header: string): boolean =>
-    imports.size > 0 && !!header.match(/\w+(?=\s*\()/g)?.some((name) => imports.has(name));
-  const used = new Set(all.filter(({ name, header }) => included.has(name) || declares(header)));
+  const { readHeaders, readProgram } = await import('../../language/reader/index.js');
+  const alone = (source: string): Parameters<typeof readProgram>[0] => ({ source, defines: [], flags: [], includePaths: [] });
+  const used = new Set(all.filter(({ name }) => included.has(name)));
+  for (const library of imports.size > 0 ? all : []) {
+    const { outline } = await readProgram(alone(library.header), { specializable: true });
+    if (outline?.functions.some(({ name }) => imports.has(name))) used.add(library);
+  }
   for (const { header, source } of used) {
-    const text = header + source;
-    for (const other of all)
-      if (text.includes(`<${other.name}>`) || text.includes(`"${other.name}"`)) used.add(other);
+    const own = await readHeaders(alone(`${header}\n${source}`), { specializable: true });
+    const names = own.inclusions.map(({ name }) => name.slice(1, -1));
+    for (const other of all) if (names.includes(other.name)) used.add(other);
   }
   return all.filter((library) => used.has(library));
 }

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { stat } from 'node:fs/promises';
 import { types } from 'node:util';
 import { checkText, mismatch } from '../../base/input.js';
-import { withoutComments } from '../../language/directives.js';
+import { withoutComments } from '../../language/reader/tokens.js';
 import { readIfThere } from '../library/files.js';
 import { bytesOf } from '../../base/host-array.js';
 import { isSpirv } from '../../format/spirv.js';

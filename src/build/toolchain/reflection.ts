@@ -8,7 +8,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { originalKernelName } from '../../base/quirks.js';
+import { isPlaceholderType } from '../../base/quirks.js';
 import {
   factsOf,
   normalTypeName,
@@ -30,23 +30,28 @@ const accesses: Readonly<Record<number, ImageAccess>> = {
 };
 
 export function kernelName(cl: FunctionTable, kernel: cl_kernel): string {
-  return originalKernelName(
-    queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME)),
-  );
+  return queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME));
 }
 
-function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter {
+function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter | undefined {
   const ask = (name: number): Query => cl.clGetKernelArgInfo.bind(null, kernel, index, name);
   const typeName = normalTypeName(queryText(ask(CL.KERNEL_ARG_TYPE_NAME)));
+  if (!typeName) return undefined;
   const name = queryText(ask(CL.KERNEL_ARG_NAME));
   const qualifiers = queryInteger(ask(CL.KERNEL_ARG_TYPE_QUALIFIER), 8);
   const access = accesses[queryInteger(ask(CL.KERNEL_ARG_ACCESS_QUALIFIER), 4)];
   const addressSpace =
     addressSpaces[queryInteger(ask(CL.KERNEL_ARG_ADDRESS_QUALIFIER), 4)] ?? 'private';
+  if (isPlaceholderType(typeName)) {
+    const isValue = addressSpace === 'private' || !typeName.includes('ptr');
+    return { name: '', addressSpace: isValue ? 'private' : addressSpace, typeName: '', readOnly: false };
+  }
   // Only images and pipes have an access qualifier, whatever a typedef calls them.
   if (access) {
-    const resolvedType = qualifiers & CL.KERNEL_ARG_TYPE_PIPE ? 'pipe' : 'image';
-    return { name, addressSpace: 'private', typeName, readOnly: false, resolvedType, access };
+    const handle = { name, addressSpace: 'private', typeName, readOnly: false, access } as const;
+    if (!(qualifiers & CL.KERNEL_ARG_TYPE_PIPE)) return { ...handle, resolvedType: 'image' };
+    const carried = typeName.replace(/^pipe /, '');
+    return { ...handle, typeName: carried, resolvedType: 'pipe', packet: factsOf(carried) };
   }
   const readOnly = addressSpace === 'constant' || (qualifiers & CL.KERNEL_ARG_TYPE_CONST) !== 0;
   return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
@@ -74,7 +79,7 @@ export function kernelParameters(cl: FunctionTable, kernel: cl_kernel): Paramete
   return Array.from({ length }, (_, index) => {
     try {
       const parameter = declaredParameter(cl, kernel, index);
-      if (parameter.typeName) return parameter;
+      if (parameter) return parameter;
     } catch (error) {
       if (!(error instanceof OpenCLError)) throw error;
     }

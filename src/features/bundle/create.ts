@@ -12,9 +12,9 @@ import {
   checkTexts,
   mismatch,
 } from '../../base/input.js';
-import { withoutComments } from '../../language/directives.js';
+import { embed, embeddedName } from '../../language/embedded.js';
 import { copyHeaders, headerFolder } from '../../language/header-copy.js';
-import { scanHeaders } from '../../language/headers.js';
+import { kernelNames, readProgram } from '../../language/reader/index.js';
 import { unpack } from '../../format/program-binary.js';
 import { isSealed, unreadable } from '../../format/envelope.js';
 import {
@@ -75,44 +75,20 @@ type Reader = (
 
 const caller = 'createBundle';
 
-/** Sees through no macros. */
-function kernelsIn(texts: readonly string[]): string[] {
-  return texts.flatMap((text) => {
-    const names: string[] = [];
-    let [depth, previous, isKernel] = [0, '', false];
-    const code = withoutComments(text).replace(/^[ \t]*#.*|"(?:\\.|[^"\\\n])*"?/gm, '');
-    for (const [token] of code.matchAll(/\w+|[();]/g)) {
-      if (
-        token === '(' &&
-        depth === 0 &&
-        isKernel &&
-        !/^(__attribute__|(__)?kernel)$/.test(previous)
-      ) {
-        names.push(previous);
-        isKernel = false;
-      }
-      depth += Number(token === '(') - Number(token === ')');
-      isKernel = token !== ';' && (isKernel || /^(__)?kernel$/.test(token));
-      previous = token;
-    }
-    return names;
-  });
-}
-
 const fromSource: Reader = async ({ name, code, headers: given }, options) => {
   const source = decodeSource(code, name);
-  const found = await scanHeaders({ ...options, source });
-  if (
-    !found.certain ||
-    found.inclusions.some((inclusion) => isAbsolute(inclusion.name.slice(1, -1)))
-  ) {
+  const request = embed({ ...options, source }, given);
+  const { headers: found, outline } = await readProgram(request, { specializable: true });
+  const isAbsolutely = found.inclusions.some((inclusion) => isAbsolute(inclusion.name.slice(1, -1)));
+  if (!(found.certain || found.readsClock) || isAbsolutely) {
     throw new TypeError(
       `${caller}: the headers of ${name} cannot be traced, so they cannot be embedded. Name each whole, by a relative path.`,
     );
   }
   // Some compilers also look in the working directory, which the bundle cannot count on later.
   const needsHere = found.inclusions.some(({ found, stray }) => stray && found.length === 0);
-  const copy = copyHeaders(found, [...options.includePaths, ...(needsHere ? [process.cwd()] : [])]);
+  const onDisk = new Map([...found.files].filter(([path]) => !embeddedName(path)));
+  const copy = copyHeaders({ ...found, files: onDisk }, [...options.includePaths, ...(needsHere ? [process.cwd()] : [])]);
   const inside = (path: string): string => path.slice(headerFolder.length + 1);
   const files = Object.entries(copy.files).map(
     ([path, bytes]) => [inside(path), decodeSource(bytes, inside(path))] as const,
@@ -120,7 +96,7 @@ const fromSource: Reader = async ({ name, code, headers: given }, options) => {
   const headers = { ...Object.fromEntries(files), ...given };
   return {
     code: Buffer.from(source),
-    kernels: kernelsIn([source, ...Object.values(headers)]),
+    kernels: outline ? kernelNames(outline) : [],
     flags: options.words,
     headers,
     includePaths: [...(Object.keys(given).length ? [''] : []), ...copy.includePaths.map(inside)],

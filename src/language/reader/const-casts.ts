@@ -20,7 +20,7 @@ interface Level {
 
 const isPointer = ({ pointers, lengths }: Variable): boolean => pointers > 0 || lengths.length > 0;
 const isConst = ({ words }: Variable): boolean => words.has('const') || words.has('constant');
-export const parameterNode = (name: string, index: number): string => `${name} ${index}`;
+const parameterNode = (name: string, index: number): string => `${name} ${index}`;
 
 /** Calls `flow` for each way in which the value of a pointer in this function goes somewhere else. */
 function traceFunction(
@@ -58,7 +58,8 @@ function traceFunction(
         else if (!cast) break;
       }
       const level = levels[depth];
-      if (isRead || !level) return undefined;
+      const isTested = /^(\?|[=!]=|&&|\|\||[<>]=?)$/.test(code.text(last + 1)) || /^(!|[=!]=|[<>]=?)$/.test(code.text(first - 1));
+      if (isRead || isTested || !level) return undefined;
       const { open, item, target } = level;
       if (target) return pointers.has(target) ? node(target) : written;
       const callee = code.isName(open - 1) ? code.text(open - 1) : '';
@@ -92,10 +93,11 @@ function traceFunction(
   }
 }
 
-/** The parameters, each as `parameterNode` names it, whose `const` is lost on some path. */
-export function writtenParameters(outline: Outline, types: Types): ReadonlySet<string> {
+/** Tells whether a function's pointer parameter has no `const`, or loses it on some path. */
+export function writtenParameters(outline: Outline, types: Types): (owner: string, name: string) => boolean {
   const sources = new Map<string, string[]>();
   for (const definition of outline.functions)
     traceFunction(definition, outline, types, (from, to) => entryOf(sources, to, () => []).push(from));
-  return closure([written], sources);
+  const nodes = closure([written], sources);
+  return (owner, name) => nodes.has(`${owner} ${name}`);
 }

@@ -41,7 +41,7 @@ export class HeaderFiles {
   /** By the includer's checksum and the name, and then by where the search starts. */
   readonly #searches = new Map<string, Map<string, Map<string, Search>>>();
 
-  constructor(private readonly request: CompileRequest) {}
+  constructor(private readonly request: Pick<CompileRequest, 'headers' | 'includePaths'>) {}
 
   /** Headers with the same text in several folders share an inclusion, which lists what each one found. */
   get inclusions(): Inclusion[] {

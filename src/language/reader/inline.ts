@@ -5,6 +5,8 @@ import { Unreadable, withoutComments, type Source } from './tokens.js';
 /** Replaces the text between two offsets of a `Source`. */
 export type Edit = readonly [from: number, to: number, text: string];
 
+export type Edits = ReadonlyMap<Source, readonly Edit[]>;
+
 const maxSize = 256 * 1024 * 1024;
 
 /** All lines keep their numbers, unless an edit brings lines of its own. */
@@ -21,7 +23,7 @@ export function edited(source: Source, edits: readonly Edit[]): string {
   return parts.join('') + written.slice(kept);
 }
 
-export function inlined(root: Visit): string {
+export function inlined(root: Visit, added: Edits): string {
   let size = 0;
   function textOf({ file, resolutions, isOnce }: Visit): string {
     const { source } = file;
@@ -34,9 +36,10 @@ export function inlined(root: Visit): string {
       const isText = 'text' in resolution;
       return [from, to, isText ? resolution.text : `${textOf(resolution.visit)}${resolution.next}`];
     });
-    if (!file.folder) return edited(source, edits);
+    const own = edited(source, [...edits, ...(added.get(source) ?? [])]);
+    if (!file.folder) return own;
     // The blank line ends a last line that has a backslash.
-    const text = `#line 1 ${JSON.stringify(file.name)}\n${edited(source, edits)}\n\n`;
+    const text = `#line 1 ${JSON.stringify(file.name)}\n${own}\n\n`;
     const guard = onceName(file);
     return isOnce ? `#ifndef ${guard}\n#define ${guard}\n${text}#endif\n` : text;
   }

@@ -147,6 +147,10 @@ export function outlineOf(tokens: readonly Token[]): Outline {
   return { functions, globals, definitions, calls };
 }
 
+export function kernelNames({ functions }: Outline): string[] {
+  return [...new Set(functions.filter(({ isKernel, body }) => isKernel && body).map(({ name }) => name))];
+}
+
 /** The nodes that can be reached from `seeds`, those included. */
 export function closure<Node>(
   seeds: Iterable<Node>,

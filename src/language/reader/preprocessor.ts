@@ -93,7 +93,7 @@ export class Preprocessor {
   /** `outside` are the macros that options define or undefine, where we cannot read how. */
   constructor(
     private readonly files: HeaderFiles,
-    private readonly outside: ReadonlySet<string>,
+    readonly outside: ReadonlySet<string>,
     wantsOutput: boolean,
   ) {
     if (wantsOutput) this.output = [];

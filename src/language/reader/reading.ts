@@ -1,5 +1,5 @@
 /** Takes a whole request through the stages: its source, its device libraries and the objects that it links. */
-import { optionsReadFiles, type Headers } from '../headers.js';
+import { optionsReadFiles, type Headers, type ReadOptions } from '../headers.js';
 import { mainFileName } from '../preamble.js';
 import { membersOf, type CompileRequest } from '../toolchain.js';
 import { Code, Types } from './declarations.js';
@@ -9,15 +9,6 @@ import { isMacro, readDefinition } from './macros.js';
 import { outlineOf, type Outline } from './outline.js';
 import { Preprocessor, type Visit } from './preprocessor.js';
 import { Source, Unreadable, type Token } from './tokens.js';
-
-export interface ReadOptions {
-  /** Text with more options for the compiler, such as its command. Any macro may then be defined. */
-  readonly unseen?: string;
-  /** Whether numbers may yet be given to any macro, as the constants of a bundle are. */
-  readonly specializable?: boolean;
-  /** Macros that count as undefined, whatever `unseen` says, until the program defines them. */
-  readonly absent?: readonly string[];
-}
 
 export interface Reading {
   readonly headers: Headers;

@@ -171,6 +171,14 @@ export function withoutComments(written: string): string {
   return lines.join('\n');
 }
 
+/** The names that some texts have outside their comments and strings. */
+export function namesIn(texts: readonly string[]): Set<string> {
+  const names = new Set<string>();
+  for (const text of texts)
+    for (const token of new Source(text).tokens()) if (token.kind === 'name') names.add(token.text);
+  return names;
+}
+
 export function spell(tokens: Iterable<Token>): string {
   return Array.from(tokens, ({ text, spaced }) => (spaced ? ` ${text}` : text))
     .join('')

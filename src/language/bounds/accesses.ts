@@ -1,0 +1,1 @@
+export function accessesOf(_a: unknown, _b: unknown): never[] { return []; }
