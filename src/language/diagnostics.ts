@@ -47,6 +47,8 @@ export interface Sources {
   readonly file: string;
   readonly source: string;
   readonly headers?: Readonly<Record<string, string>>;
+  /** For a source that was given as a string, where that happened. */
+  readonly caller?: { readonly stack?: string };
 }
 
 /** Compiler-style text, errors first. */
@@ -65,7 +67,10 @@ export async function formatDiagnostics(
       const { file, line, column, severity, message } = diagnostic;
       const source = texts.get(file) ?? (await readFile(file, 'utf8').catch(() => ''));
       const text = source.split(/\r\n?|\n/)[line - 1];
-      return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}`;
+      const stack = file === main.file && main.caller?.stack;
+      const script = stack && (await (await import('./script-place.js')).placeInScript(source, line, stack));
+      const outer = script ? `\n  at ${script.file}:${script.line}:${column + script.shift}` : '';
+      return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}${outer}`;
     }),
   );
   const hidden = diagnostics.length - shown.length;

@@ -57,6 +57,13 @@ export interface Scalar {
   readonly range?: readonly [number, number] | readonly [bigint, bigint];
 }
 
+/** A described type, in the terms in which a compiler's is known: see `Field`. */
+export interface Shape {
+  readonly size: number;
+  readonly type?: string;
+  readonly fields?: readonly (readonly [name: string, offset: number, shape: Shape])[];
+}
+
 export interface ElementType {
   readonly name: string;
   /** None for a struct. */
@@ -66,6 +73,7 @@ export interface ElementType {
   readonly size: number;
   /** For a struct whose fields are known: the bytes of an object. */
   readonly encode?: (value: unknown, subject: string) => Uint8Array;
+  readonly shape?: Shape;
 }
 
 /** The types of the structs that `struct` has described, and of the bytes that those have encoded. */

@@ -1,4 +1,5 @@
 /** What a kernel takes, as plain data. */
+import type { Access } from './bounds/terms.js';
 import { builtInTypes } from './element.js';
 import { Source } from './reader/tokens.js';
 
@@ -25,8 +26,10 @@ export interface Parameter {
   readonly signless?: boolean;
   /** The access qualifier of an image or a pipe, if known. */
   readonly access?: ImageAccess;
-  /** What a pipe carries, whose name is `typeName`. */
-  readonly packet?: TypeFacts;
+  /** What a pipe's `typeName` comes to, through any typedefs. None for a struct. `size` is its size. */
+  readonly packetType?: string;
+  /** Whether the host may be at the pipe's other end, if the driver tells. */
+  readonly hostAccessible?: boolean;
   /** A pipe's attributes, each with the text of its arguments: `{ blocking: '', depth: '8' }`. */
   readonly attributes?: Readonly<Record<string, string>>;
 }
@@ -56,6 +59,10 @@ export interface KernelFacts {
   readonly uses: readonly Feature[];
   /** An upper bound of the private arrays of one work-item. None if a length is not known. */
   readonly privateBytes?: number;
+  /** The channels that it can reach, by name. None if it has no channel, or they are not known. */
+  readonly channels?: readonly string[];
+  /** The accesses through its parameters that it is sure to make. Unlike the others, this list may have too little. */
+  readonly accesses?: readonly Access[];
 }
 
 export interface Signature {
@@ -111,6 +118,10 @@ export function factsOf(typeName: string): TypeFacts {
   return other ? { resolvedType: other } : {};
 }
 
+export function factsOfPipe({ resolvedType, size }: TypeFacts): Partial<Parameter> {
+  return { resolvedType: 'pipe', ...(resolvedType && { packetType: resolvedType }), ...(size && { size }) };
+}
+
 /** None for a typedef's name, and for the types that only extensions or buffers can make. */
 export function imageKindOf({ typeName }: Pick<Parameter, 'typeName'>): ImageKind | undefined {
   const kind = /^image([123]d(?:_array|_buffer)?)(?:_depth)?_t$/.exec(typeName)?.[1];
@@ -130,7 +141,7 @@ export function fitsType(given: Parameter, known: Parameter): boolean {
 export function declarationOf(parameter: Parameter): string {
   const { addressSpace, readOnly, typeName, name, access = '' } = parameter;
   if (!typeName) return addressSpace === 'private' ? 'a value' : `a ${addressSpace} pointer`;
-  const pipe = parameter.packet ? 'pipe ' : '';
+  const pipe = parameter.resolvedType === 'pipe' && typeName !== 'pipe' ? 'pipe ' : '';
   if (addressSpace === 'private') return `${access} ${pipe}${typeName} ${name}`.trim();
   const qualifier = readOnly && addressSpace === 'global' ? 'const ' : '';
   return `${addressSpace} ${qualifier}${typeName} *${name}`;
@@ -164,7 +175,7 @@ export function parseDeclaration(text: string): Parameter | undefined {
   const parameter = { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };
   const access = words.map(accessOf).find(Boolean) as ImageAccess | undefined;
   if (words.includes('pipe')) {
-    const pipe = { name, addressSpace, typeName, readOnly, resolvedType: 'pipe', packet: factsOf(typeName) };
+    const pipe = { name, addressSpace, typeName, readOnly, ...factsOfPipe(factsOf(typeName)) };
     return pointer ? undefined : { ...pipe, access: access ?? 'read_only' };
   }
   if (parameter.resolvedType === 'image') return { ...parameter, access: access ?? 'read_only' };

@@ -11,6 +11,7 @@ import {
 import { isPlaceholderType } from '../../base/quirks.js';
 import {
   factsOf,
+  factsOfPipe,
   normalTypeName,
   type AddressSpace,
   type ImageAccess,
@@ -33,6 +34,16 @@ export function kernelName(cl: FunctionTable, kernel: cl_kernel): string {
   return queryText(cl.clGetKernelInfo.bind(null, kernel, CL.KERNEL_FUNCTION_NAME));
 }
 
+/** Only a driver with Intel's host pipes answers. */
+function hostAccess(ask: (name: number) => Query): Pick<Parameter, 'hostAccessible'> {
+  try {
+    return { hostAccessible: queryInteger(ask(CL.KERNEL_ARG_HOST_ACCESSIBLE_PIPE_INTEL), 4) !== 0 };
+  } catch (error) {
+    if (error instanceof OpenCLError) return {};
+    throw error;
+  }
+}
+
 function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter | undefined {
   const ask = (name: number): Query => cl.clGetKernelArgInfo.bind(null, kernel, index, name);
   const typeName = normalTypeName(queryText(ask(CL.KERNEL_ARG_TYPE_NAME)));
@@ -51,7 +62,7 @@ function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number):
     const handle = { name, addressSpace: 'private', typeName, readOnly: false, access } as const;
     if (!(qualifiers & CL.KERNEL_ARG_TYPE_PIPE)) return { ...handle, resolvedType: 'image' };
     const carried = typeName.replace(/^pipe /, '');
-    return { ...handle, typeName: carried, resolvedType: 'pipe', packet: factsOf(carried) };
+    return { ...handle, typeName: carried, ...factsOfPipe(factsOf(carried)), ...hostAccess(ask) };
   }
   const readOnly = addressSpace === 'constant' || (qualifiers & CL.KERNEL_ARG_TYPE_CONST) !== 0;
   return { name, addressSpace, typeName, readOnly, ...factsOf(typeName) };

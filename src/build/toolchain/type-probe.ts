@@ -5,7 +5,7 @@
  */
 import { builtInTypes, scalars } from '../../language/element.js';
 import type { Reading, Type } from '../../language/reader/index.js';
-import type { Field, Parameter, Signature } from '../../language/signature.js';
+import { factsOfPipe, type Field, type Parameter, type Signature } from '../../language/signature.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
 export type Measure = (suffix: string) => Promise<Answers | undefined>;
@@ -65,7 +65,7 @@ class Prober {
   async resolve(names: readonly string[], withFields = true): Promise<Field[]> {
     const questions = names.map((name) => {
       const type = withFields ? this.reading.types.named.get(name) : undefined;
-      const whole = this.#question(name, '', name, type, this.#count + maxFields);
+      const whole = this.#question(name, '', name, type, this.#count + 2 * maxFields);
       return whole ?? (this.#question(name, '', name, undefined, Infinity) as Question);
     });
     const text = questions.map((question) => question.text).join('');
@@ -95,7 +95,7 @@ class Prober {
 
   /** `path` leads from the type `root` to the part. Undefined if it takes more than `limit` probes. */
   #question(root: string, path: string, name: string, type: Type | undefined, limit: number): Question | undefined {
-    if (this.#count > limit + maxFields) return undefined;
+    if (this.#count > limit) return undefined;
     const parts = type ? this.#partsOf(type, path) : [];
     const inner = parts.map(([key, part]) =>
       this.#question(root, `${path}${path && key !== '[0]' ? '.' : ''}${key}`, key, part, limit),
@@ -130,8 +130,8 @@ class Prober {
   }
 }
 
-const needsProbe = ({ resolvedType, typeName, packet }: Parameter): boolean =>
-  !(packet ? packet.resolvedType : resolvedType) && /^((struct|union|enum) )?\w+$/.test(typeName);
+const needsProbe = ({ resolvedType, typeName, packetType }: Parameter): boolean =>
+  !(resolvedType === 'pipe' ? packetType : resolvedType) && /^((struct|union|enum) )?\w+$/.test(typeName);
 
 export async function resolveTypes(
   signatures: readonly Signature[],
@@ -151,7 +151,7 @@ export async function resolveTypes(
       const { type, size, fields } = layout;
       if (fields) structs.add(layout);
       const facts = { ...(type && { resolvedType: type }), ...(size > 0 && { size }) };
-      return parameter.packet ? { ...parameter, packet: facts } : { ...facts, ...parameter };
+      return parameter.resolvedType === 'pipe' ? { ...parameter, ...factsOfPipe(facts) } : { ...facts, ...parameter };
     });
     return { ...signature, parameters, ...(structs.size > 0 && { structs: [...structs] }) };
   });

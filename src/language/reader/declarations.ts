@@ -6,13 +6,13 @@ import { isMarker, type Token } from './tokens.js';
 
 /** With its typedefs resolved. The versions of a fork are taken together. */
 export interface Type {
-  /** Its qualifiers and type names, such as `global`, `const` and `float`, without any leading `__`. */
+  /** Its qualifiers and type names, such as `global`, `const` and `float`, without any leading `__`. It has `?` if they may not tell all. */
   readonly words: ReadonlySet<string>;
   /** How many `*` it has. */
   readonly pointers: number;
   /** Of each dimension of an array. Undefined where it is no plain constant. */
   readonly lengths: readonly (number | undefined)[];
-  /** Of a struct or a union. A member without a name has an empty one. */
+  /** Of a struct or a union, or of the one that it points to. A member without a name has an empty one. */
   readonly members?: readonly Variable[];
   /** Roughly the size of one item, and not less. Undefined if a length inside it is not known. */
   readonly itemBytes: number | undefined;
@@ -42,10 +42,17 @@ function structBytes(members: readonly Variable[]): number | undefined {
 /** Tokens without their markers, and for each bracket where its partner is. */
 export class Code {
   readonly tokens: readonly Token[];
+  /** The positions that had a marker ahead of them. */
+  readonly #forked = new Set<number>();
   readonly #partners = new Map<number, number>();
 
   constructor(tokens: readonly Token[]) {
-    this.tokens = tokens.filter((token) => !isMarker(token));
+    const kept: Token[] = [];
+    for (const token of tokens) {
+      if (isMarker(token)) this.#forked.add(kept.length);
+      else kept.push(token);
+    }
+    this.tokens = kept;
     const open: number[] = [];
     for (const [at, token] of this.tokens.entries()) {
       const partner = nesting(token) < 0 ? open.pop() : undefined;
@@ -60,6 +67,13 @@ export class Code {
 
   isName(at: number): boolean {
     return this.tokens[at]?.kind === 'name';
+  }
+
+  /** Whether some tokens, brackets aside, have a fork or an attribute among them, or declare an array. */
+  isIntricate(from: number, to: number): boolean {
+    for (let at = from; at <= to; at = this.after(at))
+      if ((at > from && this.#forked.has(at)) || /^(\[|__attribute__)$/.test(this.text(at))) return true;
+    return false;
   }
 
   /** For any other token, its own position. */
@@ -105,16 +119,20 @@ export class Types {
 
   /** That of a parameter or a cast. Its name is empty if it has none. */
   typeAt(code: Code, at: number): Variable {
-    const { type, end } = this.#specifiers(code, at, 0);
-    return this.#declarator(code, end, type).variable;
+    const { type, end } = this.specifiersAt(code, at, 0);
+    return this.declaratorAt(code, end, type).variable;
   }
 
   #declare(code: Code, at: number, found: Variable[], depth: number): { afterType: number; end: number } {
-    const { type, end: afterType } = this.#specifiers(code, at, depth);
+    const { type, end: afterType } = this.specifiersAt(code, at, depth);
     if (afterType === at) return { afterType, end: at };
+    let isIntricate: boolean | undefined;
     for (let end = afterType - 1; ;) {
-      const { variable, end: next } = this.#declarator(code, end + 1, type);
-      if (type.words.has('typedef')) this.#name(variable.name, variable);
+      const { variable, end: next } = this.declaratorAt(code, end + 1, type);
+      const isTypedef = type.words.has('typedef');
+      // The attributes of a struct change nothing that is read here.
+      const isDoubtful = isTypedef && (variable.members ? variable.lengths.length > 0 : (isIntricate ??= code.isIntricate(at, afterType)) || code.isIntricate(end + 1, next));
+      if (isTypedef) this.#name(variable.name, isDoubtful ? { ...variable, words: new Set([...variable.words, '?']) } : variable);
       else found.push(variable);
       for (end = next; !/^[,;)}:]?$/.test(code.text(end));) end = code.after(end);
       if (code.text(end) !== ',') return { afterType, end };
@@ -126,6 +144,8 @@ export class Types {
     const earlier = this.named.get(name);
     const words = new Set([...(earlier?.words ?? []), ...type.words]);
     words.delete('typedef');
+    const count = ({ words: own }: Type): number => own.size - Number(own.has('typedef'));
+    if (earlier && (count(earlier) < words.size || count(type) < words.size || earlier.pointers !== type.pointers)) words.add('?');
     const larger = earlier && (bytesOf(earlier) ?? Infinity) > (bytesOf(type) ?? Infinity);
     const pointers = Math.max(earlier?.pointers ?? 0, type.pointers);
     this.named.set(name, { ...(larger ? earlier : type), words, pointers });
@@ -139,7 +159,8 @@ export class Types {
     return { ...type, members, itemBytes };
   }
 
-  #specifiers(code: Code, start: number, depth: number): { type: Type; end: number } {
+  /** The part of a declaration that all its variables share. */
+  specifiersAt(code: Code, start: number, depth = 0): { type: Type; end: number } {
     const words = new Set<string>();
     let [type, at, hasType] = [unknownType, start, false];
     while (code.isName(at) && !statementWords.test(code.text(at))) {
@@ -178,7 +199,7 @@ export class Types {
     return { type, end };
   }
 
-  #declarator(code: Code, start: number, type: Type): { variable: Variable; end: number } {
+  declaratorAt(code: Code, start: number, type: Type): { variable: Variable; end: number } {
     let [at, stars, name] = [start, 0, ''];
     for (; /^[*(]$/.test(code.text(at)) || (code.isName(at) && !name);) {
       const text = code.text(at++);
@@ -198,7 +219,7 @@ export class Types {
     }
     const pointers = type.pointers + stars;
     const variable = stars
-      ? { name, words: type.words, pointers, lengths, itemBytes: 8 }
+      ? { name, words: type.words, pointers, lengths, itemBytes: 8, members: type.members }
       : { ...type, name, lengths: [...lengths, ...type.lengths].slice(0, maxNesting) };
     return { variable, end: at };
   }

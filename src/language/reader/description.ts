@@ -1,7 +1,7 @@
 /** Adds what only the source shows to the signatures that a compiler has given. */
 import { originalName } from '../../base/quirks.js';
 import { accessesOf } from '../bounds/accesses.js';
-import { factsOf, type ImageAccess, type Parameter, type Signature } from '../signature.js';
+import { factsOf, factsOfPipe, type ImageAccess, type Parameter, type Signature } from '../signature.js';
 import { writtenParameters } from './const-casts.js';
 import { Code, type Variable } from './declarations.js';
 import { factsOfKernels } from './facts.js';
@@ -33,8 +33,8 @@ function withHandleType(parameter: Parameter, { words, pointers }: Variable, lis
   const value = { name: parameter.name, addressSpace: 'private', readOnly: false } as const;
   if (words.has('pipe')) {
     const nameAt = list.tokens.findLastIndex(({ text }) => text === parameter.name);
-    const { typeName, packet = factsOf(typeName) } = parameter;
-    return { ...value, typeName, resolvedType: 'pipe', access, packet, attributes: attributesAt(list, nameAt) };
+    const known = parameter.resolvedType === 'pipe' ? {} : factsOfPipe(parameter);
+    return { ...parameter, ...value, ...known, access, attributes: attributesAt(list, nameAt) };
   }
   const [typeName, other] = [...words].filter((word) => /^(image\dd\w*|sampler)_t$/.test(word));
   if (!typeName || other || pointers > 0) return parameter;

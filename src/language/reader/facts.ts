@@ -8,6 +8,10 @@ import type { Token } from './tokens.js';
 /** The function behind clhost's `assert`. What it does to report a failure is no fact about a kernel. */
 export const assertFunction = 'clhost_check';
 
+const channelMark = 'channel ';
+/** Each costs a pass over the calls. */
+const maxChannels = 256;
+
 const workItemFunctions =
   /^get_(work_dim|(global|local)_(id|size|linear_id)|global_offset|enqueued_(local_size|num_sub_groups)|num_groups|group_id|(max_)?sub_group_size|num_sub_groups|sub_group_(local_)?id|sub_group_(eq|ge|gt|le|lt)_mask)$/;
 
@@ -24,7 +28,7 @@ const features: readonly (readonly [Feature, RegExp])[] = [
 
 /** A compiler's own functions may do anything, except for these. */
 const harmless =
-  /^(__(attribute|typeof|alignof|extension)(__)?|_Pragma|_Alignof|_Static_assert|__fpga_reg|__builtin_(expect|assume|unreachable|astype|convertvector|shufflevector|offsetof|types_compatible_p|choose_expr|(nan|inf|huge_val)f?)|__(global|local|constant|private))$/;
+  /^(__(attribute|auto_type|typeof|alignof|extension)(__)?|_Pragma|_Alignof|_Static_assert|__fpga_reg|__builtin_(expect|assume|unreachable|astype|convertvector|shufflevector|offsetof|types_compatible_p|choose_expr|(nan|inf|huge_val)f?)|__(global|local|constant|private))$/;
 
 /** A work-item function, a feature, or `unknown`. */
 function labelOfCall(name: string): string | undefined {
@@ -43,7 +47,7 @@ function privateBytesOf(outline: Outline, types: Types): Map<string, number> {
   for (const [name, versions] of outline.definitions) {
     const variables = versions.flatMap(({ body = [] }) => types.variablesIn(new Code(body)));
     const sizes = variables
-      .filter(({ lengths, members }) => lengths.length > 0 || members)
+      .filter(({ lengths, members, pointers }) => lengths.length > 0 || (members && !pointers))
       .filter(({ words, pointers }) => pointers > 0 || !(words.has('local') || words.has('constant')))
       .map((variable) => bytesOf(variable) ?? NaN);
     own.set(name, sizes.reduce((a, b) => a + b, 0));
@@ -62,6 +66,9 @@ function privateBytesOf(outline: Outline, types: Types): Map<string, number> {
 export function factsOfKernels(outline: Outline, types: Types): Map<string, KernelFacts> {
   const { functions, definitions, globals } = outline;
   const declared = new Set(functions.map(({ name }) => name));
+  const variables = types.variablesIn(new Code(globals));
+  const names = variables.filter(({ words }) => words.has('channel')).map(({ name }) => name);
+  const channels = new Set(names.length > maxChannels ? [] : names);
   const labelsIn = (tokens: readonly Token[]): string[] => [
     ...tokens.flatMap((token) => labelOfWord(token) ?? []),
     ...callsIn(tokens).flatMap((name) => {
@@ -72,10 +79,12 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
     }),
   ];
   const users = new Map<string, Set<string>>();
-  const everywhere = new Set(labelsIn(globals));
+  // A typedef may name local memory.
+  const everywhere = new Set(globals.flatMap((token) => labelOfWord(token) ?? []));
   for (const { name, parameters, body } of functions) {
     if (!body || name.startsWith('clhost_')) continue;
-    for (const label of [...labelsIn(parameters), ...labelsIn(body), ...everywhere])
+    const named = body.flatMap(({ text }) => (channels.has(text) ? `${channelMark}${text}` : []));
+    for (const label of [...labelsIn(parameters), ...labelsIn(body), ...everywhere, ...named])
       entryOf(users, label, () => new Set()).add(name);
   }
   const callers = callersOf(outline);
@@ -87,9 +96,11 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
     const labels = reaching.flatMap(({ label, names }) => (names.has(name) ? label : [])).sort();
     if (labels.includes('unknown')) continue;
     const bytes = privateBytes.get(name);
+    const reached = labels.filter((label) => label.startsWith(channelMark));
     facts.set(name, {
       workItem: labels.filter((label) => label.startsWith('get_')),
-      uses: labels.filter((label): label is Feature => !label.startsWith('get_')),
+      uses: labels.filter((label): label is Feature => !label.startsWith('get_') && !reached.includes(label)),
+      ...(reached.length > 0 && { channels: reached.map((label) => label.slice(channelMark.length)) }),
       ...(Number.isSafeInteger(bytes) && { privateBytes: bytes }),
     });
   }

@@ -85,7 +85,7 @@ export function takingStructs<Launch extends (...args: never[]) => unknown>(
   const { parameters } = signature;
   const steps = parameters.flatMap((parameter, index) => {
     const isTaken = structOf(parameter, structs) ?? signature.structs?.find(({ name }) => name === parameter.typeName);
-    return isTaken && !parameter.packet ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
+    return isTaken && parameter.resolvedType !== 'pipe' ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
   });
   if (steps.length === 0) return launch;
   return new Proxy(launch, {

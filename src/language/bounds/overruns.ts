@@ -1,0 +1,178 @@
+/**
+ * Refuses a launch that is sure to overrun an argument. It looks for a witness: one work-item for which
+ * an access's guards hold, and its offset lies outside. Where it looks is a matter of guessing well,
+ * at the ends of the range and wherever a comparison changes. What it finds is computed exactly.
+ */
+import { entryOf } from '../../base/maps.js';
+import type { Signature } from '../signature.js';
+import { evaluator, type Evaluator, type Sizes, type WorkItem } from './evaluation.js';
+import { operandsOf, type Access, type Term } from './terms.js';
+
+/** Takes each argument as a number, a bigint, memory with a `size`, the bytes of local memory, or null. */
+export type OverrunCheck = (sizes: Sizes, args: readonly unknown[]) => void;
+
+interface Axis {
+  /** The guards that can be decided once this axis and those above it have a position. */
+  readonly guards: Evaluator[];
+  /** For each comparison that changes along it, the difference between its sides. */
+  readonly differences: Evaluator[];
+  isUsed: boolean;
+}
+
+interface Target {
+  readonly access: Access;
+  readonly offset: Evaluator;
+  least: number;
+  most: number;
+}
+
+const partsOf = (term: Term): Term[] => [term, ...operandsOf(term).flatMap(partsOf)];
+
+function axesOf(term: Term): number[] {
+  return partsOf(term).flatMap((part) =>
+    typeof part !== 'number' && part[0] === 'get' && part[1].endsWith('_id') ? part[2] : [],
+  );
+}
+
+/** Accesses that have the same guards. */
+class Search {
+  readonly targets: Target[] = [];
+  readonly #axes = [0, 1, 2].map((): Axis => ({ guards: [], differences: [], isUsed: false }));
+  readonly #compared = new Set<string>();
+
+  constructor(guards: readonly Term[]) {
+    for (const guard of guards) {
+      this.#axes[Math.min(2, ...axesOf(guard))]?.guards.push(evaluator(guard));
+      this.#note(guard);
+    }
+  }
+
+  add(access: Access): Target {
+    const target = { access, offset: evaluator(access.offset), least: Infinity, most: -Infinity };
+    this.targets.push(target);
+    this.#note(access.offset);
+    return target;
+  }
+
+  run(item: WorkItem): void {
+    for (const target of this.targets) [target.least, target.most] = [Infinity, -Infinity];
+    this.#visit(item, 2);
+  }
+
+  #note(term: Term): void {
+    for (const axis of axesOf(term)) (this.#axes[axis] as Axis).isUsed = true;
+    for (const part of partsOf(term)) {
+      if (typeof part === 'number' || (part[0] !== '<' && part[0] !== '==')) continue;
+      const key = JSON.stringify(part);
+      if (this.#compared.has(key)) continue;
+      this.#compared.add(key);
+      const difference = evaluator(['-', 'long', part[2], part[3]]);
+      for (const axis of new Set(axesOf(part))) this.#axes[axis]?.differences.push(difference);
+    }
+  }
+
+  #visit(item: WorkItem, axis: number): void {
+    const { guards, isUsed } = this.#axes[axis] as Axis;
+    for (const position of isUsed ? this.#positions(item, axis) : [0]) {
+      item.position[axis] = position;
+      if (!guards.every((guard) => guard(item))) continue;
+      if (axis > 0) this.#visit(item, axis - 1);
+      else {
+        for (const target of this.targets) {
+          const offset = target.offset(item);
+          if (offset < target.least) target.least = offset;
+          if (offset > target.most) target.most = offset;
+        }
+      }
+    }
+  }
+
+  #positions(item: WorkItem, axis: number): number[] {
+    const { global, local } = item.sizes;
+    const last = (global[axis] ?? 1) - 1;
+    const positions = [0];
+    const add = (position: number): void => {
+      if (position > 0 && position <= last && !positions.includes(position)) positions.push(position);
+    };
+    const side = local?.[axis] ?? 1;
+    for (const position of [last, side - 1, last - (last % side)]) add(position);
+    // The axes below have no position yet, so both their ends are tried.
+    for (const isAtEnd of axis > 0 ? [false, true] : [false]) {
+      for (let below = 0; below < axis; below++) item.position[below] = isAtEnd ? (global[below] ?? 1) - 1 : 0;
+      for (const difference of last > 0 ? (this.#axes[axis] as Axis).differences : []) {
+        for (const from of [0, last - 1]) {
+          item.position[axis] = from;
+          const here = difference(item);
+          item.position[axis] = from + 1;
+          const root = from - here / (difference(item) - here);
+          add(Math.ceil(root) - 1);
+          add(Math.round(root));
+          add(Math.floor(root) + 1);
+        }
+      }
+    }
+    return positions;
+  }
+}
+
+function numberOf(value: unknown): number {
+  if (typeof value === 'number') return value;
+  if (typeof value !== 'bigint') return value === null ? 0 : ((value as { size?: number }).size ?? NaN);
+  const number = Number(BigInt.asIntN(64, value));
+  return Number.isSafeInteger(number) ? number : NaN;
+}
+
+/** The byte outside `size` that is furthest out, if the target reaches one. */
+function strayByte({ access: { bytes, partly }, least, most }: Target, size: number): number | undefined {
+  const last = most + (partly ? 0 : bytes - 1);
+  if (last >= size) return last;
+  return least + (partly ? bytes - 1 : 0) < 0 ? least : undefined;
+}
+
+function prepare({ name, parameters }: Signature, accesses: readonly Access[]): OverrunCheck {
+  const searches = new Map<string, Search>();
+  const targets = accesses.map((access) =>
+    entryOf(searches, JSON.stringify(access.guards), () => new Search(access.guards)).add(access),
+  );
+  const scalars = accesses
+    .flatMap(({ offset, guards }) => [offset, ...guards].flatMap(partsOf))
+    .flatMap((part) => (typeof part !== 'number' && part[0] === 'argument' ? part[1] : []));
+  const watched = [...new Set([...accesses.map(({ parameter }) => parameter), ...scalars])];
+  const values = parameters.map(() => NaN);
+  const item: WorkItem = { sizes: { global: [], local: undefined, offset: undefined }, position: [0, 0, 0], values };
+  let passed: Sizes | undefined;
+
+  function search(sizes: Sizes, args: readonly unknown[]): void {
+    item.sizes = sizes;
+    for (const each of searches.values()) each.run(item);
+    for (const target of targets) {
+      const { parameter, place } = target.access;
+      const byte = strayByte(target, values[parameter] as number);
+      if (byte === undefined) continue;
+      const { name: argument = '', size = 1 } = parameters[parameter] ?? {};
+      const has = args[parameter] === null ? 'is null' : `has ${Math.floor((values[parameter] as number) / size)}`;
+      throw new RangeError(`${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`);
+    }
+  }
+
+  return (sizes, args) => {
+    for (let at = 0; at < watched.length; at++) {
+      const index = watched[at] as number;
+      const value = numberOf(args[index]);
+      if (Object.is(value, values[index])) continue;
+      values[index] = value;
+      passed = undefined;
+    }
+    if (sizes === passed) return;
+    search(sizes, args);
+    passed = sizes;
+  };
+}
+
+/** None for a kernel of which no access is known. A launch with the sizes of the last only compares them. */
+export function overrunCheck(signature: Signature, addressBits: number): OverrunCheck | undefined {
+  const accesses = signature.facts?.accesses;
+  if (!accesses || addressBits !== 64) return undefined;
+  let check: OverrunCheck | undefined;
+  return (sizes, args) => (check ??= prepare(signature, accesses))(sizes, args);
+}
