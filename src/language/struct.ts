@@ -16,6 +16,7 @@ import {
   structTypes,
   type ElementType,
   type ScalarName,
+  type Shape,
   type TypedArray,
   type TypeName,
 } from './element.js';
@@ -96,6 +97,7 @@ interface Part {
   readonly spelling: readonly [string, string];
   /** What must be declared ahead of it. */
   readonly needs: readonly string[];
+  readonly shape: Shape;
 }
 
 const parts = new WeakMap<object, Part>();
@@ -118,23 +120,25 @@ function partOf(type: unknown, subject: string, depth = 0): Part {
   const builtIn = builtInTypes.get(type as string);
   if (builtIn) {
     const needs = builtIn.scalar?.name === 'half' ? [enableHalf] : [];
-    return { layout: builtInLayout(builtIn, subject), spelling: [`${builtIn.name} `, ''], needs };
+    const shape = { size: builtIn.size, type: builtIn.name };
+    return { layout: builtInLayout(builtIn, subject), spelling: [`${builtIn.name} `, ''], needs, shape };
   }
   const target = typeof type === 'string' && /^([A-Za-z_]\w*) ?\*$/.exec(type)?.[1];
   if (target) {
     const tag = builtInTypes.has(target) || target === 'void' ? '' : 'struct ';
     const layout = builtInLayout(elementType('ulong', subject), subject);
-    return { layout, spelling: [`__global ${tag}${target} *`, ''], needs: [] };
+    return { layout, spelling: [`__global ${tag}${target} *`, ''], needs: [], shape: { size: 8, type: 'ulong' } };
   }
   const [itemType, length, ...rest] = Array.isArray(type) ? (type as unknown[]) : [];
   if (!isCount(length) || length === 0 || rest.length > 0 || depth === maxDepth) {
     const needs = "a type such as 'float3', 'float*', a struct, or [type, length from 1 up]";
     throw mismatch(`struct: ${subject}`, needs, type);
   }
-  const { layout, spelling, needs } = partOf(itemType, subject, depth + 1);
+  const { layout, spelling, needs, shape } = partOf(itemType, subject, depth + 1);
   return {
     layout: arrayLayout(layout, length, subject),
     spelling: [spelling[0], `[${length}]${spelling[1]}`],
+    shape: { size: layout.size * length, fields: [['[0]', 0, shape]] },
     needs,
   };
 }
@@ -207,7 +211,9 @@ export function struct<const Members extends Fields>(
     (aligned > 1 ? `__attribute__((aligned(${aligned}))) ` : '');
   const inner = new Set(members.flatMap(([, part]) => part.needs));
   const needs = [...inner, typedef(name, attributes, members)];
+  const shape = { size, fields: members.map(([key, part]) => [key, offsets[key] as number, part.shape] as const) };
   const type: ElementType = {
+    shape,
     name,
     scalar: undefined,
     lanes: 1,
@@ -231,6 +237,6 @@ export function struct<const Members extends Fields>(
   };
   showAs(described, 'Struct', ['name', 'size', 'offsets']);
   structTypes.set(described, type);
-  parts.set(described, { layout, spelling: [`${name} `, ''], needs });
+  parts.set(described, { layout, spelling: [`${name} `, ''], needs, shape });
   return Object.freeze(described) as unknown as Struct<Members>;
 }

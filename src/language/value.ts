@@ -42,6 +42,14 @@ export function scalarChecker(
   };
 }
 
+/** OpenCL C for exactly this value, in this type. */
+export function realLiteral(value: number, type: 'float' | 'double'): string {
+  const magnitude = Math.abs(value);
+  const special = `((${type})${Number.isNaN(value) ? 'NAN' : 'INFINITY'})`;
+  const text = Number.isFinite(value) ? `${magnitude.toExponential()}${type === 'float' ? 'f' : ''}` : special;
+  return value < 0 || Object.is(value, -0) ? `(-${text})` : text;
+}
+
 /** A copy of the bytes of a struct, or of any value whose type is unknown. */
 export function encodeBytes(value: unknown, size: number | undefined, subject: string): Uint8Array {
   const needs = `${size ?? 'its'} bytes, as a typed array or a DataView`;

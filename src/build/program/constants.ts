@@ -4,7 +4,7 @@ import { checkEntries, describe, mismatch } from '../../base/input.js';
 import { scanHeaders } from '../../language/headers.js';
 import { namesIn } from '../../language/reader/tokens.js';
 import { builtInTypes, type ElementType } from '../../language/element.js';
-import { encodeElement } from '../../language/value.js';
+import { encodeElement, realLiteral } from '../../language/value.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { macroText, withDefines } from './options.js';
 import type { SpirvConstant } from '../../format/spirv.js';
@@ -49,12 +49,10 @@ function encode([name, value]: Constant, { type }: SpirvConstant): Uint8Array {
 function literal(constant: Constant, known: SpirvConstant | undefined): string {
   const [name, value] = constant;
   if (known) encode(constant, known);
-  const real = known && /^(half|float|double)$/.test(known.type);
-  const number = known?.type === 'float' ? Math.fround(Number(value)) : Number(value);
-  const text =
-    real && Number.isFinite(number)
-      ? `${Object.is(number, -0) ? '-' : ''}${number.toExponential()}${known.type === 'double' ? '' : 'f'}`
-      : `${macroText(value, name)}${known?.type === 'long' ? 'L' : ''}`;
+  if (known?.type === 'double') return realLiteral(Number(value), 'double');
+  if (known?.type === 'float') return realLiteral(Math.fround(Number(value)), 'float');
+  if (known?.type === 'half') return realLiteral(Number(value), 'float');
+  const text = `${macroText(value, name)}${known?.type === 'long' ? 'L' : ''}`;
   return text.startsWith('-') ? `(${text})` : text;
 }
 

@@ -10,7 +10,7 @@ export { Code, type Type, type Types, type Variable } from './declarations.js';
 export { describeKernels } from './description.js';
 export { assertFunction, factsOfKernels } from './facts.js';
 export { edited, type Edit, type Edits } from './inline.js';
-export { callersOf, closure, isRecursive, kernelNames } from './outline.js';
+export { callersOf, closure, kernelNames } from './outline.js';
 export type { FunctionOutline, Outline } from './outline.js';
 export { readHeaders, readProgram, type Reading } from './reading.js';
 export { isMarker, Source, spell, type Token } from './tokens.js';

@@ -186,7 +186,6 @@ export function bottomUp(outline: Outline): string[] {
   return order;
 }
 
-/** An overload that calls another of its name counts too. */
 export function isRecursive(outline: Outline): boolean {
   return bottomUp(outline).length < outline.calls.size;
 }

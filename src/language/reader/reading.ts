@@ -6,7 +6,7 @@ import { Code, Types } from './declarations.js';
 import { HeaderFiles } from './files.js';
 import { edited, inlined, type Edits } from './inline.js';
 import { isMacro, readDefinition } from './macros.js';
-import { outlineOf, type Outline } from './outline.js';
+import { isRecursive, outlineOf, type Outline } from './outline.js';
 import { Preprocessor, type Visit } from './preprocessor.js';
 import { Source, Unreadable, type Token } from './tokens.js';
 
@@ -23,6 +23,8 @@ export interface Reading {
   readonly usesUnseen: boolean;
   /** Whether any name in the output may be a macro, because options or a header could not be read. */
   readonly isOpen: boolean;
+  /** An overload that calls another of its name counts too. */
+  isRecursive(): boolean;
   /** Whether the program itself may leave the name defined as a macro. */
   defines(name: string): boolean;
   /** The source with its headers in it. Undefined if not all are known. */
@@ -143,6 +145,7 @@ export async function readProgram(request: Request, options: ReadOptions = {}): 
     types,
     usesUnseen: outside.size > 0 && !!tokens?.some(({ text }) => outside.has(text)),
     isOpen: preprocessors.some((preprocessor) => preprocessor.macros.open),
+    isRecursive: () => !!outline && isRecursive(outline),
     defines: (name) => !!macros.own(name)?.some(isMacro),
     inlined: (edits = new Map()) =>
       own.traced && isResolved ? attempt(() => wholeText(main, edits)) : undefined,

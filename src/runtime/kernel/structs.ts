@@ -1,9 +1,10 @@
 /** Described structs are compared with the compiler's, and kernels take those in `structs` as plain objects. */
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import { elementType, structTypes, type ElementType } from '../../language/element.js';
+import { elementType, structTypes, type ElementType, type Shape } from '../../language/element.js';
 import { subjectOf, type Parameter, type Signature } from '../../language/signature.js';
-import { isStruct, layoutDifference } from '../../language/struct.js';
+import { structDifference } from '../../language/struct-difference.js';
+import { isStruct } from '../../language/struct.js';
 import { encodeElement } from '../../language/value.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { LocalMemory } from '../memory/local.js';
@@ -35,7 +36,7 @@ function differenceAt(signature: Signature, index: number, type: ElementType): T
   const parameter = signature.parameters[index] as Parameter;
   const { typeName, size = type.size } = parameter;
   const compiled = signature.structs?.find(({ name }) => name === typeName);
-  const difference = layoutDifference(type, compiled ?? { name: typeName, offset: 0, size });
+  const difference = structDifference(type.name, type.shape as Shape, compiled ?? { name: typeName, offset: 0, size });
   if (!difference) return undefined;
   const advice = `Describe it as the source declares it, or declare it with \`${type.name}.declaration\`.`;
   return new TypeError(`${subjectOf(signature.name, parameter, index)}: ${difference}. ${advice}`);

@@ -1,0 +1,31 @@
+/** Compares a described struct with what a compiler has made of the source's. */
+import type { Shape } from './element.js';
+import type { Field } from './signature.js';
+
+/** `path` names the part, which starts at `offset` as described. Undefined if nothing known differs. */
+export function structDifference(path: string, shape: Shape, compiled: Field, offset = 0): string | undefined {
+  const contrast = (verb: string, device: string | number, host: string | number): string =>
+    `${path} ${verb} ${device} on the device, but ${host} as described`;
+  if (compiled.size !== shape.size) return contrast('has', `${compiled.size} bytes`, shape.size);
+  if (compiled.offset !== offset) return contrast('starts at byte', compiled.offset, `at ${offset}`);
+  // A union or an enum can be described by anything of its size.
+  if (!compiled.type && !compiled.fields) return undefined;
+  const kind = (type?: string, first?: string): string => type ?? (first === '[0]' ? 'an array' : 'a struct');
+  const [theirs, ours] = [kind(compiled.type, compiled.fields?.[0]?.name), kind(shape.type, shape.fields?.[0]?.[0])];
+  if (theirs !== ours) return contrast('is', theirs, ours);
+  const fields = compiled.fields?.filter(({ name }) => !name.startsWith('clhost_')) ?? [];
+  const [names, described] = [fields.map(({ name }) => name), shape.fields?.map(([name]) => name) ?? []];
+  if (names.join() !== described.join()) return contrast('has the fields', names.join(', '), described.join(', '));
+  return shape.fields
+    ?.map(([name, start, inner], index) =>
+      structDifference(`${path}${name === '[0]' ? '' : '.'}${name}`, inner, fields[index] as Field, offset + start),
+    )
+    .find(Boolean);
+}
+
+/** The path of a `long` that is not on a multiple of 8 bytes. `step` is the size of the items of arrays around it. */
+export function unalignedLong({ name, offset, size, type, fields }: Field, step = 0): string | undefined {
+  if (type) return type.includes('long') && (offset | step) % 8 !== 0 ? name : undefined;
+  const inner = fields?.map((field) => unalignedLong(field, field.name === '[0]' && field.size < size ? step | field.size : step)).find(Boolean);
+  return inner && `${name}${inner.startsWith('[') ? '' : '.'}${inner}`;
+}
