@@ -1,7 +1,7 @@
 /** Headers that travel with a request. They seem to lie in a folder that is on no disk. */
 import { mkdir } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
-import { withTemporaryFolder, writeFiles } from '../build/library/files.js';
+import { withTemporaryFolder, writeFiles } from '../base/files.js';
 import type { CompileRequest, CompileResult } from './toolchain.js';
 
 const root = resolve('/clhost-embedded') + sep;

@@ -37,9 +37,9 @@ export interface Parameter {
 /** A struct, or a part of one. An array has one field, `[0]`. A union has neither `type` nor `fields`. */
 export interface Field {
   readonly name: string;
-  /** In bytes, from the start of the outermost struct. */
-  readonly offset: number;
-  readonly size: number;
+  /** In bytes, from the start of the outermost struct. Like `size`, it is there if a compiler was asked. */
+  readonly offset?: number;
+  readonly size?: number;
   /** A scalar or a vector type. A pointer counts as `ulong`. */
   readonly type?: string;
   readonly fields?: readonly Field[];

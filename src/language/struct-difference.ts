@@ -6,8 +6,9 @@ import type { Field } from './signature.js';
 export function structDifference(path: string, shape: Shape, compiled: Field, offset = 0): string | undefined {
   const contrast = (verb: string, device: string | number, host: string | number): string =>
     `${path} ${verb} ${device} on the device, but ${host} as described`;
-  if (compiled.size !== shape.size) return contrast('has', `${compiled.size} bytes`, shape.size);
-  if (compiled.offset !== offset) return contrast('starts at byte', compiled.offset, `at ${offset}`);
+  const { size = shape.size, offset: start = offset } = compiled;
+  if (size !== shape.size) return contrast('has', `${size} bytes`, shape.size);
+  if (start !== offset) return contrast('starts at byte', start, `at ${offset}`);
   // A union or an enum can be described by anything of its size.
   if (!compiled.type && !compiled.fields) return undefined;
   const kind = (type?: string, first?: string): string => type ?? (first === '[0]' ? 'an array' : 'a struct');
@@ -17,15 +18,16 @@ export function structDifference(path: string, shape: Shape, compiled: Field, of
   const [names, described] = [fields.map(({ name }) => name), shape.fields?.map(([name]) => name) ?? []];
   if (names.join() !== described.join()) return contrast('has the fields', names.join(', '), described.join(', '));
   return shape.fields
-    ?.map(([name, start, inner], index) =>
-      structDifference(`${path}${name === '[0]' ? '' : '.'}${name}`, inner, fields[index] as Field, offset + start),
+    ?.map(([name, within, inner], index) =>
+      structDifference(`${path}${name === '[0]' ? '' : '.'}${name}`, inner, fields[index] as Field, offset + within),
     )
     .find(Boolean);
 }
 
 /** The path of a `long` that is not on a multiple of 8 bytes. `step` is the size of the items of arrays around it. */
-export function unalignedLong({ name, offset, size, type, fields }: Field, step = 0): string | undefined {
+export function unalignedLong({ name, offset = 0, size = 0, type, fields }: Field, step = 0): string | undefined {
   if (type) return type.includes('long') && (offset | step) % 8 !== 0 ? name : undefined;
-  const inner = fields?.map((field) => unalignedLong(field, field.name === '[0]' && field.size < size ? step | field.size : step)).find(Boolean);
+  const stepOf = ({ name: key, size: item = 0 }: Field): number => (key === '[0]' && item < size ? item : 0);
+  const inner = fields?.map((field) => unalignedLong(field, step | stepOf(field))).find(Boolean);
   return inner && `${name}${inner.startsWith('[') ? '' : '.'}${inner}`;
 }

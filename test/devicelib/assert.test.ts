@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { createContext, DeviceAssertionError, local, simulatedBoard } from 'clhost';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { folderWith } from '../support/folders.js';
 
 const source = `#include <clhost/assert.h>
@@ -171,13 +171,57 @@ kernel void run(int x) { check(x, CLHOST_ASSERT_ARGUMENT); \\\r\n assert(x != 1)
   }
 });
 
-test('an assert that cannot be reported does not build, and the error says what to do', async () => {
-  const includePaths = [folderWith({ 'check.h': 'void check(int x) { assert(x); }' })];
-  const text =
-    '#include <clhost/assert.h>\n#include "check.h"\nkernel void run(int x) { check(x); }';
-  await expect(context.build(text, { includePaths })).rejects.toThrow(
-    /check\.h:1.*End its parameters with CLHOST_ASSERT_PARAMETER/,
+describe('in a header, a macro or a define', () => {
+  const headers = {
+    'check.h': `#pragma once
+      #define REQUIRE(c) assert(c)
+      typedef struct { int index; float unused; } Found;
+      void check(int i, int n) { REQUIRE(i < n); }
+      Found find(int i, int n) { check(i, n); Found found = { i, 0 }; return found; }
+      int same(int i, int n) { if (i) assert(i < n); else return 0; return i; }`,
+  };
+  const text = `#include <clhost/assert.h>
+    #include "check.h"
+    #define ID get_global_id(0)
+    kernel void direct(global int *x, int n) { assert(ID < n); x[ID] = 1; }
+    kernel void helper(global int *x, int n) { check(ID, n); x[ID] = 1; }
+    kernel void deep(global int *x, int n) { x[same(find(ID, n).index, n)] = 1; }
+    kernel void defined(global int *x, int n) { FROM_DEFINE; x[ID] = 1; }
+    kernel void looped(global int *x, int n) { for (int k = 0; k < 2; k++) switch (k) { case 0: assert(ID < n); } x[ID] = 1; }
+    kernel void valued(global int *x, int n) { bool holds = REQUIRE(ID < n); x[ID] = 1; }
+    kernel void chosen(global int *x, int n) { n < 0 ? true : assert(ID < n); x[ID] = 1; }
+    kernel void waits(global int *x, int n) { check(ID, n); barrier(CLK_GLOBAL_MEM_FENCE); x[ID] = 1; }
+    kernel void counts(global int *x, int n) { assert(ID < n); atomic_inc(x + ID); }
+    kernel void quoted(int n) { REQUIRE(same(1, 2) + 1 > n); assert(same(1, 2) + same(1, 3) > n + 5); }`;
+  const built = context.build(text, { headers, defines: { FROM_DEFINE: 'check(ID, n)' }, flags: '-Werror' });
+  const run = async (name) => {
+    const x = await upload(0, 0, 0, 0);
+    const error = await failureOf((await built).kernels[name]({ global: 4, local: 4 }, x, 2));
+    x.clearFailure();
+    return [error.failures, ...(await x.read())];
+  };
+
+  test.each(['direct', 'helper', 'deep', 'defined', 'looped'])(
+    'a failed statement ends its work-item, and no other (%s)',
+    async (name) => expect(await run(name)).toEqual([2, 1, 1, 0, 0]),
   );
+
+  test.each(['valued', 'chosen', 'waits', 'counts'])(
+    'the work-item goes on if the value is used, or others may wait for it (%s)',
+    async (name) => expect(await run(name)).toEqual([2, 1, 1, 1, 1]),
+  );
+
+  test('the error has the header and the condition as they were written', async () => {
+    const { helper, quoted } = (await built).kernels;
+    const errors = await Promise.all(
+      [helper({ global: 1 }, await upload(0), 0), quoted({ global: 1 }, 2), quoted({ global: 1 }, 0)].map((launch) => failureOf(launch)),
+    );
+    expect(errors.map(({ file, line, condition }) => [file, line, condition])).toEqual([
+      ['check.h', 4, 'i < n'],
+      ['<source>', 13, 'same(1, 2) + 1 > n'],
+      ['<source>', 13, 'same(1, 2) + same(1, 3) > n + 5'],
+    ]);
+  });
 });
 
 test('it follows conditions, overloads, and kernels that a macro writes', async () => {

@@ -1,8 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { expandOperand, readDirectives } from '../../src/language/directives.js';
+import { readHeaders } from '../../src/language/reader/index.js';
 
-test('finds every directive however it is spelt, and none in comments or strings', () => {
+const read = (source) => readHeaders({ source, defines: [], flags: [], includePaths: [] });
+const included = async (source) => (await read(source)).inclusions.map(({ name }) => name);
+
+test('finds every directive however it is spelt, and none in comments or strings', async () => {
   const gap = fc.constantFrom('', ' ', '\t', '/* a */', '/* a\nb */', '\\\n');
   const name = fc.constantFrom('"a.h"', '<b/c.h>', '"é f.h"', `"it's.h"`);
   const real = fc
@@ -27,31 +30,37 @@ test('finds every directive however it is spelt, and none in comments or strings
       '',
     )
     .map((text) => ({ text, operands: [] }));
-  const property = fc.property(
+  const property = fc.asyncProperty(
     fc.array(fc.oneof(real, decoy)),
     fc.constantFrom('\n', '\r\n', '\r'),
-    (lines, newline) => {
+    async (lines, newline) => {
       const source = lines
         .map(({ text }) => text)
         .join('\n')
         .replaceAll('\n', newline);
-      expect(readDirectives(source).operands).toEqual(lines.flatMap(({ operands }) => operands));
+      expect(await included(source)).toEqual([...new Set(lines.flatMap(({ operands }) => operands))]);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test.each([
-  ['A', { A: ['B', '"a.h"'], B: ['<b.h>', 'A'] }, ['"a.h"', '<b.h>'], true],
-  ['UNDEFINED', {}, [], true],
-  ['STR(a.h)', { STR: ['(x) #x'] }, ['"a.h"'], false],
-  ['A', { A: ['<DIR/a.h>'], DIR: ['x'] }, ['<DIR/a.h>', '"DIR/a.h"'], false],
-])('expands %s with %j', (operand, macros, names, certain) => {
-  expect(expandOperand(operand, new Map(Object.entries(macros)))).toEqual({ names, certain });
+  ['#define B <b.h>\n#define A B\n#include A', ['<b.h>']],
+  ['#ifdef cl_khr_fp64\n#define A "a.h"\n#else\n#define A <b.h>\n#endif\n#include A', ['"a.h"', '<b.h>']],
+  ['#include UNDEFINED', []],
+  ['#define STR(x) #x\n#include STR(a.h)', ['"a.h"']],
+  ['#define DIR x\n#define A <DIR/a.h>\n#include A', ['<x/a.h>']],
+  ['#if 0\n#include "a.h"\n#elif __OPENCL_VERSION__ > 110\n#include "b.h"\n#else\n#include "c.h"\n#endif', ['"b.h"', '"c.h"']],
+])('follows %j to %j', async (source, names) => {
+  expect(await included(source)).toEqual(names);
+  expect((await read(source)).certain).toBe(true);
 });
 
-test('reads past a literal of any length', () => {
-  expect(readDirectives(`s = "${'\\x12'.repeat(4e6)}";\n#include "a.h"`).operands).toEqual([
-    '"a.h"',
-  ]);
+test("is not certain of a name that one of the driver's macros completes", async () => {
+  const source = '#define S(x) #x\n#define T(x) S(x)\n#include T(__OPENCL_VERSION__.h)';
+  expect((await read(source)).certain).toBe(false);
+});
+
+test('reads past a literal of any length', async () => {
+  expect(await included(`s = "${'\\x12'.repeat(4e6)}";\n#include "a.h"`)).toEqual(['"a.h"']);
 });

@@ -97,12 +97,19 @@ test('rebuilds when a header appears that the source asks about', async () => {
 });
 
 test.each([
-  ['a define', '#include NAME', { NAME: '"n.h"' }, 'library'],
-  ['a macro of another header', '#include "names.h"\n#include ALIAS', {}, 'library'],
-  ['pasted tokens', '#define S(x) #x\n#define H(a) S(a.h)\n#include H(n)', {}, 'compiler'],
+  ['a define', '#include NAME', { NAME: '"n.h"' }],
+  ['a macro of another header', '#include "names.h"\n#include ALIAS', {}],
+  ['pasted tokens', '#define S(x) #x\n#define H(a) S(a.h)\n#include H(n)', {}],
+  [
+    "a macro that depends on one of the driver's",
+    '#ifdef cl_no_such_extension\n#define H "other.h"\n#else\n#define H "n.h"\n#endif\n#include H',
+    {},
+  ],
+  ['a branch that only the driver can choose', '#if __OPENCL_VERSION__ > 100\n#include "n.h"\n#endif', {}],
+  ['a line after a warning with /*', '#warning see kernels/*.cl\n#include "n.h"', {}],
 ])(
   'rebuilds when a header that is named by %s changes',
-  async (_name, head, defines, unchanged) => {
+  async (_name, head, defines) => {
     const files = {
       'src/names.h': '#define REAL <n.h>\n#define ALIAS REAL',
       'first/n.h': '#define N 1',
@@ -110,7 +117,7 @@ test.each([
     const { build, change } = project({ 'src/main.cl': giving('N', head), ...files }, { defines });
     expect([await build(), await build()]).toEqual([
       ['compiler', 1],
-      [unchanged, 1],
+      ['library', 1],
     ]);
     change({ 'first/n.h': '#define N 2' });
     expect(await build()).toEqual(['compiler', 2]);
@@ -201,4 +208,48 @@ test('takes Latin-1 in a comment, and refuses it where it would change the progr
   expect(await build()).toEqual(['compiler', 1]);
   change({ 'src/main.cl': Buffer.from(giving('"é"[0]'), 'latin1') });
   await expect(build()).rejects.toThrow(/Save it as UTF-8/);
+});
+
+test('rebuilds when a header appears that a macro asks about', async () => {
+  const head = '#define HAS(x) __has_include(x)\n#if HAS("x.h")\n#define N 2\n#else\n#define N 1\n#endif';
+  const { build, change } = project({ 'src/main.cl': giving('N', head) });
+  expect(await build()).toEqual(['compiler', 1]);
+  change({ 'first/x.h': '' });
+  expect(await build()).toEqual(['compiler', 2]);
+});
+
+test('tells apart equal headers in several folders, which each include their neighbour', async () => {
+  const folders = ['a', 'b', 'c'];
+  const head = folders.map((name) => `#undef N\n#include "${name}/all.h"`).join('\n');
+  const { build, change } = project({
+    'src/main.cl': giving('N', head),
+    ...Object.fromEntries(
+      folders.flatMap((name, index) => [
+        [`src/${name}/all.h`, '#include "n.h"'],
+        [`src/${name}/n.h`, `#define N ${1 + (index % 2)}`],
+      ]),
+    ),
+  });
+  expect(await build()).toEqual(['compiler', 1]);
+  change({ 'src/c/n.h': '#define N 2' });
+  expect(await build()).toEqual(['compiler', 2]);
+});
+
+test('never reuses a program that has the time of its compilation', async () => {
+  const { build } = project({ 'src/main.cl': giving('NOW[2]', '#define NOW __TIME__') });
+  expect([await build(), await build()]).toEqual(Array(2).fill(['compiler', ':'.charCodeAt(0)]));
+});
+
+test('a header in the working directory does not shadow one that another header includes', async () => {
+  const { folder } = project({
+    'src/main.cl': giving('N', '#include "outer.h"'),
+    'src/outer.h': '#include "n.h"',
+    'first/n.h': '#define N 1',
+    'n.h': '#define N 2',
+  });
+  const script = buildAndRunScript({}, 'src/main.cl', { includePaths: ['first'] }).replace(
+    'const [',
+    `process.chdir(${JSON.stringify(folder)}); const [`,
+  );
+  expect(await evaluate(script)).toEqual(['compiler', 1]);
 });

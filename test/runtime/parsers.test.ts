@@ -4,8 +4,8 @@ import { declarationOf, parseDeclaration } from '../../src/language/signature.js
 import { toHalfBits } from '../../src/base/half.js';
 import { parseDiagnostics } from '../../src/language/diagnostics.js';
 import { readCompileOptions } from '../../src/build/program/options.js';
-import { looksRecursive } from '../../src/language/recursion.js';
-import { withoutPreamble } from '../../src/language/preamble.js';
+import { readProgram } from '../../src/language/reader/index.js';
+import { withoutPreamble, withPreamble } from '../../src/language/preamble.js';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
 
@@ -95,27 +95,29 @@ test.each([
   ['error: /my/kernels.cl:7:1: x', 'error: /my/kernels.cl:7:1: x'],
 ])('the log line %s becomes %s', (line, expected) => {
   expect(
-    withoutPreamble(line, {
+    withoutPreamble(line, withPreamble({
+      source: '\n'.repeat(9),
       defines: [
         ['A', '1'],
         ['B', '2'],
       ],
-    }),
+    })),
   ).toBe(expected);
 });
 
-test('a source looks recursive exactly when its calls go in a circle', () => {
-  check(
-    fc.property(
+test('a source looks recursive exactly when its calls go in a circle', async () => {
+  await check(
+    fc.asyncProperty(
       fc.array(fc.subarray([0, 1, 2, 3, 4], { maxLength: 2 }), { maxLength: 5 }),
-      (calls) => {
+      async (calls) => {
         const reaches = (from, to, depth = 5) =>
           depth > 0 && !!calls[from]?.some((next) => next === to || reaches(next, to, depth - 1));
         const functions = calls.map(
           (callees, n) =>
-            `int f${n}(int a); __attribute__((x(1))) int f${n}(int a) { /* f${n}() */ if (a) { ${callees.map((m) => `f${m}(a);`).join('')} } }`,
+            `int f${n}(int a); __attribute__((x(1))) int f${n}(int a) { /* f${n}() */ printf("f${n}() {"); if (a) { ${callees.map((m) => `f${m}(a);`).join('')} } }`,
         );
-        expect(looksRecursive(functions.join('\n'))).toBe(calls.some((_, n) => reaches(n, n)));
+        const reading = await readProgram({ source: functions.join('\n'), defines: [], flags: [], includePaths: [] });
+        expect(reading.isRecursive()).toBe(calls.some((_, n) => reaches(n, n)));
       },
     ),
   );

@@ -86,13 +86,14 @@ class Edits {
   bySource(): Map<Source, Edit[]> {
     const all = new Map<Source, Edit[]>();
     const spell = (names: Set<Addition>): string => Array.from(names, (name) => ` ${name} `).join('');
-    for (const { token, before, after } of this.#places.values()) {
+    for (const { token, before, after } of this.#places.values().sort((a, b) => a.token.at - b.token.at)) {
       const { source, at, text } = token;
       if (!source) continue;
       const length = /^(<%|%>)/.test(source.text.slice(at, at + 2)) ? 2 : text.length;
+      const edits = entryOf(all, source, () => []);
       // A list that gets an item is no longer `void`.
-      const kept = text === 'void' ? '' : text;
-      entryOf(all, source, () => []).push([at, at + length, spell(before) + kept + spell(after)]);
+      if (before.size > 0) edits.push([at, text === 'void' ? at + length : at, spell(before)]);
+      if (after.size > 0) edits.push([at + length, at + length, spell(after)]);
     }
     return all;
   }

@@ -97,7 +97,7 @@ class Prober {
   /** `path` leads from the type `root` to the part. Undefined if it takes more than `limit` probes. */
   #question(root: string, path: string, name: string, type: Type | undefined, limit: number): Question | undefined {
     if (this.#count > limit) return undefined;
-    const parts = type ? this.#partsOf(type, path) : [];
+    const parts = type && (path || type.lengths.length === 0) ? this.reading.types.partsOf(type) : [];
     const inner = parts.map(([key, part]) =>
       this.#question(root, `${path}${path && key !== '[0]' ? '.' : ''}${key}`, key, part, limit),
     );
@@ -119,15 +119,6 @@ class Prober {
         return { name, offset, size, ...(scalar && { type: scalar }), ...(fields.length > 0 && { fields }) };
       },
     };
-  }
-
-  /** None for a union, and for a struct with a member that has no name. */
-  #partsOf(type: Type, path: string): (readonly [string, Type])[] {
-    if (type.lengths.length > 0) return path ? [['[0]', { ...type, lengths: type.lengths.slice(1) }]] : [];
-    const { members = [], words, pointers } = this.reading.types.resolve(type);
-    if (pointers > 0 || words.has('union') || members.some(({ name }) => !name)) return [];
-    // Each version of a fork declares its own.
-    return [...new Map(members.map((member) => [member.name, member]))];
   }
 }
 
@@ -162,7 +153,7 @@ export async function resolveTypes(
     const parameters = signature.parameters.map((parameter) => {
       const layout = needsProbe(parameter) ? layouts.get(parameter.typeName) : undefined;
       if (!layout) return parameter;
-      const { type, size, fields } = layout;
+      const { type, size = 0, fields } = layout;
       if (fields) structs.add(layout);
       const facts = { ...(type && { resolvedType: type }), ...(size > 0 && { size }) };
       return parameter.resolvedType === 'pipe' ? { ...parameter, ...factsOfPipe(facts) } : { ...facts, ...parameter };

@@ -2,12 +2,12 @@
 import { basename } from 'node:path';
 import { builtInTypes } from '../element.js';
 import { mainFileName } from '../preamble.js';
-import type { Code, Types } from '../reader/declarations.js';
+import { nameOf, type Code, type Types } from '../reader/declarations.js';
 import { assertFunction } from '../reader/facts.js';
 import { spell, Unreadable, type Token } from '../reader/tokens.js';
 import { Path, type Slot } from './path.js';
 import type { Access, WorkItemFunction } from './terms.js';
-import { advance, combine, converted, either, integer, limited, literal, loadsIf, loadsOf, nameOf, not, operate } from './values.js';
+import { advance, combine, converted, either, integer, limited, literal, loadsIf, loadsOf, not, operate } from './values.js';
 import type { Pointee, Pointer, Value } from './values.js';
 
 /** A value, and what an assignment to its expression would change. */

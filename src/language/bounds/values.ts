@@ -1,6 +1,6 @@
 /** What is known of the value of an expression, and C's operators on that. Undefined is "not known". */
 import { builtInTypes } from '../element.js';
-import type { Type, Variable } from '../reader/declarations.js';
+import { nameOf, type Type, type Variable } from '../reader/declarations.js';
 import { bitsOf, operandsOf, type Access, type IntegerType, type Operator, type Term } from './terms.js';
 
 /** What a pointer points to: a scalar, a vector or a struct. */
@@ -128,23 +128,6 @@ export function literal(text: string): Integer | undefined {
   if (!isLong && !isUnsigned && value < 2 ** 31) return { term: value, type: 'int' };
   if (!isLong && (isUnsigned || text.startsWith('0')) && value < 2 ** 32) return { term: value, type: 'uint' };
   return { term: value, type: isUnsigned ? 'ulong' : 'long' };
-}
-
-const qualifier = /^(const|volatile|restrict|register|private|global|local|constant|generic)$/;
-const aliases: Readonly<Record<string, string>> = {
-  size_t: 'ulong',
-  uintptr_t: 'ulong',
-  ptrdiff_t: 'long',
-  intptr_t: 'long',
-  unsigned: 'uint',
-  signed: 'int',
-};
-
-/** Such as `uint` for `const unsigned int`. For what is no one type it has spaces, and so matches nothing. */
-export function nameOf({ words }: Type): string {
-  const text = [...words].filter((word) => !qualifier.test(word)).join(' ');
-  const name = text.replace(/(short|long) int$/, '$1').replace(/^unsigned /, 'u').replace(/^signed /, '');
-  return Object.hasOwn(aliases, name) ? (aliases[name] as string) : name;
 }
 
 export const isInteger = (name: string): name is IntegerType => Object.hasOwn(bitsOf, name);

@@ -29,6 +29,18 @@ const largestBuiltIn = 128;
 const maxNesting = 32;
 const unknownType: Type = { words: new Set(), pointers: 0, lengths: [], itemBytes: largestBuiltIn };
 
+const qualifier = /^(const|volatile|restrict|register|private|global|local|constant|generic)$/;
+const aliases = new Map(
+  Object.entries({ size_t: 'ulong', uintptr_t: 'ulong', ptrdiff_t: 'long', intptr_t: 'long', unsigned: 'uint', signed: 'int' }),
+);
+
+/** Such as `uint` for `const unsigned int`. For what is no one built-in type it has spaces, or is unknown. */
+export function nameOf({ words }: Type): string {
+  const text = [...words].filter((word) => !qualifier.test(word)).join(' ');
+  const name = text.replace(/(short|long) int$/, '$1').replace(/^unsigned /, 'u').replace(/^signed /, '');
+  return aliases.get(name) ?? name;
+}
+
 export function bytesOf({ lengths, itemBytes }: Type): number | undefined {
   const bytes = lengths.reduce<number>((all, length) => all * (length ?? NaN), itemBytes ?? NaN);
   return Number.isNaN(bytes) ? undefined : bytes;
@@ -69,10 +81,10 @@ export class Code {
     return this.tokens[at]?.kind === 'name';
   }
 
-  /** Whether some tokens, brackets aside, have a fork or an attribute among them, or declare an array. */
-  isIntricate(from: number, to: number): boolean {
+  /** Whether some tokens, with what brackets enclose left out, have a fork among them, or one of `words`. */
+  isIntricate(from: number, to: number, words = /^(\[|__attribute__)$/): boolean {
     for (let at = from; at <= to; at = this.after(at))
-      if ((at > from && this.#forked.has(at)) || /^(\[|__attribute__)$/.test(this.text(at))) return true;
+      if ((at > from && this.#forked.has(at)) || words.test(this.text(at))) return true;
     return false;
   }
 
@@ -91,6 +103,13 @@ export class Code {
 export class Types {
   /** By the name of a typedef, or as `struct Particle`. */
   readonly named = new Map<string, Type>();
+
+  /** The variables outside functions. */
+  readonly globals: readonly Variable[];
+
+  constructor(globals: readonly Token[]) {
+    this.globals = this.variablesIn(new Code(globals));
+  }
 
   startsType(text: string): boolean {
     const isTagged = /^(struct|union|enum)$/.test(text);
@@ -145,18 +164,27 @@ export class Types {
     const words = new Set([...(earlier?.words ?? []), ...type.words]);
     words.delete('typedef');
     const count = ({ words: own }: Type): number => own.size - Number(own.has('typedef'));
-    if (earlier && (count(earlier) < words.size || count(type) < words.size || earlier.pointers !== type.pointers)) words.add('?');
+    if (earlier && (count(earlier) < words.size || count(type) < words.size || earlier.pointers !== type.pointers || earlier.members !== type.members)) words.add('?');
     const larger = earlier && (bytesOf(earlier) ?? Infinity) > (bytesOf(type) ?? Infinity);
     const pointers = Math.max(earlier?.pointers ?? 0, type.pointers);
     this.named.set(name, { ...(larger ? earlier : type), words, pointers });
+  }
+
+  /** Each with its name, which is `[0]` in an array. None for a union, or where a member has no name. */
+  partsOf(type: Type): (readonly [string, Type])[] {
+    if (type.lengths.length > 0) return [['[0]', { ...type, lengths: type.lengths.slice(1) }]];
+    const { members = [], words, pointers } = this.resolve(type);
+    if (pointers > 0 || words.has('union') || members.some(({ name }) => !name)) return [];
+    // Each version of a fork declares its own.
+    return [...new Map(members.map((member) => [member.name, member]))];
   }
 
   /** A typedef may name a struct before that has its members. */
   resolve(type: Type): Type {
     if (type.members || type.pointers > 0) return type;
     const tag = [...type.words].find((word) => word.includes(' '));
-    const { members, itemBytes } = this.named.get(tag ?? '') ?? type;
-    return { ...type, members, itemBytes };
+    const { members, itemBytes, words } = this.named.get(tag ?? '') ?? type;
+    return { ...type, members, itemBytes, words: words.has('?') ? new Set([...type.words, '?']) : type.words };
   }
 
   /** The part of a declaration that all its variables share. */
@@ -193,6 +221,7 @@ export class Types {
     if (keyword === 'enum') return { type: { ...unknownType, words, itemBytes: 8 }, end };
     if (end === at || depth > maxNesting) return { type: this.resolve({ ...unknownType, words }), end };
     const members: Variable[] = [];
+    if (code.isIntricate(at + 1, end - 1, /^$/)) words.add('?');
     while (++at < end - 1) at = this.#declare(code, at, members, depth + 1).end;
     const type = { ...unknownType, words, members, itemBytes: structBytes(members) };
     if (tag) this.#name(tag, type);

@@ -1,13 +1,15 @@
 /** Adds what only the source shows to the signatures that a compiler has given. */
 import { originalName } from '../../base/quirks.js';
 import { accessesOf } from '../bounds/accesses.js';
-import { factsOf, factsOfPipe, type ImageAccess, type Parameter, type Signature } from '../signature.js';
+import { builtInTypes } from '../element.js';
+import { factsOf, factsOfPipe, type Field, type ImageAccess, type Parameter, type Signature } from '../signature.js';
 import { writtenParameters } from './const-casts.js';
-import { Code, type Variable } from './declarations.js';
+import { Code, nameOf, type Type, type Types, type Variable } from './declarations.js';
 import { factsOfKernels } from './facts.js';
 import type { Reading } from './reading.js';
 import { spell } from './tokens.js';
 
+const maxFields = 1000;
 const accesses: readonly ImageAccess[] = ['read_only', 'write_only', 'read_write'];
 
 /** Those of the parameter whose name is at `nameAt`, each with the text of its arguments. */
@@ -41,6 +43,23 @@ function withHandleType(parameter: Parameter, { words, pointers }: Variable, lis
   return { ...value, typeName, ...factsOf(typeName), ...(typeName !== 'sampler_t' && { access }) };
 }
 
+/** The names and types in a struct, for a binary whose compiler was not asked for its layout. */
+function fieldsOf(name: string, type: Type, types: Types, budget = { left: maxFields }): Field {
+  if (types.resolve(type).words.has('?') || budget.left-- < 0) return { name };
+  const fields = types.partsOf(type).map(([key, part]) => fieldsOf(key, part, types, budget));
+  if (fields.length > 0) return { name, fields };
+  return { name, type: type.pointers > 0 ? 'ulong' : builtInTypes.get(nameOf(type))?.name };
+}
+
+function structsOf(parameters: readonly Parameter[], types: Types): Field[] {
+  const names = new Set(parameters.filter(({ resolvedType }) => !resolvedType).map(({ typeName }) => typeName));
+  return [...names].flatMap((name) => {
+    const [type, size] = [types.named.get(name), parameters.find(({ typeName }) => typeName === name)?.size];
+    const struct = type?.lengths.length === 0 ? fieldsOf(name, type, types) : undefined;
+    return struct?.fields ? { ...struct, size } : [];
+  });
+}
+
 /** Where the source cannot be read, a kernel has no facts, and may write through any global pointer. */
 export function describeKernels(signatures: readonly Signature[], reading: Reading): Signature[] {
   const { types, usesUnseen } = reading;
@@ -62,8 +81,10 @@ export function describeKernels(signatures: readonly Signature[], reading: Readi
       return isWritten ? { ...parameter, readOnly: false } : parameter;
     });
     const facts = allFacts?.get(name);
-    if (!facts) return { ...signature, parameters, facts };
-    const found = accessesOf({ name, parameters, facts }, reading);
-    return { ...signature, parameters, facts: { ...facts, ...(found.length > 0 && { accesses: found }) } };
+    const { structs = structsOf(parameters, types) } = signature;
+    const described = { ...signature, parameters, facts, ...(structs.length > 0 && { structs }) };
+    if (!facts) return described;
+    const found = accessesOf(described, reading);
+    return found.length > 0 ? { ...described, facts: { ...facts, accesses: found } } : described;
   });
 }

@@ -66,8 +66,7 @@ function privateBytesOf(outline: Outline, types: Types): Map<string, number> {
 export function factsOfKernels(outline: Outline, types: Types): Map<string, KernelFacts> {
   const { functions, definitions, globals } = outline;
   const declared = new Set(functions.map(({ name }) => name));
-  const variables = types.variablesIn(new Code(globals));
-  const names = variables.filter(({ words }) => words.has('channel')).map(({ name }) => name);
+  const names = types.globals.filter(({ words }) => words.has('channel')).map(({ name }) => name);
   const channels = new Set(names.length > maxChannels ? [] : names);
   const labelsIn = (tokens: readonly Token[]): string[] => [
     ...tokens.flatMap((token) => labelOfWord(token) ?? []),

@@ -2,7 +2,7 @@
 import { optionsReadFiles, type Headers, type ReadOptions } from '../headers.js';
 import { mainFileName } from '../preamble.js';
 import { membersOf, type CompileRequest } from '../toolchain.js';
-import { Code, Types } from './declarations.js';
+import { Types } from './declarations.js';
 import { HeaderFiles } from './files.js';
 import { edited, inlined, type Edits } from './inline.js';
 import { isMacro, readDefinition } from './macros.js';
@@ -133,8 +133,6 @@ export async function readProgram(request: Request, options: ReadOptions = {}): 
   const isRead = isC && all.every(({ traced }) => traced);
   const tokens = isRead && outputs.every((output) => !!output) ? outputs.flat() : undefined;
   const outline = tokens && attempt(() => outlineOf(tokens));
-  const types = new Types();
-  types.variablesIn(new Code(outline?.globals ?? []));
   const [main] = own.units;
   const { outside, macros, isResolved } = main.preprocessor;
   return {
@@ -142,7 +140,7 @@ export async function readProgram(request: Request, options: ReadOptions = {}): 
     source: main.source,
     tokens,
     outline,
-    types,
+    types: new Types(outline?.globals ?? []),
     usesUnseen: outside.size > 0 && !!tokens?.some(({ text }) => outside.has(text)),
     isOpen: preprocessors.some((preprocessor) => preprocessor.macros.open),
     isRecursive: () => !!outline && isRecursive(outline),

@@ -36,7 +36,7 @@ function differenceAt(signature: Signature, index: number, type: ElementType): T
   const parameter = signature.parameters[index] as Parameter;
   const { typeName, size = type.size } = parameter;
   const compiled = signature.structs?.find(({ name }) => name === typeName);
-  const difference = structDifference(type.name, type.shape as Shape, compiled ?? { name: typeName, offset: 0, size });
+  const difference = structDifference(type.name, type.shape as Shape, compiled ?? { name: typeName, size });
   if (!difference) return undefined;
   const advice = `Describe it as the source declares it, or declare it with \`${type.name}.declaration\`.`;
   return new TypeError(`${subjectOf(signature.name, parameter, index)}: ${difference}. ${advice}`);
