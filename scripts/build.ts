@@ -46,8 +46,7 @@ await build([
   }),
   // These start sooner without the runtime.
   together(startedIn('icd'), { chunkFileNames: 'icd/parts/[name].js' }),
-  together(Object.values(manifest.imports).map(sourceOf), {
-    format: 'cjs',
-    entryFileNames: '[name].cjs',
-  }),
+  ...Object.values(manifest.imports).map((output) =>
+    together([sourceOf(output)], { format: 'cjs', entryFileNames: '[name].cjs' }),
+  ),
 ]);

@@ -34,9 +34,28 @@ export function isSafeInOptions(text: string): boolean {
   return /^[\w./:\\+@~-]+$/.test(text) && (process.platform === 'win32' || !text.includes('\\'));
 }
 
-/** PoCL renames a kernel that shares its name with a built-in function, such as `dot`. */
-export function originalKernelName(name: string): string {
-  return name.replace(/^_cl_/, '');
+/**
+ * PoCL renames whatever shares its name with a built-in function: `dot` becomes `_cl_dot`. `written` has
+ * the names that the source itself uses, where those are known.
+ */
+export function originalName(name: string, written?: { has(name: string): boolean }): string {
+  return written?.has(name) ? name : name.replace(/^_cl_/, '');
+}
+
+/** PoCL makes a file's name of a kernel's, and crashes if the system finds that too long. */
+export const longestSafeKernelName = 200;
+
+/**
+ * For a binary without argument information, Intel's GPU driver makes types up: `__opaque_ptr;8` for a
+ * pointer, with the access qualifier of an image, and `__opaque;4` or `__opaque_var;16` for a value.
+ */
+export function isPlaceholderType(typeName: string): boolean {
+  return /^__opaque(_ptr|_var)?(;|$)/.test(typeName);
+}
+
+/** NVIDIA's compiler (580) reads a wrong value from a `long` that a packed struct leaves unaligned. */
+export function misreadsPackedLongs(platformName: string): boolean {
+  return platformName === 'NVIDIA CUDA';
 }
 
 /** NVIDIA's compiler says this of every kernel, and it means nothing. */

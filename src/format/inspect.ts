@@ -8,7 +8,7 @@ import { intelIdentity, intelSignatures, readIntelBinary } from './intel/binary.
 import { reading } from './unreadable.js';
 import { bundleFormat, readBundle } from './bundle.js';
 import { summaryOf, type BundleImage, type StoredImage } from './bundle-image.js';
-import { withoutRecord } from '../build/devicelib/assert.js';
+import { withoutRecord } from '../language/signature.js';
 import { mismatch } from '../base/input.js';
 import type { Signature } from '../language/signature.js';
 import { bufferOf, bytesOf } from '../base/host-array.js';

@@ -2,7 +2,7 @@
 import { CL } from '../../ffi/index.js';
 import { Unreadable } from './unreadable.js';
 import { factsOf, normalTypeName, type Parameter, type Signature } from '../language/signature.js';
-import { originalKernelName } from '../base/quirks.js';
+import { originalName } from '../base/quirks.js';
 import { Cursor } from './cursor.js';
 
 const knownVersions = [9, 10, 11, 12];
@@ -35,7 +35,7 @@ function readParameter(cursor: Cursor): Parameter {
 function readKernel(file: Cursor): Signature {
   const record = new Cursor(file.take(file.uint64() - 8));
   const [codeSize, parametersSize] = [record.uint64(), record.uint32()];
-  const name = originalKernelName(text(record));
+  const name = originalName(text(record));
   const count = record.uint32();
   // What differs between the versions lies here.
   record.take(record.left - parametersSize - codeSize);

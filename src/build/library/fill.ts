@@ -71,7 +71,7 @@ export class Filling {
       const entry = await lookUp(root, recipe, acceptance);
       if (entry.state === 'built' && !refused.has(entry.checksum)) return builtOf(entry);
       if (entry.state === 'newer') return this.#built(await this.compile());
-      if (!recipe.headers.certain) {
+      if (!recipe.headers.certain && !recipe.headers.readsClock) {
         const message = `The headers of ${basename(file)} cannot be traced, so it is compiled in every run that can compile, and no other run notices a change to them. Name headers whole, and give their folders in includePaths.`;
         warnOnce('CLHOST_HEADERS', recipe.key, message);
       }

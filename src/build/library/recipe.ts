@@ -23,7 +23,7 @@ export interface Recipe {
 
 /** As Intel's runtime makes it. Nothing parts the fields, so only a manifest can tell two recipes apart. */
 export function libraryKey(board: string, options: string, source: string): Promise<string> {
-  return digest('SHA-1', `${board}${options.replace(/ +$/, '')}${source}\0`);
+  return digest('SHA-1', `${board}${options.replace(/(?<! ) +$/, '')}${source}\0`);
 }
 
 /** What a request has besides source and options, spelled as more options. Most have nothing. */
@@ -74,6 +74,6 @@ export async function recipeFor(
     options,
     sourceSha256: await sha256(source),
     environment,
-    headers: await scanHeaders(request, [command, ...environment].join(' ')),
+    headers: await scanHeaders(request, { unseen: [command, ...environment].join(' ') }),
   };
 }

@@ -3,7 +3,7 @@ import { checkSignal } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { BuildError, type BuildStatus } from '../../language/build-error.js';
 import type { Device } from '../../runtime/device/index.js';
-import { readStructs, sizeMismatch } from '../../runtime/kernel/structs.js';
+import { readStructs, structMismatch } from '../../runtime/kernel/structs.js';
 import type { Parent } from '../../runtime/lifetime/owner.js';
 import { traced } from '../../settings/index.js';
 import type { Loaded } from './load.js';
@@ -92,7 +92,7 @@ export function createProgram(
   return assemble(context[internal], caller, options, open, async (parts, source) => {
     const misfit = parts
       .flatMap(({ kernels }) => [...kernels.values()])
-      .map(({ signature }) => sizeMismatch(signature, structs))
+      .map(({ signature }) => structMismatch(signature, structs))
       .find(Boolean);
     if (misfit) {
       discard(parts);

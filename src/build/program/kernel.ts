@@ -1,4 +1,3 @@
-import { withoutRecord } from '../devicelib/assert.js';
 import { checkOptions } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import type { Owned } from '../../runtime/lifetime/owned.js';
@@ -15,7 +14,7 @@ import type {
   Sources,
 } from '../../runtime/kernel/index.js';
 import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
-import type { Parameter, Signature } from '../../language/signature.js';
+import { withoutRecord, type Parameter, type Signature } from '../../language/signature.js';
 
 /** Checks the arguments, enqueues the launch, and returns at once. */
 export interface Kernel {

@@ -2,6 +2,8 @@
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
+import { originalName } from '../../base/quirks.js';
+import { instrumentations } from '../devicelib/index.js';
 import { kernelParameters } from '../toolchain/reflection.js';
 import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
 import type { ProgramBinary } from '../../format/program-binary.js';
@@ -37,6 +39,7 @@ export function homeOf(
   return {
     owner,
     device,
+    instrumentations,
     nonUniform: supported && modern && !flags.includes('-cl-uniform-work-group-size'),
   };
 }
@@ -49,7 +52,10 @@ export async function createKernels(
   const { owner, device, handle: program } = native;
   const home = homeOf(owner, device, image);
   const signatures = new Map(image.signatures?.map((signature) => [signature.name, signature]));
-  const handles = await native.kernels();
+  const written = new Set([...signatures.keys(), ...declared.keys()]);
+  const handles = new Map(
+    Array.from(await native.kernels(), ([name, kernel]) => [originalName(name, written), kernel]),
+  );
   for (const name of declared.keys()) {
     if (handles.has(name)) continue;
     throw new TypeError(

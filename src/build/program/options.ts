@@ -1,11 +1,13 @@
 /** What users give to a build, checked and brought into one form. */
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { types } from 'node:util';
 import type { ProgramOwner } from './owner.js';
 import type { Device } from '../../runtime/device/device.js';
 import { checkEntries, checkList, checkText, describe, mismatch } from '../../base/input.js';
 import { parseDeclaration, type Parameter } from '../../language/signature.js';
 import type { Struct } from '../../language/struct.js';
+import { realLiteral } from '../../language/value.js';
 import { isHeaderName } from '../../language/embedded.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
 import { defineWord, joinWords } from '../toolchain/index.js';
@@ -29,8 +31,10 @@ export interface LoadOptions extends ProgramOptions {
 export interface BuildOptions extends ProgramOptions {
   /** Compiler options: an array of words, or a string in which double quotes keep words together. */
   readonly flags?: string | readonly string[];
-  /** Macros. A string is OpenCL C text; `true` is 1 and `false` is 0. */
-  readonly defines?: Readonly<Record<string, string | number | bigint | boolean>>;
+  /** Macros. A string is OpenCL C text, `true` is 1, and `Float32Array.of(2)` is the float 2. */
+  readonly defines?: Readonly<
+    Record<string, string | number | bigint | boolean | Float32Array | Float64Array>
+  >;
   readonly includePaths?: readonly (string | URL)[];
   /** Headers that are in no file, by the name that `#include` gives. They come before `includePaths`. */
   readonly headers?: Readonly<Record<string, string>>;
@@ -64,6 +68,10 @@ function splitFlags(text: string, subject: string): string[] {
 export function macroText(value: unknown, subject: string): string {
   if (typeof value === 'boolean') return value ? '1' : '0';
   if (typeof value === 'bigint') return String(value);
+  if (types.isFloat32Array(value) || types.isFloat64Array(value)) {
+    if (value.length !== 1) throw mismatch(subject, 'an array of one number', value);
+    return realLiteral(value[0] as number, types.isFloat32Array(value) ? 'float' : 'double');
+  }
   if (typeof value !== 'number') return checkText(value, subject);
   return String(value).replace('Infinity', 'INFINITY').replace('NaN', 'NAN');
 }

@@ -4,11 +4,13 @@ import { sha256 } from '../../base/checksum.js';
 import { warnOnce } from '../../base/warning.js';
 import { assertTakesSpirv, readSpirv } from '../../format/spirv.js';
 import { BuildError, compileError } from '../../language/build-error.js';
+import type { Sources } from '../../language/diagnostics.js';
 import { sourceName, type CompileRequest } from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
 import { modeOf } from '../../settings/index.js';
-import { Library, type Built } from '../library/index.js';
+import { Library, type Built, type Compile } from '../library/index.js';
 import { toolchainFor, type Toolchain } from '../toolchain/index.js';
+import { showWarnings, withFacts } from './describe.js';
 import { compileWithLibraries, joinLibraries } from './device-library-link.js';
 import type { Declared } from './kernels.js';
 import { invalidBinary, loadKernels, loadProgram, loadResident, loadStub } from './load.js';
@@ -27,6 +29,8 @@ export interface Build extends Caller {
   /** What messages call the source. */
   readonly file: string;
   readonly declared?: Declared;
+  /** For a source that was given as a string, where that happened. */
+  readonly caller?: { readonly stack?: string };
 }
 
 export async function buildForDevice(asked: Build): Promise<Loaded> {
@@ -46,7 +50,11 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   if (!toolchain) throw await library.missError(request, device);
 
   // 3. Compile, and 4. store.
-  const built = await compile(build, library, toolchain);
+  const built = await compile(build, library, toolchain, {
+    ...asked,
+    ...request,
+    source: asked.request.source,
+  });
 
   // 5. Load. Step 6, programming the device, follows in assemble.ts once all devices have loaded.
   return load(build, library, built, toolchain);
@@ -63,14 +71,26 @@ function withFileName(log: string, file: string): string {
 }
 
 /** Builds of this thread that want the same entry at the same time share one compilation. */
-async function compile(build: Build, library: Library, toolchain: Toolchain): Promise<Built> {
+async function compile(
+  build: Build,
+  library: Library,
+  toolchain: Toolchain,
+  sources: Sources,
+): Promise<Built> {
   const { owner, device, file } = build;
   const request = toolchain.links ? build.request : joinLibraries(build.request);
   const { settings, recipe, refused } = library;
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
   const closing = toolchain.isolated ? owner.closing : undefined;
   const signal = AbortSignal.any([build.signal, closing].filter((one) => one !== undefined));
-  const run = compileWithLibraries({ ...build, request }, toolchain, buildForDevice);
+  const compileAll = compileWithLibraries({ ...build, request }, toolchain, buildForDevice);
+  const commands = toolchain.reportsSignatures ? [] : [settings.compileCommand, toolchain.command];
+  const run: Compile = async (compilation) => {
+    const result = await compileAll(compilation);
+    if ('status' in result) return result;
+    await showWarnings(withFileName(result.log, file), sources);
+    return withFacts(result, request, [...commands, ...recipe.environment].join(' '));
+  };
   const shared = share(id, { signal, onLog: build.onLog }, (caller) =>
     library.fill(request, toolchain, run, caller),
   );
@@ -78,7 +98,7 @@ async function compile(build: Build, library: Library, toolchain: Toolchain): Pr
   if (!('status' in result))
     return first || !settings.libraryRoot ? result : { ...result, origin: 'library' };
   const failure = { ...result, log: withFileName(result.log, file) };
-  throw await compileError(failure, device, { ...build.request, file });
+  throw await compileError(failure, device, sources);
 }
 
 /** `compiler` has just built it. Some drivers run what they compile, yet refuse its binary or give none. */
@@ -89,7 +109,15 @@ async function load(
   compiler?: Toolchain,
 ): Promise<Loaded> {
   const { owner, device, request, file, declared } = build;
-  const { binary, signatures, origin, foreign, headers } = built;
+  const { binary, origin, foreign, headers } = built;
+  const { headers: current, environment } = library.recipe;
+  // An entry of an earlier release has no facts. Its source tells them, if its headers are surely the same.
+  const isReadable =
+    origin === 'library' && !foreign && (!!library.toolchain || current.inclusions.length === 0);
+  const lacksFacts = isReadable && built.signatures?.every(({ facts }) => !facts);
+  const { signatures } = lacksFacts
+    ? await withFacts(built, request, environment.join(' '))
+    : built;
   const { key } = library.recipe;
   const checksum = await sha256(key + JSON.stringify(headers ?? library.recipe.headers.inclusions));
   const about = { origin, request, file, key, checksum, log: withFileName(built.log, file) };

@@ -37,6 +37,8 @@ export function fromCode(
   const { onLog, signal } = options as Caller;
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
+  const script = input.file === undefined ? new Error() : undefined;
+
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources } = owner.settings;
     if (captureSources) await captureSource(captureSources, source);
@@ -61,7 +63,7 @@ export function fromCode(
     const source = typeof code === 'string' ? code : undefined;
     const file = input.file ?? (source === undefined ? '<module>' : sourceName);
     const request = typeof code === 'string' ? await fromSource(code, file) : fromSpirv(code, file);
-    const build = { owner, devices, request, file, declared, onLog, signal };
+    const build = { owner, devices, request, file, declared, onLog, signal, caller: script };
     return {
       name: basename(file),
       file,

@@ -1,26 +1,31 @@
 /** The toolchain that is the driver's own compiler. */
 import pLimit from 'p-limit';
+import { CL } from '../../../ffi/index.js';
 import { maxThreads } from '../../../ffi/internal.js';
 import {
   argumentInfo,
+  compilerVariables,
   isAssemblerRefusal,
+  misreadsPackedLongs,
+  originalName,
   repairEmptyArgumentLists,
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
-import { withHeadersOnDisk } from '../../language/embedded.js';
-import { withIncludePaths } from '../../language/include-paths.js';
-import { withoutPreamble, withPreamble } from '../../language/preamble.js';
+import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
 import { NativeProgram, type Compilation } from './index.js';
+import { variable } from '../../settings/settings.js';
+import { withDriverSource } from './driver-source.js';
 import { compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';
 import { kernelParameters } from './reflection.js';
 import { withProgram } from './steps.js';
-import { resolveTypes, type Measure } from './type-probe.js';
+import { packedLongRefusal, resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
@@ -46,24 +51,28 @@ function measurer({ owner, device }: NativeProgram, request: CompileRequest): Me
 async function signaturesOf(
   program: NativeProgram,
   request: CompileRequest,
+  reading: Reading,
 ): Promise<readonly Signature[]> {
   const { owner, device } = program;
   if (request.output) return [];
   if (request.spirv) return readSpirv(request.spirv).signatures;
+  const written = new Set(reading.outline && kernelNames(reading.outline));
   const declared = [...(await program.kernels())].map(([name, kernel]) => ({
-    name,
+    name: originalName(name, written),
     parameters: kernelParameters(owner.cl, kernel),
   }));
-  if (request.source) return resolveTypes(declared, measurer(program, request));
-  return completeSignatures(declared, request, (origin) =>
-    withHeadersOnDisk(origin, (plain) => compile(owner, device, plain)),
+  if (request.source) return resolveTypes(declared, reading, measurer(program, request));
+  return completeSignatures(declared, request, async (origin) =>
+    compile(owner, device, origin, await read(origin)),
   );
 }
 
-const describe: Finish = async (program, request) => ({
-  binary: await program.binary(),
-  signatures: await signaturesOf(program, request),
-});
+/** With the options that the driver takes from the environment. */
+function read(request: CompileRequest): Promise<Reading> {
+  return readProgram(request, {
+    unseen: compilerVariables.map((name) => variable(name) ?? '').join(' '),
+  });
+}
 
 function build(
   owner: MemoryOwner,
@@ -92,35 +101,38 @@ function build(
   });
 }
 
-function compile(
+async function compile(
   owner: MemoryOwner,
   device: Device,
   request: CompileRequest,
+  reading: Reading,
   salt?: string,
-  finish = describe,
+  finish: Finish = async (program, built) => ({
+    binary: await program.binary(),
+    signatures: await signaturesOf(program, built, reading),
+  }),
 ): Promise<CompileResult> {
   if (request.spirv || (request.objects && !request.source))
     return build(owner, device, request, finish);
-  return withIncludePaths(request, async ({ source, flags, restore }) => {
-    const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
-    const whole = {
-      ...request,
-      source: withPreamble({ ...request, source }),
-      flags: [...request.flags, ...flags, ...salted],
-    };
-    const result = await build(owner, device, whole, finish);
-    return { ...result, log: withoutPreamble(restore(result.log), request) };
-  });
+  const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
+  const result = await withDriverSource(request, reading, !addressOf(device), (whole) =>
+    build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
+  );
+  if ('status' in result || !misreadsPackedLongs(device.platform.name)) return result;
+  const reason = packedLongRefusal(result.signatures ?? []);
+  return reason ? { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason } : result;
 }
 
-export function compileWithDriver(
+export async function compileWithDriver(
   owner: MemoryOwner,
   device: Device,
   request: CompileRequest,
   compilation: Compilation,
 ): Promise<CompileResult> {
-  const here = (): Promise<CompileResult> => compile(owner, device, request, compilation.salt);
-  return limit(compileSafely, owner, device, request, compilation, here);
+  const reading = await read(request);
+  const here = (): Promise<CompileResult> =>
+    compile(owner, device, request, reading, compilation.salt);
+  return limit(compileSafely, owner, device, request, reading, compilation, here);
 }
 
 /** For a request that has compiled once, and so does not crash the compiler. */
@@ -135,8 +147,7 @@ export async function buildNative(
     kept = program.retain();
     return Promise.resolve({ binary: new Uint8Array(), signatures: [] });
   };
-  await withHeadersOnDisk(request, (plain) =>
-    limit(() => compile(owner, device, plain, salt, keep)),
-  );
+  const reading = await read(request);
+  await limit(() => compile(owner, device, request, reading, salt, keep));
   return kept;
 }

@@ -8,7 +8,8 @@ import type { CompileRequest, CompileResult } from '../../language/toolchain.js'
 import type { Compilation } from './toolchain.js';
 import { withTemporaryFolder } from '../../base/files.js';
 import { warnOnce } from '../../base/warning.js';
-import { looksRecursive } from '../../language/recursion.js';
+import { longestSafeKernelName } from '../../base/quirks.js';
+import type { Reading } from '../../language/reader/index.js';
 
 /** What isolation-process.ts serves. */
 export type IsolatedTasks = {
@@ -49,10 +50,16 @@ async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefine
 }
 
 /** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
-function hazardOf({ source, spirv, objects }: CompileRequest): string | undefined {
-  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
-  if (looksRecursive(source)) return 'OpenCL C has no recursion: write a loop';
+function hazardOf(
+  { spirv, objects }: CompileRequest,
+  { outline, isRecursive }: Reading,
+): string | undefined {
   if (spirv) return 'Check the module with spirv-val';
+  if (!outline) return 'Look for recursion, which OpenCL C does not have';
+  // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
+  if (isRecursive()) return 'OpenCL C has no recursion: write a loop';
+  if (outline.functions.some(({ name }) => name.length > longestSafeKernelName))
+    return 'Shorten the names of its kernels';
   return objects && 'Is a function defined twice?';
 }
 
@@ -61,10 +68,11 @@ export async function compileSafely(
   { settings: { isolateCompiler } }: Owner,
   device: Device,
   request: CompileRequest,
+  reading: Reading,
   { salt, signal }: Compilation,
   here: () => Promise<CompileResult>,
 ): Promise<CompileResult> {
-  const hazard = hazardOf(request);
+  const hazard = hazardOf(request, reading);
   if (!isolateCompiler && !hazard) return here();
   const attempt = inChild(device, 'compile', { request, salt }, signal);
   const outcome = await (isolateCompiler

@@ -1,5 +1,4 @@
 /** The seam between the runtime and a compiler. Each compiler's code loads when it first has work. */
-import { withHeadersOnDisk } from '../../language/embedded.js';
 import {
   isWholeSource,
   type CompileRequest,
@@ -51,9 +50,7 @@ function driverToolchain(owner: MemoryOwner, device: Device): Toolchain {
     scripts: async (...args) => (await import('./script.js')).driverScripts(...args),
     async compile(request, compilation) {
       const { compileWithDriver } = await import('./driver.js');
-      const result = await withHeadersOnDisk(request, (plain) =>
-        compileWithDriver(owner, device, plain, compilation),
-      );
+      const result = await compileWithDriver(owner, device, request, compilation);
       if (result.log) compilation.onLog?.(`${result.log}\n`);
       return result;
     },

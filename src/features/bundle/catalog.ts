@@ -1,7 +1,8 @@
 /** A bundle's images, in sets by their kernels. */
 import { OpenCLError } from '../../../ffi/index.js';
 import { describe } from '../../base/input.js';
-import { identifiersIn, unknownConstant } from '../../build/program/constants.js';
+import { unknownConstant } from '../../build/program/constants.js';
+import { namesIn } from '../../language/reader/tokens.js';
 import { unreadable } from '../../format/envelope.js';
 import { readSpirv, type SpirvConstant, type SpirvModule } from '../../format/spirv.js';
 import {
@@ -38,7 +39,7 @@ export class Candidate {
   hasConstant(name: string): boolean {
     const { format, headers, flags } = this.image;
     if (format !== 'source') return this.constants.some((constant) => constant.name === name);
-    this.#identifiers ??= identifiersIn([this.source, ...Object.values(headers), ...flags]);
+    this.#identifiers ??= namesIn([this.source, ...Object.values(headers), ...flags]);
     return this.#identifiers.has(name);
   }
 }

@@ -2,7 +2,6 @@
 import { debuglog } from 'node:util';
 import { CL } from '../../../ffi/index.js';
 import { binaryTarget, describeTarget, type Device } from '../../runtime/device/device.js';
-import { prepareForPrintf } from '../../runtime/kernel/printf.js';
 import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { specialize, type Constant } from '../../build/program/constants.js';
 import { compileModes } from '../../settings/modes.js';
@@ -65,8 +64,6 @@ export class Selector {
   async load(device: Device, signal: AbortSignal): Promise<Loaded> {
     const rejections = new Map<Candidate, BuildError>();
     this.#rejections.set(device, rejections);
-    // Only source shows whether the kernels print, whichever image is chosen.
-    prepareForPrintf(this.set.find(({ image }) => image.format === 'source')?.source);
     for (const candidate of this.set) {
       if (this.#obstacle(candidate, device)) continue;
       const { dumpFolder } = this.switches;

@@ -11,8 +11,7 @@ import {
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers } from '../memory/shared.js';
 import { backingOf, type Device } from '../device/device.js';
-import { withoutRecord } from '../../build/devicelib/assert.js';
-import { watchAsserts } from '../../build/devicelib/assert-watch.js';
+import { overrunCheck, type OverrunCheck } from '../../language/bounds/overruns.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
 import type { Work } from '../queue/command.js';
@@ -25,12 +24,19 @@ import { indirectBinder } from './indirect.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
 import { compilesEachShape } from '../../base/quirks.js';
-import { declarationOf, type Parameter, type Signature } from '../../language/signature.js';
+import type { Instrumentation, Wrapper } from './instrumentation.js';
+import {
+  declarationOf,
+  withoutRecord,
+  type Parameter,
+  type Signature,
+} from '../../language/signature.js';
 
 export interface KernelHome {
   readonly owner: MemoryOwner;
   readonly device: Device;
   readonly nonUniform: boolean;
+  readonly instrumentations: readonly Instrumentation[];
 }
 
 interface Handles {
@@ -47,6 +53,8 @@ export class DeviceKernel {
   readonly #current: unknown[];
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
+  readonly #checkOverruns: OverrunCheck | undefined;
+  readonly #wrappers: readonly Wrapper[];
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
@@ -83,6 +91,10 @@ export class DeviceKernel {
       freedom: freedomOf(info, facts, owner.settings.check),
       compilesEachShape: compilesEachShape(platform.name, info.type),
     });
+    this.#checkOverruns = overrunCheck(signature, info.addressBits);
+    this.#wrappers = home.instrumentations.flatMap(
+      (instrument) => instrument(signature, { owner, kernel: this }) ?? [],
+    );
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
@@ -122,13 +134,14 @@ export class DeviceKernel {
       );
     }
     if (!this.handles || workSizes.parts.length === 0) return { name, accesses: [], uses: program };
+    this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
-    const launch =
+    let launch: Work<void> =
       workSizes.parts.length === 1
         ? new Launch(this, name, program, accesses, workSizes, args)
         : new SplitLaunch(this, name, program, accesses, workSizes, args, queue);
-    if (parameters === this.signature.parameters) return launch;
-    return watchAsserts(launch, this.home.owner, this, parameters.length);
+    for (const wrap of this.#wrappers) launch = wrap(launch);
+    return launch;
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */
