@@ -46,6 +46,7 @@ function excerpt(text: string, { line, column }: Diagnostic): string {
 export interface Sources {
   readonly file: string;
   readonly source: string;
+  readonly flags?: readonly string[];
   readonly headers?: Readonly<Record<string, string>>;
   /** For a source that was given as a string, where that happened. */
   readonly caller?: { readonly stack?: string };

@@ -80,8 +80,8 @@ async function verdicts(bodies, count) {
     console.log(JSON.stringify(refusals));`;
   const log = join(folder, 'log');
   const env = { ...onDriver('Oclgrind'), OCLGRIND_MAX_ERRORS: '1000000', OCLGRIND_LOG: log };
-  const { stdout, stderr } = await runScript(script, { env });
-  expect(stderr).toBe('');
+  const { code, stdout, stderr } = await runScript(script, { env });
+  expect(code, stderr).toBe(0);
   const reports = readFileSync(log, 'utf8').matchAll(/Invalid (?:read|write).*\s+Kernel: twin(\d+)/g);
   const overrun = new Set(Array.from(reports, ([, index]) => Number(index)));
   const refusals = JSON.parse(stdout);

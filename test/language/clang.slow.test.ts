@@ -61,7 +61,7 @@ test("gives clang's tokens for random programs", async () => {
     ...[...objects, ...Object.keys(functions)].map((name) => `#undef ${name}`),
     '#define JOIN(a, b) a ## b\n#define QUOTE(a) QUOTED(a)\n#define QUOTED(a) #a',
   ].join('\n');
-  const ending = '\nA F(B) G(F)(1) HH(A, C) V(A, G(2));\n';
+  const ending = '\nA F(B) G(F)(1) HH(A, C) V(A + G(2));\n';
   const programs = fc.sample(lines, { seed: 1, numRuns: 600 }).map((body) => `${start}\n${body}${ending}`);
   const input = programs.join('NEXT_PROGRAM\n');
   const output = execFileSync('clang-15', '-x cl -cl-no-stdinc -E -P -w -'.split(' '), { input, encoding: 'utf8' });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { signaturesIn } from '../../scripts/piglit/described.js';
 import { embed } from '../../src/language/embedded.js';
-import { kernelNames, readProgram, spell } from '../../src/language/reader/index.js';
+import { kernelNames, readProgram } from '../../src/language/reader/index.js';
 
 const read = (source, options?) => readProgram({ source, defines: [], flags: [], includePaths: [] }, options);
 const signatureOf = async (source, options?) => signaturesIn(await read(source, options)).get('k');
@@ -99,6 +99,6 @@ test('puts headers into the source, each line under its own file and number', as
   const first = await readProgram(embed({ source, defines: [], flags: [], includePaths: [] }, headers));
   const second = await read(first.inlined());
   expect(second.headers.inclusions).toEqual([]);
-  expect(spell(second.tokens)).toBe('int a = 2; int b = 2; int c = 3;');
+  expect(second.tokens.map(({ text }) => text).join(' ')).toBe('int a = 2 ; int b = 2 ; int c = 3 ;');
   expect(second.tokens.filter(({ text }) => text === 'int').map(({ file }) => file)).toEqual(['a.h', 'b.h', 'kernels.cl']);
 });

@@ -190,6 +190,8 @@ export async function withAssertSource(request: CompileRequest, unseen: string):
     ...(lacksResults ? ['#pragma clang diagnostic ignored "-Wreturn-type"'] : []),
     `#line 1 "${mainFileName}"`,
     reading.inlined(all) ?? edited(reading.source, all.get(reading.source) ?? []),
+    // A library's entry builds this text again, and must still be seen to use its device libraries.
+    ...(request.libraries ?? []).map(({ name }) => `\n#if __has_include(<${name}>)\n#endif`),
   ];
   return { ...request, source: lines.join('\n') };
 }

@@ -17,7 +17,8 @@ export async function withFacts<Result extends Compiled>(
 
 /** Drivers print no more than a count of the warnings, if anything. */
 export async function showWarnings(log: string, main: Sources): Promise<void> {
-  const diagnostics = parseDiagnostics(log);
+  // Oclgrind ignores the flag.
+  const diagnostics = main.flags?.includes('-w') ? [] : parseDiagnostics(log);
   if (!diagnostics.some(({ severity }) => severity === 'warning')) return;
   const text = await formatDiagnostics(diagnostics, main);
   warnOnce('CLHOST_COMPILER', text, `The compiler warns (the flag -w silences it):\n${text}`);
