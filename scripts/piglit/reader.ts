@@ -34,7 +34,11 @@ function canGive(tokens: readonly Token[], expected: readonly string[]): boolean
 function clangTokens({ source, words, includePaths }: CompileRequest): string[] | undefined {
   const flags = '-x cl -target spir64 -cl-no-stdinc -E -P -w -'.split(' ');
   const all = [...flags, ...words, ...includePaths.map((path) => `-I${path}`)];
-  const { status, stdout } = spawnSync('clang-15', all, { input: source, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  const { status, stdout } = spawnSync('clang-15', all, {
+    input: source,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
+  });
   const tokens = new Source(stdout.replace(/^\s*#pragma.*/gm, '')).tokens();
   return status === 0 ? Array.from(tokens, ({ text }) => text) : undefined;
 }
@@ -47,11 +51,16 @@ function refusalOf(signature: Signature, { range, inputs, outputs }: Case): stri
     const { kind, index, type, length, data } = given;
     const { size = 1 } = signature.parameters[index] ?? {};
     const bytes = length * type.stride * type.array.BYTES_PER_ELEMENT;
-    const scalar = ArrayBuffer.isView(data) && type.name === signature.parameters[index]?.resolvedType;
-    args[index] = kind === 'value' ? (scalar ? data[0] : {}) : { size: Math.ceil(bytes / size) * size };
+    const scalar =
+      ArrayBuffer.isView(data) && type.name === signature.parameters[index]?.resolvedType;
+    args[index] =
+      kind === 'value' ? (scalar ? data[0] : {}) : { size: Math.ceil(bytes / size) * size };
   }
   try {
-    overrunCheck(signature, 64)?.(range as Parameters<NonNullable<ReturnType<typeof overrunCheck>>>[0], args);
+    overrunCheck(signature, 64)?.(
+      range as Parameters<NonNullable<ReturnType<typeof overrunCheck>>>[0],
+      args,
+    );
     return undefined;
   } catch (error) {
     return String(error);
@@ -66,9 +75,16 @@ const counts = { programs: 0, compared: 0, launches: 0, 'launches with known acc
 const faults: string[] = [];
 for (const file of files) {
   const text = readFileSync(file, 'utf8');
-  const header = /\[config\]/.test(text) ? parseHeader(text, file) : undefined;
-  const source = header?.sourceFile ? readFileSync(join(dirname(file), header.sourceFile), 'utf8') : text;
-  const options = readCompileOptions({ flags: header?.flags, includePaths: [dirname(file), root] }, file);
+  // A few build tests have their source inside the header.
+  const [, inline] = text.split('[program source]');
+  const header = /\[config\]/.test(text) && !inline ? parseHeader(text, file) : undefined;
+  const source = header?.sourceFile
+    ? readFileSync(join(dirname(file), header.sourceFile), 'utf8')
+    : (inline ?? text);
+  const options = readCompileOptions(
+    { flags: header?.flags, includePaths: [dirname(file), root] },
+    file,
+  );
   const request = { ...options, source };
   const [reading, expected] = [await readProgram(request), clangTokens(request)];
   const fault = (problem: string): number => faults.push(`${relative(root, file)}: ${problem}`);

@@ -69,7 +69,8 @@ export async function formatDiagnostics(
       const source = texts.get(file) ?? (await readFile(file, 'utf8').catch(() => ''));
       const text = source.split(/\r\n?|\n/)[line - 1];
       const stack = file === main.file && main.caller?.stack;
-      const script = stack && (await (await import('./script-place.js')).placeInScript(source, line, stack));
+      const script =
+        stack && (await (await import('./script-place.js')).placeInScript(source, line, stack));
       const outer = script ? `\n  at ${script.file}:${script.line}:${column + script.shift}` : '';
       return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}${outer}`;
     }),

@@ -30,7 +30,10 @@ export function embeddedName(path: string): string | undefined {
   return path.startsWith(root) ? resolve(path).slice(root.length).replaceAll(sep, '/') : undefined;
 }
 
-export function embeddedHeader({ headers = {} }: Pick<CompileRequest, 'headers'>, path: string): string | undefined {
+export function embeddedHeader(
+  { headers = {} }: Pick<CompileRequest, 'headers'>,
+  path: string,
+): string | undefined {
   const name = embeddedName(path);
   return name && Object.hasOwn(headers, name) ? headers[name] : undefined;
 }

@@ -47,14 +47,21 @@ export function optionsReadFiles(flags: readonly string[], unseen: string): bool
   return [...flags, ...words].some((word) => readsFiles.test(word));
 }
 
-export async function scanHeaders(request: CompileRequest, options: ReadOptions = {}): Promise<Headers> {
+export async function scanHeaders(
+  request: CompileRequest,
+  options: ReadOptions = {},
+): Promise<Headers> {
   const { source, defines, flags, libraries = [] } = request;
   const texts = [source, ...defines.flat(), ...libraries.map((library) => library.source)];
   // Most programs depend on nothing but their text, and start sooner without the reader.
   const mayDependOnMore = (text: string): boolean =>
     /include|import|__TIME|__DATE/.test(text.replace(/(\\|\?\?\/)[ \t]*(\r\n?|\n)/g, ''));
   if (!texts.some(mayDependOnMore))
-    return { inclusions: [], certain: !optionsReadFiles(flags, options.unseen ?? ''), files: new Map() };
+    return {
+      inclusions: [],
+      certain: !optionsReadFiles(flags, options.unseen ?? ''),
+      files: new Map(),
+    };
   return (await import('./reader/index.js')).readHeaders(request, options);
 }
 

@@ -14,12 +14,18 @@ const linesOf = (text: string): string[] => text.split(/\r\n?|\n/);
 
 function filesIn(stack: string): string[] {
   const frames = stack.matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?)(?:\?[^:]*)?:\d+:\d+\)?$/gm);
-  const files = Array.from(frames, ([, file = '']) => (file.startsWith('file:') ? fileURLToPath(file) : file));
+  const files = Array.from(frames, ([, file = '']) =>
+    file.startsWith('file:') ? fileURLToPath(file) : file,
+  );
   return [...new Set(files.filter((file) => !file.startsWith('node:')))];
 }
 
 /** Undefined if no script has the line as it is, or if its neighbours do not tell which of several it is. */
-export async function placeInScript(source: string, line: number, stack: string): Promise<ScriptPlace | undefined> {
+export async function placeInScript(
+  source: string,
+  line: number,
+  stack: string,
+): Promise<ScriptPlace | undefined> {
   const kernel = linesOf(source);
   const wanted = kernel[line - 1] ?? '';
   if (!wanted.trim()) return undefined;
@@ -40,6 +46,7 @@ export async function placeInScript(source: string, line: number, stack: string)
   }
   const [best, next] = places.sort((a, b) => b.agreeing - a.agreeing);
   // A line as short as `}` is in every script.
-  const isSure = best && best.agreeing !== next?.agreeing && (best.agreeing > 1 || wanted.trim().length > 10);
+  const isSure =
+    best && best.agreeing !== next?.agreeing && (best.agreeing > 1 || wanted.trim().length > 10);
   return isSure ? best : undefined;
 }

@@ -119,7 +119,11 @@ export function factsOf(typeName: string): TypeFacts {
 }
 
 export function factsOfPipe({ resolvedType, size }: TypeFacts): Partial<Parameter> {
-  return { resolvedType: 'pipe', ...(resolvedType && { packetType: resolvedType }), ...(size && { size }) };
+  return {
+    resolvedType: 'pipe',
+    ...(resolvedType && { packetType: resolvedType }),
+    ...(size && { size }),
+  };
 }
 
 /** None for a typedef's name, and for the types that only extensions or buffers can make. */
@@ -154,7 +158,8 @@ export function subjectOf(kernelName: string, parameter: Parameter, index: numbe
 
 /** Reads one parameter as it is written in OpenCL C; undefined if it is not that. */
 export function parseDeclaration(text: string): Parameter | undefined {
-  const words = text.length > 1000 ? [] : Array.from(new Source(text).tokens(), (token) => token.text);
+  const words =
+    text.length > 1000 ? [] : Array.from(new Source(text).tokens(), (token) => token.text);
   const star = words.indexOf('*');
   const spaceOf = (word: string): string | undefined =>
     /^(?:__)?(global|constant|local|private)$/.exec(word)?.[1];

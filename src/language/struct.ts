@@ -121,13 +121,23 @@ function partOf(type: unknown, subject: string, depth = 0): Part {
   if (builtIn) {
     const needs = builtIn.scalar?.name === 'half' ? [enableHalf] : [];
     const shape = { size: builtIn.size, type: builtIn.name };
-    return { layout: builtInLayout(builtIn, subject), spelling: [`${builtIn.name} `, ''], needs, shape };
+    return {
+      layout: builtInLayout(builtIn, subject),
+      spelling: [`${builtIn.name} `, ''],
+      needs,
+      shape,
+    };
   }
   const target = typeof type === 'string' && /^([A-Za-z_]\w*) ?\*$/.exec(type)?.[1];
   if (target) {
     const tag = builtInTypes.has(target) || target === 'void' ? '' : 'struct ';
     const layout = builtInLayout(elementType('ulong', subject), subject);
-    return { layout, spelling: [`__global ${tag}${target} *`, ''], needs: [], shape: { size: 8, type: 'ulong' } };
+    return {
+      layout,
+      spelling: [`__global ${tag}${target} *`, ''],
+      needs: [],
+      shape: { size: 8, type: 'ulong' },
+    };
   }
   const [itemType, length, ...rest] = Array.isArray(type) ? (type as unknown[]) : [];
   if (!isCount(length) || length === 0 || rest.length > 0 || depth === maxDepth) {
@@ -211,7 +221,10 @@ export function struct<const Members extends Fields>(
     (aligned > 1 ? `__attribute__((aligned(${aligned}))) ` : '');
   const inner = new Set(members.flatMap(([, part]) => part.needs));
   const needs = [...inner, typedef(name, attributes, members)];
-  const shape = { size, fields: members.map(([key, part]) => [key, offsets[key] as number, part.shape] as const) };
+  const shape = {
+    size,
+    fields: members.map(([key, part]) => [key, offsets[key] as number, part.shape] as const),
+  };
   const type: ElementType = {
     shape,
     name,

@@ -46,7 +46,9 @@ export function scalarChecker(
 export function realLiteral(value: number, type: 'float' | 'double'): string {
   const magnitude = Math.abs(value);
   const special = `((${type})${Number.isNaN(value) ? 'NAN' : 'INFINITY'})`;
-  const text = Number.isFinite(value) ? `${magnitude.toExponential()}${type === 'float' ? 'f' : ''}` : special;
+  const text = Number.isFinite(value)
+    ? `${magnitude.toExponential()}${type === 'float' ? 'f' : ''}`
+    : special;
   return value < 0 || Object.is(value, -0) ? `(-${text})` : text;
 }
 

@@ -7,7 +7,9 @@ import { readProgram } from '../../src/language/reader/index.js';
 async function refused(body, { n = 1000, global = [1024], local, offset, head = '' } = {}) {
   const source = `${head}
     kernel void k(global float *y, global const float *x, int n) { int i = get_global_id(0); ${body} }`;
-  const signature = signaturesIn(await readProgram({ source, defines: [], flags: [], includePaths: [] })).get('k');
+  const signature = signaturesIn(
+    await readProgram({ source, defines: [], flags: [], includePaths: [] }),
+  ).get('k');
   try {
     overrunCheck(signature, 64)?.({ global, local, offset }, [{ size: 4000 }, { size: 4000 }, n]);
   } catch (error) {
@@ -36,12 +38,30 @@ test.each([
   ['for (int k = i; k < n; k += 64) y[k] = 1;', { n: 1001 }, 1000],
   ['float s = 0; for (int k = 0; k < 9; k++) s += k; y[i] = s;', {}, 1023],
   ['y[min(i, n)] = 1;', {}, 1000],
-  ['GUARD(n + 1); y[AT(i, 0)] = 1;', { head: '#define AT(a, b) ((b) * n + (a))\n#define GUARD(m) do { if (i >= m) return; } while (0)' }, 1000],
-  ['int j = get_global_id(1); if (i >= n || j >= n) return; y[j * n + i] = 1;', { n: 32, global: [48, 48] }, 1023],
-  ['int at = get_global_id(1) * 40 + i; if (at < n) y[at] = 1;', { n: 1005, global: [40, 40] }, 1004],
+  [
+    'GUARD(n + 1); y[AT(i, 0)] = 1;',
+    {
+      head: '#define AT(a, b) ((b) * n + (a))\n#define GUARD(m) do { if (i >= m) return; } while (0)',
+    },
+    1000,
+  ],
+  [
+    'int j = get_global_id(1); if (i >= n || j >= n) return; y[j * n + i] = 1;',
+    { n: 32, global: [48, 48] },
+    1023,
+  ],
+  [
+    'int at = get_global_id(1) * 40 + i; if (at < n) y[at] = 1;',
+    { n: 1005, global: [40, 40] },
+    1004,
+  ],
   ['y[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 1;', { local: [64] }, 1023],
   ['if (get_local_id(0) == 0) y[get_group_id(0)] = 1;', { global: [4004], local: [4] }, 1000],
-  ['R v = 1; y[i] = v;', { head: '#ifdef cl_khr_fp64\n#define R double\n#else\n#define R float\n#endif' }, 1023],
+  [
+    'R v = 1; y[i] = v;',
+    { head: '#ifdef cl_khr_fp64\n#define R double\n#else\n#define R float\n#endif' },
+    1023,
+  ],
 ])('refuses %s %j', async (body, launch, element) => {
   expect(await refused(body, launch)).toBe(element);
 });
@@ -83,7 +103,10 @@ test.each([
   ['y[get_local_id(0)] = 1;'],
   ['y[get_global_id(0)] = 1;', { head: '#define get_global_id(d) 0' }],
   ['\n#ifdef cl_khr_fp64\nif (i >= n) return;\n#endif\ny[i] = 1;'],
-  ['T j = i; y[j] = 1;', { head: '#ifdef cl_khr_fp64\ntypedef uchar T;\n#else\ntypedef int T;\n#endif' }],
+  [
+    'T j = i; y[j] = 1;',
+    { head: '#ifdef cl_khr_fp64\ntypedef uchar T;\n#else\ntypedef int T;\n#endif' },
+  ],
   ['CHECK; y[i] = 1;', { head: '#include <from_the_driver.h>' }],
   ['y[i] = 1;', { global: [1000] }],
 ])('lets %s %j run', async (body, launch?) => {
@@ -91,5 +114,7 @@ test.each([
 });
 
 test('copes with variables that double a term at every step', async () => {
-  expect(await refused(`int j = i; ${'j = j + j - j;'.repeat(500)} y[j] = 1; y[i] = 1;`)).toBe(1023);
+  expect(await refused(`int j = i; ${'j = j + j - j;'.repeat(500)} y[j] = 1; y[i] = 1;`)).toBe(
+    1023,
+  );
 });

@@ -26,23 +26,35 @@ test('a range that is too long is refused at the call, also after a launch that 
     await saxpy({ global: 1024 }, 2, x, floats(1024));
     expect(() => saxpy({ global: 1024 }, 2, x, y)).toThrow(error);
     expect(() => saxpy({ global: 1024 }, 2, x, y)).toThrow(error);
-    expect(() => saxpy({ cover: 1000, local: 64 }, 2, y, x)).toThrow(/x\[i\] .* 1023, but x has 1000/);
+    expect(() => saxpy({ cover: 1000, local: 64 }, 2, y, x)).toThrow(
+      /x\[i\] .* 1023, but x has 1000/,
+    );
   }
 });
 
 test('it counts vectors, structs and local memory in the elements of the parameter', () => {
   expect(() => kernels.wide({ global: 1000 }, floats(1000))).toThrow(/element 999, but v has 250/);
-  expect(() => kernels.push({ global: 4 }, context.allocate(Body, 3))).toThrow(/element 3, but bodies has 3/);
-  expect(() => kernels.tiled({ global: 64, local: 32 }, local('int', 16))).toThrow(/element 31, but tile has 16/);
+  expect(() => kernels.push({ global: 4 }, context.allocate(Body, 3))).toThrow(
+    /element 3, but bodies has 3/,
+  );
+  expect(() => kernels.tiled({ global: 64, local: 32 }, local('int', 16))).toThrow(
+    /element 31, but tile has 16/,
+  );
 });
 
 test('a null or an empty buffer is refused only where it is used', async () => {
   await kernels.optional({ global: 1 }, null, 0);
   expect(() => kernels.optional({ global: 1 }, null, 1)).toThrow(/element 0, but out is null/);
-  expect(() => kernels.optional({ global: 1 }, context.allocate('int', 0), 2n ** 40n)).toThrow(/but out has 0/);
+  expect(() => kernels.optional({ global: 1 }, context.allocate('int', 0), 2n ** 40n)).toThrow(
+    /but out has 0/,
+  );
 });
 
 test('an assert counts as a guard', async () => {
-  await expect(kernels.checked({ global: 8 }, context.allocate('int', 4), 4)).rejects.toThrow(DeviceAssertionError);
-  expect(() => kernels.checked({ global: 8 }, context.allocate('int', 4), 6)).toThrow(/element 5, but y has 4/);
+  await expect(kernels.checked({ global: 8 }, context.allocate('int', 4), 4)).rejects.toThrow(
+    DeviceAssertionError,
+  );
+  expect(() => kernels.checked({ global: 8 }, context.allocate('int', 4), 6)).toThrow(
+    /element 5, but y has 4/,
+  );
 });

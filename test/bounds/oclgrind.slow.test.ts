@@ -12,8 +12,13 @@ const oneOf = (text) => fc.constantFrom(...text.split(' '));
 const spelled = (parts, spell) => fc.tuple(...parts).map((values) => spell(...values));
 
 /** Linear indices under plain guards, where every overrun must be refused. */
-const linear = spelled([oneOf('i i+1 i-1 2*i n-i i*m j*n+i i+j'), oneOf('y[@]=1 y[0]=x[@] y[@]+=2')], (index, use) => `${use.replace('@', index)};`);
-const bound = spelled([oneOf('i j'), oneOf('< <= > >='), oneOf('n m n-1 1')], (...parts) => parts.join(''));
+const linear = spelled(
+  [oneOf('i i+1 i-1 2*i n-i i*m j*n+i i+j'), oneOf('y[@]=1 y[0]=x[@] y[@]+=2')],
+  (index, use) => `${use.replace('@', index)};`,
+);
+const bound = spelled([oneOf('i j'), oneOf('< <= > >='), oneOf('n m n-1 1')], (...parts) =>
+  parts.join(''),
+);
 const plain = fc.oneof(
   linear,
   spelled([bound, linear], (guard, use) => `if (${guard}) ${use}`),
@@ -25,25 +30,48 @@ const { statements } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 3 },
     oneOf('i i j n m u c w 0 1 3 2u get_local_id(0) get_group_id(0) get_global_size(0) (int)x[0]'),
-    spelled([tie('value'), oneOf('+ + - - * & | ^ < >= == && ||'), tie('value')], (a, op, b) => `(${a} ${op} ${b})`),
+    spelled(
+      [tie('value'), oneOf('+ + - - * & | ^ < >= == && ||'), tie('value')],
+      (a, op, b) => `(${a} ${op} ${b})`,
+    ),
     spelled([tie('value'), oneOf('/3 %5 >>1 <<1')], (a, tail) => `(${a} ${tail})`),
-    spelled([oneOf('- ! ~ (uchar) (char) (uint) (long) (bool)'), tie('value')], (op, a) => `(${op}${a})`),
+    spelled(
+      [oneOf('- ! ~ (uchar) (char) (uint) (long) (bool)'), tie('value')],
+      (op, a) => `(${op}${a})`,
+    ),
     spelled([tie('value'), tie('value'), tie('value')], (a, b, c) => `(${a} ? ${b} : ${c})`),
-    spelled([oneOf('min max'), tie('value'), tie('value')], (f, a, b) => `${f}((int)${a}, (int)${b})`),
+    spelled(
+      [oneOf('min max'), tie('value'), tie('value')],
+      (f, a, b) => `${f}((int)${a}, (int)${b})`,
+    ),
   ),
   statement: fc.oneof(
     { maxDepth: 3 },
-    spelled([oneOf('y[@]=1 y[0]=x[@] p[@]=v v=x[@] *(y+@)+=1 vstore2((float2)1,@,y)'), tie('value')], (use, a) => `${use.replace('@', a)};`),
-    spelled([oneOf('i j u c w'), oneOf('= += -= &='), tie('value')], (...parts) => `${parts.join(' ')};`),
+    spelled(
+      [oneOf('y[@]=1 y[0]=x[@] p[@]=v v=x[@] *(y+@)+=1 vstore2((float2)1,@,y)'), tie('value')],
+      (use, a) => `${use.replace('@', a)};`,
+    ),
+    spelled(
+      [oneOf('i j u c w'), oneOf('= += -= &='), tie('value')],
+      (...parts) => `${parts.join(' ')};`,
+    ),
     oneOf('i++; --c; p++; p-=2; v=0; y[0]=v; halve(&j);'),
     spelled([tie('value')], (a) => `if (${a}) return;`),
-    spelled([tie('value'), tie('statements'), tie('statements')], (a, b, c) => `if (${a}) { ${b} } else { ${c} }`),
-    spelled([tie('value'), oneOf('break continue'), tie('statements')], (a, leave, b) => `for (int k = 0; k < m; k++) { if (${a}) ${leave}; ${b} }`),
+    spelled(
+      [tie('value'), tie('statements'), tie('statements')],
+      (a, b, c) => `if (${a}) { ${b} } else { ${c} }`,
+    ),
+    spelled(
+      [tie('value'), oneOf('break continue'), tie('statements')],
+      (a, leave, b) => `for (int k = 0; k < m; k++) { if (${a}) ${leave}; ${b} }`,
+    ),
     spelled([tie('statements')], (a) => `do { ${a} } while (0);`),
     spelled([tie('value'), tie('statements')], (a, b) => `switch ((int)${a}) { case 1: { ${b} } }`),
     spelled([tie('value'), tie('statements')], (a, b) => `{ int t = ${a}; { int i = t; ${b} } }`),
   ),
-  statements: fc.array(tie('statement'), { minLength: 1, maxLength: 3 }).map((list) => list.join(' ')),
+  statements: fc
+    .array(tie('statement'), { minLength: 1, maxLength: 3 })
+    .map((list) => list.join(' ')),
 }));
 
 const launch = fc.record({
@@ -63,9 +91,15 @@ const kernelPair = (body, index) => `
   kernel void twin${index}(global float *y, global const float *x, int n, int m) { k${index}(y, x, n, m); }`;
 
 async function verdicts(bodies, count) {
-  const cases = fc.sample(fc.tuple(bodies, launch), { seed: Number(process.env.SEED ?? 1), numRuns: count });
+  const cases = fc.sample(fc.tuple(bodies, launch), {
+    seed: Number(process.env.SEED ?? 1),
+    numRuns: count,
+  });
   const source = `void halve(int *j) { *j /= 2; }${cases.map(([body], index) => kernelPair(body, index)).join('')}`;
-  const folder = folderWith({ 'kernels.cl': source, 'launches.json': JSON.stringify(cases.map(([, sizes]) => sizes)) });
+  const folder = folderWith({
+    'kernels.cl': source,
+    'launches.json': JSON.stringify(cases.map(([, sizes]) => sizes)),
+  });
   const script = `import { readFileSync } from 'node:fs';
     import { createContext } from 'clhost';
     const context = await createContext({ libraryRoot: false });
@@ -82,10 +116,17 @@ async function verdicts(bodies, count) {
   const env = { ...onDriver('Oclgrind'), OCLGRIND_MAX_ERRORS: '1000000', OCLGRIND_LOG: log };
   const { code, stdout, stderr } = await runScript(script, { env });
   expect(code, stderr).toBe(0);
-  const reports = readFileSync(log, 'utf8').matchAll(/Invalid (?:read|write).*\s+Kernel: twin(\d+)/g);
+  const reports = readFileSync(log, 'utf8').matchAll(
+    /Invalid (?:read|write).*\s+Kernel: twin(\d+)/g,
+  );
   const overrun = new Set(Array.from(reports, ([, index]) => Number(index)));
   const refusals = JSON.parse(stdout);
-  return cases.map(([body, sizes], index) => ({ body, sizes, refusal: refusals[index], overruns: overrun.has(index) }));
+  return cases.map(([body, sizes], index) => ({
+    body,
+    sizes,
+    refusal: refusals[index],
+    overruns: overrun.has(index),
+  }));
 }
 
 test('a launch is refused only if Oclgrind sees it overrun', async () => {

@@ -10,12 +10,22 @@ const additions = / CLHOST_[A-Z_]+ /g;
 async function rewritten(text) {
   const source = `#include <clhost/assert.h>\n/* start */${text}`;
   const request = { source, defines: [], flags: [], includePaths: [] };
-  const result = await withAssertSource(embed(request, { 'clhost/assert.h': assertLibrary.header }), '');
+  const result = await withAssertSource(
+    embed(request, { 'clhost/assert.h': assertLibrary.header }),
+    '',
+  );
   return result.source.slice(result.source.indexOf('/* start */') + '/* start */'.length);
 }
 
 test('exactly the functions that can reach an assert get the parameter', async () => {
-  const noise = fc.constantFrom('', '/* assert(0); } */', '// assert( {\n', '"assert(}";', "'{';", '\n');
+  const noise = fc.constantFrom(
+    '',
+    '/* assert(0); } */',
+    '// assert( {\n',
+    '"assert(}";',
+    "'{';",
+    '\n',
+  );
   const body = fc.record({
     asserts: fc.nat(3).map((n) => n === 0),
     calls: fc.array(fc.nat(), { maxLength: 2 }),
@@ -32,7 +42,9 @@ test('exactly the functions that can reach an assert get the parameter', async (
     const expected = lines
       .join('\n')
       .replace(/f(\d+)\((int x|\(x\))/g, (site, index, list) =>
-        reaches[index] ? `${site} CLHOST_AND_${list === 'int x' ? 'PARAMETER' : 'ARGUMENT'} ` : site,
+        reaches[index]
+          ? `${site} CLHOST_AND_${list === 'int x' ? 'PARAMETER' : 'ARGUMENT'} `
+          : site,
       );
     expect(await rewritten(lines.join('\n'))).toBe(expected);
   });
@@ -40,7 +52,10 @@ test('exactly the functions that can reach an assert get the parameter', async (
 });
 
 test('any text keeps its lines, and all but the additions', async () => {
-  const pieces = 'assert(1); assert f(1); f g ( ) () { } {} ; , " \' /* */ // \\ \n \n #define #if #else #endif ##'.split(' ');
+  const pieces =
+    'assert(1); assert f(1); f g ( ) () { } {} ; , " \' /* */ // \\ \n \n #define #if #else #endif ##'.split(
+      ' ',
+    );
   const property = fc.asyncProperty(fc.array(fc.constantFrom(...pieces, ' ')), async (parts) => {
     const text = `int f(int x) { assert(x); }\nkernel void k() { f(1); ${parts.join('')}\n}`;
     expect((await rewritten(text)).replace(additions, '')).toBe(text);

@@ -193,7 +193,11 @@ describe('in a header, a macro or a define', () => {
     kernel void waits(global int *x, int n) { check(ID, n); barrier(CLK_GLOBAL_MEM_FENCE); x[ID] = 1; }
     kernel void counts(global int *x, int n) { assert(ID < n); atomic_inc(x + ID); }
     kernel void quoted(int n) { REQUIRE(same(1, 2) + 1 > n); assert(same(1, 2) + same(1, 3) > n + 5); }`;
-  const built = context.build(text, { headers, defines: { FROM_DEFINE: 'check(ID, n)' }, flags: '-Werror' });
+  const built = context.build(text, {
+    headers,
+    defines: { FROM_DEFINE: 'check(ID, n)' },
+    flags: '-Werror',
+  });
   const run = async (name) => {
     const x = await upload(0, 0, 0, 0);
     const error = await failureOf((await built).kernels[name]({ global: 4, local: 4 }, x, 2));
@@ -214,7 +218,11 @@ describe('in a header, a macro or a define', () => {
   test('the error has the header and the condition as they were written', async () => {
     const { helper, quoted } = (await built).kernels;
     const errors = await Promise.all(
-      [helper({ global: 1 }, await upload(0), 0), quoted({ global: 1 }, 2), quoted({ global: 1 }, 0)].map((launch) => failureOf(launch)),
+      [
+        helper({ global: 1 }, await upload(0), 0),
+        quoted({ global: 1 }, 2),
+        quoted({ global: 1 }, 0),
+      ].map((launch) => failureOf(launch)),
     );
     expect(errors.map(({ file, line, condition }) => [file, line, condition])).toEqual([
       ['check.h', 4, 'i < n'],

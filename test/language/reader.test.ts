@@ -3,7 +3,8 @@ import { signaturesIn } from '../../scripts/piglit/described.js';
 import { embed } from '../../src/language/embedded.js';
 import { kernelNames, readProgram } from '../../src/language/reader/index.js';
 
-const read = (source, options?) => readProgram({ source, defines: [], flags: [], includePaths: [] }, options);
+const read = (source, options?) =>
+  readProgram({ source, defines: [], flags: [], includePaths: [] }, options);
 const signatureOf = async (source, options?) => signaturesIn(await read(source, options)).get('k');
 const marks = { fork: '«', or: '|', join: '»' };
 
@@ -13,7 +14,10 @@ test.each([
   ['#define j(a, b) a##b\nj(x, 1) j(, y) j(<, <)', 'x1 y <<'],
   ['#define p(f, ...) g(f, ##__VA_ARGS__)\np(1) p(1, 2, 3)', 'g ( 1 ) g ( 1 , 2 , 3 )'],
   ['#if -1 < 0u || defined NOTHING\na\n#elif 7 / 2 == 3\nb\n#endif', 'b'],
-  ['#ifdef cl_khr_fp64\n#define R double\n#else\n#define R float\n#endif\nR x', '« double | float » x'],
+  [
+    '#ifdef cl_khr_fp64\n#define R double\n#else\n#define R float\n#endif\nR x',
+    '« double | float » x',
+  ],
   ['#if 0 && __OPENCL_VERSION__\na\n#endif\n#if __OPENCL_VERSION__ > 120\nb\n#endif', '« b | »'],
   ['\n#line 7\n__LINE__ a??(1:> b\\\nc', '7 a [ 1 ] bc'],
 ])('preprocesses %j', async (source, expected) => {
@@ -39,15 +43,24 @@ test.each([
   ['int id() { return get_global_id(0); } kernel void k() { id(); }', ['get_global_id'], []],
   ['void other() { barrier(1); } kernel void k() { "printf("; }', [], []],
   ['#define SAY printf\nvoid say() { SAY("a"); } kernel void k() { say(); }', [], ['printf']],
-  ['kernel void k() {\n#ifdef cl_khr_subgroups\nsub_group_all(get_local_id(0));\n#endif\n}', ['get_local_id'], ['group']],
-  ['kernel void k(local int *x) { atom_inc(x); work_group_barrier(1); }', [], ['atomic', 'barrier', 'local']],
+  [
+    'kernel void k() {\n#ifdef cl_khr_subgroups\nsub_group_all(get_local_id(0));\n#endif\n}',
+    ['get_local_id'],
+    ['group'],
+  ],
+  [
+    'kernel void k(local int *x) { atom_inc(x); work_group_barrier(1); }',
+    [],
+    ['atomic', 'barrier', 'local'],
+  ],
   ['kernel void k(read_only pipe int p) { int x; read_pipe(p, &x); }', [], ['pipe']],
 ])('tells what the kernel of %j can reach', async (source, workItem, uses) => {
   expect((await signatureOf(source)).facts).toMatchObject({ workItem, uses });
 });
 
 test('tells the channels and the private arrays that a kernel reaches', async () => {
-  const { facts } = await signatureOf(`channel int a __attribute__((depth(4))), b; channel float c[2];
+  const { facts } =
+    await signatureOf(`channel int a __attribute__((depth(4))), b; channel float c[2];
     void send() { float4 row[8]; write_channel_intel(c[0], 1); }
     kernel void k() { int t[2 * 3]; read_channel_intel(a); send(); }`);
   expect(facts).toMatchObject({ uses: ['channel'], channels: ['a', 'c'], privateBytes: 152 });
@@ -56,7 +69,11 @@ test('tells the channels and the private arrays that a kernel reaches', async ()
 test.each([
   ['a function that is only declared', 'void f(); kernel void k() { f(); }'],
   ['assembly', 'kernel void k() { asm("bar.sync 0;"); }'],
-  ["a macro of the compiler's command", 'kernel void k() { STEP; }', { unseen: 'aoc -DSTEP=barrier(1)' }],
+  [
+    "a macro of the compiler's command",
+    'kernel void k() { STEP; }',
+    { unseen: 'aoc -DSTEP=barrier(1)' },
+  ],
 ])('has no facts of a kernel with %s', async (_, source, options?) => {
   expect(await signatureOf(source, options)).toMatchObject({ facts: undefined });
 });
@@ -80,7 +97,11 @@ test("reads a pipe's direction and attributes", async () => {
   const { parameters } = await signatureOf(`typedef ushort sample;
     kernel void k(__attribute__((intel_host_accessible, depth(2 * 4))) write_only pipe sample out, pipe int in) {}`);
   expect(parameters).toMatchObject([
-    { resolvedType: 'pipe', access: 'write_only', attributes: { intel_host_accessible: '', depth: '2 * 4' } },
+    {
+      resolvedType: 'pipe',
+      access: 'write_only',
+      attributes: { intel_host_accessible: '', depth: '2 * 4' },
+    },
     { resolvedType: 'pipe', access: 'read_only' },
   ]);
   expect(parameters[1].attributes).toEqual({});
@@ -88,17 +109,30 @@ test("reads a pipe's direction and attributes", async () => {
 
 test('gives up on a macro that expands without bounds, and still follows the directives', async () => {
   const doubling = Array.from({ length: 60 }, (_, n) => `#define M${n + 1} M${n} M${n}\n`).join('');
-  const { tokens, headers } = await read(`#define M0 "${'x'.repeat(99)}"\n${doubling}M60\n#include "a.h"`);
+  const { tokens, headers } = await read(
+    `#define M0 "${'x'.repeat(99)}"\n${doubling}M60\n#include "a.h"`,
+  );
   expect(tokens).toBeUndefined();
   expect(headers).toMatchObject({ certain: true, inclusions: [{ name: '"a.h"' }] });
 });
 
 test('puts headers into the source, each line under its own file and number', async () => {
-  const headers = { 'a.h': '#pragma once\nint a = __LINE__;', 'b.h': '#include "a.h"\nint b = __LINE__;' };
+  const headers = {
+    'a.h': '#pragma once\nint a = __LINE__;',
+    'b.h': '#include "a.h"\nint b = __LINE__;',
+  };
   const source = '#include "a.h"\n#include "b.h"\nint c = __LINE__;';
-  const first = await readProgram(embed({ source, defines: [], flags: [], includePaths: [] }, headers));
+  const first = await readProgram(
+    embed({ source, defines: [], flags: [], includePaths: [] }, headers),
+  );
   const second = await read(first.inlined());
   expect(second.headers.inclusions).toEqual([]);
-  expect(second.tokens.map(({ text }) => text).join(' ')).toBe('int a = 2 ; int b = 2 ; int c = 3 ;');
-  expect(second.tokens.filter(({ text }) => text === 'int').map(({ file }) => file)).toEqual(['a.h', 'b.h', 'kernels.cl']);
+  expect(second.tokens.map(({ text }) => text).join(' ')).toBe(
+    'int a = 2 ; int b = 2 ; int c = 3 ;',
+  );
+  expect(second.tokens.filter(({ text }) => text === 'int').map(({ file }) => file)).toEqual([
+    'a.h',
+    'b.h',
+    'kernels.cl',
+  ]);
 });

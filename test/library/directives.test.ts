@@ -38,7 +38,9 @@ test('finds every directive however it is spelt, and none in comments or strings
         .map(({ text }) => text)
         .join('\n')
         .replaceAll('\n', newline);
-      expect(await included(source)).toEqual([...new Set(lines.flatMap(({ operands }) => operands))]);
+      expect(await included(source)).toEqual([
+        ...new Set(lines.flatMap(({ operands }) => operands)),
+      ]);
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 300 });
@@ -46,11 +48,17 @@ test('finds every directive however it is spelt, and none in comments or strings
 
 test.each([
   ['#define B <b.h>\n#define A B\n#include A', ['<b.h>']],
-  ['#ifdef cl_khr_fp64\n#define A "a.h"\n#else\n#define A <b.h>\n#endif\n#include A', ['"a.h"', '<b.h>']],
+  [
+    '#ifdef cl_khr_fp64\n#define A "a.h"\n#else\n#define A <b.h>\n#endif\n#include A',
+    ['"a.h"', '<b.h>'],
+  ],
   ['#include UNDEFINED', []],
   ['#define STR(x) #x\n#include STR(a.h)', ['"a.h"']],
   ['#define DIR x\n#define A <DIR/a.h>\n#include A', ['<x/a.h>']],
-  ['#if 0\n#include "a.h"\n#elif __OPENCL_VERSION__ > 110\n#include "b.h"\n#else\n#include "c.h"\n#endif', ['"b.h"', '"c.h"']],
+  [
+    '#if 0\n#include "a.h"\n#elif __OPENCL_VERSION__ > 110\n#include "b.h"\n#else\n#include "c.h"\n#endif',
+    ['"b.h"', '"c.h"'],
+  ],
 ])('follows %j to %j', async (source, names) => {
   expect(await included(source)).toEqual(names);
   expect((await read(source)).certain).toBe(true);

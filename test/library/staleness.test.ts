@@ -105,24 +105,25 @@ test.each([
     '#ifdef cl_no_such_extension\n#define H "other.h"\n#else\n#define H "n.h"\n#endif\n#include H',
     {},
   ],
-  ['a branch that only the driver can choose', '#if __OPENCL_VERSION__ > 100\n#include "n.h"\n#endif', {}],
+  [
+    'a branch that only the driver can choose',
+    '#if __OPENCL_VERSION__ > 100\n#include "n.h"\n#endif',
+    {},
+  ],
   ['a line after a warning with /*', '#warning see kernels/*.cl\n#include "n.h"', {}],
-])(
-  'rebuilds when a header that is named by %s changes',
-  async (_name, head, defines) => {
-    const files = {
-      'src/names.h': '#define REAL <n.h>\n#define ALIAS REAL',
-      'first/n.h': '#define N 1',
-    };
-    const { build, change } = project({ 'src/main.cl': giving('N', head), ...files }, { defines });
-    expect([await build(), await build()]).toEqual([
-      ['compiler', 1],
-      ['library', 1],
-    ]);
-    change({ 'first/n.h': '#define N 2' });
-    expect(await build()).toEqual(['compiler', 2]);
-  },
-);
+])('rebuilds when a header that is named by %s changes', async (_name, head, defines) => {
+  const files = {
+    'src/names.h': '#define REAL <n.h>\n#define ALIAS REAL',
+    'first/n.h': '#define N 1',
+  };
+  const { build, change } = project({ 'src/main.cl': giving('N', head), ...files }, { defines });
+  expect([await build(), await build()]).toEqual([
+    ['compiler', 1],
+    ['library', 1],
+  ]);
+  change({ 'first/n.h': '#define N 2' });
+  expect(await build()).toEqual(['compiler', 2]);
+});
 
 test('takes the header beside a file over one in the working directory', async () => {
   const { folder } = project({
@@ -211,7 +212,8 @@ test('takes Latin-1 in a comment, and refuses it where it would change the progr
 });
 
 test('rebuilds when a header appears that a macro asks about', async () => {
-  const head = '#define HAS(x) __has_include(x)\n#if HAS("x.h")\n#define N 2\n#else\n#define N 1\n#endif';
+  const head =
+    '#define HAS(x) __has_include(x)\n#if HAS("x.h")\n#define N 2\n#else\n#define N 1\n#endif';
   const { build, change } = project({ 'src/main.cl': giving('N', head) });
   expect(await build()).toEqual(['compiler', 1]);
   change({ 'first/x.h': '' });

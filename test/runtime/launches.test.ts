@@ -294,7 +294,9 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     queue.dispose();
     expect(() => shift(one, 1, gone)).toThrow(/shift: parameter 2 .* the buffer is disposed/);
     expect(() => shift(one, 1, other.allocate('int', 1))).toThrow(/parameter 2 .* another context/);
-    expect(() => shift({ global: 1, queue }, 1, null)).toThrow(/the queue is disposed/);
+    expect(() => shift({ global: 1, queue }, 1, context.allocate('int', 1))).toThrow(
+      /the queue is disposed/,
+    );
     expect(() => shift({ global: 1, queue: other.queue }, 1, null)).toThrow(/another context/);
     await other.close();
   });

@@ -95,13 +95,16 @@ test.each([
   ['error: /my/kernels.cl:7:1: x', 'error: /my/kernels.cl:7:1: x'],
 ])('the log line %s becomes %s', (line, expected) => {
   expect(
-    withoutPreamble(line, withPreamble({
-      source: '\n'.repeat(9),
-      defines: [
-        ['A', '1'],
-        ['B', '2'],
-      ],
-    })),
+    withoutPreamble(
+      line,
+      withPreamble({
+        source: '\n'.repeat(9),
+        defines: [
+          ['A', '1'],
+          ['B', '2'],
+        ],
+      }),
+    ),
   ).toBe(expected);
 });
 
@@ -116,7 +119,12 @@ test('a source looks recursive exactly when its calls go in a circle', async () 
           (callees, n) =>
             `int f${n}(int a); __attribute__((x(1))) int f${n}(int a) { /* f${n}() */ printf("f${n}() {"); if (a) { ${callees.map((m) => `f${m}(a);`).join('')} } }`,
         );
-        const reading = await readProgram({ source: functions.join('\n'), defines: [], flags: [], includePaths: [] });
+        const reading = await readProgram({
+          source: functions.join('\n'),
+          defines: [],
+          flags: [],
+          includePaths: [],
+        });
         expect(reading.isRecursive()).toBe(calls.some((_, n) => reaches(n, n)));
       },
     ),

@@ -14,7 +14,14 @@ import {
   factsOfKernels,
   readProgram,
 } from '../../language/reader/index.js';
-import type { Edit, FunctionOutline, Outline, Reading, Source, Token } from '../../language/reader/index.js';
+import type {
+  Edit,
+  FunctionOutline,
+  Outline,
+  Reading,
+  Source,
+  Token,
+} from '../../language/reader/index.js';
 import { recordParameter, type Feature } from '../../language/signature.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { additions } from './assert.js';
@@ -30,7 +37,11 @@ class Places<Value> {
   readonly bySource = new Map<Source | undefined, Map<number, Value>>();
 
   at({ source, at }: Token, make: () => Value): Value {
-    return entryOf(entryOf(this.bySource, source, () => new Map()), at, make);
+    return entryOf(
+      entryOf(this.bySource, source, () => new Map()),
+      at,
+      make,
+    );
   }
 
   values(): Value[] {
@@ -50,7 +61,11 @@ function survey(outline: Outline): Program {
   const functions = outline.functions.filter(({ name }) => !name.startsWith('clhost_'));
   const heads = new Map(
     functions.map((item) => {
-      const [open, last, close] = [0, -2, -1].map((at) => item.parameters.at(at)) as [Token, Token, Token];
+      const [open, last, close] = [0, -2, -1].map((at) => item.parameters.at(at)) as [
+        Token,
+        Token,
+        Token,
+      ];
       return [item, { name: item.name, open, last, close }];
     }),
   );
@@ -68,8 +83,16 @@ function survey(outline: Outline): Program {
     entryOf(edges, name, () => []).push(sharers);
   }
   const seeds = functions.filter(({ body }) => body?.some(({ text }) => text === recordParameter));
-  const reached = closure<unknown>(seeds.map(({ name }) => name), edges);
-  return { outline, heads, calls, asserting: new Set([...reached].filter((node) => typeof node === 'string')) };
+  const reached = closure<unknown>(
+    seeds.map(({ name }) => name),
+    edges,
+  );
+  return {
+    outline,
+    heads,
+    calls,
+    asserting: new Set([...reached].filter((node) => typeof node === 'string')),
+  };
 }
 
 class Edits {
@@ -85,8 +108,11 @@ class Edits {
 
   bySource(): Map<Source, Edit[]> {
     const all = new Map<Source, Edit[]>();
-    const spell = (names: Set<Addition>): string => Array.from(names, (name) => ` ${name} `).join('');
-    for (const { token, before, after } of this.#places.values().sort((a, b) => a.token.at - b.token.at)) {
+    const spell = (names: Set<Addition>): string =>
+      Array.from(names, (name) => ` ${name} `).join('');
+    for (const { token, before, after } of this.#places
+      .values()
+      .sort((a, b) => a.token.at - b.token.at)) {
       const { source, at, text } = token;
       if (!source) continue;
       const length = /^(<%|%>)/.test(source.text.slice(at, at + 2)) ? 2 : text.length;
@@ -123,14 +149,17 @@ function assertStatements({ outline, calls }: Program): Program['calls'] {
   const ends = new Set(statements.map(({ end }) => end));
   const others = new Places<boolean>();
   for (const { body = [] } of outline.functions)
-    for (const token of body) if (token.text === ';' && !ends.has(token)) others.at(token, () => true);
+    for (const token of body)
+      if (token.text === ';' && !ends.has(token)) others.at(token, () => true);
   return statements.filter(({ end }) => !others.at(end as Token, () => false));
 }
 
 /** No `goto` leaves a block, and a body must have one end to go to. */
 function canLeave(body: readonly Token[]): boolean {
   const count = (wanted: string): number => body.filter(({ text }) => text === wanted).length;
-  const hasBlock = body.some(({ text }, at) => text === '^' && /^[=,(]$/.test(body[at - 1]?.text ?? ''));
+  const hasBlock = body.some(
+    ({ text }, at) => text === '^' && /^[=,(]$/.test(body[at - 1]?.text ?? ''),
+  );
   return !hasBlock && count('}') <= count('{');
 }
 
@@ -138,20 +167,30 @@ function canLeave(body: readonly Token[]): boolean {
 function addEnding(program: Program, { types }: Reading, isObject: boolean, edits: Edits): boolean {
   const { outline, heads, asserting } = program;
   const statements = assertStatements(program);
-  const ending = closure(statements.map(({ caller }) => caller), callersOf(outline));
+  const ending = closure(
+    statements.map(({ caller }) => caller),
+    callersOf(outline),
+  );
   const facts = factsOfKernels(outline, types);
   const mayEnd = (name: string): boolean =>
     facts.get(name)?.uses.every((feature) => !awaited.includes(feature)) ?? false;
   const bodies = [...heads.keys()].filter(({ name, body }) => body && asserting.has(name));
   // What is called from outside the source starts a state of its own.
-  const roots = new Set(bodies.filter((item) => item.isKernel || (isObject && !item.isStatic)).map(({ name }) => name));
+  const roots = new Set(
+    bodies.filter((item) => item.isKernel || (isObject && !item.isStatic)).map(({ name }) => name),
+  );
   const takesState = ({ name }: Site): boolean => asserting.has(name) && !roots.has(name);
   const calls = program.calls.filter(takesState);
   const checked = calls.filter(({ name }) => ending.has(name));
-  if (![...ending].some(mayEnd) || !checked.every(startOf) || !bodies.every(({ body = [] }) => canLeave(body)))
+  if (
+    ![...ending].some(mayEnd) ||
+    !checked.every(startOf) ||
+    !bodies.every(({ body = [] }) => canLeave(body))
+  )
     return false;
 
-  for (const head of heads.values()) if (takesState(head)) edits.before(head.close, 'CLHOST_AND_STATE_PARAMETER');
+  for (const head of heads.values())
+    if (takesState(head)) edits.before(head.close, 'CLHOST_AND_STATE_PARAMETER');
   for (const { close } of calls) edits.before(close, 'CLHOST_AND_STATE');
   for (const { end } of statements) edits.before(end as Token, 'CLHOST_OR_END');
   const starts = new Places<{ brace: Token; ends: boolean }>();
@@ -160,7 +199,8 @@ function addEnding(program: Program, { types }: Reading, isObject: boolean, edit
     if (roots.has(name)) starts.at(brace, () => ({ brace, ends: true })).ends &&= mayEnd(name);
     edits.before(body.at(-1) as Token, 'CLHOST_END');
   }
-  for (const { brace, ends } of starts.values()) edits.after(brace, ends ? 'CLHOST_MAY_END' : 'CLHOST_GOES_ON');
+  for (const { brace, ends } of starts.values())
+    edits.after(brace, ends ? 'CLHOST_MAY_END' : 'CLHOST_GOES_ON');
   const uses = new Places<{ site: Site; hasValue: boolean }>();
   for (const site of checked) {
     const isVoid = outline.definitions.get(site.name)?.every(({ returnsVoid }) => returnsVoid);
@@ -174,15 +214,22 @@ function addEnding(program: Program, { types }: Reading, isObject: boolean, edit
 }
 
 /** `unseen` is text with more options for the compiler. */
-export async function withAssertSource(request: CompileRequest, unseen: string): Promise<CompileRequest> {
+export async function withAssertSource(
+  request: CompileRequest,
+  unseen: string,
+): Promise<CompileRequest> {
   // With NDEBUG, or where a condition leaves the header out, the additions come to nothing.
-  const reading = await readProgram({ ...request, objects: undefined }, { unseen, absent: ['NDEBUG'] });
+  const reading = await readProgram(
+    { ...request, objects: undefined },
+    { unseen, absent: ['NDEBUG'] },
+  );
   if (!reading.outline) return request;
   const program = survey(reading.outline);
   if (program.asserting.size === 0) return request;
   const [isObject, edits] = [request.output === 'object', new Edits()];
   addRecord(program, isObject, edits);
-  const lacksResults = reading.inlined() !== undefined && addEnding(program, reading, isObject, edits);
+  const lacksResults =
+    reading.inlined() !== undefined && addEnding(program, reading, isObject, edits);
   const all = edits.bySource();
   const lines = [
     ...Object.keys(additions).map((name) => `#define ${name}`),
@@ -190,8 +237,6 @@ export async function withAssertSource(request: CompileRequest, unseen: string):
     ...(lacksResults ? ['#pragma clang diagnostic ignored "-Wreturn-type"'] : []),
     `#line 1 "${mainFileName}"`,
     reading.inlined(all) ?? edited(reading.source, all.get(reading.source) ?? []),
-    // A library's entry builds this text again, and must still be seen to use its device libraries.
-    ...(request.libraries ?? []).map(({ name }) => `\n#if __has_include(<${name}>)\n#endif`),
   ];
   return { ...request, source: lines.join('\n') };
 }

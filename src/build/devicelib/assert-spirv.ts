@@ -43,7 +43,8 @@ class Module {
       length = (words[at] as number) >>> 16;
       const instruction = [(words[at] as number) & 0xffff, ...words.subarray(at + 1, at + length)];
       this.instructions.push(instruction);
-      if ([op.int, op.pointer, functionType].includes(instruction[0] as number)) this.#note(instruction);
+      if ([op.int, op.pointer, functionType].includes(instruction[0] as number))
+        this.#note(instruction);
     }
   }
 
@@ -91,13 +92,18 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
       opcode === op.decorate && kind === decoration.linkage && textIn(rest) === failureImport,
   ) as Instruction;
   const [, failure = 0] = linkage;
-  const declaration = instructions.find(([opcode, , id]) => opcode === op.function && id === failure);
+  const declaration = instructions.find(
+    ([opcode, , id]) => opcode === op.function && id === failure,
+  );
   const [, firstParameter] = module.partsOf(declaration?.[4]);
   const [space, character = 0] = module.partsOf(firstParameter);
   // OpenCL C 1.2 has no generic pointers. SYCL keeps its strings in global memory.
-  const text = space === storage.generic ? module.type(op.pointer, storage.global, character) : undefined;
+  const text =
+    space === storage.generic ? module.type(op.pointer, storage.global, character) : undefined;
   const record = module.type(op.pointer, storage.global, module.type(op.int, 32, 0));
-  const records = new Map(Array.from(closure([failure], callersIn(module)), (id) => [id, module.newId()]));
+  const records = new Map(
+    Array.from(closure([failure], callersIn(module)), (id) => [id, module.newId()]),
+  );
   const kernels = new Set(
     instructions.flatMap(([opcode, , id = 0, ...name]) =>
       opcode === op.entryPoint && records.has(id) ? textIn(name) : [],
@@ -105,12 +111,17 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
   );
 
   const output: Instruction[] = [];
-  const names = Array.from(records.values(), (id) => [op.name, id, ...wordsOfText(recordParameter)]);
+  const names = Array.from(records.values(), (id) => [
+    op.name,
+    id,
+    ...wordsOfText(recordParameter),
+  ]);
   let [current, position] = [0, 0];
   let parameter: Instruction | undefined;
   for (const instruction of instructions) {
     const [opcode = 0, , id = 0, third = 0, fourth] = instruction;
-    if (parameter && opcode !== op.parameter && opcode !== lineMark) parameter = void output.push(parameter);
+    if (parameter && opcode !== op.parameter && opcode !== lineMark)
+      parameter = void output.push(parameter);
     if ([op.name, op.decorate, op.decorationGroup, moduleProcessed].includes(opcode))
       for (const name of names.splice(0)) output.push(name);
     if (instruction === linkage) {
@@ -120,7 +131,8 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
       // A translator keeps the types of a kernel's parameters as a list in a string.
       const note = textIn(instruction.slice(2));
       const [, isQualifier, kernel = ''] = /^kernel_arg_type(_qual)?\.([^.]*)\./.exec(note) ?? [];
-      if (kernels.has(kernel)) instruction.splice(2, Infinity, ...wordsOfText(`${note}${isQualifier ? '' : 'uint*'},`));
+      if (kernels.has(kernel))
+        instruction.splice(2, Infinity, ...wordsOfText(`${note}${isQualifier ? '' : 'uint*'},`));
     } else if (opcode === op.function) {
       [current, position] = [id, 0];
       const [result = 0, ...types] = module.partsOf(fourth);

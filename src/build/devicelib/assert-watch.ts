@@ -55,7 +55,11 @@ class AssertRecord extends Resource<MemoryOwner> {
 }
 
 /** Makes `launch` pass a record as argument `index` of its kernel, and fail if that is written to. */
-function watchAsserts(launch: Work<void>, { owner, kernel }: LaunchSite, index: number): Work<void> {
+function watchAsserts(
+  launch: Work<void>,
+  { owner, kernel }: LaunchSite,
+  index: number,
+): Work<void> {
   const { cl } = owner;
   const enqueue = launch.enqueue?.bind(launch);
   const ran = new BigUint64Array(1);

@@ -24,7 +24,10 @@ export async function withAsserts(
 }
 
 /** What a compiler gets for a request that `withAsserts` gave, once it has its device libraries. */
-export async function readyToCompile(request: CompileRequest, unseen: string): Promise<CompileRequest> {
+export async function readyToCompile(
+  request: CompileRequest,
+  unseen: string,
+): Promise<CompileRequest> {
   if (!request.defines.some(([name]) => name === nameMacro)) return request;
   return (await import('./assert-source.js')).withAssertSource(request, unseen);
 }

@@ -68,7 +68,10 @@ export function startOf({ open: { source, at } }: Site): Token | undefined {
   if (!source) return undefined;
   const { code, positions } = entryOf(spellings, source, () => {
     const spelled = new Code([...source.tokens()]);
-    return { code: spelled, positions: new Map(spelled.tokens.map((token, index) => [token.at, index])) };
+    return {
+      code: spelled,
+      positions: new Map(spelled.tokens.map((token, index) => [token.at, index])),
+    };
   });
   let start = (positions.get(at) ?? 0) - 1;
   while (code.text(start) === ')' && code.partner(start) < start) start = code.partner(start) - 1;

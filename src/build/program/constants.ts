@@ -86,11 +86,7 @@ export async function assertUsedInSource(
   if (values.length === 0) return;
   const { files } = await scanHeaders(request, { specializable: true });
   const headers = [...files.values()].map((bytes) => Buffer.from(bytes).toString());
-  const used = namesIn([
-    request.source,
-    ...headers,
-    ...request.defines.map(([, text]) => text),
-  ]);
+  const used = namesIn([request.source, ...headers, ...request.defines.map(([, text]) => text)]);
   const unknown = values.find(([name]) => !used.has(name));
   if (unknown) throw unknownConstant(unknown[0], file, []);
 }

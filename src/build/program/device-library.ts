@@ -91,7 +91,12 @@ async function librariesUsed(
     if (await isHidden(library, inclusions)) included.delete(library.name);
   const all = [...builtInLibraries, ...registered.values()];
   const { readHeaders, readProgram } = await import('../../language/reader/index.js');
-  const alone = (source: string): Parameters<typeof readProgram>[0] => ({ source, defines: [], flags: [], includePaths: [] });
+  const alone = (source: string): Parameters<typeof readProgram>[0] => ({
+    source,
+    defines: [],
+    flags: [],
+    includePaths: [],
+  });
   const used = new Set(all.filter(({ name }) => included.has(name)));
   for (const library of imports.size > 0 ? all : []) {
     const { outline } = await readProgram(alone(library.header), { specializable: true });

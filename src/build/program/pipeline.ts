@@ -4,7 +4,6 @@ import { sha256 } from '../../base/checksum.js';
 import { warnOnce } from '../../base/warning.js';
 import { assertTakesSpirv, readSpirv } from '../../format/spirv.js';
 import { BuildError, compileError } from '../../language/build-error.js';
-import type { Sources } from '../../language/diagnostics.js';
 import { sourceName, type CompileRequest } from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
 import { modeOf } from '../../settings/index.js';
@@ -39,7 +38,7 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   if (asked.request.spirv) assertTakesSpirv(readSpirv(asked.request.spirv, file), device.info);
 
   // 1. Key.
-  const { request, recipe } = await prepare(asked);
+  const { keyed, request, recipe } = await prepare(asked);
   const build = { ...asked, request };
   const toolchain = await toolchainFor(owner, device, request, recipe);
   const library = new Library(owner.settings, recipe, file, toolchain);
@@ -50,11 +49,7 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   if (!toolchain) throw await library.missError(request, device);
 
   // 3. Compile, and 4. store.
-  const built = await compile(build, library, toolchain, {
-    ...asked,
-    ...request,
-    source: asked.request.source,
-  });
+  const built = await compile(build, library, toolchain, keyed);
 
   // 5. Load. Step 6, programming the device, follows in assemble.ts once all devices have loaded.
   return load(build, library, built, toolchain);
@@ -75,10 +70,13 @@ async function compile(
   build: Build,
   library: Library,
   toolchain: Toolchain,
-  sources: Sources,
+  keyed: CompileRequest,
 ): Promise<Built> {
   const { owner, device, file } = build;
   const request = toolchain.links ? build.request : joinLibraries(build.request);
+  const sources = { ...keyed, file, caller: build.caller };
+  // An external compiler reads the entry's source. Otherwise that is built again by clhost, under the same key.
+  const stored = toolchain.worksInFolder ? request : keyed;
   const { settings, recipe, refused } = library;
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
   const closing = toolchain.isolated ? owner.closing : undefined;
@@ -88,11 +86,11 @@ async function compile(
   const run: Compile = async (compilation) => {
     const result = await compileAll(compilation);
     if ('status' in result) return result;
-    await showWarnings(withFileName(result.log, file), sources);
+    if (!build.onLog) await showWarnings(withFileName(result.log, file), sources);
     return withFacts(result, request, [...commands, ...recipe.environment].join(' '));
   };
   const shared = share(id, { signal, onLog: build.onLog }, (caller) =>
-    library.fill(request, toolchain, run, caller),
+    library.fill(stored, toolchain, run, caller),
   );
   const { result, first } = await unlessAborted(shared, closing);
   if (!('status' in result))

@@ -5,15 +5,24 @@ import { recipeFor, type Recipe } from '../library/index.js';
 import { withDeviceLibraries } from './device-library.js';
 import type { Build } from './pipeline.js';
 
-export async function prepare(build: Build): Promise<{ request: CompileRequest; recipe: Recipe }> {
+interface Prepared {
+  /** What the key is made of. */
+  readonly keyed: CompileRequest;
+  /** What a compiler gets. Its source differs if the program asserts. */
+  readonly request: CompileRequest;
+  readonly recipe: Recipe;
+}
+
+export async function prepare(build: Build): Promise<Prepared> {
   const { owner, device, file, devices } = build;
   const { compileCommand = '' } = owner.settings;
   const plain = await recipeFor(device, build.request, compileCommand);
   const { inclusions } = plain.headers;
   const asserting = await withAsserts(build.request, inclusions, file);
   const request = await withDeviceLibraries(asserting, inclusions, devices);
-  if (request === build.request) return { request, recipe: plain };
+  if (request === build.request) return { keyed: request, request, recipe: plain };
   return {
+    keyed: request,
     request: await readyToCompile(request, [compileCommand, ...plain.environment].join(' ')),
     recipe: await recipeFor(device, request, compileCommand),
   };

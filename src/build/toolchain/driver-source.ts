@@ -15,7 +15,11 @@ import type { CompileRequest, CompileResult } from '../../language/toolchain.js'
 
 type Compile = (request: CompileRequest) => Promise<CompileResult>;
 
-const refusal = (reason: string): CompileResult => ({ status: CL.BUILD_PROGRAM_FAILURE, log: '', reason });
+const refusal = (reason: string): CompileResult => ({
+  status: CL.BUILD_PROGRAM_FAILURE,
+  log: '',
+  reason,
+});
 
 /** Why the driver cannot be left to find the headers, if it cannot. */
 async function obstacle({ headers }: Reading, isRemote: boolean): Promise<string | undefined> {
@@ -24,7 +28,12 @@ async function obstacle({ headers }: Reading, isRemote: boolean): Promise<string
     return `its headers cannot be traced, so they cannot be sent to the server. ${advice}`;
   for (const { name, found } of headers.inclusions) {
     const here = resolve(name.slice(1, -1));
-    if (found.length > 0 && !embeddedName(here) && !headers.files.has(here) && (await readIfThere(here)))
+    if (
+      found.length > 0 &&
+      !embeddedName(here) &&
+      !headers.files.has(here) &&
+      (await readIfThere(here))
+    )
       return `some drivers would take ${here} for the header ${name}. Move that file, or ${advice.toLowerCase()}`;
   }
   return undefined;

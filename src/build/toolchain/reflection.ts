@@ -44,7 +44,11 @@ function hostAccess(ask: (name: number) => Query): Pick<Parameter, 'hostAccessib
   }
 }
 
-function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number): Parameter | undefined {
+function declaredParameter(
+  cl: FunctionTable,
+  kernel: cl_kernel,
+  index: number,
+): Parameter | undefined {
   const ask = (name: number): Query => cl.clGetKernelArgInfo.bind(null, kernel, index, name);
   const typeName = normalTypeName(queryText(ask(CL.KERNEL_ARG_TYPE_NAME)));
   if (!typeName) return undefined;
@@ -55,7 +59,12 @@ function declaredParameter(cl: FunctionTable, kernel: cl_kernel, index: number):
     addressSpaces[queryInteger(ask(CL.KERNEL_ARG_ADDRESS_QUALIFIER), 4)] ?? 'private';
   if (isPlaceholderType(typeName)) {
     const isValue = addressSpace === 'private' || !typeName.includes('ptr');
-    return { name: '', addressSpace: isValue ? 'private' : addressSpace, typeName: '', readOnly: false };
+    return {
+      name: '',
+      addressSpace: isValue ? 'private' : addressSpace,
+      typeName: '',
+      readOnly: false,
+    };
   }
   // Only images and pipes have an access qualifier, whatever a typedef calls them.
   if (access) {

@@ -5,7 +5,12 @@
  */
 import { builtInTypes, scalars } from '../../language/element.js';
 import type { Reading, Type } from '../../language/reader/index.js';
-import { factsOfPipe, type Field, type Parameter, type Signature } from '../../language/signature.js';
+import {
+  factsOfPipe,
+  type Field,
+  type Parameter,
+  type Signature,
+} from '../../language/signature.js';
 import { unalignedLong } from '../../language/struct-difference.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
@@ -73,12 +78,17 @@ class Prober {
     // A program may end with `double`, or the name of a field, defined as a macro.
     const words = new Set([...candidates, ...(text.match(/\w+/g) ?? [])]);
     const macros = [...words].filter((word) => this.reading.defines(word));
-    const answers = await this.measure(macros.map((word) => `#undef ${word}\n`).join('') + prelude() + text);
+    const answers = await this.measure(
+      macros.map((word) => `#undef ${word}\n`).join('') + prelude() + text,
+    );
     if (answers) return questions.map((question) => question.answer(answers));
     // A type without a size, such as an incomplete struct, spoils the build for the others.
     if (names.length === 1) return withFields ? this.resolve(names, false) : [];
     const half = Math.ceil(names.length / 2);
-    return [...(await this.resolve(names.slice(0, half))), ...(await this.resolve(names.slice(half)))];
+    return [
+      ...(await this.resolve(names.slice(0, half))),
+      ...(await this.resolve(names.slice(half))),
+    ];
   }
 
   /** `value` goes in two digits of base 256, which keeps the group small for most types. */
@@ -95,9 +105,16 @@ class Prober {
   }
 
   /** `path` leads from the type `root` to the part. Undefined if it takes more than `limit` probes. */
-  #question(root: string, path: string, name: string, type: Type | undefined, limit: number): Question | undefined {
+  #question(
+    root: string,
+    path: string,
+    name: string,
+    type: Type | undefined,
+    limit: number,
+  ): Question | undefined {
     if (this.#count > limit) return undefined;
-    const parts = type && (path || type.lengths.length === 0) ? this.reading.types.partsOf(type) : [];
+    const parts =
+      type && (path || type.lengths.length === 0) ? this.reading.types.partsOf(type) : [];
     const inner = parts.map(([key, part]) =>
       this.#question(root, `${path}${path && key !== '[0]' ? '.' : ''}${key}`, key, part, limit),
     );
@@ -116,20 +133,29 @@ class Prober {
         const scalar = isPointer ? 'ulong' : candidates[code - 2]?.replace(/_t$/, '');
         const fields = inner.map((question) => question.answer(answers));
         const offset = placed?.read(answers)[1] ?? 0;
-        return { name, offset, size, ...(scalar && { type: scalar }), ...(fields.length > 0 && { fields }) };
+        return {
+          name,
+          offset,
+          size,
+          ...(scalar && { type: scalar }),
+          ...(fields.length > 0 && { fields }),
+        };
       },
     };
   }
 }
 
 const needsProbe = ({ resolvedType, typeName, packetType }: Parameter): boolean =>
-  !(resolvedType === 'pipe' ? packetType : resolvedType) && /^((struct|union|enum) )?\w+$/.test(typeName);
+  !(resolvedType === 'pipe' ? packetType : resolvedType) &&
+  /^((struct|union|enum) )?\w+$/.test(typeName);
 
 /** For a driver that misreads them: why a kernel that takes such a struct is refused. */
 export function packedLongRefusal(signatures: readonly Signature[]): string | undefined {
   for (const { name, parameters, structs = [] } of signatures) {
     for (const struct of structs) {
-      const isArray = parameters.some(({ typeName, addressSpace }) => typeName === struct.name && addressSpace !== 'private');
+      const isArray = parameters.some(
+        ({ typeName, addressSpace }) => typeName === struct.name && addressSpace !== 'private',
+      );
       const path = unalignedLong(struct, isArray ? struct.size : 0);
       if (path)
         return `its compiler misreads a long that is not aligned, and ${name} takes ${path}. Put the longs of a packed struct first, and make its size a multiple of 8`;
@@ -156,7 +182,9 @@ export async function resolveTypes(
       const { type, size = 0, fields } = layout;
       if (fields) structs.add(layout);
       const facts = { ...(type && { resolvedType: type }), ...(size > 0 && { size }) };
-      return parameter.resolvedType === 'pipe' ? { ...parameter, ...factsOfPipe(facts) } : { ...facts, ...parameter };
+      return parameter.resolvedType === 'pipe'
+        ? { ...parameter, ...factsOfPipe(facts) }
+        : { ...facts, ...parameter };
     });
     return { ...signature, parameters, ...(structs.size > 0 && { structs: [...structs] }) };
   });

@@ -79,7 +79,9 @@ const fromSource: Reader = async ({ name, code, headers: given }, options) => {
   const source = decodeSource(code, name);
   const request = embed({ ...options, source }, given);
   const { headers: found, outline } = await readProgram(request, { specializable: true });
-  const isAbsolutely = found.inclusions.some((inclusion) => isAbsolute(inclusion.name.slice(1, -1)));
+  const isAbsolutely = found.inclusions.some((inclusion) =>
+    isAbsolute(inclusion.name.slice(1, -1)),
+  );
   if (!(found.certain || found.readsClock) || isAbsolutely) {
     throw new TypeError(
       `${caller}: the headers of ${name} cannot be traced, so they cannot be embedded. Name each whole, by a relative path.`,
@@ -88,7 +90,10 @@ const fromSource: Reader = async ({ name, code, headers: given }, options) => {
   // Some compilers also look in the working directory, which the bundle cannot count on later.
   const needsHere = found.inclusions.some(({ found, stray }) => stray && found.length === 0);
   const onDisk = new Map([...found.files].filter(([path]) => !embeddedName(path)));
-  const copy = copyHeaders({ ...found, files: onDisk }, [...options.includePaths, ...(needsHere ? [process.cwd()] : [])]);
+  const copy = copyHeaders({ ...found, files: onDisk }, [
+    ...options.includePaths,
+    ...(needsHere ? [process.cwd()] : []),
+  ]);
   const inside = (path: string): string => path.slice(headerFolder.length + 1);
   const files = Object.entries(copy.files).map(
     ([path, bytes]) => [inside(path), decodeSource(bytes, inside(path))] as const,

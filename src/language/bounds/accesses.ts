@@ -27,13 +27,21 @@ function addressedIn(code: Code): Set<string> {
   return names;
 }
 
-function valueOfParameter({ addressSpace, resolvedType = '', size }: Parameter, index: number, type: Type): Value {
+function valueOfParameter(
+  { addressSpace, resolvedType = '', size }: Parameter,
+  index: number,
+  type: Type,
+): Value {
   if (addressSpace === 'private')
-    return isInteger(resolvedType) ? { integer: { term: ['argument', index], type: resolvedType } } : {};
+    return isInteger(resolvedType)
+      ? { integer: { term: ['argument', index], type: resolvedType } }
+      : {};
   const builtIn = builtInTypes.get(resolvedType);
   const { members, words } = type;
   const struct = members && size && !words.has('?') ? { size, members } : undefined;
-  return { pointer: { parameter: index, offset: 0, pointee: builtIn?.size === size ? builtIn : struct } };
+  return {
+    pointer: { parameter: index, offset: 0, pointee: builtIn?.size === size ? builtIn : struct },
+  };
 }
 
 class Statements extends Expressions {
@@ -41,7 +49,9 @@ class Statements extends Expressions {
 
   /** By their text. */
   accesses(parameters: readonly Parameter[], list: Code): Map<string, Access> {
-    const declared = new Map(this.surroundings.types.parametersIn(list).map((type) => [type.name, type]));
+    const declared = new Map(
+      this.surroundings.types.parametersIn(list).map((type) => [type.name, type]),
+    );
     for (const [index, parameter] of parameters.entries()) {
       const type = declared.get(parameter.name);
       if (!type) return new Map();
@@ -104,7 +114,10 @@ class Statements extends Expressions {
   }
 
   #isLoopHint(): boolean {
-    return /^(for|while|do)$/.test(this.code.text(this.code.after(this.at + 1))) && this.take('__attribute__');
+    return (
+      /^(for|while|do)$/.test(this.code.text(this.code.after(this.at + 1))) &&
+      this.take('__attribute__')
+    );
   }
 
   #has(word: RegExp, from: number, to: number): boolean {
@@ -122,7 +135,8 @@ class Statements extends Expressions {
     const { code, path } = this;
     const { type: base, end: afterType } = this.surroundings.types.specifiersAt(code, this.at);
     if (this.#has(/^(typedef|enum|\{)$/, this.at, afterType)) throw new Unreadable();
-    const isOdd = base.pointers > 0 || this.#has(/^(static|extern|__attribute__)$/, this.at, afterType);
+    const isOdd =
+      base.pointers > 0 || this.#has(/^(static|extern|__attribute__)$/, this.at, afterType);
     this.at = afterType;
     do {
       const { variable, end } = this.surroundings.types.declaratorAt(code, this.at, base);
@@ -131,7 +145,8 @@ class Statements extends Expressions {
         ? this.#has(/^(__)?(local|global|constant|attribute__)$/, this.at, end)
         : ['local', 'global', 'constant'].some((space) => base.words.has(space));
       this.at = end;
-      if (this.next === '__attribute__' && code.text(end + 3) === 'unused') this.at = code.after(end + 1);
+      if (this.next === '__attribute__' && code.text(end + 3) === 'unused')
+        this.at = code.after(end + 1);
       const slot = this.#declare(variable.name, isOdd || isShared ? undefined : variable);
       path.assign(slot, {});
       if (!this.take('=')) continue;
@@ -158,7 +173,10 @@ class Statements extends Expressions {
     const { code } = this;
     const [start, end] = [this.at, code.after(this.at)];
     const tail = code.tokens.slice(end, end + 4).map(({ text }) => text);
-    const runsOnce = this.next === '{' && tail.join('') === 'while(0)' && !this.#has(/^(break|continue)$/, start, end);
+    const runsOnce =
+      this.next === '{' &&
+      tail.join('') === 'while(0)' &&
+      !this.#has(/^(break|continue)$/, start, end);
     if (runsOnce) this.#statement();
     else this.path.attempt(1, () => this.#statement());
     this.expect('while');
@@ -169,7 +187,10 @@ class Statements extends Expressions {
 }
 
 /** Where the driver's macros decide on the kernel's text, only what all versions of it do is sure. */
-export function accessesOf({ name, parameters, facts }: Signature, { outline, types, isOpen }: Reading): Access[] {
+export function accessesOf(
+  { name, parameters, facts }: Signature,
+  { outline, types, isOpen }: Reading,
+): Access[] {
   const definitions = outline?.definitions.get(name) ?? [];
   if (isOpen) return [];
   const surroundings = {
@@ -180,7 +201,8 @@ export function accessesOf({ name, parameters, facts }: Signature, { outline, ty
   const found: Map<string, Access>[] = [];
   let spent = 0;
   for (const { parameters: list, body = [] } of definitions) {
-    const versions: Token[][] | undefined = body.length < maxTokens ? versionsOf([...list, ...body]) : undefined;
+    const versions: Token[][] | undefined =
+      body.length < maxTokens ? versionsOf([...list, ...body]) : undefined;
     if (!versions || (spent += versions.length * body.length) > 4 * maxTokens) return [];
     for (const version of versions) {
       const end = new Code(version).after(0);

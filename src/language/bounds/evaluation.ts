@@ -2,7 +2,13 @@
  * The value of a term for one work-item, exactly as C has it, or NaN: for what C leaves undefined, for
  * what the launch does not tell, and beyond 2^53. A `ulong` from 2^63 up is kept as a negative number.
  */
-import { bitsOf, type IntegerType, type Operator, type Term, type WorkItemFunction } from './terms.js';
+import {
+  bitsOf,
+  type IntegerType,
+  type Operator,
+  type Term,
+  type WorkItemFunction,
+} from './terms.js';
 
 export interface Sizes {
   readonly global: readonly number[];
@@ -27,13 +33,16 @@ const globalOf = ({ sizes }: WorkItem, axis: number): number => sizes.global[axi
 const localOf = ({ sizes }: WorkItem, axis: number): number =>
   axis < sizes.global.length ? (sizes.local?.[axis] ?? NaN) : 1;
 
-const workItemFunctions: Readonly<Record<WorkItemFunction, (item: WorkItem, axis: number) => number>> = {
+const workItemFunctions: Readonly<
+  Record<WorkItemFunction, (item: WorkItem, axis: number) => number>
+> = {
   global_id: (item, axis) => (item.position[axis] as number) + offsetOf(item, axis),
   local_id: (item, axis) => (item.position[axis] as number) % localOf(item, axis),
   group_id: (item, axis) => Math.floor((item.position[axis] as number) / localOf(item, axis)),
   global_size: globalOf,
   // The last group may be smaller.
-  local_size: (item, axis) => (globalOf(item, axis) % localOf(item, axis) ? NaN : localOf(item, axis)),
+  local_size: (item, axis) =>
+    globalOf(item, axis) % localOf(item, axis) ? NaN : localOf(item, axis),
   num_groups: (item, axis) => Math.ceil(globalOf(item, axis) / localOf(item, axis)),
   global_offset: offsetOf,
 };
@@ -41,7 +50,8 @@ const workItemFunctions: Readonly<Record<WorkItemFunction, (item: WorkItem, axis
 function converter(type: IntegerType): (value: number) => number {
   const spare = 32 - bitsOf[type];
   if (spare < 0) return (value) => (Number.isSafeInteger(value) ? value : NaN);
-  if (type.startsWith('u')) return (value) => (Number.isSafeInteger(value) ? (value << spare) >>> spare : NaN);
+  if (type.startsWith('u'))
+    return (value) => (Number.isSafeInteger(value) ? (value << spare) >>> spare : NaN);
   return (value) => (Number.isSafeInteger(value) ? (value << spare) >> spare : NaN);
 }
 
@@ -50,7 +60,10 @@ function arithmetic(operator: Operator, type: IntegerType): Arithmetic {
   const small = (apply: Arithmetic): Arithmetic =>
     type === 'ulong' ? (a, b) => (a < 0 || b < 0 ? NaN : apply(a, b)) : apply;
   const power = (count: number): number => (count >= 0 && count < bitsOf[type] ? 2 ** count : NaN);
-  const bitwise = (apply: (a: bigint, b: bigint) => bigint): Arithmetic => (a, b) => Number(apply(BigInt(a), BigInt(b)));
+  const bitwise =
+    (apply: (a: bigint, b: bigint) => bigint): Arithmetic =>
+    (a, b) =>
+      Number(apply(BigInt(a), BigInt(b)));
   const table: Record<Operator, Arithmetic> = {
     '+': (a, b) => a + b,
     '-': (a, b) => a - b,

@@ -7,7 +7,19 @@ import { assertFunction } from '../reader/facts.js';
 import { spell, Unreadable, type Token } from '../reader/tokens.js';
 import { Path, type Slot } from './path.js';
 import type { Access, WorkItemFunction } from './terms.js';
-import { advance, combine, converted, either, integer, limited, literal, loadsIf, loadsOf, not, operate } from './values.js';
+import {
+  advance,
+  combine,
+  converted,
+  either,
+  integer,
+  limited,
+  literal,
+  loadsIf,
+  loadsOf,
+  not,
+  operate,
+} from './values.js';
 import type { Pointee, Pointer, Value } from './values.js';
 
 /** A value, and what an assignment to its expression would change. */
@@ -26,12 +38,15 @@ export interface Surroundings {
 
 const maxDepth = 200;
 const levels = '|| && | ^ & ==,!= <,>,<=,>= <<,>> +,- *,/,%'.split(' ');
-const precedence = new Map(levels.flatMap((level, rank) => level.split(',').map((text) => [text, rank])));
+const precedence = new Map(
+  levels.flatMap((level, rank) => level.split(',').map((text) => [text, rank])),
+);
 const assignment = /^([-+*/%&|^]|<<|>>)?=$/;
 const one: Value = { integer: { term: 1, type: 'int' } };
 const zero: Value = { integer: { term: 0, type: 'int' } };
 
-const workItemFunction = /^get_((?:global|local|group)_id|(?:global|local)_size|num_groups|global_offset)$/;
+const workItemFunction =
+  /^get_((?:global|local|group)_id|(?:global|local)_size|num_groups|global_offset)$/;
 const atomicFunction = /^atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)$/;
 /** Built-in functions whose result depends on all of their arguments. */
 const usesArguments =
@@ -81,7 +96,11 @@ export class Expressions {
     const { code, surroundings } = this;
     for (let at = from; at < to; at++) {
       const text = code.text(at);
-      if (text === 'return' || text === 'goto' || (surroundings.callsMayEnd && surroundings.defines(text)))
+      if (
+        text === 'return' ||
+        text === 'goto' ||
+        (surroundings.callsMayEnd && surroundings.defines(text))
+      )
         this.path.require(0);
       const slot = this.slotOf(text);
       if (!slot) continue;
@@ -146,9 +165,16 @@ export class Expressions {
       const first = left.integer?.term;
       const goesOn = operator === '&&' ? first : not(first);
       let right: Value = {};
-      this.path.branch(goesOn, () => (right = this.#binary(rank + 1)), () => undefined);
+      this.path.branch(
+        goesOn,
+        () => (right = this.#binary(rank + 1)),
+        () => undefined,
+      );
       const second = right.integer?.term;
-      const term = first === undefined || second === undefined ? undefined : limited([operator, first, second]);
+      const term =
+        first === undefined || second === undefined
+          ? undefined
+          : limited([operator, first, second]);
       left = { integer: integer(term, 'int'), loads: loadsIf(goesOn, right).loads };
     }
   }
@@ -159,12 +185,16 @@ export class Expressions {
     const operator = this.next;
     if (operator === '(' && this.startsType(start + 1)) {
       this.at = code.after(start);
-      const isPlain = code.tokens.slice(start + 1, this.at - 1).every(({ text }) => /^(?!__attr)[\w*]/.test(text));
+      const isPlain = code.tokens
+        .slice(start + 1, this.at - 1)
+        .every(({ text }) => /^(?!__attr)[\w*]/.test(text));
       if (!isPlain || this.next === '{') throw new Unreadable();
       const type = surroundings.types.typeAt(code, start + 1);
       const value = this.nested(() => this.#unary());
       // The operand of `(float4)(a, b, c, d)` is no expression with commas, and a lane may go unused.
-      return type.pointers === 0 && builtInTypes.get(nameOf(type))?.lanes !== 1 && nameOf(type) !== 'bool'
+      return type.pointers === 0 &&
+        builtInTypes.get(nameOf(type))?.lanes !== 1 &&
+        nameOf(type) !== 'bool'
         ? {}
         : converted(value, type);
     }
@@ -173,8 +203,10 @@ export class Expressions {
     if (operator === 'sizeof') return this.#sizeOf();
     const operand = this.nested(() => this.#unary());
     if (operator === '*') return this.#cell(operand.pointer, start);
-    if (operator === '&') return { pointer: operand.cell?.access.partly ? undefined : operand.cell?.pointer };
-    if (operator === '!') return { integer: integer(not(operand.integer?.term), 'int'), loads: operand.loads };
+    if (operator === '&')
+      return { pointer: operand.cell?.access.partly ? undefined : operand.cell?.pointer };
+    if (operator === '!')
+      return { integer: integer(not(operand.integer?.term), 'int'), loads: operand.loads };
     if (operator === '~') return combine('-', combine('-', zero, operand), one);
     if (operator.length === 1) return combine(operator, zero, operand);
     return this.#store(operand, combine(operator.charAt(0), operand, one));
@@ -224,7 +256,14 @@ export class Expressions {
     const { parameter, offset, pointee } = pointer;
     const partly = pointee.lanes === 3 || !!pointee.members;
     const place = this.#placeOf(start);
-    const access = { parameter, offset, bytes, ...(partly && { partly }), guards: this.path.guards, place };
+    const access = {
+      parameter,
+      offset,
+      bytes,
+      ...(partly && { partly }),
+      guards: this.path.guards,
+      place,
+    };
     return { cell: { pointer, access, type: pointee }, loads: [access] };
   }
 
@@ -233,10 +272,14 @@ export class Expressions {
     const { members, lanes } = cell.type;
     const versions = members?.filter((member) => member.name === name) ?? [];
     // Naming an array reads nothing.
-    if (!lanes && (versions.length === 0 || versions.some(({ lengths }) => lengths.length > 0))) return {};
+    if (!lanes && (versions.length === 0 || versions.some(({ lengths }) => lengths.length > 0)))
+      return {};
     const access = { ...cell.access, partly: true };
     const inner = versions.length === 1 ? versions[0] : undefined;
-    const type = inner?.pointers === 0 ? { size: 0, members: inner.members, lanes: builtInTypes.get(nameOf(inner))?.lanes } : undefined;
+    const type =
+      inner?.pointers === 0
+        ? { size: 0, members: inner.members, lanes: builtInTypes.get(nameOf(inner))?.lanes }
+        : undefined;
     return { cell: { ...cell, access, type }, loads: [access] };
   }
 
@@ -245,10 +288,17 @@ export class Expressions {
     const [first, last] = [tokens[0], tokens.at(-1)] as [Token, Token];
     const { source, at, file, line } = first;
     // As it is written, unless a macro has put it together.
-    const isWritten = source && last.source === source && last.at >= at && source.lineAt(at) === source.lineAt(last.at);
+    const isWritten =
+      source &&
+      last.source === source &&
+      last.at >= at &&
+      source.lineAt(at) === source.lineAt(last.at);
     const written = isWritten ? source.text.slice(at, last.at + last.text.length) : '';
     const count = (bracket: RegExp): number => written.match(bracket)?.length ?? 0;
-    const text = written && written.length <= 100 && count(/[([]/g) === count(/[)\]]/g) ? written : spell(tokens);
+    const text =
+      written && written.length <= 100 && count(/[([]/g) === count(/[)\]]/g)
+        ? written
+        : spell(tokens);
     return `${text} at line ${line}${file === mainFileName ? '' : ` of ${basename(file)}`}`;
   }
 
@@ -258,7 +308,8 @@ export class Expressions {
     const { kind, text } = code.tokens[start] ?? { kind: 'symbol', text: '' };
     if (text === '(' && this.next === '{') {
       this.passOver(start, (this.at = code.after(start)));
-      if (code.tokens.slice(start, this.at).some((token) => /^(break|continue)$/.test(token.text))) this.path.require(0);
+      if (code.tokens.slice(start, this.at).some((token) => /^(break|continue)$/.test(token.text)))
+        this.path.require(0);
       return {};
     }
     if (text === '(') {
@@ -276,7 +327,9 @@ export class Expressions {
 
   #call(name: string, start: number): Value {
     const isOwn = name !== assertFunction && this.surroundings.defines(name);
-    const isKnown = [workItemFunction, atomicFunction, usesArguments, /^v(load|store)\d+$/].some((names) => names.test(name));
+    const isKnown = [workItemFunction, atomicFunction, usesArguments, /^v(load|store)\d+$/].some(
+      (names) => names.test(name),
+    );
     if (!isOwn && !isKnown && name !== assertFunction) {
       // It may be one of the driver's macros, which need not evaluate its arguments.
       this.passOver(this.at, (this.at = this.code.after(this.at)));
@@ -300,7 +353,9 @@ export class Expressions {
     if (asked) {
       const axis = first.integer?.term;
       const isAxis = axis === 0 || axis === 1 || axis === 2;
-      return isAxis ? { integer: { term: ['get', asked as WorkItemFunction, axis], type: 'ulong' } } : {};
+      return isAxis
+        ? { integer: { term: ['get', asked as WorkItemFunction, axis], type: 'ulong' } }
+        : {};
     }
     if (name === assertFunction) {
       this.path.require(first.integer?.term);
@@ -309,8 +364,15 @@ export class Expressions {
     if (atomicFunction.test(name)) return this.#store(this.#cell(first.pointer, start), {});
     if (direction) {
       const [index, { pointer }] = direction === 'load' ? [first, second] : [second, third];
-      const count = operate('*', index.integer && { ...index.integer, type: 'ulong' }, { term: Number(lanes), type: 'ulong' });
-      const cell = this.#cell(advance(pointer, count), start, Number(lanes) * (pointer?.pointee?.size ?? 0));
+      const count = operate('*', index.integer && { ...index.integer, type: 'ulong' }, {
+        term: Number(lanes),
+        type: 'ulong',
+      });
+      const cell = this.#cell(
+        advance(pointer, count),
+        start,
+        Number(lanes) * (pointer?.pointee?.size ?? 0),
+      );
       return direction === 'load' ? { loads: cell.loads } : this.#store(cell, first);
     }
     const loads = loadsOf(...list);
@@ -321,7 +383,10 @@ export class Expressions {
       const isLess = operate('<', first.integer, second.integer)?.term;
       return name === 'min' ? either(isLess, first, second) : either(isLess, second, first);
     }
-    const product = name.endsWith('24') && /^u?int$/.test(type) ? operate('mul24', first.integer, second.integer) : undefined;
+    const product =
+      name.endsWith('24') && /^u?int$/.test(type)
+        ? operate('mul24', first.integer, second.integer)
+        : undefined;
     return { integer: name === 'mad24' ? operate('+', product, third.integer) : product, loads };
   }
 }

@@ -92,13 +92,15 @@ class Search {
     const last = (global[axis] ?? 1) - 1;
     const positions = [0];
     const add = (position: number): void => {
-      if (position > 0 && position <= last && !positions.includes(position)) positions.push(position);
+      if (position > 0 && position <= last && !positions.includes(position))
+        positions.push(position);
     };
     const side = local?.[axis] ?? 1;
     for (const position of [last, side - 1, last - (last % side)]) add(position);
     // The axes below have no position yet, so both their ends are tried.
     for (const isAtEnd of axis > 0 ? [false, true] : [false]) {
-      for (let below = 0; below < axis; below++) item.position[below] = isAtEnd ? (global[below] ?? 1) - 1 : 0;
+      for (let below = 0; below < axis; below++)
+        item.position[below] = isAtEnd ? (global[below] ?? 1) - 1 : 0;
       for (const difference of last > 0 ? (this.#axes[axis] as Axis).differences : []) {
         for (const from of [0, last - 1]) {
           item.position[axis] = from;
@@ -117,13 +119,17 @@ class Search {
 
 function numberOf(value: unknown): number {
   if (typeof value === 'number') return value;
-  if (typeof value !== 'bigint') return value === null ? 0 : ((value as { size?: number }).size ?? NaN);
+  if (typeof value !== 'bigint')
+    return value === null ? 0 : ((value as { size?: number }).size ?? NaN);
   const number = Number(BigInt.asIntN(64, value));
   return Number.isSafeInteger(number) ? number : NaN;
 }
 
 /** The byte outside `size` that is furthest out, if the target reaches one. */
-function strayByte({ access: { bytes, partly }, least, most }: Target, size: number): number | undefined {
+function strayByte(
+  { access: { bytes, partly }, least, most }: Target,
+  size: number,
+): number | undefined {
   const last = most + (partly ? 0 : bytes - 1);
   if (last >= size) return last;
   return least + (partly ? bytes - 1 : 0) < 0 ? least : undefined;
@@ -139,7 +145,11 @@ function prepare({ name, parameters }: Signature, accesses: readonly Access[]): 
     .flatMap((part) => (typeof part !== 'number' && part[0] === 'argument' ? part[1] : []));
   const watched = [...new Set([...accesses.map(({ parameter }) => parameter), ...scalars])];
   const values = parameters.map(() => NaN);
-  const item: WorkItem = { sizes: { global: [], local: undefined, offset: undefined }, position: [0, 0, 0], values };
+  const item: WorkItem = {
+    sizes: { global: [], local: undefined, offset: undefined },
+    position: [0, 0, 0],
+    values,
+  };
   let passed: Sizes | undefined;
 
   function search(sizes: Sizes, args: readonly unknown[]): void {
@@ -150,8 +160,13 @@ function prepare({ name, parameters }: Signature, accesses: readonly Access[]): 
       const byte = strayByte(target, values[parameter] as number);
       if (byte === undefined) continue;
       const { name: argument = '', size = 1 } = parameters[parameter] ?? {};
-      const has = args[parameter] === null ? 'is null' : `has ${Math.floor((values[parameter] as number) / size)}`;
-      throw new RangeError(`${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`);
+      const has =
+        args[parameter] === null
+          ? 'is null'
+          : `has ${Math.floor((values[parameter] as number) / size)}`;
+      throw new RangeError(
+        `${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`,
+      );
     }
   }
 

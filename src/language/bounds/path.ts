@@ -19,7 +19,9 @@ function conjuncts(term: Term): Term[] {
   if (term[0] === '&&') return [...conjuncts(term[1]), ...conjuncts(term[2])];
   const inner = term[0] === '!' && typeof term[1] !== 'number' ? term[1] : undefined;
   if (inner?.[0] === '!') return conjuncts(inner[1]);
-  return inner?.[0] === '||' ? [inner[1], inner[2]].flatMap((part) => conjuncts(not(part) ?? 0)) : [term];
+  return inner?.[0] === '||'
+    ? [inner[1], inner[2]].flatMap((part) => conjuncts(not(part) ?? 0))
+    : [term];
 }
 
 function all(terms: readonly Term[]): Term {
@@ -61,14 +63,18 @@ export class Path {
     for (const access of accesses) {
       const terms = [...new Set([...access.guards, ...this.guards])].flatMap(conjuncts);
       const guards = [...new Map(terms.map((term) => [JSON.stringify(term), term])).values()];
-      if (guards.includes(0) || guards.length > maxGuards || this.accesses.size === maxAccesses) continue;
+      if (guards.includes(0) || guards.length > maxGuards || this.accesses.size === maxAccesses)
+        continue;
       const key = JSON.stringify({ ...access, guards, place: '' });
       if (!this.accesses.has(key)) this.accesses.set(key, { ...access, guards });
     }
   }
 
   /** Follows `run` for the work-items for which `condition` holds, and then forgets all that it did. */
-  attempt(condition: Term | undefined, run: () => void): { goesOn: Term; values: Map<Slot, Value> } {
+  attempt(
+    condition: Term | undefined,
+    run: () => void,
+  ): { goesOn: Term; values: Map<Slot, Value> } {
     const [{ length }, before] = [this.#guards, this.#values];
     this.#values = new Map(before);
     this.#guards.push(condition ?? 0);
@@ -80,10 +86,15 @@ export class Path {
 
   /** Follows both sides of a condition, and joins what they leave. */
   branch(condition: Term | undefined, ifTrue: () => void, ifFalse: () => void): void {
-    const [first, second] = [this.attempt(condition, ifTrue), this.attempt(not(condition), ifFalse)];
-    if (condition === undefined) this.require(all([first.goesOn, second.goesOn].filter((term) => term !== 1)));
+    const [first, second] = [
+      this.attempt(condition, ifTrue),
+      this.attempt(not(condition), ifFalse),
+    ];
+    if (condition === undefined)
+      this.require(all([first.goesOn, second.goesOn].filter((term) => term !== 1)));
     else if (first.goesOn === 0 || second.goesOn === 0) {
-      const [holds, { goesOn, values }] = first.goesOn === 0 ? [not(condition), second] : [condition, first];
+      const [holds, { goesOn, values }] =
+        first.goesOn === 0 ? [not(condition), second] : [condition, first];
       this.require(holds);
       this.require(goesOn);
       this.#values = values;

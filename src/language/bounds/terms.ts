@@ -1,14 +1,30 @@
 /** Integer expressions over a launch's ids and arguments, as plain data that is stored with a kernel's signature. */
 
 /** How many bits each integer type has. A `size_t` counts as `ulong`. */
-export const bitsOf = { char: 8, uchar: 8, short: 16, ushort: 16, int: 32, uint: 32, long: 64, ulong: 64 } as const;
+export const bitsOf = {
+  char: 8,
+  uchar: 8,
+  short: 16,
+  ushort: 16,
+  int: 32,
+  uint: 32,
+  long: 64,
+  ulong: 64,
+} as const;
 
 export type IntegerType = keyof typeof bitsOf;
-export type Operator = '+' | '-' | '*' | '/' | '%' | '<<' | '>>' | '&' | '|' | '^' | '<' | '==' | 'mul24';
+export type Operator =
+  '+' | '-' | '*' | '/' | '%' | '<<' | '>>' | '&' | '|' | '^' | '<' | '==' | 'mul24';
 
 /** What follows `get_` in the name of a work-item function. */
 export type WorkItemFunction =
-  'global_id' | 'local_id' | 'group_id' | 'global_size' | 'local_size' | 'num_groups' | 'global_offset';
+  | 'global_id'
+  | 'local_id'
+  | 'group_id'
+  | 'global_size'
+  | 'local_size'
+  | 'num_groups'
+  | 'global_offset';
 
 export type Term =
   | number

@@ -1,7 +1,14 @@
 /** What is known of the value of an expression, and C's operators on that. Undefined is "not known". */
 import { builtInTypes } from '../element.js';
 import { nameOf, type Type, type Variable } from '../reader/declarations.js';
-import { bitsOf, operandsOf, type Access, type IntegerType, type Operator, type Term } from './terms.js';
+import {
+  bitsOf,
+  operandsOf,
+  type Access,
+  type IntegerType,
+  type Operator,
+  type Term,
+} from './terms.js';
 
 /** What a pointer points to: a scalar, a vector or a struct. */
 export interface Pointee {
@@ -58,9 +65,13 @@ export function loadsIf(condition: Term | undefined, { loads = [] }: Value): Val
 export function convert(value: Integer | undefined, type: IntegerType): Integer | undefined {
   if (!value) return undefined;
   const { term } = value;
-  const widens = bitsOf[type] > bitsOf[value.type] && (value.type.startsWith('u') || !type.startsWith('u'));
+  const widens =
+    bitsOf[type] > bitsOf[value.type] && (value.type.startsWith('u') || !type.startsWith('u'));
   const staysSame =
-    type === value.type || bitsOf[type] === 64 || widens || (typeof term === 'number' && term >= 0 && term < 128);
+    type === value.type ||
+    bitsOf[type] === 64 ||
+    widens ||
+    (typeof term === 'number' && term >= 0 && term < 128);
   return integer(staysSame ? term : limited(['as', type, term]), type);
 }
 
@@ -72,7 +83,11 @@ function commonType(a: Integer, b: Integer): IntegerType {
   return (['ulong', 'long', 'uint'] as const).find((type) => types.includes(type)) ?? 'int';
 }
 
-export function operate(operator: string, a: Integer | undefined, b: Integer | undefined): Integer | undefined {
+export function operate(
+  operator: string,
+  a: Integer | undefined,
+  b: Integer | undefined,
+): Integer | undefined {
   if (!a || !b) return undefined;
   if (operator === '>') return operate('<', b, a);
   const opposite = { '>=': '<', '<=': '>', '!=': '==' }[operator];
@@ -84,7 +99,11 @@ export function operate(operator: string, a: Integer | undefined, b: Integer | u
   return integer(term, operator === '<' || operator === '==' ? 'int' : type);
 }
 
-export function advance(pointer: Pointer | undefined, count: Integer | undefined, sign = 1): Pointer | undefined {
+export function advance(
+  pointer: Pointer | undefined,
+  count: Integer | undefined,
+  sign = 1,
+): Pointer | undefined {
   if (!pointer?.pointee || !count) return undefined;
   const step = limited(['*', 'long', count.term, sign * pointer.pointee.size]);
   const offset = step && pointer.offset !== 0 ? limited(['+', 'long', pointer.offset, step]) : step;
@@ -95,8 +114,12 @@ export function advance(pointer: Pointer | undefined, count: Integer | undefined
 export function combine(operator: string, left: Value, right: Value): Value {
   // `x[i] * (i < n)` does not use the load where the factor is zero.
   const used = (value: Value, other: Value): Value =>
-    other.integer && (operator === '*' || operator === '&') ? loadsIf(other.integer.term, value) : value;
-  const forward = operator === '+' && (advance(left.pointer, right.integer) ?? advance(right.pointer, left.integer));
+    other.integer && (operator === '*' || operator === '&')
+      ? loadsIf(other.integer.term, value)
+      : value;
+  const forward =
+    operator === '+' &&
+    (advance(left.pointer, right.integer) ?? advance(right.pointer, left.integer));
   return {
     integer: operate(operator, left.integer, right.integer),
     pointer: forward || (operator === '-' ? advance(left.pointer, right.integer, -1) : undefined),
@@ -111,10 +134,18 @@ export function either(condition: Term | undefined, first: Value, second: Value)
     a === undefined || b === undefined ? undefined : limited(['?', condition, a, b]);
   const type = first.integer && second.integer && commonType(first.integer, second.integer);
   const { pointer: a } = first;
-  const b = second.pointer?.parameter === a?.parameter && second.pointer?.pointee === a?.pointee ? second.pointer : undefined;
+  const b =
+    second.pointer?.parameter === a?.parameter && second.pointer?.pointee === a?.pointee
+      ? second.pointer
+      : undefined;
   const offset = choose(a?.offset, b?.offset);
   return {
-    integer: type && integer(choose(convert(first.integer, type)?.term, convert(second.integer, type)?.term), type),
+    integer:
+      type &&
+      integer(
+        choose(convert(first.integer, type)?.term, convert(second.integer, type)?.term),
+        type,
+      ),
     pointer: a && offset !== undefined ? { ...a, offset } : undefined,
     loads: loadsOf(loadsIf(condition, first), loadsIf(not(condition), second)),
   };
@@ -126,7 +157,8 @@ export function literal(text: string): Integer | undefined {
   if (!Number.isSafeInteger(value)) return undefined;
   const [isUnsigned, isLong] = [/u/i.test(suffix), /l/i.test(suffix)];
   if (!isLong && !isUnsigned && value < 2 ** 31) return { term: value, type: 'int' };
-  if (!isLong && (isUnsigned || text.startsWith('0')) && value < 2 ** 32) return { term: value, type: 'uint' };
+  if (!isLong && (isUnsigned || text.startsWith('0')) && value < 2 ** 32)
+    return { term: value, type: 'uint' };
   return { term: value, type: isUnsigned ? 'ulong' : 'long' };
 }
 
@@ -138,7 +170,12 @@ export function converted({ integer: number, pointer, loads }: Value, type: Type
   if (type.lengths.length > 0 || type.pointers > 1) return {};
   if (type.pointers === 1) {
     const isSameStruct = type.members && type.members === pointer?.pointee?.members;
-    return { pointer: pointer && { ...pointer, pointee: isSameStruct ? pointer.pointee : builtInTypes.get(name) } };
+    return {
+      pointer: pointer && {
+        ...pointer,
+        pointee: isSameStruct ? pointer.pointee : builtInTypes.get(name),
+      },
+    };
   }
   if (name === 'bool') return { integer: integer(not(not(number?.term)), 'int'), loads };
   if (isInteger(name)) return { integer: convert(number, name), loads };

@@ -33,7 +33,8 @@ function traceFunction(
   const parameters = types.parametersIn(new Code(list));
   const node = (name: string): string => `${owner} ${name}`;
   const pointers = new Set<string>();
-  for (const [index, { name }] of parameters.entries()) flow(parameterNode(owner, index), node(name));
+  for (const [index, { name }] of parameters.entries())
+    flow(parameterNode(owner, index), node(name));
   for (const variable of [...parameters, ...types.variablesIn(code)].filter(isPointer)) {
     pointers.add(variable.name);
     if (!isConst(variable) || variable.pointers > 1) flow(node(variable.name), written);
@@ -58,7 +59,9 @@ function traceFunction(
         else if (!cast) break;
       }
       const level = levels[depth];
-      const isTested = /^(\?|[=!]=|&&|\|\||[<>]=?)$/.test(code.text(last + 1)) || /^(!|[=!]=|[<>]=?)$/.test(code.text(first - 1));
+      const isTested =
+        /^(\?|[=!]=|&&|\|\||[<>]=?)$/.test(code.text(last + 1)) ||
+        /^(!|[=!]=|[<>]=?)$/.test(code.text(first - 1));
       if (isRead || isTested || !level) return undefined;
       const { open, item, target } = level;
       if (target) return pointers.has(target) ? node(target) : written;
@@ -74,7 +77,9 @@ function traceFunction(
   }
 
   const endsOperand = (at: number): boolean =>
-    code.text(at) === ')' ? !castBefore(at + 1) : /^[\w\]]/.test(code.text(at)) && !notCalls.test(code.text(at));
+    code.text(at) === ')'
+      ? !castBefore(at + 1)
+      : /^[\w\]]/.test(code.text(at)) && !notCalls.test(code.text(at));
 
   const levels: Level[] = [];
   for (const [at, token] of code.tokens.entries()) {
@@ -83,9 +88,11 @@ function traceFunction(
     if (nesting(token) > 0) levels.push({ open: at, item: 0, target: '' });
     else if (nesting(token) < 0) levels.pop();
     else if (!level) continue;
-    else if (text === ',' || text === ';') Object.assign(level, { item: level.item + 1, target: '' });
+    else if (text === ',' || text === ';')
+      Object.assign(level, { item: level.item + 1, target: '' });
     else if (text === 'return') level.target = text;
-    else if (text === '=') level.target = level.target || /^(\.|->)$/.test(code.text(at - 2)) ? text : code.text(at - 1);
+    else if (text === '=')
+      level.target = level.target || /^(\.|->)$/.test(code.text(at - 2)) ? text : code.text(at - 1);
     else if (pointers.has(text) && !/^(\.|->)$/.test(code.text(at - 1))) {
       const to = destination(at, levels);
       if (to !== undefined) flow(node(text), to);
@@ -94,10 +101,15 @@ function traceFunction(
 }
 
 /** Tells whether a function's pointer parameter has no `const`, or loses it on some path. */
-export function writtenParameters(outline: Outline, types: Types): (owner: string, name: string) => boolean {
+export function writtenParameters(
+  outline: Outline,
+  types: Types,
+): (owner: string, name: string) => boolean {
   const sources = new Map<string, string[]>();
   for (const definition of outline.functions)
-    traceFunction(definition, outline, types, (from, to) => entryOf(sources, to, () => []).push(from));
+    traceFunction(definition, outline, types, (from, to) =>
+      entryOf(sources, to, () => []).push(from),
+    );
   const nodes = closure([written], sources);
   return (owner, name) => nodes.has(`${owner} ${name}`);
 }

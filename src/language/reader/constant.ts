@@ -23,7 +23,11 @@ const levels: readonly Readonly<Record<string, Operation>>[] = [
     '>>': (a, b) => (isShift(b) ? a >> b : undefined),
   },
   { '+': (a, b) => a + b, '-': (a, b) => a - b },
-  { '*': (a, b) => a * b, '/': (a, b) => (b ? a / b : undefined), '%': (a, b) => (b ? a % b : undefined) },
+  {
+    '*': (a, b) => a * b,
+    '/': (a, b) => (b ? a / b : undefined),
+    '%': (a, b) => (b ? a % b : undefined),
+  },
 ];
 
 const operators = new Map(

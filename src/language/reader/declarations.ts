@@ -31,13 +31,23 @@ const unknownType: Type = { words: new Set(), pointers: 0, lengths: [], itemByte
 
 const qualifier = /^(const|volatile|restrict|register|private|global|local|constant|generic)$/;
 const aliases = new Map(
-  Object.entries({ size_t: 'ulong', uintptr_t: 'ulong', ptrdiff_t: 'long', intptr_t: 'long', unsigned: 'uint', signed: 'int' }),
+  Object.entries({
+    size_t: 'ulong',
+    uintptr_t: 'ulong',
+    ptrdiff_t: 'long',
+    intptr_t: 'long',
+    unsigned: 'uint',
+    signed: 'int',
+  }),
 );
 
 /** Such as `uint` for `const unsigned int`. For what is no one built-in type it has spaces, or is unknown. */
 export function nameOf({ words }: Type): string {
   const text = [...words].filter((word) => !qualifier.test(word)).join(' ');
-  const name = text.replace(/(short|long) int$/, '$1').replace(/^unsigned /, 'u').replace(/^signed /, '');
+  const name = text
+    .replace(/(short|long) int$/, '$1')
+    .replace(/^unsigned /, 'u')
+    .replace(/^signed /, '');
   return aliases.get(name) ?? name;
 }
 
@@ -47,7 +57,10 @@ export function bytesOf({ lengths, itemBytes }: Type): number | undefined {
 }
 
 function structBytes(members: readonly Variable[]): number | undefined {
-  const bytes = members.reduce((sum, member) => sum + Math.ceil((bytesOf(member) ?? NaN) / 4) * 4, 0);
+  const bytes = members.reduce(
+    (sum, member) => sum + Math.ceil((bytesOf(member) ?? NaN) / 4) * 4,
+    0,
+  );
   return Number.isNaN(bytes) ? undefined : bytes;
 }
 
@@ -142,7 +155,12 @@ export class Types {
     return this.declaratorAt(code, end, type).variable;
   }
 
-  #declare(code: Code, at: number, found: Variable[], depth: number): { afterType: number; end: number } {
+  #declare(
+    code: Code,
+    at: number,
+    found: Variable[],
+    depth: number,
+  ): { afterType: number; end: number } {
     const { type, end: afterType } = this.specifiersAt(code, at, depth);
     if (afterType === at) return { afterType, end: at };
     let isIntricate: boolean | undefined;
@@ -150,8 +168,16 @@ export class Types {
       const { variable, end: next } = this.declaratorAt(code, end + 1, type);
       const isTypedef = type.words.has('typedef');
       // The attributes of a struct change nothing that is read here.
-      const isDoubtful = isTypedef && (variable.members ? variable.lengths.length > 0 : (isIntricate ??= code.isIntricate(at, afterType)) || code.isIntricate(end + 1, next));
-      if (isTypedef) this.#name(variable.name, isDoubtful ? { ...variable, words: new Set([...variable.words, '?']) } : variable);
+      const isDoubtful =
+        isTypedef &&
+        (variable.members
+          ? variable.lengths.length > 0
+          : (isIntricate ??= code.isIntricate(at, afterType)) || code.isIntricate(end + 1, next));
+      if (isTypedef)
+        this.#name(
+          variable.name,
+          isDoubtful ? { ...variable, words: new Set([...variable.words, '?']) } : variable,
+        );
       else found.push(variable);
       for (end = next; !/^[,;)}:]?$/.test(code.text(end));) end = code.after(end);
       if (code.text(end) !== ',') return { afterType, end };
@@ -164,7 +190,14 @@ export class Types {
     const words = new Set([...(earlier?.words ?? []), ...type.words]);
     words.delete('typedef');
     const count = ({ words: own }: Type): number => own.size - Number(own.has('typedef'));
-    if (earlier && (count(earlier) < words.size || count(type) < words.size || earlier.pointers !== type.pointers || earlier.members !== type.members)) words.add('?');
+    if (
+      earlier &&
+      (count(earlier) < words.size ||
+        count(type) < words.size ||
+        earlier.pointers !== type.pointers ||
+        earlier.members !== type.members)
+    )
+      words.add('?');
     const larger = earlier && (bytesOf(earlier) ?? Infinity) > (bytesOf(type) ?? Infinity);
     const pointers = Math.max(earlier?.pointers ?? 0, type.pointers);
     this.named.set(name, { ...(larger ? earlier : type), words, pointers });
@@ -184,7 +217,12 @@ export class Types {
     if (type.members || type.pointers > 0) return type;
     const tag = [...type.words].find((word) => word.includes(' '));
     const { members, itemBytes, words } = this.named.get(tag ?? '') ?? type;
-    return { ...type, members, itemBytes, words: words.has('?') ? new Set([...type.words, '?']) : type.words };
+    return {
+      ...type,
+      members,
+      itemBytes,
+      words: words.has('?') ? new Set([...type.words, '?']) : type.words,
+    };
   }
 
   /** The part of a declaration that all its variables share. */
@@ -219,7 +257,8 @@ export class Types {
     const words = new Set(tag ? [keyword, tag] : [keyword]);
     const end = code.text(at) === '{' ? code.after(at) : at;
     if (keyword === 'enum') return { type: { ...unknownType, words, itemBytes: 8 }, end };
-    if (end === at || depth > maxNesting) return { type: this.resolve({ ...unknownType, words }), end };
+    if (end === at || depth > maxNesting)
+      return { type: this.resolve({ ...unknownType, words }), end };
     const members: Variable[] = [];
     if (code.isIntricate(at + 1, end - 1, /^$/)) words.add('?');
     while (++at < end - 1) at = this.#declare(code, at, members, depth + 1).end;

@@ -2,7 +2,14 @@
 import { originalName } from '../../base/quirks.js';
 import { accessesOf } from '../bounds/accesses.js';
 import { builtInTypes } from '../element.js';
-import { factsOf, factsOfPipe, type Field, type ImageAccess, type Parameter, type Signature } from '../signature.js';
+import {
+  factsOf,
+  factsOfPipe,
+  type Field,
+  type ImageAccess,
+  type Parameter,
+  type Signature,
+} from '../signature.js';
 import { writtenParameters } from './const-casts.js';
 import { Code, nameOf, type Type, type Types, type Variable } from './declarations.js';
 import { factsOfKernels } from './facts.js';
@@ -21,7 +28,8 @@ function attributesAt(code: Code, nameAt: number): Record<string, string> {
     if (code.text(at) !== '__attribute__') continue;
     for (let item = at + 3; item < code.partner(at + 2); item = code.after(item)) {
       if (!code.isName(item)) continue;
-      const list = code.text(item + 1) === '(' ? code.tokens.slice(item + 2, code.partner(item + 1)) : [];
+      const list =
+        code.text(item + 1) === '(' ? code.tokens.slice(item + 2, code.partner(item + 1)) : [];
       attributes[code.text(item).replace(/^__|__$/g, '')] = spell(list).replace(/^"(.*)"$/, '$1');
     }
   }
@@ -29,7 +37,11 @@ function attributesAt(code: Code, nameAt: number): Record<string, string> {
 }
 
 /** Behind a typedef, drivers report an image or a sampler by that name, and some as a pointer. */
-function withHandleType(parameter: Parameter, { words, pointers }: Variable, list: Code): Parameter {
+function withHandleType(
+  parameter: Parameter,
+  { words, pointers }: Variable,
+  list: Code,
+): Parameter {
   const given = accesses.filter((access) => words.has(access));
   const access = parameter.access ?? (given.length < 2 ? (given[0] ?? 'read_only') : undefined);
   const value = { name: parameter.name, addressSpace: 'private', readOnly: false } as const;
@@ -52,9 +64,14 @@ function fieldsOf(name: string, type: Type, types: Types, budget = { left: maxFi
 }
 
 function structsOf(parameters: readonly Parameter[], types: Types): Field[] {
-  const names = new Set(parameters.filter(({ resolvedType }) => !resolvedType).map(({ typeName }) => typeName));
+  const names = new Set(
+    parameters.filter(({ resolvedType }) => !resolvedType).map(({ typeName }) => typeName),
+  );
   return [...names].flatMap((name) => {
-    const [type, size] = [types.named.get(name), parameters.find(({ typeName }) => typeName === name)?.size];
+    const [type, size] = [
+      types.named.get(name),
+      parameters.find(({ typeName }) => typeName === name)?.size,
+    ];
     const struct = type?.lengths.length === 0 ? fieldsOf(name, type, types) : undefined;
     return struct?.fields ? { ...struct, size } : [];
   });
@@ -72,12 +89,15 @@ export function describeKernels(signatures: readonly Signature[], reading: Readi
     // A kernel of a linked SPIR-V module has no source.
     if (outline && !definitions) return signature;
     const list = new Code(definitions?.[0]?.parameters ?? []);
-    const variables = new Map(types.parametersIn(list).map((variable) => [variable.name, variable]));
+    const variables = new Map(
+      types.parametersIn(list).map((variable) => [variable.name, variable]),
+    );
     const parameters = signature.parameters.map((reported) => {
       const named = { ...reported, name: originalName(reported.name, variables) };
       const variable = variables.get(named.name);
       const parameter = variable ? withHandleType(named, variable, list) : named;
-      const isWritten = parameter.addressSpace === 'global' && (mayWrite?.(name, named.name) ?? true);
+      const isWritten =
+        parameter.addressSpace === 'global' && (mayWrite?.(name, named.name) ?? true);
       return isWritten ? { ...parameter, readOnly: false } : parameter;
     });
     const facts = allFacts?.get(name);

@@ -48,16 +48,27 @@ function privateBytesOf(outline: Outline, types: Types): Map<string, number> {
     const variables = versions.flatMap(({ body = [] }) => types.variablesIn(new Code(body)));
     const sizes = variables
       .filter(({ lengths, members, pointers }) => lengths.length > 0 || (members && !pointers))
-      .filter(({ words, pointers }) => pointers > 0 || !(words.has('local') || words.has('constant')))
+      .filter(
+        ({ words, pointers }) => pointers > 0 || !(words.has('local') || words.has('constant')),
+      )
       .map((variable) => bytesOf(variable) ?? NaN);
-    own.set(name, sizes.reduce((a, b) => a + b, 0));
+    own.set(
+      name,
+      sizes.reduce((a, b) => a + b, 0),
+    );
   }
   // Paths that meet again would count a function many times over.
   const most = [...own.values()].reduce((sum, bytes) => sum + (bytes || 0), 0);
   const totals = new Map<string, number>();
   for (const name of bottomUp(outline)) {
     const inner = Array.from(outline.calls.get(name) ?? [], (callee) => totals.get(callee) ?? 0);
-    totals.set(name, Math.min(most, inner.reduce((a, b) => a + b, own.get(name) ?? 0)));
+    totals.set(
+      name,
+      Math.min(
+        most,
+        inner.reduce((a, b) => a + b, own.get(name) ?? 0),
+      ),
+    );
   }
   return totals;
 }
@@ -87,7 +98,10 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
       entryOf(users, label, () => new Set()).add(name);
   }
   const callers = callersOf(outline);
-  const reaching = Array.from(users, ([label, names]) => ({ label, names: closure(names, callers) }));
+  const reaching = Array.from(users, ([label, names]) => ({
+    label,
+    names: closure(names, callers),
+  }));
   const privateBytes = privateBytesOf(outline, types);
   const facts = new Map<string, KernelFacts>();
   for (const { name, isKernel, body } of functions) {
@@ -98,8 +112,12 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
     const reached = labels.filter((label) => label.startsWith(channelMark));
     facts.set(name, {
       workItem: labels.filter((label) => label.startsWith('get_')),
-      uses: labels.filter((label): label is Feature => !label.startsWith('get_') && !reached.includes(label)),
-      ...(reached.length > 0 && { channels: reached.map((label) => label.slice(channelMark.length)) }),
+      uses: labels.filter(
+        (label): label is Feature => !label.startsWith('get_') && !reached.includes(label),
+      ),
+      ...(reached.length > 0 && {
+        channels: reached.map((label) => label.slice(channelMark.length)),
+      }),
       ...(Number.isSafeInteger(bytes) && { privateBytes: bytes }),
     });
   }

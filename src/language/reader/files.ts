@@ -87,7 +87,9 @@ export class HeaderFiles {
   async #read(path: string): Promise<File | undefined> {
     const embedded = embeddedHeader(this.request, path);
     if (embedded !== undefined)
-      return this.#files.get(resolve(path)) ?? this.#take(resolve(path), path, Buffer.from(embedded));
+      return (
+        this.#files.get(resolve(path)) ?? this.#take(resolve(path), path, Buffer.from(embedded))
+      );
     const stats = await stat(path).catch(() => undefined);
     if (!stats?.isFile()) return undefined;
     if (stats.size > maxHeaderSize || this.#files.size >= maxHeaders) throw new Unreadable();

@@ -103,7 +103,9 @@ export class Macros {
     for (const [name, lists] of outcomes) {
       if (lists.length < branches.length) lists.push(this.meanings(name));
       const distinct = new Map(
-        lists.flat().map((meaning) => [isMacro(meaning) ? `#${meaning.spelling}` : meaning, meaning]),
+        lists
+          .flat()
+          .map((meaning) => [isMacro(meaning) ? `#${meaning.spelling}` : meaning, meaning]),
       );
       if (distinct.size > maxMeanings) throw new Unreadable();
       this.set(name, [...distinct.values()]);

@@ -103,7 +103,14 @@ export function outlineOf(tokens: readonly Token[]): Outline {
       const { isKernel = false, isStatic = false, returnsVoid = false } = traits;
       const parameters = tokens.slice(open, close + 1);
       const body: Token[] = [];
-      functions.push({ name, isKernel, isStatic, returnsVoid, parameters, ...(hasBody && { body }) });
+      functions.push({
+        name,
+        isKernel,
+        isStatic,
+        returnsVoid,
+        parameters,
+        ...(hasBody && { body }),
+      });
       return [body];
     });
   }
@@ -148,7 +155,9 @@ export function outlineOf(tokens: readonly Token[]): Outline {
 }
 
 export function kernelNames({ functions }: Outline): string[] {
-  return [...new Set(functions.filter(({ isKernel, body }) => isKernel && body).map(({ name }) => name))];
+  return [
+    ...new Set(functions.filter(({ isKernel, body }) => isKernel && body).map(({ name }) => name)),
+  ];
 }
 
 /** The nodes that can be reached from `seeds`, those included. */

@@ -110,7 +110,10 @@ export class Preprocessor {
     const visit = { ...found, resolutions: [], name, shift: 0, isActive: false, isOnce: false };
     this.#inDirectives.spend(visitCost);
     if (++this.#depth > maxDepth) throw new Unreadable();
-    await this.#run(entryOf(trees, source, () => partsOf(source)), visit);
+    await this.#run(
+      entryOf(trees, source, () => partsOf(source)),
+      visit,
+    );
     this.#depth--;
     return visit;
   }
@@ -224,7 +227,8 @@ export class Preprocessor {
       const line = visit.file.source.lineAt(directive.to) + visit.shift + 1;
       const next = `#line ${line} ${JSON.stringify(visit.name)}`;
       if (names.size > 1) this.isResolved = false;
-      else visit.resolutions.push(inner ? { directive, visit: inner, next } : { directive, text: '' });
+      else
+        visit.resolutions.push(inner ? { directive, visit: inner, next } : { directive, text: '' });
     };
     await this.#either(Array.from(names, (name) => () => enter(name)));
   }
@@ -269,7 +273,9 @@ export class Preprocessor {
     const tree = trees.get(visit.file.source) ?? [];
     const wrapsFile = tree.filter(({ kind }) => kind !== 'directive').length === 1;
     const defined = spell(this.#operands(part, visit));
-    return (defined === name || defined === `${name} 1`) && (wrapsFile || name.startsWith('CLHOST_'));
+    return (
+      (defined === name || defined === `${name} 1`) && (wrapsFile || name.startsWith('CLHOST_'))
+    );
   }
 
   /** Runs the one branch, or all of them as a fork. */

@@ -64,10 +64,16 @@ async function preprocess(
   wantsTokens: boolean,
 ): Promise<Unit> {
   const options = [...request.flags, unseen].join(' ');
-  const outside = new Set(Array.from(options.matchAll(/-[UD]\s*(\w+)/g), ([, macro = '']) => macro));
+  const outside = new Set(
+    Array.from(options.matchAll(/-[UD]\s*(\w+)/g), ([, macro = '']) => macro),
+  );
   const preprocessor = new Preprocessor(files, outside, wantsTokens);
   const { macros } = preprocessor;
-  const unit = { preprocessor, source: new Source(request.source), defines: new Map<string, Source>() };
+  const unit = {
+    preprocessor,
+    source: new Source(request.source),
+    defines: new Map<string, Source>(),
+  };
   macros.open = specializable || unseen.trim() !== '' || optionsReadFiles(request.flags, '');
   for (const macro of absent) macros.set(macro, ['undefined']);
   try {

@@ -201,7 +201,9 @@ export function versionsOf(tokens: readonly Token[]): Token[][] | undefined {
       const { before, done } = fork;
       if (done.push(...versions) * before.length > maxVersions) return undefined;
       versions =
-        token.kind === 'or' ? [[]] : before.flatMap((head) => done.map((tail) => head.concat(tail)));
+        token.kind === 'or'
+          ? [[]]
+          : before.flatMap((head) => done.map((tail) => head.concat(tail)));
     } else for (const version of versions) version.push(token);
   }
   return forks.length === 0 ? versions : undefined;

@@ -32,11 +32,19 @@ function structOf({ typeName }: Parameter, structs: Structs): ElementType | unde
 }
 
 /** How a described struct differs from the type of parameter `index`, if it does. */
-function differenceAt(signature: Signature, index: number, type: ElementType): TypeError | undefined {
+function differenceAt(
+  signature: Signature,
+  index: number,
+  type: ElementType,
+): TypeError | undefined {
   const parameter = signature.parameters[index] as Parameter;
   const { typeName, size = type.size } = parameter;
   const compiled = signature.structs?.find(({ name }) => name === typeName);
-  const difference = structDifference(type.name, type.shape as Shape, compiled ?? { name: typeName, size });
+  const difference = structDifference(
+    type.name,
+    type.shape as Shape,
+    compiled ?? { name: typeName, size },
+  );
   if (!difference) return undefined;
   const advice = `Describe it as the source declares it, or declare it with \`${type.name}.declaration\`.`;
   return new TypeError(`${subjectOf(signature.name, parameter, index)}: ${difference}. ${advice}`);
@@ -58,7 +66,11 @@ function typeOfArgument(value: unknown): ElementType | undefined {
 }
 
 /** Makes the step that an argument takes for a parameter whose type is a struct. */
-function structStep(signature: Signature, index: number, structs: Structs): (value: unknown) => unknown {
+function structStep(
+  signature: Signature,
+  index: number,
+  structs: Structs,
+): (value: unknown) => unknown {
   const parameter = signature.parameters[index] as Parameter;
   const subject = subjectOf(signature.name, parameter, index);
   const listed = structOf(parameter, structs);
@@ -68,12 +80,16 @@ function structStep(signature: Signature, index: number, structs: Structs): (val
     // Bytes that no description stands behind are the caller's to get right. A wrong size is refused later.
     if (given?.shape && given !== accepted && given.size === (parameter.size ?? given.size)) {
       if (listed && listed.name !== given.name)
-        throw new TypeError(`${subject} needs ${listed.name}, but got ${given.name}. Make it with \`${listed.name}\`.`);
+        throw new TypeError(
+          `${subject} needs ${listed.name}, but got ${given.name}. Make it with \`${listed.name}\`.`,
+        );
       const difference = differenceAt(signature, index, given);
       if (difference) throw difference;
       accepted = given;
     }
-    return listed && parameter.addressSpace === 'private' ? encodeElement(listed, value, subject) : value;
+    return listed && parameter.addressSpace === 'private'
+      ? encodeElement(listed, value, subject)
+      : value;
   };
 }
 
@@ -85,8 +101,12 @@ export function takingStructs<Launch extends (...args: never[]) => unknown>(
 ): Launch {
   const { parameters } = signature;
   const steps = parameters.flatMap((parameter, index) => {
-    const isTaken = structOf(parameter, structs) ?? signature.structs?.find(({ name }) => name === parameter.typeName);
-    return isTaken && parameter.resolvedType !== 'pipe' ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
+    const isTaken =
+      structOf(parameter, structs) ??
+      signature.structs?.find(({ name }) => name === parameter.typeName);
+    return isTaken && parameter.resolvedType !== 'pipe'
+      ? [{ at: index + 1, step: structStep(signature, index, structs) }]
+      : [];
   });
   if (steps.length === 0) return launch;
   return new Proxy(launch, {
