@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events';
-import { OpenCLError, type cl_context, type FunctionTable } from '../../ffi/index.js';
+import { clock, OpenCLError, type cl_context, type FunctionTable } from '../../ffi/internal.js';
 import type { Gate } from '../runtime/queue/gate.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
 import { ordinaryProgrammer, type Programmer, type ProgramOwner } from '../build/program/index.js';
@@ -74,7 +74,7 @@ export class ContextState implements ProgramOwner {
   /** A listener that throws is an uncaught exception, and leaves the work at hand alone. */
   emit(name: string, event: unknown): void {
     const context = this.context?.deref();
-    queueMicrotask(() => context?.emit(name, event));
+    clock.queueMicrotask(() => context?.emit(name, event));
   }
 
   listeners(name: string): readonly object[] {
