@@ -22,7 +22,6 @@ const environments = {
   intel: ['intel-opencl-rt=2023.2', 'tbb=2021.10'],
   node: ['nodejs'],
   'windows-node': ['--platform=win-64', '--no-deps', 'nodejs=22'],
-  'arm-node': ['--platform=linux-aarch64', 'nodejs'],
   actionlint: ['actionlint', 'shellcheck'],
 } as const;
 
