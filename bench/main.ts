@@ -1,9 +1,10 @@
 /** `npm run bench`: what clhost costs, beside baselines on one device in one run. */
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { getDevice, type Device } from 'clhost';
 import { program } from 'commander';
+import { drawChart } from './chart.js';
 import { benchBundle, bundleTitle } from './bundle/bench.js';
 import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
@@ -40,8 +41,9 @@ program
     `run only what has one of these in its title: launch, allocate, transfer, stream, ${Object.keys(sections).join(', ')}`,
   )
   .option('--rounds <count>', 'timed rounds of each case', Number, 21)
+  .option('--chart <file>', 'draw the ratios to PyOpenCL into this SVG file')
   .parse();
-const { rounds } = program.opts<{ rounds: number }>();
+const { rounds, chart } = program.opts<{ rounds: number; chart?: string }>();
 const filters = program.args.length > 0 ? program.args : [''];
 const isWanted = (title: string): boolean => filters.some((filter) => title.includes(filter));
 const wantedCosts = costs.filter(({ title }) => isWanted(title));
@@ -62,3 +64,4 @@ console.log(`Node ${process.version}; ${rounds} interleaved rounds, after ${warm
 
 if (wantedCosts.length > 0) await benchCosts(device, wantedCosts, rounds);
 for (const [, section] of wantedSections) await section(device, rounds, scratch);
+if (chart) writeFileSync(chart, drawChart(device.name));

@@ -12,6 +12,9 @@ export interface Series {
 
 export const warmUpRounds = 3;
 
+/** The latest series of each case by its title, with clhost's first. */
+export const measured = new Map<string, readonly Series[]>();
+
 /** In a fixed order, one contender would always inherit the state that a certain other leaves. */
 function shuffled<Item>(items: readonly Item[]): Item[] {
   const rest = [...items];
@@ -35,5 +38,7 @@ export async function measure(
       if (round >= 0) samples.push(seconds);
     }
   }
-  return entries.map(({ contender, samples }) => ({ name: contender.name, samples }));
+  const series = entries.map(({ contender, samples }) => ({ name: contender.name, samples }));
+  measured.set(benchmark.title, series);
+  return series;
 }

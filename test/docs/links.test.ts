@@ -12,12 +12,15 @@ const anchorsIn = (path) =>
       .replaceAll(' ', '-'),
   );
 
-test('every link in the manual leads to a file, and to a heading in it', () => {
+const isInPackage = (path) => /^(docs[\\/]|(README|CHANGELOG)\.md$|LICENSE$)/.test(path);
+
+test('every link in the manual leads to a file of the package, and to a heading in it', () => {
   const broken = pages.flatMap((page) =>
     [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)]
       .filter(([, file, anchor]) => {
         const target = file ? join(dirname(page), file) : page;
-        return !existsSync(join(root, target)) || (anchor && !anchorsIn(target).includes(anchor));
+        const isThere = isInPackage(target) && existsSync(join(root, target));
+        return !isThere || (anchor && !anchorsIn(target).includes(anchor));
       })
       .map(([link]) => `${page}: ${link}`),
   );
