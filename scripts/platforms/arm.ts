@@ -30,6 +30,8 @@ export const arm: Platform = () => {
     .map((folder) => inUnpacked('arm64', folder))
     .join(':');
   const runtime = [qemu, '-L', inUnpacked('arm64'), inUnpacked('arm64', 'usr/bin/node')] as const;
-  const variables = { COMPILER_PATH, LIBRARY_PATH, CLHOST_NO_CHILD: '1', OCL_ICD_VENDORS: 'libpocl.so.2' };
+  // PoCL finds its other files beside its library, by a path that qemu does not redirect.
+  const OCL_ICD_VENDORS = inUnpacked('arm64', 'usr/lib/aarch64-linux-gnu/libpocl.so.2');
+  const variables = { COMPILER_PATH, LIBRARY_PATH, CLHOST_NO_CHILD: '1', OCL_ICD_VENDORS };
   return [examplesOn({ name: 'Arm', runtime, variables }, 'README|getting-started')];
 };
