@@ -25,7 +25,8 @@ const [width, top, rowHeight] = [720, 64, 24];
 const [even, perDoubling] = [330, 80];
 const xOf = (speed: number): number => Math.round(even + perDoubling * Math.log2(speed));
 
-const escaped = (words: string): string => words.replace(/[&<]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+const escaped = (words: string): string =>
+  words.replace(/[&<]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 const text = (x: number, y: number, anchor: string, words: string): string =>
   `<text x="${x}" y="${y}" text-anchor="${anchor}">${escaped(words)}</text>`;
 

@@ -19,3 +19,4 @@ export { presentDriverKeys } from './windows-devices.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';
 export { withThreadStacks } from './thread-stack.js';
 export { socketPair } from './socket-pair.js';
+export { makeOutputBlocking } from './standard-output.js';

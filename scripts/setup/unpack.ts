@@ -69,7 +69,10 @@ export function unpack(name: Unpacked): boolean {
     aptGet('install', '--download-only', '--reinstall', ...packages) &&
     readdirSync(archives)
       .filter((file) => file.endsWith('.deb'))
-      .every((file) => outputOf('dpkg-deb', '--extract', join(archives, file), inUnpacked(name)) !== undefined);
+      .every(
+        (file) =>
+          outputOf('dpkg-deb', '--extract', join(archives, file), inUnpacked(name)) !== undefined,
+      );
   rmSync(state, { recursive: true });
   if (unpacked) writeFileSync(inUnpacked(name, 'receipt.txt'), packages.join('\n'));
   return unpacked;

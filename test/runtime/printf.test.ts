@@ -31,8 +31,14 @@ test('loses no line of launches that nothing awaits', async () => {
   expect(stdout.trim().split('\n').sort()).toEqual(expected.sort());
 });
 
-test('loses nothing to a reader that falls behind', async () => {
-  const script = `${start} for (let k = 0; k < 50_000; k += 1000) kernels.count({ global: 1000 }, k);`;
+const counting = `${start} for (let k = 0; k < 50_000; k += 1000) kernels.count({ global: 1000 }, k);`;
+const inWorker = `import { Worker } from 'node:worker_threads';
+  new Worker(${JSON.stringify(counting)}, { eval: true });`;
+
+test.each([
+  ['the main thread', counting],
+  ['a worker', inWorker],
+])('loses nothing from %s to a reader that falls behind', async (_where, script) => {
   const { stdout } = spawn(process.execPath, ['--input-type=module', '--eval', script], {
     cwd: root,
   });

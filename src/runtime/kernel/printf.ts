@@ -1,3 +1,4 @@
+import { makeOutputBlocking } from '../../../ffi/internal.js';
 import type { Instrumentation } from './instrumentation.js';
 
 /**
@@ -5,9 +6,6 @@ import type { Instrumentation } from './instrumentation.js';
  * does not fit in the pipe. So a kernel that may print makes it blocking, as a file or a terminal is.
  */
 export const printfInstrumentation: Instrumentation = ({ facts }) => {
-  if (facts && !facts.uses.includes('printf')) return undefined;
-  // Node has no public way to do this.
-  const { _handle } = process.stdout as { _handle?: { setBlocking?(blocking: boolean): void } };
-  _handle?.setBlocking?.(true);
+  if (!facts || facts.uses.includes('printf')) makeOutputBlocking();
   return undefined;
 };
