@@ -83,11 +83,12 @@ export function mappingPort(pipe: PipeState, device: Device): Port {
 
 /** A packet first, since that is the cheap way to learn whether `bulk` would move anything. */
 export function withBulk(
-  { layout: { type } }: PipeState,
+  { layout: { type, capacity = 0 } }: PipeState,
   packets: Port,
   bulk: Port,
   least: number,
 ): Port {
+  if (capacity < least) return packets;
   return async (bytes) => {
     if (bytes.length < least * type.size) return packets(bytes);
     const first = await packets(bytes.subarray(0, type.size));

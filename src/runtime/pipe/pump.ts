@@ -13,13 +13,19 @@ const stagingBytes = 2 ** 20;
 /** How often in a row the kernel finds the pipe full or empty before it ends. */
 const tries = 2000;
 
-const kernelSource = (host: 'read' | 'write'): string => `
-kernel void pump_${host}(__attribute__((intel_host_accessible)) ${host}_only pipe packet p,
+/**
+ * The emulator gives a host pipe only to a parameter at the kernel's end. So that end is declared, and
+ * the function behind `read_pipe` or `write_pipe` is called by its own name.
+ */
+const kernelSource = (host: 'read' | 'write', end = host === 'read' ? 'write_only' : 'read_only'): string => `
+int host_${host}(${end} pipe packet, private void *, uint, uint) __asm__("__${host}_pipe_2_AS0");
+
+kernel void pump_${host}(__attribute__((intel_host_accessible)) ${end} pipe packet p,
                          global packet *packets, uint count, global uint *moved) {
   uint done = 0;
   for (uint misses = 0; done < count && misses < ${tries};) {
     packet one ${host === 'write' ? '= packets[done]' : ''};
-    if (${host}_pipe(p, &one)) { misses++; continue; }
+    if (host_${host}(p, &one, sizeof one, 1)) { misses++; continue; }
     ${host === 'read' ? 'packets[done] = one;' : ''}
     done++;
     misses = 0;
@@ -105,23 +111,20 @@ function connect(pipe: PipeState, device: Device, program: PumpProgram): Port {
 /** Until the kernel is built, and if it cannot be, `packets` does the work. */
 export function pumpPort(pipe: PipeState, device: Device, packets: Port): Port {
   const { owner, layout } = pipe;
-  let built: Promise<unknown> | undefined;
-  let program: PumpProgram | undefined;
-  let pump: Port | undefined;
   const build = (): Promise<PumpProgram> =>
     owner.run('createPipe', async () => {
       const made = new PumpProgram(owner, layout.type.size);
       await owner.cl.offThread.clBuildProgram(made.handle, 0, null, '', null, null);
       return made;
     });
+  let port: Port | undefined;
   return (bytes) => {
-    if (program) return (pump ??= connect(pipe, device, program))(bytes);
-    if (!owner.closed) {
-      built ??= attemptOf(owner.slot(programsOf), layout.type.size, build).then(
-        (made) => (program = made),
-        (error: unknown) => debug('pipes move packet by packet: %s', error),
-      );
+    if (!port && !owner.closed) {
+      port = packets;
+      attemptOf(owner.slot(programsOf), layout.type.size, build)
+        .then((program) => owner.resources.has(pipe) && (port = connect(pipe, device, program)))
+        .catch((error: unknown) => debug('pipes move packet by packet: %s', error));
     }
-    return packets(bytes);
+    return (port ?? packets)(bytes);
   };
 }
