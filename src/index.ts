@@ -5,7 +5,7 @@
  */
 export { OpenCLError } from '../ffi/index.js';
 export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
-export { inspectBinary } from './format/inspect.js';
+export { inspectBinary, parseBoardDescription } from './format/index.js';
 export type { BinaryDescription, BinaryFormat, BinaryKernel } from './format/inspect.js';
 export type { Board, BoardImage, BoardLink } from './board/board.js';
 export type { AttachOptions, SimulatedBoardOptions } from './board/create.js';
@@ -19,7 +19,6 @@ export type {
   HostPipe,
 } from './format/board-description.js';
 export type { DeviceException, ExceptionFilter, MemoryMoved } from './board/events.js';
-export { parseBoardDescription } from './format/parse-board.js';
 export type { BoardFault, SimulatedBoard } from './board/simulator.js';
 export { createBundle, registerBundle } from './features/bundle/index.js';
 export type {

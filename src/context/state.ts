@@ -15,6 +15,9 @@ import { failUserEvents } from '../runtime/queue/user-event.js';
 import { isEmulated } from '../base/quirks.js';
 import type { Settings } from '../settings/settings.js';
 
+/** The milliseconds that `close` gives a compiler in a child process before it ends that. */
+const compilerPatience = 5000;
+
 /** All that a context owns. Like a resource, it never refers to its public object. */
 export class ContextState implements ProgramOwner {
   readonly resources = new Set<Resource>();
@@ -116,16 +119,18 @@ export class ContextState implements ProgramOwner {
   close(): Promise<void> {
     if (this.#closed) return this.#closed.catch(() => undefined);
     this.closed = true;
-    this.#closer.abort(
-      new OpenCLError('CL_INVALID_CONTEXT', 'The context was closed during the build'),
-    );
     failUserEvents(this);
     return (this.#closed = this.#close());
   }
 
   async #close(): Promise<void> {
+    const message = 'The context was closed during the build. Await the build first';
+    const endBuilds = (): void =>
+      this.#closer.abort(new OpenCLError('CL_INVALID_CONTEXT', message));
+    const timer = clock.setTimeout(endBuilds, compilerPatience).unref();
     try {
       await Promise.allSettled(this.#tasks);
+      timer.clear();
       await this.finish();
     } finally {
       await this.gate?.leave();

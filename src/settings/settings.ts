@@ -224,10 +224,7 @@ export function readLibrarySettings(
 
 export function readSettings(
   options: GivenSettings,
-  {
-    hasCompiler,
-    defaults,
-  }: { hasCompiler: boolean; defaults?: DeviceDefaults; intelBoard?: false },
+  { hasCompiler, defaults }: { hasCompiler: boolean; defaults?: DeviceDefaults },
 ): Settings {
   const compilerMode = chosen('compilerMode', options) ?? (hasCompiler ? 'online' : 'offline');
   const own = defaults?.(compileModes[compilerMode]);

@@ -38,23 +38,28 @@ describe('a host pipe', () => {
   test('loses and reorders nothing, whatever the sizes of the writes and reads', async () => {
     const sizes = fc.array(fc.oneof(fc.nat(9), fc.nat(5000)), { minLength: 1, maxLength: 8 });
     const capacity = fc.constantFrom(64, 1000, 20_000);
-    const property = fc.asyncProperty(sizes, sizes, capacity, fc.boolean(), (writes, reads, room, early) =>
-      context.scope(async () => {
-        const [input, output] = hostPipes(room);
-        const total = writes.reduce((sum, size) => sum + size);
-        const launch = () => kernels.twice(one, input, output, total);
-        if (early) launch();
-        let [sent, asked] = [0, 0];
-        for (const size of writes) input.write(ramp(size, (sent += size) - size));
-        const pieces = [...reads, total].map((size) => {
-          const count = Math.min(size, total - asked);
-          asked += count;
-          return output.read(count);
-        });
-        if (!early) launch();
-        same(joined(await Promise.all(pieces)), ramp(total, 0, 2));
-        await context.finish();
-      }),
+    const property = fc.asyncProperty(
+      sizes,
+      sizes,
+      capacity,
+      fc.boolean(),
+      (writes, reads, room, early) =>
+        context.scope(async () => {
+          const [input, output] = hostPipes(room);
+          const total = writes.reduce((sum, size) => sum + size);
+          const launch = () => kernels.twice(one, input, output, total);
+          if (early) launch();
+          let [sent, asked] = [0, 0];
+          for (const size of writes) input.write(ramp(size, (sent += size) - size));
+          const pieces = [...reads, total].map((size) => {
+            const count = Math.min(size, total - asked);
+            asked += count;
+            return output.read(count);
+          });
+          if (!early) launch();
+          same(joined(await Promise.all(pieces)), ramp(total, 0, 2));
+          await context.finish();
+        }),
     );
     await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 25 });
   });
@@ -101,10 +106,12 @@ describe('a host pipe', () => {
   test('carries structs, one by one and in bulk', async () => {
     const [input, output] = hostPipes(4096, context, Item);
     for (const length of [3, 100_000, 100_000, 100_000]) {
-      const items = (first) => Item.encode(Array.from({ length }, (_, i) => ({ id: first + i, tag: i % 100 })));
+      const items = (first) =>
+        Item.encode(Array.from({ length }, (_, i) => ({ id: first + i, tag: i % 100 })));
       kernels.echo(one, input, output, length);
       input.write(items(0));
-      const ids = (bytes) => new Int32Array(bytes.buffer).map((word, at) => (at % 2 ? word & 0xff : word));
+      const ids = (bytes) =>
+        new Int32Array(bytes.buffer).map((word, at) => (at % 2 ? word & 0xff : word));
       same(ids(await output.read(length)), ids(items(1)));
     }
   });
@@ -287,7 +294,8 @@ describe('a pipe that a program declares by name', () => {
   test('moves packets both ways, with back-pressure', async () => {
     const file = fileURLToPath(new URL('named.ll', import.meta.url));
     const bitcode = execFileSync('llvm-as-15', ['-opaque-pointers=0', file, '-o', '-']);
-    const extensions = '--spirv-ext=+SPV_INTEL_blocking_pipes,+SPV_INTEL_global_variable_decorations';
+    const extensions =
+      '--spirv-ext=+SPV_INTEL_blocking_pipes,+SPV_INTEL_global_variable_decorations';
     const module = execFileSync('llvm-spirv-15', [extensions, '-o', '-'], { input: bitcode });
     module[5] = 0; // The translator writes version 1.4, and the emulator lists only 1.0.
     const named = await context.build(module);
@@ -298,11 +306,20 @@ describe('a pipe that a program declares by name', () => {
     expect(write.status).toBe('pending');
     for (let index = 0; index < 20; index++) named.kernels.twice(one);
     expect(await output.read(20)).toEqual(ramp(20, 0, 2));
-    await expect(named.hostPipe('up', 'int', { host: 'read' }).read(1)).rejects.toThrow(/pipe 'up'/);
+    await expect(named.hostPipe('up', 'int', { host: 'read' }).read(1)).rejects.toThrow(
+      /pipe 'up'/,
+    );
   });
 });
 
 test('the example streams a million samples, and matches plain TypeScript', async () => {
-  const { code, stdout, stderr } = await runNode(['--import', 'tsx', 'examples/pipe-filter/main.ts']);
-  expect([code, stdout], stderr).toEqual([0, expect.stringMatching(/^1000000 samples .* and 0 differ/)]);
+  const { code, stdout, stderr } = await runNode([
+    '--import',
+    'tsx',
+    'examples/pipe-filter/main.ts',
+  ]);
+  expect([code, stdout], stderr).toEqual([
+    0,
+    expect.stringMatching(/^1000000 samples .* and 0 differ/),
+  ]);
 });

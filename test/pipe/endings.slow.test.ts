@@ -56,7 +56,10 @@ describe('a kernel that waits on a pipe', () => {
 
   test('a write that no kernel takes does not keep the script alive', async () => {
     const result = await run('await show(pipe.write(new Int32Array(5000)));');
-    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/pipe of int.*nothing left/) });
+    expect(result).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/pipe of int.*nothing left/),
+    });
   });
 });
 

@@ -6,7 +6,7 @@ export interface ProgramOwner extends MemoryOwner {
   readonly programmer: Programmer;
   /** The eager programming so far. It never rejects. */
   loading: Promise<void> | undefined;
-  /** Aborts when `close` is called. */
+  /** Aborts once `close` has waited long enough for a build. */
   readonly closing: AbortSignal;
   /** Emits an event on the public context, in a microtask. */
   emit(name: string, event: unknown): void;

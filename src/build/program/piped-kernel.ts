@@ -14,8 +14,7 @@ import type { Work } from '../../runtime/queue/index.js';
 type Network = ReadonlySet<string>;
 
 const usesChannels = ({ facts }: Signature): boolean => !!facts?.uses.includes('channel');
-const channelsOf = ({ facts }: Signature): readonly string[] =>
-  (facts as { channels?: string[] } | undefined)?.channels ?? [];
+const channelsOf = ({ facts }: Signature): readonly string[] => facts?.channels ?? [];
 
 export function mayUsePipes(signature: Signature, { info }: Device): boolean {
   return (

@@ -92,7 +92,7 @@ export function externalToolchain(compiler: ExternalCompiler): Toolchain {
     links: false,
     reportsSignatures: false,
     finishes: !firstStage,
-    isolated: false,
+    isolated: true,
     compile: (request, given) => withHeadersOnDisk(request, (plain) => compile(plain, given)),
     scripts: (request, headerPaths) =>
       Promise.resolve({

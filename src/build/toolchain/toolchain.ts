@@ -30,7 +30,7 @@ export interface Toolchain {
   readonly reportsSignatures: boolean;
   /** Whether it gives a binary. Otherwise it stops after a first stage, and a script does the rest. */
   readonly finishes: boolean;
-  /** Whether it runs in a child process, which ends when the context closes. */
+  /** Whether it runs in a child process, which can be ended. */
   readonly isolated: boolean;
   /** The shell scripts that repeat the build, by file name. `headerPaths` lead to the headers' copies. */
   scripts(request: CompileRequest, headerPaths: readonly string[]): Promise<Record<string, string>>;

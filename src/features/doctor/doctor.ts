@@ -161,7 +161,7 @@ function settingsBy<Values>(read: () => Values, problems: Problem[]): Values | u
   }
 }
 
-const contextSettings = (): Settings => readSettings({}, { hasCompiler: true, intelBoard: false });
+const contextSettings = (): Settings => readSettings({}, { hasCompiler: true });
 
 async function describeLibrary(root: string, problems: Problem[]): Promise<Diagnosis['library']> {
   const complain = (error: unknown): null => {

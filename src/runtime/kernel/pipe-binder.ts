@@ -13,11 +13,7 @@ export function pipeBinder({
   subject,
   kernelName,
 }: Slot): Binder<PipeState> {
-  const { access, typeName, name } = parameter;
-  const { hostAccessible, packetType } = parameter as {
-    hostAccessible?: boolean;
-    packetType?: string;
-  };
+  const { access, typeName, name, hostAccessible, packetType } = parameter;
   const packet = builtInTypes.get(packetType ?? typeName);
   const size = packet?.size ?? parameter.size;
   const otherEnd = access && (access === 'write_only' ? 'read' : 'write');

@@ -17,7 +17,10 @@ const tries = 2000;
  * The emulator gives a host pipe only to a parameter at the kernel's end. So that end is declared, and
  * the function behind `read_pipe` or `write_pipe` is called by its own name.
  */
-const kernelSource = (host: 'read' | 'write', end = host === 'read' ? 'write_only' : 'read_only'): string => `
+const kernelSource = (
+  host: 'read' | 'write',
+  end = host === 'read' ? 'write_only' : 'read_only',
+): string => `
 int host_${host}(${end} pipe packet, private void *, uint, uint) __asm__("__${host}_pipe_2_AS0");
 
 kernel void pump_${host}(__attribute__((intel_host_accessible)) ${end} pipe packet p,
