@@ -7,6 +7,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { buildAndRun, buildAndRunScript, entriesIn, giving } from '../support/libraries.js';
+import { skipOnWindows } from '../support/symptoms.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -100,7 +101,7 @@ test('a miss names the entry, the nearest one and the command that makes it', as
     (error) => error,
   );
   expect(error).toMatchObject({ name: 'BuildError', code: 'CL_BUILD_PROGRAM_FAILURE' });
-  expect(error.message).toMatch(/The entry \S+\/lib\/\w\w\/\w\w\/\w{36} is missing/);
+  expect(error.message).toMatch(/The entry \S+lib.\w\w.\w\w.\w{36} is missing/);
   expect(error.message).toContain(
     `The nearest entry, ${nearest}, was built for driver 550, this is 580.`,
   );
@@ -124,7 +125,8 @@ test('a full disk costs one warning and not the build', async ({ skip }) => {
   );
 });
 
-test('a read-only library serves its hits, and its misses cost one warning', async () => {
+test('a read-only library serves its hits, and its misses cost one warning', async ({ skip }) => {
+  skipOnWindows(skip, 'POSIX permissions');
   const { online } = await filledLibrary();
   chmodSync(online.libraryRoot, 0o555);
   const cache = folderWith();
@@ -142,7 +144,8 @@ test('a read-only library serves its hits, and its misses cost one warning', asy
   ]);
 });
 
-test('pruning spares an entry that it cannot read', async () => {
+test('pruning spares an entry that it cannot read', async ({ skip }) => {
+  skipOnWindows(skip, 'the right to make links');
   const { entry, online } = await filledLibrary();
   rmSync(join(entry, 'kernels.bin'));
   symlinkSync('kernels.bin', join(entry, 'kernels.bin'));

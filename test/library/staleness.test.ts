@@ -1,4 +1,5 @@
-import { cpSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createContext } from 'clhost';
 import { afterEach, expect, test, vi } from 'vitest';
@@ -145,7 +146,7 @@ test('a moved library hits with its headers elsewhere, with other line ends, or 
   });
   await build();
   const moved = join(folderWith(), 'déjà vu');
-  cpSync(folder, moved, { recursive: true });
+  await cp(folder, moved, { recursive: true });
   rmSync(folder, { recursive: true });
   renameSync(join(moved, 'first'), join(moved, 'second'));
   writeFiles(moved, { 'second/n.h': '\uFEFF#define N 4\r\n' });

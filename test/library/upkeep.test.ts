@@ -4,6 +4,7 @@ import { getDevices, openLibrary } from 'clhost';
 import { afterEach, expect, test, vi } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.js';
 import { buildAndRun, cli, entriesIn, giving } from '../support/libraries.js';
+import { skipOnWindows } from '../support/symptoms.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -25,7 +26,7 @@ test('with no settings, programs are kept in the user’s cache, unless it is tu
     ['compiler', 1],
     ['library', 1],
   ]);
-  expect(entriesIn(join(home, 'clhost'))).toHaveLength(1);
+  expect(entriesIn(join(home, 'clhost', process.platform === 'win32' ? 'Cache' : ''))).toHaveLength(1);
 });
 
 test('the cache drops the least recently used; a named library drops nothing', async () => {
@@ -44,7 +45,8 @@ test('the cache drops the least recently used; a named library drops nothing', a
   expect(entriesIn(named.libraryRoot)).toHaveLength(4);
 });
 
-test('pruning deletes nothing but entries', async () => {
+test('pruning deletes nothing but entries', async ({ skip }) => {
+  skipOnWindows(skip, 'the right to make links');
   const [hex, outside] = [
     'a'.repeat(36),
     folderWith({ [`bb/${'a'.repeat(36)}/kernels.cl`]: 'mine' }),
@@ -89,7 +91,7 @@ test('clhost build fills a library, and clhost library lists, verifies and prune
   expect(build.code).toBe(1);
   expect(build.stdout).toMatch(/\[2\/4\] good é.cl\n +compiled in [\d.]+ s: f\n/);
   expect(build.stderr).toContain(
-    `${cwd}/bad.cl:2:39: error: use of undeclared identifier 'nothing'`,
+    `${join(cwd, 'bad.cl')}:2:39: error: use of undeclared identifier 'nothing'`,
   );
   expect(build.stderr).toMatch(/ENOENT.*absent.cl/);
   const offline = { libraryRoot: join(cwd, 'lib'), compilerMode: 'offline-use-library' };

@@ -33,7 +33,7 @@ export const buildAndRunScript = (...args) => `
 
 export const entriesIn = (library) =>
   readdirSync(library, { recursive: true })
-    .filter((path) => /^[^/]+\/[^/]+\/[^/]+\/kernels\.cl$/.test(path))
+    .filter((path) => /^([^/\\]+[/\\]){3}kernels\.cl$/.test(path))
     .map((path) => join(library, dirname(path)));
 
 export const cli = (args, options?) =>

@@ -20,3 +20,7 @@ export async function skipIfInterpreted(skip, consequence) {
 export async function skipOnRusticl(skip, fault) {
   skip((await getDevice()).platform.name === 'rusticl', `rusticl 22.3 ${fault}`);
 }
+
+export function skipOnWindows(skip, lack) {
+  skip(process.platform === 'win32', `it takes ${lack}, which Windows may lack`);
+}
