@@ -14,7 +14,8 @@ interface Scheduler {
 /** The mock of `node:test` is a property of the scheduler itself, in front of the real method. */
 function original<Name extends keyof Scheduler>(name: Name): Scheduler[Name] {
   const methods = Object.getPrototypeOf(scheduler) as Partial<Scheduler>;
-  return (methods[name] ?? scheduler[name]).bind(scheduler) as Scheduler[Name];
+  const method: (...args: never[]) => Promise<void> = methods[name] ?? scheduler[name];
+  return method.bind(scheduler) as Scheduler[Name];
 }
 
 const uptime = process.uptime.bind(process);

@@ -44,4 +44,3 @@ test('16 processes compile a cold program once, and all get right results', asyn
   ]);
   expect(runs.filter(({ stderr }) => stderr.includes('compiling'))).toHaveLength(1);
 });
-

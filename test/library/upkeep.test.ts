@@ -26,7 +26,9 @@ test('with no settings, programs are kept in the user’s cache, unless it is tu
     ['compiler', 1],
     ['library', 1],
   ]);
-  expect(entriesIn(join(home, 'clhost', process.platform === 'win32' ? 'Cache' : ''))).toHaveLength(1);
+  expect(entriesIn(join(home, 'clhost', process.platform === 'win32' ? 'Cache' : ''))).toHaveLength(
+    1,
+  );
 });
 
 test('the cache drops the least recently used; a named library drops nothing', async () => {
