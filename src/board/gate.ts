@@ -31,7 +31,7 @@ export class BoardGate implements Gate {
 
   /** The programming that keeps the gate closed. Buffers belong to all devices, so all queues wait. */
   get heldBy(): Promise<unknown> | undefined {
-    return this.residencies.find(({ change }) => change)?.change;
+    return this.residencies.find(({ change }) => change !== undefined)?.change;
   }
 
   get isRunning(): boolean {

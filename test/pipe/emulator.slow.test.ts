@@ -9,7 +9,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import * as unbundled from '../../src/index.js';
 import { internal } from '../../src/base/internal.js';
 import { mappingPort } from '../../src/runtime/pipe/ports.js';
-import { runNode } from '../support/child.js';
+import { blocksOf } from '../docs/pages.js';
+import { runNode, runScript } from '../support/child.js';
 import { elf } from '../support/libraries.js';
 import { needs, onDriver } from '../support/prerequisites.js';
 import { ramp, source } from './sources.js';
@@ -309,6 +310,18 @@ describe('a pipe that a program declares by name', () => {
     await expect(named.hostPipe('up', 'int', { host: 'read' }).read(1)).rejects.toThrow(
       /pipe 'up'/,
     );
+  });
+});
+
+test.each(
+  blocksOf('docs/pipes.md')
+    .filter(([, , file]) => file)
+    .map(([, , file, code]) => [file, code]),
+)('the script %s of the manual prints what its comments say', async (_file, code) => {
+  const promised = [...code.matchAll(/console\.log.*; \/\/ (.*\n)/g)].map(([, line]) => line);
+  expect(await runScript(code, { env: { NO_COLOR: '1', FORCE_COLOR: undefined } })).toMatchObject({
+    code: 0,
+    stdout: promised.join(''),
   });
 });
 

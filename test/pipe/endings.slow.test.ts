@@ -54,6 +54,19 @@ describe('a kernel that waits on a pipe', () => {
     expect(result).toMatchObject({ code: 0, stdout: naming('\\ndone') });
   });
 
+  test('is no stall while packets keep coming', async () => {
+    const result = await run(
+      `context.on('notify', console.log);
+      const other = context.createPipe('int', { host: 'write', capacity: 1000 });
+      const timer = setInterval(() => other.write(Int32Array.of(1)), 10);
+      setTimeout(() => pipe.write(Int32Array.of(1)), 2500);
+      await show(launch());
+      clearInterval(timer);`,
+      { stallTimeout: 1000 },
+    );
+    expect(result).toMatchObject({ code: 0, stdout: 'done\n' });
+  });
+
   test('a write that no kernel takes does not keep the script alive', async () => {
     const result = await run('await show(pipe.write(new Int32Array(5000)));');
     expect(result).toMatchObject({

@@ -18,7 +18,8 @@ import type { CompileRequest, CompileResult } from '../../language/toolchain.js'
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
-import { NativeProgram, type Compilation } from './index.js';
+import { NativeProgram } from './native.js';
+import type { Compilation } from './toolchain.js';
 import { variable } from '../../settings/settings.js';
 import { withDriverSource } from './driver-source.js';
 import { compileSafely } from './isolation.js';

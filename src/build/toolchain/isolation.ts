@@ -50,14 +50,12 @@ async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefine
 }
 
 /** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
-function hazardOf(
-  { spirv, objects }: CompileRequest,
-  { outline, isRecursive }: Reading,
-): string | undefined {
+function hazardOf({ spirv, objects }: CompileRequest, reading: Reading): string | undefined {
   if (spirv) return 'Check the module with spirv-val';
+  const { outline } = reading;
   if (!outline) return 'Look for recursion, which OpenCL C does not have';
   // Some drivers allow recursion, some refuse it, and PoCL 3 crashes.
-  if (isRecursive()) return 'OpenCL C has no recursion: write a loop';
+  if (reading.isRecursive()) return 'OpenCL C has no recursion: write a loop';
   if (outline.functions.some(({ name }) => name.length > longestSafeKernelName))
     return 'Shorten the names of its kernels';
   return objects && 'Is a function defined twice?';

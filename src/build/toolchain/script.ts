@@ -2,7 +2,8 @@
 import { join, quote } from 'shlex';
 import { packageFile } from '../../../icd/internal.js';
 import { isWholeSource, type CompileRequest } from '../../language/toolchain.js';
-import { binaryNames, names, normalOptions } from './index.js';
+import { binaryNames, names } from './files.js';
+import { normalOptions } from './options.js';
 
 export interface Invocation {
   readonly board: string;

@@ -14,7 +14,7 @@ import {
 import { backingOf } from '../device/index.js';
 import type { Access, Command, QueueOwner, Scheduler, Work } from '../queue/index.js';
 import type { PipeState } from './state.js';
-import { noteProgress, onDevice, Wait, type Waiter } from './waiting.js';
+import { noteProgress, onDevice, progressIn, Wait, type Waiter } from './waiting.js';
 
 /** One end of a pipe, or one kernel's part in a network of channels. */
 export interface Link {
@@ -69,6 +69,10 @@ export class PipedLaunch implements Work<void>, Waiter {
     this.timedEvent = launch.timedEvent?.bind(launch);
     this.firstEvent = launch.firstEvent?.bind(launch);
     this.#pending = queue.owner.slot(pendingIn);
+  }
+
+  get lastProgress(): number {
+    return this.queue.owner.slot(progressIn).time;
   }
 
   snapshot(): void {
@@ -176,9 +180,12 @@ export class PipedLaunch implements Work<void>, Waiter {
     try {
       while (isRunning()) await wait.pause();
     } catch (error) {
-      this.#leaveBehind(isRunning, () => (cl.clReleaseEvent(slot[0] as cl_event), release())).catch(
-        () => undefined, // A lost device: what the kernel had is never freed.
-      );
+      const releaseAll = (): void => {
+        cl.clReleaseEvent(slot[0] as cl_event);
+        release();
+      };
+      // If the device is lost meanwhile, what the kernel had is never freed.
+      this.#leaveBehind(isRunning, releaseAll).catch(() => undefined);
       throw error;
     }
     release();

@@ -23,7 +23,7 @@ export interface PipeTransferOptions {
   readonly signal?: AbortSignal;
 }
 
-export type AnyPipe = Pipe<TypedArray, HostSide>;
+export type AnyPipe = Pipe;
 
 declare const holds: unique symbol;
 
@@ -177,10 +177,7 @@ export class Pipe<
 
   #bytesIn(data: unknown): Uint8Array {
     const { type } = this[internal].layout;
-    if (
-      types.isTypedArray(data) &&
-      (!type.scalar || sharesArray(typeOfArray(data as TypedArray), type))
-    )
+    if (types.isTypedArray(data) && (!type.scalar || sharesArray(typeOfArray(data), type)))
       return bytesOf(data, 'write');
     throw mismatch(
       'write',

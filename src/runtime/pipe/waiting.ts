@@ -27,7 +27,7 @@ export interface Waiter {
 }
 
 /** When anything last moved in a context's pipes. Its close counts too, once. */
-const progressIn = (): { time: number; sawClose: boolean } => ({ time: 0, sawClose: false });
+export const progressIn = (): { time: number; sawClose: boolean } => ({ time: 0, sawClose: false });
 const waits = new Set<Wait>();
 /** The launches that a driver has, also those that were given up. */
 export const onDevice = new Set<Waiter>();

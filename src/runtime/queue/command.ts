@@ -37,6 +37,8 @@ export interface Work<Result = unknown> {
   readonly isPiped?: boolean;
   /** For the stall report: what it may be waiting for on the device. */
   readonly waitsOn?: string;
+  /** By `clock.now`, when it was last seen to advance. A kernel that streams may rightly run for days. */
+  readonly lastProgress?: number;
   /** Whether it waits for one call of `Command.unblock`, and may be replaced until then. */
   readonly isDeferred?: boolean;
   /** How long it took, if it was many commands to the driver and its event only marks the end. */

@@ -40,7 +40,9 @@ export function watchForStalls(
   const check = (): void => {
     const waits = [
       ...holdUpsOf(owner).map(({ cause }) => cause),
-      ...[...owner.busyQueues].flatMap(({ oldest }) => oldest ?? []),
+      ...[...owner.busyQueues]
+        .flatMap(({ oldest }) => oldest ?? [])
+        .filter(({ work }) => clock.now() - (work.lastProgress ?? -Infinity) >= timeout),
     ];
     const stalled = waits.filter((wait) => earlier.has(wait) && !reported.has(wait));
     earlier = new WeakSet(waits);
