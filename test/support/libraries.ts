@@ -49,7 +49,7 @@ export async function nativeBinary(source) {
 /** A compiler that appends its folder and arguments to `calls`, a line of JSON each, then runs `rest`. */
 export function recorder(calls, rest) {
   const note = `fs.appendFileSync(process.argv[1], JSON.stringify([process.cwd(), ...process.argv.slice(2)]) + '\\n')`;
-  return `${rest} && ${[process.execPath, '-e', note, '--', calls].map(quote).join(' ')}`;
+  return `${rest} && ${['node', '-e', note, '--', calls].map(quote).join(' ')}`;
 }
 
 export const recorded = (calls) =>
