@@ -1,10 +1,12 @@
 /**
  * `clhost`: the runtime. It promises that no mistake on the host crashes the process, that the event
- * loop stays free, and that commands take effect in the order of the calls. docs/runtime.md says who
+ * loop stays free, and that commands take effect in the order of the calls. docs/memory.md says who
  * keeps what alive.
  */
 export { OpenCLError } from '../ffi/index.js';
 export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
+export * from './context/index.js';
+export * from './features/group/index.js';
 export { inspectBinary, parseBoardDescription } from './format/index.js';
 export type { BinaryDescription, BinaryFormat, BinaryKernel } from './format/inspect.js';
 export type { Board, BoardImage, BoardLink } from './board/board.js';
@@ -30,20 +32,8 @@ export type {
   BundleSelection,
   BundleRequirements,
 } from './features/bundle/index.js';
-export type { Context, ContextEvents } from './context/context.js';
-export { createContext, type ContextOptions } from './context/create.js';
 export type { Device, Platform } from './runtime/device/device.js';
-export { configureDrivers, shutDownDrivers } from './context/drivers.js';
-export type { DriverOptions } from './context/drivers.js';
 export { partitionDevice, type Partition } from './runtime/device/partition.js';
-export {
-  attachBoard,
-  getDevice,
-  getDevices,
-  getPlatforms,
-  getSkippedDrivers,
-  simulatedBoard,
-} from './context/devices.js';
 export type {
   DeviceFilter,
   DeviceListOptions,
@@ -59,15 +49,6 @@ export type {
   DriverStatus,
   Problem,
 } from './features/doctor/index.js';
-export { createDeviceGroup } from './features/group/group.js';
-export type {
-  DeviceGroup,
-  DeviceGroupOptions,
-  GroupTask,
-  MapOptions,
-  SplitOptions,
-} from './features/group/group.js';
-export type { Piece } from './features/group/share.js';
 export type { ImageFormatQuery, ImageOptions, UploadImageOptions } from './runtime/image/create.js';
 export type { ImageFormat } from './runtime/image/format.js';
 export type {
@@ -100,7 +81,6 @@ export type {
   PruneOptions,
   VerifiedEntry,
 } from './build/library/library.js';
-export { getLiveObjects, type LiveObjects } from './context/census.js';
 export type { AllocateOptions, UploadOptions } from './runtime/memory/allocation.js';
 export type {
   CopyOptions,
@@ -117,12 +97,10 @@ export type {
   TypeName,
 } from './language/element.js';
 export type { BorrowOption } from './runtime/memory/host-transfer.js';
-export type { DeferOptions } from './context/defer.js';
 export { local, type LocalMemory } from './runtime/memory/local.js';
 export type { PinnedMapOptions, PinnedBuffer } from './runtime/memory/pinned-buffer.js';
 export type { CopyRectOptions, RectOptions } from './runtime/memory/rectangle.js';
 export type { RegionOptions } from './runtime/memory/region-transfer.js';
-export type { StreamOptions } from './context/stream.js';
 export { struct } from './language/struct.js';
 export type { Fields, FieldType, Struct, StructOptions, StructValue } from './language/struct.js';
 export type { StructObject, Value } from './language/value.js';
