@@ -67,6 +67,7 @@ export type { CoveringRange, Extent, Range } from './runtime/kernel/range.js';
 export type {
   AddressSpace,
   Feature as KernelFeature,
+  Field as StructField,
   ImageAccess,
   ImageKind,
   KernelFacts,

@@ -96,8 +96,13 @@ export function compilesEachShape(platformName: string, deviceType: string): boo
  */
 export const privateBytesPerGroup = 2 * 1024 * 1024;
 
-/** GPU drivers pass a launch's global offset to the kernel in 32 bits. */
-export const largestOffset = 2 ** 31 - 1;
+/**
+ * The largest global offset that clhost adds to a launch. GPU drivers pass it to the kernel in 32 bits. And
+ * for a range of under 65,535 work-items a side, PoCL tells its optimizer that the offset is no larger.
+ */
+export function largestOffset(platformName: string): number {
+  return platformName === 'Portable Computing Language' ? 65_535 : 2 ** 31 - 1;
+}
 
 export const argumentInfo = '-cl-kernel-arg-info';
 

@@ -61,7 +61,7 @@ export interface KernelFacts {
   readonly privateBytes?: number;
   /** The channels that it can reach, by name. None if it has no channel, or they are not known. */
   readonly channels?: readonly string[];
-  /** The accesses through its parameters that it is sure to make. Unlike the others, this list may have too little. */
+  /** The accesses through its parameters that it is sure to make. Unlike the others, this list may have too little. @internal */
   readonly accesses?: readonly Access[];
 }
 
@@ -70,6 +70,8 @@ export interface Signature {
   readonly parameters: readonly Parameter[];
   /** None if the source is not known, or calls a function that it does not define. */
   readonly facts?: KernelFacts;
+  /** Whether it was compiled so that a part of its range can be told the size of the whole. */
+  readonly knowsWholeSize?: boolean;
   /** The structs that it takes, as the compiler lays them out. Each has a parameter's `typeName`. */
   readonly structs?: readonly Field[];
 }

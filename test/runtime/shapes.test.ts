@@ -1,15 +1,13 @@
-import { createContext, local } from 'clhost';
 import fc from 'fast-check';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { freedomOf, partsOf, product } from '../../src/runtime/kernel/shape.js';
-import { evaluate } from '../support/child.js';
 
 describe('the parts of a range', () => {
   const gpu = { type: 'gpu', maxComputeUnits: 132, maxWorkItemSizes: [1024, 1024, 64] };
   const cpu = { type: 'cpu', maxComputeUnits: 16, maxWorkItemSizes: [4096, 4096, 4096] };
   const free = { freedom: 'parts', stackLimit: Infinity };
-  const onGpu = { ...free, info: gpu, largestGroup: 256, compilesEachShape: false };
-  const onPocl = { ...free, info: cpu, largestGroup: 4096, compilesEachShape: true };
+  const onGpu = { ...free, info: gpu, largestGroup: 256, compilesEachShape: false, largestOffset: 2 ** 31 - 1 };
+  const onPocl = { ...free, info: cpu, largestGroup: 4096, compilesEachShape: true, largestOffset: 65_535 };
 
   const side = fc.oneof(fc.integer({ min: 1, max: 70 }), fc.integer({ min: 1, max: 20_000 }));
   const ranges = fc.oneof(
@@ -54,6 +52,18 @@ describe('the parts of a range', () => {
     });
   });
 
+  test('can each work out its whole size, where the kernel asks for that', () => {
+    check(ranges, (whole) => {
+      const parts = partsOf(whole, undefined, { ...onGpu, freedom: 'told parts' });
+      if (parts.length === 1) return void expect(parts[0]).toMatchObject({ global: whole, offset: undefined });
+      for (const { global, offset } of parts) {
+        expect(offset[2] >> 30).toBe(1);
+        const sizeOf = (_, axis) => offset[axis] + global[axis] + ((offset[2] >> (15 * axis)) & 0x7fff);
+        expect(whole.map(sizeOf)).toEqual(whole);
+      }
+    });
+  });
+
   test('have few groups on a GPU, whatever its size', () => {
     check(ranges, (global) => {
       const parts = partsOf(global, undefined, onGpu);
@@ -80,6 +90,13 @@ describe('the parts of a range', () => {
         expect(partsOf([length], undefined, limits)).toHaveLength(1);
   });
 
+  test('have no larger offset than the driver takes', () => {
+    check(ranges, fc.nat(70_000), (global, first) => {
+      const parts = partsOf(global, global.map(() => first), onPocl);
+      for (const { offset } of parts) expect(Math.max(...offset)).toBeLessThanOrEqual(Math.max(first, 65_535));
+    });
+  });
+
   test('need no offset beyond 31 bits', () => {
     expect(partsOf([2 ** 32 + 7], undefined, onGpu)).toEqual([
       { global: [2 ** 32], local: [256], offset: [7] },
@@ -89,8 +106,11 @@ describe('the parts of a range', () => {
 
   test('are never made for an accelerator, or a kernel of which nothing is known', () => {
     const facts = { workItem: ['get_global_id'], uses: ['atomic'] };
-    expect(freedomOf(gpu, facts, false)).toBe('parts');
-    expect(freedomOf({ type: 'accelerator' }, facts, false)).toBe('none');
-    expect(freedomOf(gpu, undefined, false)).toBe('none');
+    expect(freedomOf(gpu, { facts }, false)).toBe('parts');
+    expect(freedomOf({ type: 'accelerator' }, { facts }, false)).toBe('none');
+    expect(freedomOf(gpu, {}, false)).toBe('none');
+    const sized = { ...facts, workItem: ['get_global_id', 'get_global_size'] };
+    expect(freedomOf(gpu, { facts: sized }, false)).toBe('none');
+    expect(freedomOf(gpu, { facts: sized, knowsWholeSize: true }, false)).toBe('told parts');
   });
 });

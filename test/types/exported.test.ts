@@ -10,6 +10,7 @@ const isLocal = (node) => !(ts.getCombinedModifierFlags(node) & ts.ModifierFlags
 
 const isHidden = (node) =>
   ts.isBlock(node) ||
+  ts.getJSDocTags(node).some(({ tagName }) => tagName.text === 'internal') ||
   ts.isConstructorDeclaration(node) ||
   ts.isHeritageClause(node) ||
   (ts.isTypeParameterDeclaration(node) && ts.isClassDeclaration(node.parent)) ||

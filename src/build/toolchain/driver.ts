@@ -15,6 +15,7 @@ import { readSpirv } from '../../format/spirv.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import { withWholeSize } from '../../language/whole-size.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/owner.js';
@@ -116,8 +117,10 @@ async function compile(
   if (request.spirv || (request.objects && !request.source))
     return build(owner, device, request, finish);
   const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
-  const result = await withDriverSource(request, reading, !addressOf(device), (whole) =>
-    build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
+  const result = await withWholeSize(request, reading, device.platform.name, (sized) =>
+    withDriverSource(sized, reading, !addressOf(device), (whole) =>
+      build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
+    ),
   );
   if ('status' in result || !misreadsPackedLongs(device.platform.name)) return result;
   const reason = packedLongRefusal(result.signatures ?? []);

@@ -23,7 +23,7 @@ import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
-import { compilesEachShape } from '../../base/quirks.js';
+import { compilesEachShape, largestOffset } from '../../base/quirks.js';
 import type { Instrumentation, Wrapper } from './instrumentation.js';
 import {
   declarationOf,
@@ -88,7 +88,8 @@ export class DeviceKernel {
       requiredLocal: required[0] ? required : undefined,
       largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
       stackLimit: stackLimitOf(info, facts),
-      freedom: freedomOf(info, facts, owner.settings.check),
+      freedom: freedomOf(info, signature, owner.settings.check),
+      largestOffset: largestOffset(platform.name),
       compilesEachShape: compilesEachShape(platform.name, info.type),
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);

@@ -136,7 +136,7 @@ function workSizesOf(asked: Asked, limits: WorkLimits): WorkSizes {
       `${name}: the range may have over ${maxGroupsOnCpu} work-groups. Give a larger 'local'.`,
     );
   }
-  return { global, local: main.local, offset, parts };
+  return { global, local: main.local?.slice(0, global.length), offset, parts };
 }
 
 function isUnchanged(given: unknown, checked: readonly number[] | undefined): boolean {

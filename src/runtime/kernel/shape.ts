@@ -4,8 +4,9 @@
  * range is cut into a main part with good groups and thin strips for the rest.
  */
 import type { DeviceInfo } from '../../../icd/index.js';
-import { largestOffset, privateBytesPerGroup } from '../../base/quirks.js';
-import type { Feature, KernelFacts } from '../../language/signature.js';
+import { privateBytesPerGroup } from '../../base/quirks.js';
+import type { Feature, KernelFacts, Signature } from '../../language/signature.js';
+import { offsetFor } from '../../language/whole-size.js';
 
 export type Sizes = readonly number[];
 
@@ -22,10 +23,11 @@ export interface ShapeLimits {
   readonly largestGroup: number;
   /** The most whose private memory is sure to fit. */
   readonly stackLimit: number;
-  /** What clhost may choose: any parts, the groups of one whole launch, or no more than it must. */
-  readonly freedom: 'parts' | 'whole' | 'none';
+  /** What clhost may choose: any parts, parts that are told the size of the whole, the groups of one whole launch, or no more than it must. */
+  readonly freedom: 'parts' | 'told parts' | 'whole' | 'none';
   /** Whether the driver compiles the kernel again for each new shape. */
   readonly compilesEachShape: boolean;
+  readonly largestOffset: number;
 }
 
 export const product = (sizes: Sizes): number => sizes.reduce((a, b) => a * b);
@@ -136,7 +138,8 @@ function cut(
     if (rest === 0) continue;
     const corner = start ?? global.map(() => 0);
     const first = corner[axis] as number;
-    const stripLeads = first + size > largestOffset;
+    // Where the offset of the rest would be too large, the rest comes first and the main part is shifted.
+    const stripLeads = first + size > limits.largestOffset;
     const stripStart = stripLeads ? corner : corner.with(axis, first + size - rest);
     strips.push(...cut(main.with(axis, rest), stripStart, limits, wholeRange));
     main = main.with(axis, size - rest);
@@ -145,34 +148,44 @@ function cut(
   return [{ global: main, local: best, offset: start }, ...strips];
 }
 
-/** Whether a kernel does the same in any groups, and however many launches its range takes. */
-function cannotTell(facts: KernelFacts | undefined): boolean {
-  return (
-    !!facts &&
-    facts.workItem.every((name) => name === 'get_global_id') &&
-    facts.uses.every((feature) => harmless.includes(feature))
-  );
+/** The part with a third dimension, from which the kernel learns the size of the whole range. */
+function told({ global, local = [], offset = [] }: Part, whole: Sizes): Part {
+  const rests = whole.map((size, axis) => size - (offset[axis] ?? 0) - (global[axis] as number));
+  return {
+    global: [global[0] ?? 1, global[1] ?? 1, 1],
+    local: [local[0] ?? 1, local[1] ?? 1, 1],
+    offset: [offset[0] ?? 0, offset[1] ?? 0, offsetFor(rests)],
+  };
 }
 
 export function freedomOf(
   info: DeviceInfo,
-  facts: KernelFacts | undefined,
+  { facts, knowsWholeSize }: Pick<Signature, 'facts' | 'knowsWholeSize'>,
   checked: boolean,
 ): ShapeLimits['freedom'] {
   // Races are found only within a launch, and the checker's own choice is groups of one work-item.
   if (checked) return 'whole';
   // An FPGA runs one pipeline of work-items, whatever their groups.
-  return (info.type === 'cpu' || info.type === 'gpu') && cannotTell(facts) ? 'parts' : 'none';
+  if (info.type !== 'cpu' && info.type !== 'gpu') return 'none';
+  if (!facts?.uses.every((feature) => harmless.includes(feature))) return 'none';
+  const asked = facts.workItem.filter((name) => name !== 'get_global_id');
+  if (asked.length === 0) return 'parts';
+  return knowsWholeSize && asked.join() === 'get_global_size' ? 'told parts' : 'none';
 }
 
 export function partsOf(global: Sizes, offset: Sizes | undefined, limits: ShapeLimits): Part[] {
-  const { info, freedom, largestGroup, stackLimit } = limits;
+  const { info, freedom, largestGroup, stackLimit, largestOffset } = limits;
   const total = product(global);
   const whole = (local?: Sizes): Part[] => [{ global, local, offset }];
   if (freedom === 'whole')
     return whole(dividingGroup(global, groupLimit(limits, usualGroup), info));
-  if (freedom === 'parts' && (limits.compilesEachShape || total > fewGroups))
-    return cut(global, offset, limits);
+  const canBeTold = !offset && global.length < 3 && Math.max(...global) <= largestOffset;
+  const leavesRoom = !offset?.some((first) => first + 2 * (fixedSizes[0] as number) > largestOffset);
+  const mayCut = freedom === 'parts' ? leavesRoom : freedom === 'told parts' && canBeTold;
+  if (mayCut && (limits.compilesEachShape || total > fewGroups)) {
+    const parts = cut(global, offset, limits);
+    return freedom === 'parts' || parts.length === 1 ? parts : parts.map((part) => told(part, global));
+  }
   if (Math.min(total, largestGroup) <= stackLimit) return whole();
   const share = Math.ceil(total / info.maxComputeUnits);
   return whole(dividingGroup(global, groupLimit(limits, share), info));
