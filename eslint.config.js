@@ -26,6 +26,7 @@ const layers = [
   'board',
   'context',
   'features/bundle',
+  'features/module',
   'features/group',
   'features/interop',
   'features/doctor',
@@ -105,7 +106,7 @@ export default defineConfig(
   forbid(['icd/**'], koffi, above('src'), insides),
   forbid(['src/**'], koffi, above('cli'), insides),
   forbid(['src/cli/**'], koffi, {
-    regex: '^\\.\\./(?!index\\.js$)',
-    message: 'The command uses the public API only.',
+    regex: '^\\.\\./(?!(features/module/)?index\\.js$)',
+    message: 'The command uses only the public API, and features/module.',
   }),
 );

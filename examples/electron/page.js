@@ -44,7 +44,7 @@ async function update() {
   if (reply.error) return say(reply.error, true);
   Object.assign(result, { width, height });
   result.getContext('2d').putImageData(new ImageData(reply.data, width, height), 0, 0);
-  const how = reply.origin === 'library' ? 'loaded from the library' : 'compiled here';
+  const how = reply.origin === 'compiler' ? 'compiled here' : 'loaded as a binary';
   say(`${width} × ${height} pixels on ${reply.device}. The kernels were ${how}.`);
 }
 

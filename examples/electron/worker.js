@@ -1,26 +1,19 @@
 /** The utility process: the only one that loads clhost, and so the only one that a driver can crash. */
-import { join } from 'node:path';
 import { createContext } from 'clhost';
+// `npm run kernels` writes this from filters.cl. It is plain JavaScript, so it may lie inside app.asar.
+import { load } from './filters.js';
 
-// A driver's compiler cannot look inside an archive, so a packaged app leaves these files unpacked.
-const folder = import.meta.dirname.replace(/\bapp\.asar\b/, 'app.asar.unpacked');
-
-async function load() {
-  const context = await createContext({ shippedLibraries: [join(folder, 'library')] });
-  return context.buildFile(join(folder, 'filters.cl'));
-}
-
-let loading;
+let opening;
 
 async function filter(name, { width, height, data }) {
-  const program = await (loading ??= load());
-  const { context, origin } = program;
+  const context = await (opening ??= createContext());
+  const program = await load(context);
   return context.scope(async () => {
     const picture = await context.upload(data);
     const result = context.allocate('uchar4', width * height);
-    program.kernel(name)({ global: [width, height] }, picture, result);
+    program.kernel(name).named({ global: [width, height] }, { picture, result });
     const filtered = await result.read(new Uint8ClampedArray(data.length));
-    return { data: filtered, device: context.devices[0].name, origin };
+    return { data: filtered, device: context.devices[0].name, origin: program.origin };
   });
 }
 

@@ -1,15 +1,15 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { BuildError, createContext, getDevice, type BuildOptions, type Context } from '../index.js';
-import { collectConstant, writeBundle, type BundleFlags } from './bundle.js';
+import { collectConstant, writeBundle } from './bundle.js';
 import { addCompileFlags, buildOptionsOf, collect } from './compile-flags.js';
+import type { ModuleFlags } from './module.js';
 
-interface Options extends BundleFlags {
+interface Options extends ModuleFlags {
   readonly device?: readonly string[];
   readonly bundle?: string;
-  readonly native: boolean;
+  readonly module?: string;
   readonly library?: string;
   readonly command?: string;
-  readonly json?: boolean;
 }
 
 interface Outcome {
@@ -63,13 +63,18 @@ async function contextFor(wanted: string | undefined, options: Options): Promise
   });
 }
 
+function contextsFor(options: Options): Promise<[Context, ...Context[]]> {
+  const [first, ...more] = options.device ?? [];
+  return Promise.all([contextFor(first, options), ...more.map((name) => contextFor(name, options))]);
+}
+
 async function buildBundle(
   path: string,
   files: readonly string[],
   options: Options,
 ): Promise<void> {
-  const { device: wanted = [undefined], native, json } = options;
-  const contexts = native ? await Promise.all(wanted.map((name) => contextFor(name, options))) : [];
+  const { native, json } = options;
+  const contexts = native ? await contextsFor(options) : [];
   const images = await writeBundle(path, files, contexts, options);
   await Promise.all(contexts.map((context) => context.close()));
   const lines = images.map(({ name, format, kernels, requires: { target } }) => {
@@ -85,7 +90,7 @@ async function buildBundle(
 async function buildLibrary(files: readonly string[], options: Options): Promise<void> {
   const { json, linkFlags, constant, require, native } = options;
   if (linkFlags || constant || require || !native)
-    throw new Error('--link-flags, --constant, --require and --no-native go with --bundle.');
+    throw new Error('--link-flags, --constant, --require and --no-native go with --bundle or --module.');
   const context = await contextFor(options.device?.at(-1), options);
   const [device] = context.devices;
   // Elsewhere a library that cannot be written to is only a warning. Here, filling it is the job.
@@ -111,16 +116,26 @@ async function buildLibrary(files: readonly string[], options: Options): Promise
   await context.close();
 }
 
+async function build(files: readonly string[], options: Options): Promise<void> {
+  const { bundle, module, check, watch } = options;
+  if (module !== undefined) {
+    const { buildModule } = await import('./module.js');
+    return buildModule(module, files, options, () => contextsFor(options));
+  }
+  if (check ?? watch) throw new Error('--check and --watch go with --module.');
+  return bundle === undefined ? buildLibrary(files, options) : buildBundle(bundle, files, options);
+}
+
 export function buildCommand(): Command {
   return addCompileFlags(new Command('build'))
-    .description('compile OpenCL C files into a program library, or into a bundle')
+    .description('compile OpenCL C files into a typed module, a bundle or a program library')
     .argument(
       '<file...>',
-      'each file is one program; a bundle also takes SPIR-V, binaries and bundles',
+      'each is one program, but for a module they are one together; a bundle also takes SPIR-V, binaries and bundles',
     )
     .option(
       '--device <device>',
-      'an id, a type, or part of a name (default: the best device); for a bundle, repeat it',
+      'an id, a type, or part of a name (default: the best device); for a bundle or a module, repeat it',
       collect,
     )
     .option(
@@ -128,8 +143,11 @@ export function buildCommand(): Command {
       "where to store (default: CLHOST_LIBRARY_ROOT, else the user's cache)",
     )
     .option('--command <command>', "an external compiler, in place of the driver's")
+    .addOption(new Option('--module <file>', 'write a .ts or .js module that holds the program, its types and its structs').conflicts('bundle'))
+    .addOption(new Option('--check', 'write nothing, and fail if the module is missing or out of date').conflicts('watch'))
+    .option('--watch', 'write the module again whenever a source or a header changes')
     .option('--bundle <file>', 'write a bundle: the files, and a native image of each source')
-    .option('--no-native', 'leave native images out of the bundle, which then needs no device')
+    .option('--no-native', 'leave native images out of the bundle or the module')
     .option('--link-flags <flags>', "the linker options of the bundle's images")
     .option(
       '--constant <name=id>',
@@ -138,9 +156,5 @@ export function buildCommand(): Command {
     )
     .option('--require <extension>', "an extension that the bundle's images need", collect)
     .option('--json', 'print the outcome as JSON')
-    .action((files: string[], options: Options) =>
-      options.bundle === undefined
-        ? buildLibrary(files, options)
-        : buildBundle(options.bundle, files, options),
-    );
+    .action(build);
 }

@@ -29,6 +29,11 @@ export function collectConstant(
   return { ...earlier, [name]: Number(id) };
 }
 
+export function inputOptionsOf(flags: BundleFlags): BundleInput {
+  const { linkFlags, constant: constants, require: extensions } = flags;
+  return { ...buildOptionsOf(flags), linkFlags, constants, requires: { extensions } };
+}
+
 /** The file itself, and a native image of each source in it for each context. */
 async function imagesOf(input: BundleInput, contexts: readonly Context[]): Promise<BundleInput[]> {
   const code = await createBundle([input]);
@@ -59,13 +64,12 @@ export async function writeBundle(
   // In `--bundle a.cl b.cl`, the bundle's own name was forgotten.
   if (/^$|\.(cl|h|spv|bc|ptx|aocx)$/i.test(path))
     throw new Error(`--bundle takes the file to write, such as kernels.bundle, and not '${path}'.`);
-  const { linkFlags, constant: constants = {}, require: extensions } = flags;
-  const options = { ...buildOptionsOf(flags), linkFlags, constants, requires: { extensions } };
+  const options = inputOptionsOf(flags);
   const inputs: BundleInput[] = [];
   for (const file of files) inputs.push(...(await imagesOf({ file, ...options }, contexts)));
   const bytes = await createBundle(inputs);
   const { images } = await registerBundle(bytes);
-  for (const [name, id] of Object.entries(constants)) {
+  for (const [name, id] of Object.entries(options.constants ?? {})) {
     if (images.some((image) => image.constants[name] === id)) continue;
     throw new Error(`--constant ${name}=${id}: no SPIR-V file has a constant with that id.`);
   }

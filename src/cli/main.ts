@@ -10,6 +10,13 @@ import { typesCommand } from './types.js';
 
 const { version } = createRequire(import.meta.url)('clhost/package.json') as { version: string };
 
+// A reader such as `head` may leave early. The command's work still has to end, and set the status.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
 try {
   await new Command('clhost')
     .description('An OpenCL host runtime for Node.')

@@ -1,8 +1,8 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { Command } from 'commander';
 import { createContext, getDevice, type Program } from '../index.js';
 import { addCompileFlags, buildOptionsOf, type CompileFlags } from './compile-flags.js';
-import { declarationsOf, heading } from './declarations.js';
+import { declarationsOf, heading, readSaved } from './declarations.js';
 
 interface Options extends CompileFlags {
   readonly device?: string;
@@ -20,16 +20,6 @@ interface Outcome {
 }
 
 const isStale = (status?: Status): boolean => status === 'missing' || status === 'out of date';
-
-/** As it was written, whatever an editor or git has done to its line ends. */
-async function readSaved(path: string): Promise<string | undefined> {
-  try {
-    return (await readFile(path, 'utf8')).replaceAll('\r\n', '\n').trim();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  }
-}
 
 async function update(path: string, program: Program, { check }: Options): Promise<Status> {
   const text = declarationsOf(program);

@@ -1,6 +1,6 @@
 /** Where OpenCL C puts the parts of a value, and how each kind of part is written and read. */
 import { types } from 'node:util';
-import { isRecord, mismatch } from '../base/input.js';
+import { checkCount, isRecord, mismatch } from '../base/input.js';
 import type { ElementType, Scalar, ScalarName } from './element.js';
 import { fromHalfBits } from '../base/half.js';
 import { scalarChecker } from './value.js';
@@ -78,11 +78,18 @@ export function recordLayout(
   members: readonly (readonly [key: string, layout: Layout])[],
   packed: boolean,
   leastAlignment: number,
+  offsets: Readonly<Record<string, unknown>>,
 ): RecordLayout {
   let [end, alignment] = [0, leastAlignment];
   const placed = members.map(([key, layout]) => {
     const step = packed ? 1 : layout.alignment;
-    const offset = roundUp(end, step);
+    const first = roundUp(end, step);
+    const offset = Object.hasOwn(offsets, key) ? checkCount(offsets[key], `struct: the offset of ${name}.${key}`) : first;
+    if (offset < first || offset % step !== 0) {
+      throw new RangeError(
+        `struct: the offset of ${name}.${key} must be a multiple of ${step} from ${first} up, but is ${offset}.`,
+      );
+    }
     end = offset + layout.size;
     alignment = Math.max(alignment, step);
     return { key, layout, offset };

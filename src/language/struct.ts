@@ -33,6 +33,8 @@ export interface StructOptions {
   readonly packed?: boolean;
   /** A power of two that the struct's alignment is at least, as with `__attribute__((aligned))`. */
   readonly aligned?: number;
+  /** Where some fields start, in bytes, if that is later than it would be: as `aligned` on a field does. */
+  readonly offsets?: Readonly<Record<string, number>>;
 }
 
 interface Tuples<Lane> {
@@ -71,6 +73,9 @@ type Input<Value> = Value extends bigint
 /** The object that stands for a struct: `type Particle = StructValue<typeof Particle>`. */
 export type StructValue<Described extends Struct> = Output<Described>;
 
+/** Marks text that the compiler may skip when it looks for kernels in a literal source. */
+export declare const declaresOnlyTypes: unique symbol;
+
 /** A struct's layout. It serves as the element type of a buffer or of local memory. */
 export interface Struct<Members extends Fields = Fields> {
   readonly name: string;
@@ -81,7 +86,7 @@ export interface Struct<Members extends Fields = Fields> {
   /** Where each field starts, in bytes. */
   readonly offsets: { readonly [Key in keyof Members]: number };
   /** Its typedef in OpenCL C, after those of the structs in it. A source may hold it repeatedly. */
-  readonly declaration: string;
+  readonly declaration: string & { readonly [declaresOnlyTypes]?: true };
   /** The bytes of one struct or of several. `context.upload` makes a buffer of this struct from them. */
   encode(values: Given<Members> | readonly Given<Members>[]): Uint8Array<ArrayBuffer>;
   /** The structs in some bytes, such as those that reading a buffer gives. */
@@ -161,9 +166,20 @@ function typedef(name: string, attributes: string, members: readonly [string, Pa
   return `#ifndef ${guard}\n#define ${guard}\n${text}\n#endif\n`;
 }
 
+/** With a field of bytes in each gap. */
+function padded(members: readonly [string, Part][], offsets: Struct['offsets']): [string, Part][] {
+  let end = 0;
+  return members.flatMap(([key, part]): [string, Part][] => {
+    const gap = (offsets[key] as number) - end;
+    end += gap + part.layout.size;
+    return gap ? [[`clhost_before_${key}`, partOf(['uchar', gap], key)], [key, part]] : [[key, part]];
+  });
+}
+
 function checkAlignment(value: unknown = 1): number {
   if (isCount(value) && value <= 128 && Number.isInteger(Math.log2(value))) return value;
-  throw new RangeError(`struct: 'aligned' must be 1, 2, 4... or 128, but got ${describe(value)}.`);
+  const Kind = typeof value === 'number' ? RangeError : TypeError;
+  throw new Kind(`struct: 'aligned' must be 1, 2, 4... or 128, but got ${describe(value)}.`);
 }
 
 function encode(layout: Layout, values: readonly unknown[], subject: string): Uint8Array {
@@ -203,7 +219,7 @@ export function struct<const Members extends Fields>(
   options?: StructOptions,
 ): Struct<Members> {
   checkName(name, 'struct');
-  const checked = checkOptions(options, ['packed', 'aligned'], 'struct');
+  const checked = checkOptions(options, ['packed', 'aligned', 'offsets'], 'struct');
   const packed = checkBoolean(checked.packed, "struct: 'packed'") ?? false;
   const aligned = checkAlignment(checked.aligned);
   const entries = isRecord(fields) ? Object.entries(fields) : [];
@@ -213,14 +229,15 @@ export function struct<const Members extends Fields>(
     partOf(type, `${name}.${key}`),
   ]);
   const layouts = members.map(([key, { layout }]) => [key, layout] as const);
-  const layout = recordLayout(name, layouts, packed, aligned);
+  const placed = checkOptions(checked.offsets, Object.keys(fields), "struct: 'offsets'");
+  const layout = recordLayout(name, layouts, packed, aligned, placed);
   const { size, alignment, offsets } = layout;
   if (!isCount(size)) throw new RangeError(`struct: ${name} is too large. Shorten its arrays.`);
   const attributes =
     (packed ? '__attribute__((packed)) ' : '') +
     (aligned > 1 ? `__attribute__((aligned(${aligned}))) ` : '');
   const inner = new Set(members.flatMap(([, part]) => part.needs));
-  const needs = [...inner, typedef(name, attributes, members)];
+  const needs = [...inner, typedef(name, attributes, checked.offsets ? padded(members, offsets) : members)];
   const shape = {
     size,
     fields: members.map(([key, part]) => [key, offsets[key] as number, part.shape] as const),

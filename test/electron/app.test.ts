@@ -1,6 +1,6 @@
 import { execSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { getDevice } from 'clhost';
 import { chromium } from 'playwright-core';
@@ -24,9 +24,10 @@ afterAll(() => browser?.close());
 
 async function start({ env, shipped } = {}) {
   const cwd = projectWith();
-  const filter = (path) => !/electron.(node_modules|library)$/.test(path);
+  const filter = (path) => !/electron.node_modules$/.test(path);
   cpSync(join(root, 'examples/electron'), cwd, { recursive: true, filter });
-  if (shipped) execSync('npm run library', { cwd });
+  execSync(`npm run kernels -- ${shipped ? '' : '--no-native'}`, { cwd });
+  rmSync(join(cwd, 'filters.cl'));
   const page = await browser.newPage();
   onTestFinished(() => page.close());
   page.setDefaultTimeout(60_000);
@@ -63,12 +64,12 @@ const filtered = (filter) =>
     return at % 4 === 3 ? value : Math.min(255, filter(near));
   });
 
-test('the page shows the device, and pictures filtered by kernels from the shipped library', async () => {
-  const env = { CLHOST_COMPILER_MODE: 'offline-use-library' };
+test('the page shows the device, and pictures filtered by a native image', async () => {
+  const env = { CLHOST_COMPILER_MODE: 'offline' };
   const { page, settled } = await start({ shipped: true, env });
   const { name } = await getDevice();
   expect(await settled()).toBe(
-    `720 × 480 pixels on ${name}. The kernels were loaded from the library.`,
+    `720 × 480 pixels on ${name}. The kernels were loaded as a binary.`,
   );
   await page.screenshot({ path: join(root, 'out/electron.png') });
 
@@ -84,7 +85,7 @@ test('the page shows the device, and pictures filtered by kernels from the shipp
   await page.getByText('<b>notes.png is not a picture').waitFor();
 });
 
-test('the app outlives its utility process, and compiles where no library fits', async () => {
+test('the app outlives its utility process, and compiles where no native image fits', async () => {
   const { page, children, settled } = await start();
   await expect.poll(() => children.length, { timeout: 60_000, interval: 5 }).toBe(1);
   children[0].kill('SIGKILL');

@@ -43,6 +43,8 @@ const sources = [
   ['kernel_exec', `__kernel_exec(1, int) void g() {} ${f}`, atLeast(typed.kernels)],
   ['kernels under #if', `#if A\n#if B\n#endif\nkernel void g(int a) {}\n#else\nkernel void g() {}\n#endif\n${f}`, atLeast(typed.kernels)],
   ['#include', `#include "a.h"\n${f}`, unread],
+  ["clhost's own headers", `#include <clhost/assert.h>\r\n#include "clhost/math_fp64.h" // sin\n${f}`, typed],
+  ["a macro of clhost's headers", '#include <clhost/assert.h>\nkernel void f(CLHOST_ASSERT_PARAMETER) {}', untyped],
   ['a trigraph', `// ??/\nkernel void g() {}\n${f}`, unread],
   ['an open comment', `${f} /*`, unread],
   ['an open quote', `#if 0\nit's\n#endif\n${f} // it's`, unread],
@@ -70,6 +72,8 @@ const sources = [
 const calls = [
   ...sources.map(([name, source, reading]) => [name, quoted(source), reading]),
   ['several strings', `['kernel void ', 'f(int a) {}']`, typed],
+  ["a struct's declaration", `[(await import('clhost')).struct('P', { a: 'int' }).declaration, ${quoted(f)}]`, typed],
+  ['a string that is not known', `[String(1), ${quoted(f)}]`, unread],
   ['2,000 strings', quoted([...many(2000, () => ' '), f]), unread],
   ['any strings', `[${quoted(f)}] as string[]`, unread],
   ['any string', `${quoted(f)} as string`, unread],

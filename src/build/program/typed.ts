@@ -17,17 +17,17 @@ export type Kernels = Readonly<Record<string, Kernel>>;
 
 /**
  * A kernel whose launches the compiler checks. `Declarations` are its parameters in OpenCL C, as in
- * `TypedKernel<['float a', 'global float *x']>`.
+ * `TypedKernel<['float a', 'global float *x']>`. `Structs` has those that it takes by value, by name.
  */
-export interface TypedKernel<Declarations extends readonly string[]> extends Omit<Kernel, 'named'> {
+export interface TypedKernel<Declarations extends readonly string[], Structs = object> extends Omit<Kernel, 'named'> {
   <Given extends Argument[]>(
     range: Range | CoveringRange,
-    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations, Given>
+    ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations, Structs, Given>
   ): Completion;
   /** The same launch, with each argument under the name of its parameter. */
   named<Given extends object>(
     range: Range | CoveringRange,
-    args: string extends keyof Given ? Given : NamedArguments<Declarations[number], Given>,
+    args: string extends keyof Given ? Given : NamedArguments<Declarations[number], Structs, Given>,
   ): Completion;
 }
 
@@ -45,13 +45,14 @@ type WithoutAny<Given extends Argument[]> = {
   [Index in keyof Given]: unknown extends Given[Index] ? never : Given[Index];
 }[number];
 
-type ArgumentsFor<Declarations extends readonly string[], Given> = {
-  -readonly [Index in keyof Declarations]: Expected<Declarations[Index], At<Given, Index>>;
+type ArgumentsFor<Declarations extends readonly string[], Structs, Given> = {
+  -readonly [Index in keyof Declarations]: Expected<Declarations[Index], Structs, At<Given, Index>>;
 };
 
-type NamedArguments<Declarations extends string, Given> = {
+type NamedArguments<Declarations extends string, Structs, Given> = {
   readonly [Declaration in Declarations as NameOf<Declaration>]: Expected<
     Declaration,
+    Structs,
     At<Given, NameOf<Declaration>>
   >;
 } & {};
@@ -68,8 +69,11 @@ type At<Given, Key> = Key extends keyof Given ? Given[Key] : unknown;
  */
 type Expected<
   Declaration extends string,
+  Structs,
   Given,
-  Wanted = ArgumentFor<Words<Declaration>>,
+  Wanted = Words<Declaration> extends [...([] | ['struct']), infer Name extends keyof Structs, string]
+    ? StructArgument<Structs[Name]>
+    : ArgumentFor<Words<Declaration>>,
   Right extends ArrayName = ArrayBehind<Wanted>,
 > = [Right] extends [never]
   ? Wanted
@@ -79,6 +83,10 @@ type Expected<
           : `${Declaration} needs a buffer of ${Right}`;
       }[(Given & Record<symbol, Right>)[typeof arrayName]]
     | null;
+
+type StructArgument<Described> = Described extends { encode(values: infer Values): unknown }
+  ? Exclude<Values, readonly unknown[]> | Uint8Array | DataView
+  : Argument;
 
 type ArrayName = DeviceBuffer[typeof arrayName];
 

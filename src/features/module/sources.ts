@@ -1,0 +1,77 @@
+/** The files of a module, as the images of a bundle. */
+import { basename, dirname, relative, resolve, sep } from 'node:path';
+import { sha256 } from '../../base/checksum.js';
+import { readCompileOptions } from '../../build/program/options.js';
+import { decodeSource } from '../../build/program/source.js';
+import { unpackBundle } from '../../format/bundle.js';
+import type { StoredImage } from '../../format/bundle-image.js';
+import { normalText, scanHeaders } from '../../language/headers.js';
+import { createBundle, type BundleInput } from '../bundle/index.js';
+
+export interface ModuleSources {
+  /** The one image that all the source files make, if there are any. */
+  readonly source: StoredImage | undefined;
+  /** The same kernels in other forms, such as SPIR-V. */
+  readonly others: readonly StoredImage[];
+  /** The source files, by their absolute paths. */
+  readonly files: readonly string[];
+  /** Each file that was read, and each place where a missing header could appear. */
+  readonly paths: readonly string[];
+  readonly checksum: string;
+}
+
+type Options = Omit<BundleInput, 'file' | 'code'>;
+
+const imagesOf = async (input: BundleInput): Promise<StoredImage[]> =>
+  unpackBundle(await createBundle([input]), 'The bundle');
+
+/** Several files are one source that includes each, so that messages and `#include` know their places. */
+function joined(files: readonly string[], options: Options): BundleInput {
+  const [first = '', ...rest] = files;
+  if (rest.length === 0) return { ...options, file: first };
+  const lines = files.map((file) => {
+    const name = relative(dirname(first), file).replaceAll(sep, '/');
+    if (/["\\\r\n]/.test(name)) throw new TypeError(`${file} has a name that #include cannot spell. Rename it.`);
+    return `#include "${name}"\n`;
+  });
+  const includePaths = [...files.map((file) => dirname(file)), ...(options.includePaths ?? [])];
+  return { ...options, code: lines.join(''), name: files.map((file) => basename(file)).join(' + '), includePaths };
+}
+
+/** A checkout may change line endings, which make no other program. */
+function normalized(image: StoredImage): StoredImage {
+  const code = Buffer.from(normalText(decodeSource(image.code, image.name)));
+  const headers = Object.entries(image.headers).map(([name, text]) => [name, normalText(text)] as const);
+  return { ...image, code, headers: Object.fromEntries(headers), kernels: [] };
+}
+
+async function headerPaths({ code, name }: StoredImage, files: readonly string[], options: Options): Promise<string[]> {
+  const request = readCompileOptions(options, name);
+  const includePaths = [...files.map((file) => dirname(file)), ...request.includePaths];
+  const headers = await scanHeaders({ ...request, includePaths, source: decodeSource(code, name) });
+  const found = [...headers.files.keys()];
+  const folders = [...new Set([...includePaths, ...found.map((path) => dirname(path))])];
+  const missing = headers.inclusions.filter((inclusion) => inclusion.found.length === 0);
+  return [...found, ...missing.flatMap(({ name }) => folders.map((folder) => resolve(folder, name.slice(1, -1))))];
+}
+
+export async function readSources(given: readonly string[], options: Options): Promise<ModuleSources> {
+  const all = [...new Set(given.map((file) => resolve(file)))];
+  const files: string[] = [];
+  const others: StoredImage[] = [];
+  for (const file of all) {
+    const images = await imagesOf({ ...options, file });
+    if (!images.some(({ format }) => format === 'source')) others.push(...images);
+    else if (images.length === 1 && images[0]?.name === basename(file)) files.push(file);
+    else throw new TypeError(`${file} is a bundle. Give the files that it was made from.`);
+  }
+  const [source] = files.length > 0 ? (await imagesOf(joined(files, options))).map(normalized) : [];
+  const described = [source ?? [], others].flat().map(async (image) => ({ ...image, code: await sha256(image.code) }));
+  return {
+    source,
+    others,
+    files,
+    paths: [...all, ...(source ? await headerPaths(source, files, options) : [])],
+    checksum: await sha256(JSON.stringify(await Promise.all(described))),
+  };
+}
