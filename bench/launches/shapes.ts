@@ -35,8 +35,10 @@ async function timeClhost(device: Device, launches: readonly Launch[]): Promise<
     await batch(1);
     const [last, beyond] = await output.read(edge);
     if (!last || beyond) throw new Error(`${name} gave a wrong result at ${global.join(' x ')}.`);
-    const count = Math.ceil(0.002 / (await batch(1)));
-    seconds.push(Math.min(await batch(count), await batch(count), await batch(count)));
+    const count = Math.ceil(0.002 / Math.min(await batch(1), await batch(1)));
+    let least = Infinity;
+    for (let turn = 0; turn < 5; turn++) least = Math.min(least, await batch(count));
+    seconds.push(least);
   }
   return seconds;
 }

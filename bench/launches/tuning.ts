@@ -7,7 +7,7 @@ import { findPython } from '../baselines/python.js';
 import { rounded } from '../report.js';
 import { source, timePython } from './python.js';
 
-/** By the clock, as PyOpenCL is timed: the least of three batches. */
+/** By the clock, as PyOpenCL is timed: the least of five batches. */
 async function secondsOf(
   context: Context,
   launch: () => Completion,
@@ -15,7 +15,7 @@ async function secondsOf(
 ): Promise<number> {
   await launch();
   let least = Infinity;
-  for (let batch = 0; batch < 3; batch++) {
+  for (let batch = 0; batch < 5; batch++) {
     const start = performance.now();
     for (let turn = 0; turn < count; turn++) void launch();
     await context.finish();

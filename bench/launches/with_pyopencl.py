@@ -29,8 +29,8 @@ def seconds_for(name, sizes):
         return (time.perf_counter() - start) / count
 
     batch(1)
-    count = int(0.002 / batch(1)) + 1
-    return min(batch(count) for _ in range(3))
+    count = int(0.002 / min(batch(1), batch(1))) + 1
+    return min(batch(count) for _ in range(5))
 
 
 print(json.dumps([seconds_for(name, tuple(sizes)) for name, sizes in json.load(sys.stdin)]))

@@ -65,7 +65,10 @@ async function contextFor(wanted: string | undefined, options: Options): Promise
 
 function contextsFor(options: Options): Promise<[Context, ...Context[]]> {
   const [first, ...more] = options.device ?? [];
-  return Promise.all([contextFor(first, options), ...more.map((name) => contextFor(name, options))]);
+  return Promise.all([
+    contextFor(first, options),
+    ...more.map((name) => contextFor(name, options)),
+  ]);
 }
 
 async function buildBundle(
@@ -90,7 +93,9 @@ async function buildBundle(
 async function buildLibrary(files: readonly string[], options: Options): Promise<void> {
   const { json, linkFlags, constant, require, native } = options;
   if (linkFlags || constant || require || !native)
-    throw new Error('--link-flags, --constant, --require and --no-native go with --bundle or --module.');
+    throw new Error(
+      '--link-flags, --constant, --require and --no-native go with --bundle or --module.',
+    );
   const context = await contextFor(options.device?.at(-1), options);
   const [device] = context.devices;
   // Elsewhere a library that cannot be written to is only a warning. Here, filling it is the job.
@@ -143,8 +148,18 @@ export function buildCommand(): Command {
       "where to store (default: CLHOST_LIBRARY_ROOT, else the user's cache)",
     )
     .option('--command <command>', "an external compiler, in place of the driver's")
-    .addOption(new Option('--module <file>', 'write a .ts or .js module that holds the program, its types and its structs').conflicts('bundle'))
-    .addOption(new Option('--check', 'write nothing, and fail if the module is missing or out of date').conflicts('watch'))
+    .addOption(
+      new Option(
+        '--module <file>',
+        'write a .ts or .js module that holds the program, its types and its structs',
+      ).conflicts('bundle'),
+    )
+    .addOption(
+      new Option(
+        '--check',
+        'write nothing, and fail if the module is missing or out of date',
+      ).conflicts('watch'),
+    )
     .option('--watch', 'write the module again whenever a source or a header changes')
     .option('--bundle <file>', 'write a bundle: the files, and a native image of each source')
     .option('--no-native', 'leave native images out of the bundle or the module')

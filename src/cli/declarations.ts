@@ -6,7 +6,15 @@ export const heading = '// Written by `clhost types`. Run that again rather than
 
 /** In OpenCL C, with typedefs resolved. Images and samplers go by their own names. */
 function declaration(parameter: Parameter): string {
-  const { name, addressSpace, readOnly, resolvedType, typeName, access = '', packetType } = parameter;
+  const {
+    name,
+    addressSpace,
+    readOnly,
+    resolvedType,
+    typeName,
+    access = '',
+    packetType,
+  } = parameter;
   if (resolvedType === 'pipe') return `${access} pipe ${packetType ?? typeName} ${name}`.trim();
   const isObject = resolvedType === 'image' || resolvedType === 'sampler';
   const type = (isObject ? typeName : (resolvedType ?? typeName)) || 'unknown';
@@ -26,7 +34,9 @@ export function kernelsType(
       const lines = parameters.map((item) => `    ${JSON.stringify(declaration(item))},\n`);
       const values = parameters.filter(({ addressSpace }) => addressSpace === 'private');
       const taken = [...structs]
-        .filter(([struct]) => values.some(({ typeName }) => typeName.replace('struct ', '') === struct))
+        .filter(([struct]) =>
+          values.some(({ typeName }) => typeName.replace('struct ', '') === struct),
+        )
         .map(([struct, variable]) => `${struct}: typeof ${variable}`);
       const described = taken.length > 0 ? `, { ${taken.join(', ')} }` : '';
       return `  readonly ${JSON.stringify(name)}: ${typedKernel}<[\n${lines.join('')}  ]${described}>;\n`;

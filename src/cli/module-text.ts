@@ -9,9 +9,12 @@ const variableOf = (name: string): string => `$${name}`;
 
 function spell(type: FieldSpelling, asType: boolean, indent = ''): string {
   if (typeof type === 'string') return JSON.stringify(type);
-  if (!('fields' in type)) return `${asType ? 'readonly ' : ''}[${spell(type[0], asType, indent)}, ${type[1]}]`;
+  if (!('fields' in type))
+    return `${asType ? 'readonly ' : ''}[${spell(type[0], asType, indent)}, ${type[1]}]`;
   const inner = `${indent}  `;
-  const lines = type.fields.map(([name, field]) => `${inner}${name}: ${spell(field, asType, inner)},\n`);
+  const lines = type.fields.map(
+    ([name, field]) => `${inner}${name}: ${spell(field, asType, inner)},\n`,
+  );
   const fields = `{\n${lines.join('')}${indent}}`;
   if (asType) return `clhost.Struct<${fields}>`;
   const options = Object.keys(type.options).length > 0 ? `, ${JSON.stringify(type.options)}` : '';
@@ -34,7 +37,10 @@ function structText(definition: StructDefinition, dialect: Dialect): string {
 
 export function moduleText({ bundle, kernels, structs }: CompiledModule, dialect: Dialect): string {
   const taken = structs.find(({ name }) => name === 'load' || name === 'Kernels');
-  if (taken) throw new Error(`A module exports its own '${taken.name}', so no struct can have that name. Rename it.`);
+  if (taken)
+    throw new Error(
+      `A module exports its own '${taken.name}', so no struct can have that name. Rename it.`,
+    );
   const isTyped = dialect === 'typescript' || dialect === 'declarations';
   const typed = (text: string): string => (isTyped ? text : '');
   const variables = new Map(structs.map(({ name }) => [name, variableOf(name)]));
@@ -42,7 +48,8 @@ export function moduleText({ bundle, kernels, structs }: CompiledModule, dialect
   context${typed(': clhost.Context')},
   options${typed('?: Omit<clhost.BundleOptions, "structs">')},
 )${typed(': Promise<clhost.Program<Kernels>>')}`;
-  const comment = "/** The program, built for the context's devices. All who ask with the same options share one. */";
+  const comment =
+    "/** The program, built for the context's devices. All who ask with the same options share one. */";
   const loader = `let registered${typed(': Promise<clhost.Bundle<Kernels>> | undefined')};
 
 ${comment}
@@ -54,7 +61,9 @@ ${dialect === 'commonjs' ? 'exports.load =' : 'export'} async ${head} {
 
 const bundle = "${Buffer.from(bundle).toString('base64')}";`;
   const parts = [
-    dialect === 'commonjs' ? 'const clhost = require("clhost");' : 'import * as clhost from "clhost";',
+    dialect === 'commonjs'
+      ? 'const clhost = require("clhost");'
+      : 'import * as clhost from "clhost";',
     ...structs.map((definition) => structText(definition, dialect)),
     typed(`export type Kernels = ${kernelsType(kernels, 'clhost.TypedKernel', variables)};`),
     dialect === 'declarations' ? `${comment}\nexport declare ${head};` : loader,

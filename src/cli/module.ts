@@ -2,7 +2,12 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, unwatchFile, watchFile, existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { compileModule, readSources, writeFiles, type ModuleSources } from '../features/module/index.js';
+import {
+  compileModule,
+  readSources,
+  writeFiles,
+  type ModuleSources,
+} from '../features/module/index.js';
 import type { Context } from '../index.js';
 import { inputOptionsOf, type BundleFlags } from './bundle.js';
 import { readSaved } from './declarations.js';
@@ -31,7 +36,10 @@ function isCommonJs(folder: string): boolean {
 
 function outputsFor(path: string): Outputs {
   const [, stem, kind = '', language] = /^(.+)(?<!\.d)\.([cm]?)([jt])s$/.exec(path) ?? [];
-  if (!stem) throw new Error(`--module takes the file to write, such as kernels.ts or kernels.js, and not '${path}'.`);
+  if (!stem)
+    throw new Error(
+      `--module takes the file to write, such as kernels.ts or kernels.js, and not '${path}'.`,
+    );
   if (language === 't') return new Map([[path, 'typescript']]);
   const usesRequire = kind ? kind === 'c' : isCommonJs(dirname(resolve(path)));
   return new Map([
@@ -43,11 +51,16 @@ function outputsFor(path: string): Outputs {
 /** It ties a file's text to its sources. A formatter may change the layout and the punctuation. */
 function stampOf({ checksum }: ModuleSources, text: string): string {
   const words = text.replace(/[^\w+/$]+/g, '');
-  const hash = createHash('sha256').update(checksum + words).digest('hex');
+  const hash = createHash('sha256')
+    .update(checksum + words)
+    .digest('hex');
   return `${heading}\n// Version ${version}, checksum ${hash.slice(0, 32)}\n`;
 }
 
-async function statusOf(outputs: Outputs, sources: ModuleSources): Promise<'up to date' | 'out of date' | 'missing'> {
+async function statusOf(
+  outputs: Outputs,
+  sources: ModuleSources,
+): Promise<'up to date' | 'out of date' | 'missing'> {
   for (const path of outputs.keys()) {
     const saved = await readSaved(path);
     if (saved === undefined) return 'missing';
@@ -74,7 +87,8 @@ class ModuleBuild {
 
   async check(): Promise<void> {
     const status = await statusOf(this.#outputs, await this.read());
-    if (status === 'up to date' || this.flags.json) this.#report({ status }, `${this.path}: ${status}`);
+    if (status === 'up to date' || this.flags.json)
+      this.#report({ status }, `${this.path}: ${status}`);
     else console.error(`${this.path}: ${status}. Run this command without --check.`);
     if (status !== 'up to date') process.exitCode = 1;
   }
@@ -83,7 +97,9 @@ class ModuleBuild {
     for (const path of this.#outputs.keys()) {
       const saved = await readSaved(path);
       if (saved && !saved.includes(heading))
-        throw new Error(`${path} was not written by \`clhost build --module\`. Move it away first.`);
+        throw new Error(
+          `${path} was not written by \`clhost build --module\`. Move it away first.`,
+        );
     }
     const compiled = await compileModule(sources, contexts, this.flags.native);
     if (compiled.warnings) console.error(compiled.warnings);
@@ -92,8 +108,14 @@ class ModuleBuild {
       return [`./${basename(path)}`, stampOf(sources, text) + text] as const;
     });
     await writeFiles(dirname(this.path), Object.fromEntries(texts));
-    const [kernels, structs] = [compiled.kernels, compiled.structs].map((list) => list.map(({ name }) => name)) as [string[], string[]];
-    const lines = [`Wrote ${this.path}`, `  kernels: ${kernels.join(', ')}`, `  structs: ${structs.join(', ') || 'none'}`];
+    const [kernels, structs] = [compiled.kernels, compiled.structs].map((list) =>
+      list.map(({ name }) => name),
+    ) as [string[], string[]];
+    const lines = [
+      `Wrote ${this.path}`,
+      `  kernels: ${kernels.join(', ')}`,
+      `  structs: ${structs.join(', ') || 'none'}`,
+    ];
     this.#report({ status: 'written', kernels, structs }, lines.join('\n'));
   }
 
@@ -102,11 +124,12 @@ class ModuleBuild {
     const watched = new Set<string>();
     let wake = (): void => undefined;
     let seen: string | undefined;
-    for (let paths = this.files.map((file) => resolve(file)); ; ) {
+    for (let paths = this.files.map((file) => resolve(file)); ;) {
       const changed = new Promise<void>((done) => (wake = done));
       const outcome = await this.read().catch((error: unknown) => error as Error);
       if (!(outcome instanceof Error)) paths = [...outcome.paths];
-      for (const path of watched) if (!paths.includes(path) && watched.delete(path)) unwatchFile(path);
+      for (const path of watched)
+        if (!paths.includes(path) && watched.delete(path)) unwatchFile(path);
       // Polling follows a path through an editor's renames, and before its folder exists.
       for (const path of paths.filter((path) => !watched.has(path))) {
         watchFile(path, { interval: pollMilliseconds }, () => wake());
@@ -117,7 +140,8 @@ class ModuleBuild {
       const state = outcome instanceof Error ? outcome.message : outcome.checksum;
       if (state !== seen) {
         seen = state;
-        const written = outcome instanceof Error ? Promise.reject(outcome) : this.write(outcome, contexts);
+        const written =
+          outcome instanceof Error ? Promise.reject(outcome) : this.write(outcome, contexts);
         await written.catch((error: unknown) => console.error((error as Error).message));
         console.error('Watching for changes.');
       }
@@ -126,7 +150,9 @@ class ModuleBuild {
   }
 
   #report(outcome: object, text: string): void {
-    console.log(this.flags.json ? JSON.stringify({ module: this.path, ...outcome }, null, 2) : text);
+    console.log(
+      this.flags.json ? JSON.stringify({ module: this.path, ...outcome }, null, 2) : text,
+    );
   }
 }
 

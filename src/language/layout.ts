@@ -84,7 +84,9 @@ export function recordLayout(
   const placed = members.map(([key, layout]) => {
     const step = packed ? 1 : layout.alignment;
     const first = roundUp(end, step);
-    const offset = Object.hasOwn(offsets, key) ? checkCount(offsets[key], `struct: the offset of ${name}.${key}`) : first;
+    const offset = Object.hasOwn(offsets, key)
+      ? checkCount(offsets[key], `struct: the offset of ${name}.${key}`)
+      : first;
     if (offset < first || offset % step !== 0) {
       throw new RangeError(
         `struct: the offset of ${name}.${key} must be a multiple of ${step} from ${first} up, but is ${offset}.`,

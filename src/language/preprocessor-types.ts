@@ -17,9 +17,10 @@ export type Preprocess<Source extends string> = Source extends AtLeast64K | Has<
   : Directives<WithoutComments<Unescaped<Spliced<Bracketed<Source>>>>>;
 
 /** Strings are about to go, and with them the name in `#include "clhost/math.h"`. */
-type Bracketed<Text extends string> = Text extends `${infer Head}include "clhost/${infer Name}"${infer Rest}`
-  ? Bracketed<`${Head}include <clhost/${Name}>${Rest}`>
-  : Text;
+type Bracketed<Text extends string> =
+  Text extends `${infer Head}include "clhost/${infer Name}"${infer Rest}`
+    ? Bracketed<`${Head}include <clhost/${Name}>${Rest}`>
+    : Text;
 
 /** Trigraphs and digraphs. */
 type OtherSpelling = `??${'/' | '=' | "'" | '(' | '<'}` | '%:' | '<:' | '<%';
@@ -90,7 +91,8 @@ type WithoutComments<
 type Harmless = 'pragma' | 'undef' | 'line' | 'error' | 'warning' | 'else' | 'elif' | 'define';
 
 /** clhost's own headers declare no kernel, and have one macro for a kernel's parameters. */
-type OwnInclude = `include${'' | ' '}<clhost/${'assert' | `${'math' | 'complex'}${'' | '_fp64'}`}.h>${string}`;
+type OwnInclude =
+  `include${'' | ' '}<clhost/${'assert' | `${'math' | 'complex'}${'' | '_fp64'}`}.h>${string}`;
 
 type Directives<
   Text extends string,
@@ -109,7 +111,11 @@ type Directives<
             // What `#include` brings in could redefine any word.
             Line extends '' | `${Harmless | 'if' | 'endif'}${string}` | OwnInclude ? Rest : string,
             Depth extends [] ? `${Code}${Head} # ` : Code,
-            Line extends `define${infer Macro}` ? Macros | Macro : Line extends OwnInclude ? Macros | 'CLHOST_ASSERT_PARAMETER' : Macros,
+            Line extends `define${infer Macro}`
+              ? Macros | Macro
+              : Line extends OwnInclude
+                ? Macros | 'CLHOST_ASSERT_PARAMETER'
+                : Macros,
             Depth extends [] ? Conditional : Conditional | Head,
             Nested<Depth, Line>,
             [...Turns, 0]

@@ -172,7 +172,12 @@ function padded(members: readonly [string, Part][], offsets: Struct['offsets']):
   return members.flatMap(([key, part]): [string, Part][] => {
     const gap = (offsets[key] as number) - end;
     end += gap + part.layout.size;
-    return gap ? [[`clhost_before_${key}`, partOf(['uchar', gap], key)], [key, part]] : [[key, part]];
+    return gap
+      ? [
+          [`clhost_before_${key}`, partOf(['uchar', gap], key)],
+          [key, part],
+        ]
+      : [[key, part]];
   });
 }
 
@@ -237,7 +242,10 @@ export function struct<const Members extends Fields>(
     (packed ? '__attribute__((packed)) ' : '') +
     (aligned > 1 ? `__attribute__((aligned(${aligned}))) ` : '');
   const inner = new Set(members.flatMap(([, part]) => part.needs));
-  const needs = [...inner, typedef(name, attributes, checked.offsets ? padded(members, offsets) : members)];
+  const needs = [
+    ...inner,
+    typedef(name, attributes, checked.offsets ? padded(members, offsets) : members),
+  ];
   const shape = {
     size,
     fields: members.map(([key, part]) => [key, offsets[key] as number, part.shape] as const),

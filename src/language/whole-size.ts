@@ -46,5 +46,8 @@ export async function withWholeSize(
   if (isLinked || largestOffset(platformName) < flag || !suits(reading)) return compile(request);
   const result = await compile({ ...request, defines: [...defines, define] });
   if ('status' in result) return result;
-  return { ...result, signatures: result.signatures?.map((item) => ({ ...item, knowsWholeSize: true })) };
+  return {
+    ...result,
+    signatures: result.signatures?.map((item) => ({ ...item, knowsWholeSize: true })),
+  };
 }

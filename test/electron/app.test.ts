@@ -68,9 +68,7 @@ test('the page shows the device, and pictures filtered by a native image', async
   const env = { CLHOST_COMPILER_MODE: 'offline' };
   const { page, settled } = await start({ shipped: true, env });
   const { name } = await getDevice();
-  expect(await settled()).toBe(
-    `720 × 480 pixels on ${name}. The kernels were loaded as a binary.`,
-  );
+  expect(await settled()).toBe(`720 × 480 pixels on ${name}. The kernels were loaded as a binary.`);
   await page.screenshot({ path: join(root, 'out/electron.png') });
 
   await upload(page, 'été.png', buffer);

@@ -15,7 +15,9 @@ test('a module runs with no other file, by import and by require, and takes cons
   });
   await build(cwd, ...sources, '--module', 'old/kernels.js', '--no-native');
   rmSync(join(cwd, 'kernels'), { recursive: true });
-  expect(['out/kernels.d.mts', 'old/kernels.d.ts'].every((file) => existsSync(join(cwd, file)))).toBe(true);
+  expect(
+    ['out/kernels.d.mts', 'old/kernels.d.ts'].every((file) => existsSync(join(cwd, file))),
+  ).toBe(true);
   const imported = `import { createContext } from 'clhost'; import { load, Body } from './out/kernels.mjs';`;
   const env = { CLHOST_COMPILER_MODE: 'offline' };
   expect(await runScript(imported + program, { cwd, env })).toMatchObject({ stdout: printed });
@@ -28,10 +30,14 @@ test('--check follows the sources, the options and the module itself, and needs 
   const cwd = projectWith(files);
   const check = async (...more) => {
     const args = [command, 'build', ...sources, '--module', 'k.js', '--check', ...more];
-    const { code, stdout, stderr } = await runNode(args, { cwd, env: { CLHOST_DEVICE: 'none such' } });
+    const { code, stdout, stderr } = await runNode(args, {
+      cwd,
+      env: { CLHOST_DEVICE: 'none such' },
+    });
     return `${code} ${stdout}${stderr}`;
   };
-  const edit = (file, change) => writeFiles(cwd, { [file]: change(readFileSync(join(cwd, file), 'utf8')) });
+  const edit = (file, change) =>
+    writeFiles(cwd, { [file]: change(readFileSync(join(cwd, file), 'utf8')) });
   expect(await check()).toMatch(/^1 k.js: missing/);
   await build(cwd, ...sources, '--module', 'k.js');
   edit('kernels/types.h', (text) => text.replaceAll('\n', '\r\n'));
@@ -47,7 +53,11 @@ test('--check follows the sources, the options and the module itself, and needs 
 
 test('--watch follows headers that appear, break and are replaced, and keeps the last good module', async () => {
   const cwd = projectWith({ 'k.cl': '#include "in/a.h"\nkernel void NAME(int a) {}' });
-  const child = spawn(process.execPath, [command, 'build', 'k.cl', '--module', 'k.ts', '--watch', '--no-native'], { cwd });
+  const child = spawn(
+    process.execPath,
+    [command, 'build', 'k.cl', '--module', 'k.ts', '--watch', '--no-native'],
+    { cwd },
+  );
   onTestFinished(() => child.kill());
   let output = '';
   child.stderr.on('data', (text) => (output += text));
@@ -81,14 +91,27 @@ test.each([
   [['k.cl', 'same.cl', '--module', 'k.ts'], /same.cl:1:13: error: redefinition of 'f'/],
 ])('refuses %j, and writes nothing', async (args, message) => {
   const kernel = 'kernel void f(int a) {}';
-  const cwd = projectWith({ 'k.cl': kernel, 'same.cl': kernel, 'none.cl': 'int f() { return 1; }', 'mine.ts': '// mine' });
-  expect(await build(cwd, ...args)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
-  expect([readFileSync(join(cwd, 'mine.ts'), 'utf8'), existsSync(join(cwd, 'k.ts'))]).toEqual(['// mine', false]);
+  const cwd = projectWith({
+    'k.cl': kernel,
+    'same.cl': kernel,
+    'none.cl': 'int f() { return 1; }',
+    'mine.ts': '// mine',
+  });
+  expect(await build(cwd, ...args)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(message),
+  });
+  expect([readFileSync(join(cwd, 'mine.ts'), 'utf8'), existsSync(join(cwd, 'k.ts'))]).toEqual([
+    '// mine',
+    false,
+  ]);
 });
 
 test('a reader that leaves early neither stops the command nor makes it fail', async () => {
   const cwd = projectWith({ 'k.cl': 'kernel void f(int a) {}' });
-  const child = spawn(process.execPath, [command, 'build', 'k.cl', '--library', 'library'], { cwd });
+  const child = spawn(process.execPath, [command, 'build', 'k.cl', '--library', 'library'], {
+    cwd,
+  });
   child.stdout.destroy();
   expect(await new Promise((resolve) => child.on('exit', resolve))).toBe(0);
 });

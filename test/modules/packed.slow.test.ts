@@ -60,9 +60,28 @@ beforeAll(async () => {
     'src/main.ts': uses('./kernels.js'),
     'src/declared.ts': uses('../plain/kernels.js'),
   });
-  await run(cwd, 'npm', 'install', join(folder, readdirSync(folder).find((name) => name.endsWith('.tgz'))));
+  await run(
+    cwd,
+    'npm',
+    'install',
+    join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.tgz')),
+    ),
+  );
   for (const module of ['src/kernels.ts', 'plain/kernels.js'])
-    await run(cwd, 'npx', '--no', '--', 'clhost', 'build', ...sources, '--module', module, '--no-native');
+    await run(
+      cwd,
+      'npx',
+      '--no',
+      '--',
+      'clhost',
+      'build',
+      ...sources,
+      '--module',
+      module,
+      '--no-native',
+    );
   rmSync(join(cwd, 'kernels'), { recursive: true });
 });
 
@@ -74,14 +93,31 @@ test('tsc checks the launches of both kinds of module, and its output runs', asy
     expect(await runNode([file], { cwd })).toMatchObject({ stdout: printed });
 });
 
-test.each(['esm', 'cjs'])('esbuild joins it and clhost into one minified file: %s', async (format) => {
-  const outfile = join(cwd, format === 'esm' ? 'app.mjs' : 'app.cjs');
-  const entryPoints = [join(cwd, 'src/main.ts')];
-  await esbuild({ entryPoints, outfile, format, bundle: true, minify: true, platform: 'node', external: ['koffi'], logLevel: 'error' });
-  expect(await runNode([outfile], { cwd })).toMatchObject({ stdout: printed });
-});
+test.each(['esm', 'cjs'])(
+  'esbuild joins it and clhost into one minified file: %s',
+  async (format) => {
+    const outfile = join(cwd, format === 'esm' ? 'app.mjs' : 'app.cjs');
+    const entryPoints = [join(cwd, 'src/main.ts')];
+    await esbuild({
+      entryPoints,
+      outfile,
+      format,
+      bundle: true,
+      minify: true,
+      platform: 'node',
+      external: ['koffi'],
+      logLevel: 'error',
+    });
+    expect(await runNode([outfile], { cwd })).toMatchObject({ stdout: printed });
+  },
+);
 
 test('Vite builds it for Node', async () => {
-  await vite({ root: cwd, configFile: false, logLevel: 'error', build: { ssr: 'src/main.ts', outDir: 'vite' } });
+  await vite({
+    root: cwd,
+    configFile: false,
+    logLevel: 'error',
+    build: { ssr: 'src/main.ts', outDir: 'vite' },
+  });
   expect(await runNode(['vite/main.js'], { cwd })).toMatchObject({ stdout: printed });
 });

@@ -51,11 +51,17 @@ test("a module's structs read what the device wrote, however they are declared",
     {
       a: -1,
       b: [2, 3],
-      rows: [[4, 5, 6], [7, 8, 9]],
+      rows: [
+        [4, 5, 6],
+        [7, 8, 9],
+      ],
       colour: 1,
       count: 10n,
       where: [1, 2, 3],
-      inner: [{ a: -11, b: 12 }, { a: 13, b: 14 }],
+      inner: [
+        { a: -11, b: 12 },
+        { a: 13, b: 14 },
+      ],
       nameless: { x: 15 },
       either: 16,
       pointer: 0n,
@@ -65,7 +71,13 @@ test("a module's structs read what the device wrote, however they are declared",
     },
   ]);
 
-  const { kernels } = await context.build([module.new.declaration, 'kernel void f(global new *to) { *to = (new){ .a = 1, .b = 2, .c = 3 }; }'], { structs: [module.new] });
+  const { kernels } = await context.build(
+    [
+      module.new.declaration,
+      'kernel void f(global new *to) { *to = (new){ .a = 1, .b = 2, .c = 3 }; }',
+    ],
+    { structs: [module.new] },
+  );
   const spaced = context.allocate(module.new, 1);
   kernels.f({ global: 1 }, spaced);
   expect(module.new.decode(await spaced.read())).toEqual([{ a: 1, b: 2, c: 3 }]);

@@ -6,8 +6,20 @@ describe('the parts of a range', () => {
   const gpu = { type: 'gpu', maxComputeUnits: 132, maxWorkItemSizes: [1024, 1024, 64] };
   const cpu = { type: 'cpu', maxComputeUnits: 16, maxWorkItemSizes: [4096, 4096, 4096] };
   const free = { freedom: 'parts', stackLimit: Infinity };
-  const onGpu = { ...free, info: gpu, largestGroup: 256, compilesEachShape: false, largestOffset: 2 ** 31 - 1 };
-  const onPocl = { ...free, info: cpu, largestGroup: 4096, compilesEachShape: true, largestOffset: 65_535 };
+  const onGpu = {
+    ...free,
+    info: gpu,
+    largestGroup: 256,
+    compilesEachShape: false,
+    largestOffset: 2 ** 31 - 1,
+  };
+  const onPocl = {
+    ...free,
+    info: cpu,
+    largestGroup: 4096,
+    compilesEachShape: true,
+    largestOffset: 65_535,
+  };
 
   const side = fc.oneof(fc.integer({ min: 1, max: 70 }), fc.integer({ min: 1, max: 20_000 }));
   const ranges = fc.oneof(
@@ -55,10 +67,12 @@ describe('the parts of a range', () => {
   test('can each work out its whole size, where the kernel asks for that', () => {
     check(ranges, (whole) => {
       const parts = partsOf(whole, undefined, { ...onGpu, freedom: 'told parts' });
-      if (parts.length === 1) return void expect(parts[0]).toMatchObject({ global: whole, offset: undefined });
+      if (parts.length === 1)
+        return void expect(parts[0]).toMatchObject({ global: whole, offset: undefined });
       for (const { global, offset } of parts) {
         expect(offset[2] >> 30).toBe(1);
-        const sizeOf = (_, axis) => offset[axis] + global[axis] + ((offset[2] >> (15 * axis)) & 0x7fff);
+        const sizeOf = (_, axis) =>
+          offset[axis] + global[axis] + ((offset[2] >> (15 * axis)) & 0x7fff);
         expect(whole.map(sizeOf)).toEqual(whole);
       }
     });
@@ -92,8 +106,13 @@ describe('the parts of a range', () => {
 
   test('have no larger offset than the driver takes', () => {
     check(ranges, fc.nat(70_000), (global, first) => {
-      const parts = partsOf(global, global.map(() => first), onPocl);
-      for (const { offset } of parts) expect(Math.max(...offset)).toBeLessThanOrEqual(Math.max(first, 65_535));
+      const parts = partsOf(
+        global,
+        global.map(() => first),
+        onPocl,
+      );
+      for (const { offset } of parts)
+        expect(Math.max(...offset)).toBeLessThanOrEqual(Math.max(first, 65_535));
     });
   });
 

@@ -1,6 +1,7 @@
 /** Finds the kernels of a source in the type system. What a macro or `#if` could change stays untyped. */
 import type { Kernel } from './kernel.js';
 import type { MacroName, Preprocess, Preprocessed } from '../../language/preprocessor-types.js';
+import type { declaresOnlyTypes } from '../../language/struct.js';
 import type {
   Cut,
   Has,
@@ -26,10 +27,17 @@ export type KernelsOf<Source extends string | readonly string[], Options = objec
 type Literal<Given, Separator extends string> = Single<
   Given extends readonly string[]
     ? keyof Given & '256' extends never
-      ? Join<Given, Separator>
+      ? Join<WithoutStructs<Given>, Separator>
       : string
     : Given & string
 >;
+
+/** A struct's declaration has directives of its own, but no kernel and no macro that matters. */
+type WithoutStructs<Parts extends readonly string[]> = {
+  [Index in keyof Parts]: typeof declaresOnlyTypes extends keyof Parts[Index]
+    ? '\n#\n'
+    : Parts[Index];
+};
 
 type Single<Text extends string, All = Text> = (
   Text extends unknown ? ([All] extends [Text] ? IsPattern<Text> : true) : never

@@ -19,7 +19,10 @@ export type Kernels = Readonly<Record<string, Kernel>>;
  * A kernel whose launches the compiler checks. `Declarations` are its parameters in OpenCL C, as in
  * `TypedKernel<['float a', 'global float *x']>`. `Structs` has those that it takes by value, by name.
  */
-export interface TypedKernel<Declarations extends readonly string[], Structs = object> extends Omit<Kernel, 'named'> {
+export interface TypedKernel<Declarations extends readonly string[], Structs = object> extends Omit<
+  Kernel,
+  'named'
+> {
   <Given extends Argument[]>(
     range: Range | CoveringRange,
     ...args: IsVague<Given> extends true ? Given : ArgumentsFor<Declarations, Structs, Given>
@@ -71,7 +74,11 @@ type Expected<
   Declaration extends string,
   Structs,
   Given,
-  Wanted = Words<Declaration> extends [...([] | ['struct']), infer Name extends keyof Structs, string]
+  Wanted = Words<Declaration> extends [
+    ...([] | ['struct']),
+    infer Name extends keyof Structs,
+    string,
+  ]
     ? StructArgument<Structs[Name]>
     : ArgumentFor<Words<Declaration>>,
   Right extends ArrayName = ArrayBehind<Wanted>,

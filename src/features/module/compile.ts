@@ -59,11 +59,18 @@ function guardNotes({ headers = {} }: Partial<StoredImage> = {}): Diagnostic[] {
     .map((file) => ({ file, line: 1, column: 1, severity: 'note', message }));
 }
 
-async function buildSource(context: Context, image: StoredImage, sources: ModuleSources): Promise<[StoredImage, Program]> {
+async function buildSource(
+  context: Context,
+  image: StoredImage,
+  sources: ModuleSources,
+): Promise<[StoredImage, Program]> {
   try {
     return [image, await build(context, [image])];
   } catch (error) {
-    if (!(error instanceof BuildError && error.diagnostics.some(({ severity }) => severity === 'error'))) throw error;
+    if (!(
+      error instanceof BuildError && error.diagnostics.some(({ severity }) => severity === 'error')
+    ))
+      throw error;
     const guarded = sources.files.length > 1 && withGuards(image, error);
     if (guarded) return buildSource(context, guarded, sources);
     const headline = `${image.name} did not build for ${context.devices[0].name}`;
@@ -82,17 +89,24 @@ export async function compileModule(
     ? await buildSource(context, sources.source, sources)
     : [undefined, await build(context, sources.others)];
   const names = Object.keys(program.kernels).sort();
-  if (names.length === 0) throw new TypeError(`${sources.files.join(', ')}: there is no kernel to put into a module.`);
-  const stranger = sources.others.find(({ kernels }) => kernels.length > 0 && kernels.toSorted().join() !== names.join());
+  if (names.length === 0)
+    throw new TypeError(`${sources.files.join(', ')}: there is no kernel to put into a module.`);
+  const stranger = sources.others.find(
+    ({ kernels }) => kernels.length > 0 && kernels.toSorted().join() !== names.join(),
+  );
   if (stranger) {
     throw new TypeError(
       `${stranger.name} has the kernels ${stranger.kernels.join(', ')}, but the program has ${names.join(', ')}. Make a module for each.`,
     );
   }
-  const images = [source ?? [], sources.others].flat().map((image) => ({ ...image, kernels: names }));
+  const images = [source ?? [], sources.others]
+    .flat()
+    .map((image) => ({ ...image, kernels: names }));
   const inputs: BundleInput[] = [{ code: await packBundle(images) }];
   if (source && native) {
-    const built = await Promise.all(more.map(async (other) => (await buildSource(other, source, sources))[1]));
+    const built = await Promise.all(
+      more.map(async (other) => (await buildSource(other, source, sources))[1]),
+    );
     for (const each of [program, ...built])
       inputs.push({ code: (await each.binaries())[0], name: source.name, kernels: names });
   }

@@ -31,31 +31,49 @@ function joined(files: readonly string[], options: Options): BundleInput {
   if (rest.length === 0) return { ...options, file: first };
   const lines = files.map((file) => {
     const name = relative(dirname(first), file).replaceAll(sep, '/');
-    if (/["\\\r\n]/.test(name)) throw new TypeError(`${file} has a name that #include cannot spell. Rename it.`);
+    if (/["\\\r\n]/.test(name))
+      throw new TypeError(`${file} has a name that #include cannot spell. Rename it.`);
     return `#include "${name}"\n`;
   });
   const includePaths = [...files.map((file) => dirname(file)), ...(options.includePaths ?? [])];
-  return { ...options, code: lines.join(''), name: files.map((file) => basename(file)).join(' + '), includePaths };
+  return {
+    ...options,
+    code: lines.join(''),
+    name: files.map((file) => basename(file)).join(' + '),
+    includePaths,
+  };
 }
 
 /** A checkout may change line endings, which make no other program. */
 function normalized(image: StoredImage): StoredImage {
   const code = Buffer.from(normalText(decodeSource(image.code, image.name)));
-  const headers = Object.entries(image.headers).map(([name, text]) => [name, normalText(text)] as const);
+  const headers = Object.entries(image.headers).map(
+    ([name, text]) => [name, normalText(text)] as const,
+  );
   return { ...image, code, headers: Object.fromEntries(headers), kernels: [] };
 }
 
-async function headerPaths({ code, name }: StoredImage, files: readonly string[], options: Options): Promise<string[]> {
+async function headerPaths(
+  { code, name }: StoredImage,
+  files: readonly string[],
+  options: Options,
+): Promise<string[]> {
   const request = readCompileOptions(options, name);
   const includePaths = [...files.map((file) => dirname(file)), ...request.includePaths];
   const headers = await scanHeaders({ ...request, includePaths, source: decodeSource(code, name) });
   const found = [...headers.files.keys()];
   const folders = [...new Set([...includePaths, ...found.map((path) => dirname(path))])];
   const missing = headers.inclusions.filter((inclusion) => inclusion.found.length === 0);
-  return [...found, ...missing.flatMap(({ name }) => folders.map((folder) => resolve(folder, name.slice(1, -1))))];
+  return [
+    ...found,
+    ...missing.flatMap(({ name }) => folders.map((folder) => resolve(folder, name.slice(1, -1)))),
+  ];
 }
 
-export async function readSources(given: readonly string[], options: Options): Promise<ModuleSources> {
+export async function readSources(
+  given: readonly string[],
+  options: Options,
+): Promise<ModuleSources> {
   const all = [...new Set(given.map((file) => resolve(file)))];
   const files: string[] = [];
   const others: StoredImage[] = [];
@@ -66,7 +84,9 @@ export async function readSources(given: readonly string[], options: Options): P
     else throw new TypeError(`${file} is a bundle. Give the files that it was made from.`);
   }
   const [source] = files.length > 0 ? (await imagesOf(joined(files, options))).map(normalized) : [];
-  const described = [source ?? [], others].flat().map(async (image) => ({ ...image, code: await sha256(image.code) }));
+  const described = [source ?? [], others]
+    .flat()
+    .map(async (image) => ({ ...image, code: await sha256(image.code) }));
   return {
     source,
     others,

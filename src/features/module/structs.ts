@@ -46,18 +46,24 @@ function typeOf(field: Field, name: string): FieldSpelling {
 function define(layout: Field, name: string): StructDefinition {
   const { fields: members = [], offset: start } = layout;
   const offsets = Object.fromEntries(members.map(({ name, offset }) => [name, offset - start]));
-  const fields = members.map((field) => [field.name, typeOf(field, `${name}_${field.name}`)] as const);
+  const fields = members.map(
+    (field) => [field.name, typeOf(field, `${name}_${field.name}`)] as const,
+  );
   const types = Object.fromEntries(fields.map(([key, type]) => [key, fieldTypeOf(type)]));
   for (const options of optionsToTry(offsets)) {
     const described = struct(name, types, options);
     if (described.size === layout.size && isDeepStrictEqual(described.offsets, offsets))
       return { name, fields, options, described };
   }
-  throw new TypeError(`The struct ${name} has padding that clhost cannot describe. Fill it with a field.`);
+  throw new TypeError(
+    `The struct ${name} has padding that clhost cannot describe. Fill it with a field.`,
+  );
 }
 
 export function structsOf(signatures: readonly Signature[]): StructDefinition[] {
-  const layouts = signatures.flatMap(({ structs = [] }) => structs).filter((layout): layout is Field => layout.size !== undefined);
+  const layouts = signatures
+    .flatMap(({ structs = [] }) => structs)
+    .filter((layout): layout is Field => layout.size !== undefined);
   const byName = new Map(layouts.map((layout) => [layout.name.replace(/^struct /, ''), layout]));
   return Array.from(byName, ([name, layout]) => define(layout, name));
 }

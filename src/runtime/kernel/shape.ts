@@ -113,10 +113,14 @@ export function bestGroup(global: Sizes, limits: ShapeLimits): Sizes {
 }
 
 /** Whether a part is better launched in groups that are not the best than cut again. */
-function isGoodEnough(groups: number, wholeRange: number, limits: ShapeLimits): boolean {
+function isGoodEnough(part: Sizes, group: Sizes, wholeRange: number, limits: ShapeLimits): boolean {
+  const groups = product(part) / product(group);
   if (groups <= fewGroups) return true;
+  // A CPU's cores share out the groups, and one that fills their vectors runs at nearly full speed.
+  if (limits.compilesEachShape)
+    return product(group) >= 64 && groups <= fewGroups * limits.info.maxComputeUnits;
   // Starting groups costs a GPU little, as long as few of the range's work-items are in small ones.
-  return !limits.compilesEachShape && groups <= 4 * fewGroups && groups * row <= wholeRange;
+  return groups <= 4 * fewGroups && groups * row <= wholeRange;
 }
 
 /** Covers `global` from `offset` exactly once, with the main part first. */
@@ -128,7 +132,7 @@ function cut(
 ): Part[] {
   const { best, dividing } = groupsFor(global, limits);
   if (divides(best, global)) return [{ global, local: best, offset }];
-  if (isGoodEnough(product(global) / product(dividing), wholeRange, limits))
+  if (isGoodEnough(global, dividing, wholeRange, limits))
     return [{ global, local: dividing, offset }];
 
   let [main, start] = [global, offset];
@@ -180,11 +184,15 @@ export function partsOf(global: Sizes, offset: Sizes | undefined, limits: ShapeL
   if (freedom === 'whole')
     return whole(dividingGroup(global, groupLimit(limits, usualGroup), info));
   const canBeTold = !offset && global.length < 3 && Math.max(...global) <= largestOffset;
-  const leavesRoom = !offset?.some((first) => first + 2 * (fixedSizes[0] as number) > largestOffset);
+  const leavesRoom = !offset?.some(
+    (first) => first + 2 * (fixedSizes[0] as number) > largestOffset,
+  );
   const mayCut = freedom === 'parts' ? leavesRoom : freedom === 'told parts' && canBeTold;
   if (mayCut && (limits.compilesEachShape || total > fewGroups)) {
     const parts = cut(global, offset, limits);
-    return freedom === 'parts' || parts.length === 1 ? parts : parts.map((part) => told(part, global));
+    return freedom === 'parts' || parts.length === 1
+      ? parts
+      : parts.map((part) => told(part, global));
   }
   if (Math.min(total, largestGroup) <= stackLimit) return whole();
   const share = Math.ceil(total / info.maxComputeUnits);
