@@ -2,7 +2,10 @@
 import { join } from 'node:path';
 import { createContext, openLibrary, registerDeviceLibrary } from 'clhost';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { withDeviceLibraries } from '../../src/build/program/device-library.js';
+import {
+  registerDeviceLibrary as registerInSource,
+  withDeviceLibraries,
+} from '../../src/build/program/device-library.js';
 import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { giving } from '../support/libraries.js';
@@ -142,9 +145,9 @@ describe('a device library', () => {
       await Promise.all([build(1), build(2)]);
       await build(3);`;
     const { code, stderr } = await runScript(script, { env: { NODE_DEBUG: 'clhost' } });
-    expect([code, stderr.match(/(?<=: compiling )\S+/g)]).toEqual([
+    expect([code, stderr.match(/(?<=: compiling )\S+/g).sort()]).toEqual([
       0,
-      ['twice.h', '<source>', '<source>', '<source>'],
+      ['<source>', '<source>', '<source>', 'acme/twice.h'],
     ]);
   });
 
@@ -163,7 +166,8 @@ describe('a device library', () => {
   });
 
   test('is linked if one of several devices lacks its own, and left out if one lacks what it requires', async () => {
-    register({ ...acme, extension: 'own', requires: ['fp64'] });
+    const registration = registerInSource({ ...acme, extension: 'own', requires: ['fp64'] });
+    onTestFinished(() => registration.unregister());
     const isLinked = async (...lists) => {
       const devices = lists.map((list) => ({ info: { extensions: list.split(' ') } }));
       const request = await withDeviceLibraries(
