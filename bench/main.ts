@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { getDevice, type Device } from 'clhost';
 import { program } from 'commander';
 import { drawChart } from './chart.js';
+import { benchAlgorithms } from './algorithms/bench.js';
+import { tuneShapes } from './algorithms/shapes.js';
 import { benchBundle, bundleTitle } from './bundle/bench.js';
 import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
@@ -26,6 +28,8 @@ const sections: Readonly<Record<string, Section>> = {
   waiting: benchWaiting,
   shapes: benchShapes,
   tuning: benchTuning,
+  algorithms: benchAlgorithms,
+  'best sizes for setShapes': tuneShapes,
   soak: benchSoak,
   'eager programming': benchEager,
   [bundleTitle]: benchBundle,

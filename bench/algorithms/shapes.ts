@@ -90,6 +90,6 @@ export async function tuneShapes(device: Device): Promise<void> {
   for (const kind of Object.keys(searches) as (keyof Shapes)[]) {
     winners[kind] = await search(kind, data, built);
   }
-  console.log('\ntuning shapes: the fastest for `setShapes`, and the time of its kernels');
+  console.log('\nbest sizes for setShapes, and the time of the kernels that have them');
   console.table(winners);
 }

@@ -13,6 +13,8 @@ const deviceTests = [
   'test/memory/structs',
   'test/image',
   'test/group/group',
+  'test/algorithms/calls',
+  'test/algorithms/results.test',
 ];
 /** PoCL without fp64 and images, with small work-groups and little local memory. */
 const small = 'Small device';

@@ -64,10 +64,13 @@ typedef union { term_t term; output_t output; } slot_t;
 
 // Stages the tile at the index at, of which left terms exist. Gives what scan_group does.
 static inline state_t scan_tile(INPUTS, long at, int left, state_t *total, SHARED) {
-  // Past the end the last term is loaded again, so that no load is behind a branch.
-  term_t terms[ITEMS];
-  EACH(j) terms[j] = TERM(at + min(STRIPED(j), left - 1));
-  EACH(j) stage[STRIPED(j)].term = terms[j];
+  if (left == TILE) {
+    term_t terms[ITEMS];
+    EACH(j) terms[j] = TERM(at + ME + j * GROUP);
+    EACH(j) stage[STRIPED(j)].term = terms[j];
+  } else {
+    for (int k = ME; k < left; k += GROUP) stage[k].term = TERM(at + k);
+  }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   state_t own = empty();
   EACH(j) if (BLOCKED(j) < left) own = append(own, stage[BLOCKED(j)].term, at + BLOCKED(j));

@@ -42,7 +42,8 @@ const kernel = `
 // OpenCL 1.2 has atomics of 32 bits only, so a wider count carries into its second word.
 static inline void add(global count_t *count, uint more) {
   global uint *words = (global uint *)count;
-  if (atomic_add(words, more) > UINT_MAX - more && sizeof(count_t) == 8) atomic_inc(words + 1);
+  const bool carries = atomic_add(words, more) > UINT_MAX - more;
+  if (sizeof(count_t) == 8 && carries) atomic_inc(words + 1);
 }
 
 kernel SIZED void histogram(WRITES(count_t, counts), const int chunk, OPERANDS, BINNING) {
@@ -56,9 +57,10 @@ kernel SIZED void histogram(WRITES(count_t, counts), const int chunk, OPERANDS, 
     EACH(j) terms[j] = VALUE(min(at + STRIPED(j), end - 1));
     EACH(j) {
       const int bin = at + STRIPED(j) < end ? BIN(terms[j]) : -1;
+      if (bin < 0) continue;
       if (bin >= local_bins) add(counts + counts_at + bin, 1);
-      else if (bin >= 0 && GROUP == 1) tallies[bin]++;
-      else if (bin >= 0) atomic_inc(&tallies[bin]);
+      else if (GROUP == 1) tallies[bin]++;
+      else atomic_inc(&tallies[bin]);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -93,7 +93,9 @@ function termType(terms: Terms, options: Given, caller: string): Omit<Reduction,
 
 const planSum: Plan = (terms, options, caller) => {
   const given = termType(terms, options, caller);
-  const type = sumType(given.type);
+  // The product of an int and a uint may be negative, and fits a long.
+  const isMixed = given.type === scalars.uint && options.type === undefined && terms.hasSigned;
+  const type = isMixed ? scalars.long : sumType(given.type);
   const isFloat = type.kind === 'float';
   return {
     operator: wideSum(type),

@@ -23,24 +23,23 @@ export type Shapes = Readonly<Record<'map' | 'reduce' | 'scan' | 'sort' | 'sortP
 export const takesPtx = ({ info }: Device): boolean =>
   info.extensions.includes('cl_nv_compiler_options') && info.numericVersion !== undefined;
 
-/** `npm run bench -- "tuning shapes"` searches for better ones. */
+/** `npm run bench -- setShapes` searches for better ones. */
 function defaultShapes(device: Device): Shapes {
   const { type, info } = device;
   const widest = Math.min(info.maxWorkGroupSize, info.maxWorkItemSizes[0] ?? 1);
-  // A group's tile and counters take up to 88 bytes of local memory for each work-item, and 2 KiB more.
-  const wide = 2 ** Math.floor(Math.log2(Math.min(512, widest, (info.localMemSize - 2048) / 88)));
-  if (type !== 'gpu' || wide < 32) {
+  // A group's tile and counters take up to 128 bytes of local memory for each work-item.
+  const group = 2 ** Math.floor(Math.log2(Math.min(256, widest, info.localMemSize / 128)));
+  if (type !== 'gpu' || group < 32) {
     const shape = { group: 1, items: 16, groupsPerUnit: 8, leastChunk: 32_768 };
     const scan = { ...shape, items: 256 };
     return { map: shape, reduce: shape, scan, sort: shape, sortPairs: shape };
   }
-  const group = Math.min(wide, 256);
-  // A kernel may be limited to smaller groups than its device, and only 256 is safe everywhere.
-  const sorters = takesPtx(device) ? wide : group;
+  // Larger tiles give longer runs to write. Other compilers may hold a kernel to 256 work-items.
+  const sorters = takesPtx(device) ? 512 : group;
   return {
     map: { group, items: 4, groupsPerUnit: 4096, leastChunk: 1 },
     reduce: { group, items: 16, groupsPerUnit: 8, leastChunk: 32 * group },
-    scan: { group, items: 15, groupsPerUnit: 16, leastChunk: 1 },
+    scan: { group, items: info.localMemSize >= 160 * group ? 23 : 15, groupsPerUnit: 16, leastChunk: 1 },
     sort: { group: sorters, items: 20, groupsPerUnit: 8, leastChunk: 1 },
     sortPairs: { group: sorters, items: 12, groupsPerUnit: 8, leastChunk: 1 },
   };

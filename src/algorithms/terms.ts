@@ -97,6 +97,10 @@ export class Terms {
     }
   }
 
+  get hasSigned(): boolean {
+    return this.#operands.some(({ type }) => type.kind === 'signed');
+  }
+
   /** The arguments for `OPERANDS`. */
   get inputs(): Input[] {
     const inputs: Input[] = [this.length];

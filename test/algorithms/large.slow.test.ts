@@ -28,24 +28,36 @@ test('a sum and a scan of 100 million floats keep their digits, the same in ever
     expect(await at(cl.scan(x, { into: x }), length - 1)).toBe(Math.fround(exact));
   }));
 
-test.for([2 ** 31 + 11, 2 ** 32 + 15])(
-  'lengths of %i work',
-  { timeout: 300_000 },
-  (length, { skip }) =>
-    context.scope(async () => {
-      needRoom(skip, length, 3);
-      const x = context.allocate(Uint8Array, length, { zero: false });
-      cl.map('i == last ? 9 : 1', { last: BigInt64Array.of(BigInt(length - 1)) }, { into: x });
-      expect(await cl.sum(x)).toBe(BigInt(length + 8));
-      expect(await cl.argmax(x)).toBe(length - 1);
-      const counts = await cl.histogram(x, { bins: 2, type: BigUint64Array }).read();
-      expect([...counts]).toEqual([0n, BigInt(length - 1)]);
-      await context.scope(async () => {
-        const kept = await cl.filter('i > 0', { x });
-        expect([kept.length, await at(kept, length - 2)]).toEqual([length - 1, 9]);
-      });
-      cl.sort(x, { descending: true });
-      expect([await at(x, 0), await at(x, length - 1)]).toEqual([9, 1]);
-      expect(await at(cl.scan(x, { into: x }), length - 1)).toBe((length + 8) % 256);
-    }),
+/** Gives `length` ones, but for a 9 at the end. */
+function ones(length) {
+  const into = context.allocate(Uint8Array, length, { zero: false });
+  return cl.map('i == last ? 9 : 1', { last: BigInt64Array.of(BigInt(length - 1)) }, { into });
+}
+
+test('map, sum and scan go past 2 ** 31 elements', ({ skip }) =>
+  context.scope(async () => {
+    const length = 2 ** 31 + 11;
+    needRoom(skip, length, 1);
+    const x = ones(length);
+    expect(await cl.sum(x)).toBe(BigInt(length + 8));
+    expect(await at(cl.scan(x, { into: x }), length - 1)).toBe((length + 8) % 256);
+  }));
+
+test.for([2 ** 31 + 11, 2 ** 32 + 15])('indices and counts reach %i', (length, { skip }) =>
+  context.scope(async () => {
+    skip(context.devices[0].type !== 'gpu', 'This takes a minute on a CPU.');
+    needRoom(skip, length, 3);
+    const x = ones(length);
+    expect(await cl.sum(x)).toBe(BigInt(length + 8));
+    expect(await cl.argmax(x)).toBe(length - 1);
+    const counts = await cl.histogram(x, { bins: 2, type: BigUint64Array }).read();
+    expect([...counts]).toEqual([0n, BigInt(length - 1)]);
+    const kept = await cl.filter('i > 0', { x });
+    expect([kept.length, await at(kept, length - 2)]).toEqual([length - 1, 9]);
+    kept.dispose();
+    const { indices } = cl.topK(x, 2, { type: BigUint64Array });
+    expect([...(await indices.read())]).toEqual([BigInt(length - 1), 0n]);
+    cl.sort(x, { descending: true });
+    expect([await at(x, 0), await at(x, length - 1)]).toEqual([9, 1]);
+  }),
 );

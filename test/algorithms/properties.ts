@@ -165,7 +165,7 @@ export const properties = {
   },
 
   async 'sort with values'({ type, any, draw, put, flag: descending }) {
-    const other = { 8: 'double', 16: 'uchar', 32: 'uint', 64: 'short' }[bitsOf(type)];
+    const other = { 8: 'long', 16: 'uchar', 32: 'uint', 64: 'short' }[bitsOf(type)];
     const [keys, riders] = [any(), draw('bits', other)];
     const order = sortedIndices(keys, descending);
     const [values, inOrder] = [put(riders, other), (array) => order.map((index) => array[index])];

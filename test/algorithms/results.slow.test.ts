@@ -8,9 +8,10 @@ const context = await createContext();
 const [device] = context.devices;
 afterAll(() => context.close());
 
+const isSupported = ([, type]) => type !== 'double' || device.info.doubleFpConfig?.length > 0;
 const read = async (buffer) => [...(await buffer.read())];
 
-test.each(pairs(1, 0))('%s on %s agrees with plain TypeScript', (name, type) =>
+test.each(pairs(1, 0).filter(isSupported))('%s on %s agrees with plain TypeScript', (name, type) =>
   check(context, name, type, { lengths: [0, 1, 2, 97, 4096, 70_001], runs: 2 }),
 );
 
@@ -21,6 +22,11 @@ test('a typed array states the type of a number, and `type` that of the result',
   );
   const bytes = await context.upload(Uint8Array.of(200, 200));
   expect(await cl.scan(bytes, { type: Uint32Array }).read()).toEqual(Uint32Array.of(200, 400));
+});
+
+test('a dot product of ints and uints keeps its sign', async () => {
+  const [x, y] = [await context.upload(Int32Array.of(-3)), await context.upload(Uint32Array.of(4e9))];
+  expect(await cl.dot(x, y)).toBe(-12_000_000_000n);
 });
 
 test('among floats, a literal and a constant are floats', async () => {
@@ -55,7 +61,7 @@ test.each([
   for (const count of counts) expect(Math.abs(count - 10_000)).toBeLessThan(370);
 });
 
-test.each(['float', 'double'])('normal %ss have the moments of the distribution', async (type) => {
+test.each(['float', 'double'].filter((type) => isSupported(['', type])))('normal %ss have the moments of the distribution', async (type) => {
   const values = await read(
     cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }),
   );
@@ -80,7 +86,7 @@ describe("in the other kind of device's shapes", () => {
   test.each([
     ['sum', 'float'],
     ['reduce', 'short'],
-    ['filter', 'double'],
+    ['filter', 'long'],
     ['reduceByKey', 'int'],
     ['sort with values', 'float'],
     ['histogram', 'uint'],
