@@ -96,7 +96,6 @@ class CuPy:
         self.finish = cupy.cuda.Stream.null.synchronize
         self.two = np.float32(2)
         self.saxpy = cupy.ElementwiseKernel("float32 a, float32 x, float32 y", "float32 z", "z = a * x + y")
-        self.generator = cupy.random.default_rng(1)
 
     def copy(self, d):
         self.cp.copyto(d.out, d.x)
@@ -130,7 +129,7 @@ class CuPy:
         return self.cp.histogram(d.x, 256, (0, 1))[0]
 
     def random(self, d):
-        return self.generator.random(dtype=np.float32, out=d.out)
+        return self.cp.random.random(len(d.out), dtype=np.float32)
 
 
 def digest(case, result):

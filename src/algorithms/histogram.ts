@@ -102,7 +102,8 @@ function rangeInputs(call: Call, type: Scalar, bins: number, range: unknown): In
     throw new RangeError(`histogram: no ${type.name} is within the 'range'.`);
   }
   const exact = type.kind !== 'float' && type.size === 8 ? BigInt : Number;
-  const [table, array] = [call.temporary(type.name, edges.length), new type.array(edges.length)];
+  const table = call.temporary(type.name, edges.length);
+  const array = new type.array(new ArrayBuffer(table.byteLength));
   edges.forEach((edge, bin) => (array[bin] = exact(edge)));
   void table.write(array, call.placement);
   const skipped = Math.fround((Number(edges[0]) - low) / width);

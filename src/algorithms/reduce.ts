@@ -52,6 +52,12 @@ function launch(call: Call, terms: Terms, reduction: Reduction, into: unknown): 
   return out;
 }
 
+/** Node cuts small buffers from one shared `ArrayBuffer`. A new one would cost a tenth of a short sum. */
+function roomFor(report: DeviceBuffer, caller: string): TypedArray {
+  const { buffer, byteOffset } = Buffer.allocUnsafe(report.byteLength);
+  return new (typeOf(report, caller).array)(buffer, byteOffset, report.length);
+}
+
 /** With `into` it gives that buffer, or throws. Otherwise it gives a promise, which a mistake rejects. */
 function reduction(
   caller: string,
@@ -73,7 +79,7 @@ function reduction(
   };
   const toHost = async (args: unknown[]): Promise<unknown> => {
     const [read, { decode }] = start(args, (out, { queue }, planned) => {
-      return [out.read({ queue }), planned] as const;
+      return [out.read(roomFor(out, caller), { queue }), planned] as const;
     });
     const report = await read;
     return decode ? decode(report) : report[0];

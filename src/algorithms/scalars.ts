@@ -24,7 +24,7 @@ export type ScalarType = ScalarName | (new (length: number) => TypedArray);
 
 export interface Scalar {
   readonly name: ScalarName;
-  readonly array: new (length: number) => TypedArray;
+  readonly array: new (buffer: ArrayBuffer, byteOffset?: number, length?: number) => TypedArray;
   /** In bytes. */
   readonly size: number;
   readonly kind: 'signed' | 'unsigned' | 'float';
