@@ -17,6 +17,7 @@ import {
   type OperationName,
 } from './cases.js';
 
+const smallLength = 1000;
 const script = fileURLToPath(new URL('peers.py', import.meta.url));
 
 async function startPeers(device: Device): Promise<Contender[]> {
@@ -54,14 +55,21 @@ function typedArraySort({ keys }: Data): Contender {
   };
 }
 
+/** The calls in a round: enough that the one wait at its end, which may be 1 ms late, does not matter. */
+function countOf(name: OperationName, { context, x }: Data): number {
+  if (x.length === smallLength) return 2000;
+  if (context.devices[0].type !== 'gpu') return 1;
+  return name.includes('sort') ? 20 : 150;
+}
+
 /** Microseconds for one operation, by contender, and clhost's time over each of the others'. */
 async function compare(
   name: OperationName,
   data: Data,
-  count: number,
   peers: readonly Contender[],
   rounds: number,
 ): Promise<Record<string, number>> {
+  const count = countOf(name, data);
   const own: Contender = { name: 'clhost', round: () => time(name, data, count), close };
   const { state } = await time(name, data, 1);
   const bytes = data.x.byteLength;
@@ -95,19 +103,20 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
   await using context = await createContext({ devices: [device] });
   const peers = await startPeers(device);
   const isGpu = device.type === 'gpu';
-  const all = Object.keys(operations) as OperationName[];
-  const tables: [length: number, count: number, names: OperationName[]][] = [
-    [1000, 1000, ['map', 'new_map', 'sum']],
-    [largeLength(device), isGpu ? 50 : 1, all],
+  // A round of large new results would measure the driver's allocator.
+  const all = (Object.keys(operations) as OperationName[]).filter((name) => name !== 'new_map');
+  const tables: [length: number, names: OperationName[]][] = [
+    [smallLength, ['map', 'new_map', 'sum']],
+    [largeLength(device), all],
   ];
   try {
-    for (const [length, count, names] of tables) {
+    for (const [length, names] of tables) {
       const data = createData(context, length);
       const others = isGpu ? peers : [...peers, typedArraySort(data)];
       const table: Record<string, Record<string, number>> = {};
-      for (const name of names) table[name] = await compare(name, data, count, others, rounds);
+      for (const name of names) table[name] = await compare(name, data, others, rounds);
       console.log(
-        `\nalgorithms on ${length} elements of 4 bytes: median µs of one in ${count} in a row`,
+        `\nalgorithms on ${length} elements of 4 bytes: median µs of a call, among many in a row`,
       );
       console.table(table);
     }

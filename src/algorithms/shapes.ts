@@ -39,7 +39,12 @@ function defaultShapes(device: Device): Shapes {
   return {
     map: { group, items: 4, groupsPerUnit: 4096, leastChunk: 1 },
     reduce: { group, items: 16, groupsPerUnit: 8, leastChunk: 32 * group },
-    scan: { group, items: info.localMemSize >= 160 * group ? 23 : 15, groupsPerUnit: 16, leastChunk: 1 },
+    scan: {
+      group,
+      items: info.localMemSize >= 160 * group ? 23 : 15,
+      groupsPerUnit: 16,
+      leastChunk: 1,
+    },
     sort: { group, items: 20, groupsPerUnit: 8, leastChunk: 1 },
     sortPairs: { group: sorters, items: 16, groupsPerUnit: 4, leastChunk: 1 },
   };

@@ -25,7 +25,10 @@ test('a typed array states the type of a number, and `type` that of the result',
 });
 
 test('a dot product of ints and uints keeps its sign', async () => {
-  const [x, y] = [await context.upload(Int32Array.of(-3)), await context.upload(Uint32Array.of(4e9))];
+  const [x, y] = [
+    await context.upload(Int32Array.of(-3)),
+    await context.upload(Uint32Array.of(4e9)),
+  ];
   expect(await cl.dot(x, y)).toBe(-12_000_000_000n);
 });
 
@@ -61,17 +64,20 @@ test.each([
   for (const count of counts) expect(Math.abs(count - 10_000)).toBeLessThan(370);
 });
 
-test.each(['float', 'double'].filter((type) => isSupported(['', type])))('normal %ss have the moments of the distribution', async (type) => {
-  const values = await read(
-    cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }),
-  );
-  const z = values.map((value) => (value - 5) / 2);
-  const mean = (term) => z.reduce((total, value, i) => total + term(value, i), 0) / z.length;
-  expect(Math.abs(mean((value) => value))).toBeLessThan(0.013);
-  expect(Math.abs(mean((value) => value ** 2) - 1)).toBeLessThan(0.018);
-  expect(Math.abs(mean((value) => value ** 4) - 3)).toBeLessThan(0.13);
-  expect(Math.abs(mean((value, i) => value * z[i ^ 1]))).toBeLessThan(0.018);
-});
+test.each(['float', 'double'].filter((type) => isSupported(['', type])))(
+  'normal %ss have the moments of the distribution',
+  async (type) => {
+    const values = await read(
+      cl.randomNormal(context, type, 100_000, { seed: 1, mean: 5, deviation: 2 }),
+    );
+    const z = values.map((value) => (value - 5) / 2);
+    const mean = (term) => z.reduce((total, value, i) => total + term(value, i), 0) / z.length;
+    expect(Math.abs(mean((value) => value))).toBeLessThan(0.013);
+    expect(Math.abs(mean((value) => value ** 2) - 1)).toBeLessThan(0.018);
+    expect(Math.abs(mean((value) => value ** 4) - 3)).toBeLessThan(0.13);
+    expect(Math.abs(mean((value, i) => value * z[i ^ 1]))).toBeLessThan(0.018);
+  },
+);
 
 test('without a seed, each call gives other numbers', async () => {
   const draw = () => read(cl.random(context, Uint32Array, 4));
