@@ -1,7 +1,6 @@
 /** One call of the user's `launch`, timed on the device, which leaves all memory as it found it. */
 import type {
   Argument,
-  Completion,
   Kernel,
   Kernels,
   Profile,
@@ -9,7 +8,13 @@ import type {
   Range,
   TypedArray,
 } from '../index.js';
+import { internal } from '../base/internal.js';
+import { elementType } from '../language/element.js';
 import { DeviceBuffer } from '../runtime/memory/buffer.js';
+import { Memory } from '../runtime/memory/memory.js';
+import type { Work } from '../runtime/queue/command.js';
+import { Completion } from '../runtime/queue/completion.js';
+import { intercepting } from '../runtime/queue/queue.js';
 import { haveSameBytes, holdsHalves, isOutput, type Output, type Result } from './compare.js';
 import type { Search, Setup } from './options.js';
 
@@ -43,7 +48,12 @@ function backUp(output: Output, name: string, queue: Queue): Backup {
 }
 
 export class Run {
+  /** Of what the kernels may write. */
   readonly #backups = new Map<Output, Backup>();
+  /** With those of the buffers that other commands write, oldest first. */
+  readonly #allBackups: Backup[] = [];
+  readonly #saved = new Set<unknown>();
+  #isSaving = false;
   readonly #launches: Completion[] = [];
 
   private constructor(
@@ -62,14 +72,14 @@ export class Run {
     return search.context.scope(async () => {
       try {
         search.outputs?.forEach((output, index) => run.#protect(output, `outputs[${index}]`));
-        await search.launch({ ...setup, kernels: run.#watchAll(setup.kernels) });
+        await run.#launch(setup);
         await Promise.all(run.#launches);
         await inspect?.(run);
         return run.#milliseconds();
       } finally {
         await Promise.allSettled(run.#launches);
         // Where two overlap, the earlier backup has the older bytes.
-        for (const backup of [...run.#backups.values()].reverse()) await backup.restore();
+        for (const backup of run.#allBackups.toReversed()) await backup.restore();
       }
     });
   }
@@ -104,9 +114,43 @@ export class Run {
     return profiles.reduce((sum, { started, ended }) => sum + Number(ended - started) / 1e6, 0);
   }
 
+  /** Until `launch` first awaits, each command passes through here, such as a `fill` ahead of the kernel. */
+  #launch(setup: Setup): unknown {
+    let result: unknown;
+    intercepting(
+      ({ queue, after }, work) => {
+        if (!this.#isSaving) this.#protectWrites(work);
+        return new Completion(queue.submit(work, after));
+      },
+      () => (result = this.search.launch({ ...setup, kernels: this.#watchAll(setup.kernels) })),
+    );
+    return result;
+  }
+
+  #protectWrites({ accesses }: Work): void {
+    const { context } = this.search;
+    for (const { memory, kind } of accesses) {
+      if (kind === 'read' || kind === 'fetch' || memory.history.isNew || this.#saved.has(memory)) continue;
+      if (!(memory instanceof Memory) || memory.noun !== 'buffer' || memory.owner !== context[internal]) continue;
+      this.#saved.add(memory);
+      this.#save(new DeviceBuffer(context, memory.part(0, memory.size), elementType('uchar', 'tune')), '');
+    }
+  }
+
   #protect(value: unknown, name: string): void {
-    if (isOutput(value) && !this.#backups.has(value))
-      this.#backups.set(value, backUp(value, name, this.queue));
+    if (isOutput(value) && !this.#backups.has(value)) this.#backups.set(value, this.#save(value, name));
+  }
+
+  #save(output: Output, name: string): Backup {
+    this.#isSaving = true;
+    try {
+      const backup = backUp(output, name, this.queue);
+      this.#allBackups.push(backup);
+      this.#saved.add(output[internal]);
+      return backup;
+    } finally {
+      this.#isSaving = false;
+    }
   }
 
   #watchAll(kernels: Kernels): Kernels {

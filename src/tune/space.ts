@@ -61,7 +61,10 @@ export function variantsOf(space: Space, caller: string): Variant[] {
   const variants: Variant[] = [];
   const visit = (place: readonly number[]): void => {
     const axis = axes[place.length];
-    if (axis) return axis.values.forEach((_, index) => visit([...place, index]));
+    if (axis) {
+      for (const index of axis.values.keys()) visit([...place, index]);
+      return;
+    }
     const entries = axes.map(({ name, values }, at) => [name, values[place[at] as number]]);
     const defines = Object.freeze(Object.fromEntries(entries) as Variant['defines']);
     const offered = checkList(

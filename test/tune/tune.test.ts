@@ -88,6 +88,19 @@ test('restores parts, views and outputs that other commands write, and compares 
   expect([await x.read(), await y.read()]).toEqual([values, values]);
 });
 
+test('restores what a fill or another program writes ahead of the kernel', async () => {
+  const { x, y, options } = await searchIn(context);
+  const { kernels } = await programFor(0);
+  const launch = (setup) => {
+    y.fill(0);
+    kernels.twice({ global: 4 }, y, x, 0);
+    x.fill(1, { length: 1 });
+    options.launch(setup);
+  };
+  await tune(context, { ...options, launch, reference: Float32Array.of(2, 4, 6, 8) });
+  expect([await x.read(), await y.read()]).toEqual([values, values]);
+});
+
 test('compares and restores an image', async () => {
   const program = await context.build(
     'kernel void paint(write_only image2d_t to, float red) { write_imagef(to, (int2)(0), red); }',
