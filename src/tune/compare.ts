@@ -64,7 +64,7 @@ function difference(
       : array;
   const [actual, wanted] = [numbers(data), numbers(expected)];
   const isExact = !(isHalf || data instanceof Float32Array || data instanceof Float64Array);
-  const share = tolerance ?? (tolerances[data.BYTES_PER_ELEMENT]);
+  const share = tolerance ?? tolerances[data.BYTES_PER_ELEMENT] ?? 0;
   const floor = typicalSize(wanted);
   for (let index = 0; index < data.length; index++) {
     const [a, b] = [actual[index] as number, wanted[index] as number];

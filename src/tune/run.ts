@@ -1,13 +1,5 @@
 /** One call of the user's `launch`, timed on the device, which leaves all memory as it found it. */
-import type {
-  Argument,
-  Kernel,
-  Kernels,
-  Profile,
-  Queue,
-  Range,
-  TypedArray,
-} from '../index.js';
+import type { Argument, Kernel, Kernels, Profile, Queue, Range, TypedArray } from '../index.js';
 import { internal } from '../base/internal.js';
 import { elementType } from '../language/element.js';
 import { DeviceBuffer } from '../runtime/memory/buffer.js';
@@ -130,15 +122,25 @@ export class Run {
   #protectWrites({ accesses }: Work): void {
     const { context } = this.search;
     for (const { memory, kind } of accesses) {
-      if (kind === 'read' || kind === 'fetch' || memory.history.isNew || this.#saved.has(memory)) continue;
-      if (!(memory instanceof Memory) || memory.noun !== 'buffer' || memory.owner !== context[internal]) continue;
+      if (kind === 'read' || kind === 'fetch' || memory.history.isNew || this.#saved.has(memory))
+        continue;
+      if (
+        !(memory instanceof Memory) ||
+        memory.noun !== 'buffer' ||
+        memory.owner !== context[internal]
+      )
+        continue;
       this.#saved.add(memory);
-      this.#save(new DeviceBuffer(context, memory.part(0, memory.size), elementType('uchar', 'tune')), '');
+      this.#save(
+        new DeviceBuffer(context, memory.part(0, memory.size), elementType('uchar', 'tune')),
+        '',
+      );
     }
   }
 
   #protect(value: unknown, name: string): void {
-    if (isOutput(value) && !this.#backups.has(value)) this.#backups.set(value, this.#save(value, name));
+    if (isOutput(value) && !this.#backups.has(value))
+      this.#backups.set(value, this.#save(value, name));
   }
 
   #save(output: Output, name: string): Backup {

@@ -45,6 +45,7 @@ export function createKernel(
     const { owner } = resource;
     const options = checkOptions(range, rangeOptions, name);
     const placement = place(owner, options, name);
+    if (resource.disposed) resource.assertUsable(name, owner);
     if (placement.queue.owner !== owner) placement.queue.assertUsable(name, owner);
     const kernel = variants[placement.queue.deviceIndex];
     if (!kernel) {
