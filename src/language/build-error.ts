@@ -1,5 +1,4 @@
 import { CL, OpenCLError } from '../../ffi/index.js';
-import type { Device } from '../runtime/device/device.js';
 import type { CompileFailure } from './toolchain.js';
 import {
   formatDiagnostics,
@@ -10,7 +9,7 @@ import {
 
 /** How a build went on one device. */
 export interface BuildStatus {
-  readonly device: Device;
+  // This layer knows no devices, so build/program/program.ts adds the field `device`.
   /** `'CL_SUCCESS'`, or the name of the failure. */
   readonly code: string;
   readonly log: string;
@@ -60,7 +59,7 @@ export function isLasting(error: unknown): boolean {
 
 export async function compileError(
   { status, log, reason }: CompileFailure,
-  device: Device,
+  device: { readonly name: string },
   main: Sources,
 ): Promise<BuildError> {
   const diagnostics = parseDiagnostics(log);

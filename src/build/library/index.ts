@@ -6,5 +6,4 @@
 export type { Built } from './entry.js';
 export * from './library.js';
 export * from './recipe.js';
-export * from './records.js';
 export * from './root.js';

@@ -21,6 +21,12 @@ import { parseDiagnostics, type Diagnostic } from '../../language/diagnostics.js
 import type { Loaded, Origin } from './load.js';
 import type { BinaryType } from '../toolchain/native.js';
 
+declare module '../../language/build-error.js' {
+  interface BuildStatus {
+    readonly device: Device;
+  }
+}
+
 export interface ProgramBuild extends BuildStatus {
   readonly origin: Origin;
   readonly binaryType: BinaryType;
