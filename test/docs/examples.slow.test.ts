@@ -10,7 +10,7 @@ import { platform, runExample } from './runtime.js';
 
 const withCode = pages
   .map((page) => [page, blocksOf(page)])
-  .filter(([, blocks]) => blocks.length > 0);
+  .filter(([, blocks]) => blocks.some(([, language, file]) => !file && language !== 'text'));
 
 async function expectPromisedOutput(code, cwd, script = code) {
   const promised = [...code.matchAll(/console\.log.*; \/\/ (.*\n)/g)].map(([, line]) => line);
