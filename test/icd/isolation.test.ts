@@ -68,11 +68,7 @@ describe('with isolateCompiler', async () => {
 
 describe('a compiler that crashes', () => {
   needs('PoCL 3.1');
-  // A macro hides the recursion from clhost's own look at the source.
-  const source = giving(
-    'g(o[0] + 9)',
-    '#define AGAIN g\nint g(int n) { return n < 2 ? n : AGAIN(n - 1) + AGAIN(n - 2); }',
-  );
+  const source = giving(1, '#pragma clang __debug crash');
   const script = `import { createContext } from 'clhost';
     const context = await createContext();
     const error = await context.build(${JSON.stringify(source)}).catch((error) => error);
@@ -80,7 +76,9 @@ describe('a compiler that crashes', () => {
     console.log(error.name, error.message, Object.keys(kernels));`;
 
   test('ends the process by default', async () => {
-    expect((await runScript(script, { env: onDriver('PoCL 3.1') })).signal).toBe('SIGSEGV');
+    expect((await runScript(script, { env: onDriver('PoCL 3.1') })).signal).toMatch(
+      /^SIG(ILL|TRAP)$/,
+    );
   });
 
   test('is a BuildError with CLHOST_ISOLATE_COMPILER, and the context goes on', async () => {
@@ -89,7 +87,7 @@ describe('a compiler that crashes', () => {
     const { code, stdout } = await runScript(script, { env });
     expect([code, stdout]).toEqual([
       0,
-      expect.stringMatching(/^BuildError .*compiler crashes \(SIGSEGV\).*after/s),
+      expect.stringMatching(/^BuildError .*compiler crashes \(SIG(ILL|TRAP)\).*after/s),
     ]);
     expect(readdirSync(TMPDIR)).toEqual([]);
   });
@@ -119,8 +117,8 @@ describe("the compiler's process", () => {
       1,
       expect.stringContaining('cannot start a child process'),
     ]);
-    const seemsRecursive = giving(1, '#if 0\nint g() { return g(); }\n#endif');
-    expect(await runScript(buildAndRunScript({}, seemsRecursive), { env })).toMatchObject({
+    const longName = giving(1, `void ${'g'.repeat(250)}(void) {}`);
+    expect(await runScript(buildAndRunScript({}, longName), { env })).toMatchObject({
       stdout: '["compiler",1]\n',
       stderr: expect.stringContaining('CLHOST_NO_CHILD'),
     });

@@ -33,6 +33,9 @@ export async function runShell(
     const [code, killer] = (await once(child, 'close')) as [number | null, string | null];
     signal?.throwIfAborted();
     return killer ? `was killed by ${killer}` : code ? `ended with status ${code}` : undefined;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    return 'needs a POSIX shell, but `sh` is not on the PATH. On Windows, Git has one';
   } finally {
     signal?.removeEventListener('abort', stop);
     stop();
