@@ -77,7 +77,7 @@ for (const file of files) {
   const text = readFileSync(file, 'utf8');
   // A few build tests have their source inside the header.
   const [, inline] = text.split('[program source]');
-  const header = /\[config\]/.test(text) && !inline ? parseHeader(text, file) : undefined;
+  const header = /\[config\]/.test(text) && !inline ? parseHeader(text.replace(/^\s*name:\s*$/gm, ''), file) : undefined;
   const source = header?.sourceFile
     ? readFileSync(join(dirname(file), header.sourceFile), 'utf8')
     : (inline ?? text);

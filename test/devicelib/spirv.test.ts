@@ -38,3 +38,39 @@ describe.each(['PoCL 7.1', 'Intel CPU'])('on %s', (driver) => {
     expect(await evaluate(script, { env: onDriver(driver) })).toEqual(expected);
   });
 });
+
+/** As SYCL's `assert` calls it, from a helper that only some kernels reach. */
+const asserting = (space) => `
+  void __devicelib_assert_fail(${space} const char *, ${space} const char *, int, ${space} const char *,
+    ulong, ulong, ulong, ulong, ulong, ulong);
+  ${space || 'global'} const char condition[] = "i != bad", file[] = "sum.cpp", function[] = "check";
+  __attribute__((noinline)) void check(int i, int bad) {
+    if (i == bad) __devicelib_assert_fail(condition, file, 12, function, i, 0, 0, get_local_id(0), 0, 0);
+  }
+  kernel void run(global int *out, int bad) { check(get_global_id(0), bad); out[get_global_id(0)] = 1; }
+  kernel void other(int x) {}`;
+
+describe.each([
+  ['PoCL 7.1', 'constant', 'CL1.2'],
+  ['Intel CPU', 'constant', 'CL1.2'],
+  ['Intel CPU', '', 'CL2.0'],
+])('on %s, with %j strings', (driver, space, version) => {
+  needs(driver, 'clang 15', 'llvm-spirv 15');
+
+  test('a failed assert of SPIR-V rejects its launch', async () => {
+    const flags = `-x cl -cl-std=${version} -target spir64 -emit-llvm -c - -o -`.split(' ');
+    const input = execFileSync('clang-15', flags, { input: asserting(space) });
+    const options = ['--spirv-max-version=1.2', '--preserve-ocl-kernel-arg-type-metadata-through-string', '-o', '-'];
+    const spirv = execFileSync('llvm-spirv-15', options, { input });
+    const script = `import { createContext } from 'clhost';
+      const context = await createContext();
+      const { kernels } = await context.build(Buffer.from('${spirv.toString('base64')}', 'base64'));
+      const run = (bad) => kernels.run({ global: 8, local: 4 }, context.allocate('int', 8), bad).then(() => 'ran', (error) => error.message);
+      await kernels.other({ global: 1 }, 1);
+      console.log(JSON.stringify([await run(6), await run(-1)]));`;
+    expect(await evaluate(script, { env: onDriver(driver) })).toEqual([
+      'run: assert(i != bad) failed at sum.cpp:12, in work-item [6, 0, 0] (local [2, 0, 0]).',
+      'ran',
+    ]);
+  });
+});

@@ -46,3 +46,18 @@ test.each([
   await setTimeout(1500);
   expect((await text(stdout)).match(/^line \d+$/gm)).toHaveLength(50_000);
 });
+
+test.each([
+  ['printf in a header', 'say();', true],
+  ['the word in a comment', '/* printf */', false],
+])('standard output is made blocking for %s: %s', async (_, body, blocks) => {
+  const script = `const context = await (await import('clhost')).createContext();
+    let blocks = false;
+    process.stdout._handle.setBlocking = (value) => (blocks = value);
+    const headers = { 'say.h': 'void say() { printf("a"); }' };
+    const program = await context.build('#include "say.h"\\nkernel void f(int a) { ${body} }', { headers });
+    blocks = false;
+    await context.loadBinary(await program.binaries());
+    console.log(blocks);`;
+  expect((await runScript(script)).stdout).toBe(`${blocks}\n`);
+});

@@ -23,11 +23,13 @@ export async function withAsserts(
   return { ...request, defines: [...defines, [nameMacro, JSON.stringify(basename(file))]] };
 }
 
+export const asserts = ({ defines }: CompileRequest): boolean => defines.some(([name]) => name === nameMacro);
+
 /** What a compiler gets for a request that `withAsserts` gave, once it has its device libraries. */
 export async function readyToCompile(
   request: CompileRequest,
   unseen: string,
 ): Promise<CompileRequest> {
-  if (!request.defines.some(([name]) => name === nameMacro)) return request;
+  if (!asserts(request)) return request;
   return (await import('./assert-source.js')).withAssertSource(request, unseen);
 }

@@ -150,7 +150,7 @@ export class Filling {
   async #store(folder: string, { binary, file, log, signatures }: Compiled): Promise<void> {
     const { inclusions } = await scanHeaders(this.request);
     // A header that was edited during the build may or may not be in the binary.
-    if (headerDifference(this.library.recipe.headers.inclusions, inclusions, true)) return;
+    if (headerDifference(this.library.recipe.headers.inclusions, inclusions, false)) return;
     file ??= binaryNames[1];
     if (binary && !this.toolchain.worksInFolder) {
       await this.#writeInputs(folder);

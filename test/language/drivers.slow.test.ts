@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { inPrivateNetwork } from '../remote/network.js';
+import { evaluate, runScript } from '../support/child.js';
+import { folderWith } from '../support/folders.js';
+import { needs, onDriver } from '../support/prerequisites.js';
+
+const source = `#include <clhost/assert.h>
+  typedef struct { char tag; float2 at[2]; } Mark;
+  typedef read_only image2d_t Picture;
+  typedef sampler_t Way;
+  int checked(int i, int n) { assert(i < n); return i; }
+  kernel void put(global int *x, int n) { x[checked(get_global_id(0), n)] = 1; }
+  kernel void takes(global Mark *marks, Picture picture, Way way) {}`;
+
+describe.each(['PoCL 7.1', 'Intel CPU', 'Intel FPGA emulator', 'Oclgrind'])('on %s', (driver) => {
+  needs(driver);
+
+  test('an assert ends its work-item, and structs and typedefs are known', async () => {
+    const script = `import { createContext, struct } from 'clhost';
+      const context = await createContext();
+      const images = context.devices[0].info.imageSupport;
+      const source = ${JSON.stringify(source)}.replace(/read_only image2d_t|sampler_t/g, (type) => images ? type : 'int');
+      const { kernels } = await context.build(source, { flags: '-Werror' });
+      const x = await context.upload(new Int32Array(4));
+      const { failures } = await kernels.put({ global: 4 }, x, 2).catch((error) => error);
+      x.clearFailure();
+      const structs = [struct('Mark', { tag: 'char', at: ['int2', 2] })];
+      const { message } = await context.build(source, { flags: '-Werror', structs }).catch((error) => error);
+      const types = kernels.takes.parameters.slice(1).map(({ typeName }) => typeName).join();
+      console.log(JSON.stringify([failures, [...(await x.read())], message, images ? types : 'image2d_t,sampler_t']));`;
+    expect(await evaluate(script, { env: onDriver(driver) })).toEqual([
+      2,
+      [1, 1, 0, 0],
+      expect.stringContaining('Mark.at[0] is float2 on the device'),
+      'image2d_t,sampler_t',
+    ]);
+  });
+});
+
+describe('on PoCL 3.1, whose compiler crashes on them', () => {
+  needs('PoCL 3.1');
+
+  test.each([
+    ['a long name', `kernel void ${'k'.repeat(300)}(global int *o) { *o = 1; }`, 'Shorten'],
+    ['recursion in a header, by a macro', '#include "fib.h"\nkernel void f(global int *o) { *o = fib(*o); }', 'recursion'],
+  ])('%s is a BuildError', async (_, text, advice) => {
+    const headers = { 'fib.h': '#define F fib\nint fib(int n) { return n < 2 ? n : F(n - 1) + F(n - 2); }' };
+    const script = `const context = await (await import('clhost')).createContext();
+      await context.build(...${JSON.stringify([text, { headers }])}).catch((error) => console.log(String(error)));`;
+    const { code, stdout } = await runScript(script, { env: onDriver('PoCL 3.1') });
+    expect([code, stdout]).toEqual([0, expect.stringMatching(`^BuildError.*${advice}`)]);
+  });
+});
+
+describe('a remote server', () => {
+  needs('PoCL 7.1', 'network namespaces');
+
+  test("compiles the client's headers, not those at the same path on its own disk", async () => {
+    const folder = folderWith({ 'client/n.h': '#define N 1', 'server/n.h': '#define N 2' });
+    async function scenario({ createContext, getDevices, startServer }, [client, server]) {
+      const home = process.cwd();
+      process.chdir(server);
+      const { address } = await startServer();
+      process.chdir(client);
+      const [device] = await getDevices({ servers: [address] });
+      const context = await createContext({ devices: [device], libraryRoot: false });
+      const text = '#include "n.h"\nkernel void f(global int *o) { *o = N; }';
+      // This path leads to another folder for each process.
+      const { kernels } = await context.build(text, { includePaths: ['/proc/self/cwd'] });
+      const out = context.allocate('int', 1);
+      kernels.f({ global: 1 }, out);
+      const [value] = await out.read();
+      await context.close();
+      process.chdir(home);
+      return value;
+    }
+    expect(await inPrivateNetwork(scenario, [join(folder, 'client'), join(folder, 'server')])).toBe(1);
+  });
+});
