@@ -1,6 +1,6 @@
 /**
  * `npm run piglit:reader`: the reader of OpenCL C on all of piglit's programs, with no driver. Its
- * tokens must be those of `clang -E`, and none of the launches in their headers may be refused.
+ * tokens must be those of `clang -E`, and no launch in their headers may be refused unless it overruns.
  */
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -67,6 +67,9 @@ function refusalOf(signature: Signature, { range, inputs, outputs }: Case): stri
   }
 }
 
+/** These cases launch more work-items than their buffers have elements, with no guard. */
+const overrunning = new Set(['v_bswap_v2u16', 'v_clz_u16', 'v_firstbit_u16']);
+
 const root = providePiglit(inCheckout('.cache/piglit'));
 const files = readdirSync(root, { recursive: true, encoding: 'utf8' })
   .filter((name) => /\.(cl|program_test)$/.test(name))
@@ -77,7 +80,7 @@ for (const file of files) {
   const text = readFileSync(file, 'utf8');
   // A few build tests have their source inside the header.
   const [, inline] = text.split('[program source]');
-  const header = /\[config\]/.test(text) && !inline ? parseHeader(text.replace(/^\s*name:\s*$/gm, ''), file) : undefined;
+  const header = /\[config\]/.test(text) && !inline ? parseHeader(text.replace(/^\s*\w+:\s*(#.*)?$/gm, ''), file) : undefined;
   const source = header?.sourceFile
     ? readFileSync(join(dirname(file), header.sourceFile), 'utf8')
     : (inline ?? text);
@@ -98,7 +101,7 @@ for (const file of files) {
     const refusal = signature && refusalOf(signature, test);
     counts.launches++;
     if (signature?.facts?.accesses) counts['launches with known accesses']++;
-    if (refusal) fault(`${test.name}: ${refusal}`);
+    if (!!refusal !== overrunning.has(test.name)) fault(`${test.name}: ${refusal ?? 'it was not refused'}`);
   }
 }
 console.table(counts);

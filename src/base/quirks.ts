@@ -53,6 +53,14 @@ export function isPlaceholderType(typeName: string): boolean {
   return /^__opaque(_ptr|_var)?(;|$)/.test(typeName);
 }
 
+/**
+ * PoCL (3.1 and 7.1) tells an image or a sampler by the name of a parameter's type. Behind a typedef,
+ * an image reads as zeros and a sampler crashes the process.
+ */
+export function knowsHandlesByName(platformName: string): boolean {
+  return platformName === 'Portable Computing Language';
+}
+
 /** NVIDIA's compiler (580) reads a wrong value from a `long` that a packed struct leaves unaligned. */
 export function misreadsPackedLongs(platformName: string): boolean {
   return platformName === 'NVIDIA CUDA';

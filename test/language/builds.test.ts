@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { createContext, local, sampler, struct } from 'clhost';
 import { afterAll, describe, expect, test } from 'vitest';
-import { packedLongRefusal } from '../../src/build/toolchain/type-probe.js';
 import { unpack } from '../../src/format/program-binary.js';
+import { misreadParameter } from '../../src/language/misread-parameters.js';
 import { evaluate, root, runNode } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { buildAndRun, giving } from '../support/libraries.js';
@@ -56,8 +56,8 @@ describe('the structs of a source', async () => {
 
   test('show a driver that misreads packed longs which kernel has one', async () => {
     const { signatures } = await unpack(binaries[0]);
-    expect(packedLongRefusal(signatures)).toMatch('h takes Packed.wide');
-    expect(packedLongRefusal(signatures.filter(({ name }) => name !== 'h'))).toBeUndefined();
+    expect(misreadParameter(signatures, 'NVIDIA CUDA')).toMatch('h takes Packed.wide');
+    expect(misreadParameter(signatures.filter(({ name }) => name !== 'h'), 'NVIDIA CUDA')).toBeUndefined();
   });
 });
 

@@ -53,6 +53,18 @@ describe('on PoCL 3.1, whose compiler crashes on them', () => {
   });
 });
 
+describe('on PoCL, which knows an image by the name of its type', () => {
+  needs('PoCL 3.1');
+
+  test('a typedef that only the driver can resolve is refused', async () => {
+    const text = `#ifdef __IMAGE_SUPPORT__\ntypedef sampler_t Way;\n#else\ntypedef int Way;\n#endif\nkernel void f(Way way) {}`;
+    const script = `const context = await (await import('clhost')).createContext();
+      await context.build(${JSON.stringify(text)}).catch((error) => console.log(error.message));`;
+    const { stdout } = await runScript(script, { env: onDriver('PoCL 3.1') });
+    expect(stdout).toMatch('does not see through the typedef Way');
+  });
+});
+
 describe('a remote server', () => {
   needs('PoCL 7.1', 'network namespaces');
 

@@ -34,8 +34,15 @@ test('loses no line of launches that nothing awaits', async () => {
 const counting = `${start} for (let k = 0; k < 50_000; k += 1000) kernels.count({ global: 1000 }, k);`;
 const inWorker = `import { Worker } from 'node:worker_threads';
   new Worker(${JSON.stringify(counting)}, { eval: true });`;
+const headers = { 'say.h': 'void say(int k) { printf("line %d\\n", k); }' };
+const source = '#include "say.h"\nkernel void count(int k) { say(k + get_global_id(0)); }';
+const inHeader = `const context = await (await import('clhost')).createContext();
+  process.stdout.write('');
+  const { kernels } = await context.build(...${JSON.stringify([source, { headers }])});
+  for (let k = 0; k < 50_000; k += 1000) kernels.count({ global: 1000 }, k);`;
 
 test.each([
+  ['a header', inHeader],
   ['the main thread', counting],
   ['a worker', inWorker],
 ])('loses nothing from %s to a reader that falls behind', async (_where, script) => {
@@ -45,19 +52,4 @@ test.each([
   await once(stdout, 'readable');
   await setTimeout(1500);
   expect((await text(stdout)).match(/^line \d+$/gm)).toHaveLength(50_000);
-});
-
-test.each([
-  ['printf in a header', 'say();', true],
-  ['the word in a comment', '/* printf */', false],
-])('standard output is made blocking for %s: %s', async (_, body, blocks) => {
-  const script = `const context = await (await import('clhost')).createContext();
-    let blocks = false;
-    process.stdout._handle.setBlocking = (value) => (blocks = value);
-    const headers = { 'say.h': 'void say() { printf("a"); }' };
-    const program = await context.build('#include "say.h"\\nkernel void f(int a) { ${body} }', { headers });
-    blocks = false;
-    await context.loadBinary(await program.binaries());
-    console.log(blocks);`;
-  expect((await runScript(script)).stdout).toBe(`${blocks}\n`);
 });

@@ -10,7 +10,7 @@ import { readIfThere, withTemporaryFolder } from '../../base/files.js';
 import { isSafeInOptions } from '../../base/quirks.js';
 import { embeddedName, withHeadersOnDisk } from '../../language/embedded.js';
 import { withoutPreamble, withPreamble } from '../../language/preamble.js';
-import type { Reading } from '../../language/reader/index.js';
+import { spellingHandles, type Reading } from '../../language/reader/index.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 
 type Compile = (request: CompileRequest) => Promise<CompileResult>;
@@ -76,7 +76,7 @@ export async function withDriverSource(
     const result = await compile({ ...plain, source });
     return { ...result, log: withoutPreamble(result.log, source) };
   };
-  const source = reading.inlined();
+  const source = reading.inlined(spellingHandles(reading));
   if (source !== undefined) return compileText({ ...request, source });
   const reason = await obstacle(reading, isRemote);
   if (reason) return refusal(reason);

@@ -11,7 +11,6 @@ import {
   type Parameter,
   type Signature,
 } from '../../language/signature.js';
-import { unalignedLong } from '../../language/struct-difference.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
 export type Measure = (suffix: string) => Promise<Answers | undefined>;
@@ -148,21 +147,6 @@ class Prober {
 const needsProbe = ({ resolvedType, typeName, packetType }: Parameter): boolean =>
   !(resolvedType === 'pipe' ? packetType : resolvedType) &&
   /^((struct|union|enum) )?\w+$/.test(typeName);
-
-/** For a driver that misreads them: why a kernel that takes such a struct is refused. */
-export function packedLongRefusal(signatures: readonly Signature[]): string | undefined {
-  for (const { name, parameters, structs = [] } of signatures) {
-    for (const struct of structs) {
-      const isArray = parameters.some(
-        ({ typeName, addressSpace }) => typeName === struct.name && addressSpace !== 'private',
-      );
-      const path = unalignedLong(struct, isArray ? struct.size : 0);
-      if (path)
-        return `its compiler misreads a long that is not aligned, and ${name} takes ${path}. Put the longs of a packed struct first, and make its size a multiple of 8`;
-    }
-  }
-  return undefined;
-}
 
 export async function resolveTypes(
   signatures: readonly Signature[],

@@ -13,6 +13,7 @@ import {
 import { writtenParameters } from './const-casts.js';
 import { Code, nameOf, type Type, type Types, type Variable } from './declarations.js';
 import { factsOfKernels } from './facts.js';
+import { handleTypeOf } from './handles.js';
 import type { Reading } from './reading.js';
 import { spell } from './tokens.js';
 
@@ -39,9 +40,10 @@ function attributesAt(code: Code, nameAt: number): Record<string, string> {
 /** Behind a typedef, drivers report an image or a sampler by that name, and some as a pointer. */
 function withHandleType(
   parameter: Parameter,
-  { words, pointers }: Variable,
+  variable: Variable,
   list: Code,
 ): Parameter {
+  const { words } = variable;
   const given = accesses.filter((access) => words.has(access));
   const access = parameter.access ?? (given.length < 2 ? (given[0] ?? 'read_only') : undefined);
   const value = { name: parameter.name, addressSpace: 'private', readOnly: false } as const;
@@ -50,8 +52,8 @@ function withHandleType(
     const known = parameter.resolvedType === 'pipe' ? {} : factsOfPipe(parameter);
     return { ...parameter, ...value, ...known, access, attributes: attributesAt(list, nameAt) };
   }
-  const [typeName, other] = [...words].filter((word) => /^(image\dd\w*|sampler)_t$/.test(word));
-  if (!typeName || other || pointers > 0) return parameter;
+  const typeName = handleTypeOf(variable);
+  if (!typeName) return parameter;
   return { ...value, typeName, ...factsOf(typeName), ...(typeName !== 'sampler_t' && { access }) };
 }
 

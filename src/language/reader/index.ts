@@ -9,6 +9,7 @@
 export { Code, type Type, type Types, type Variable } from './declarations.js';
 export { describeKernels } from './description.js';
 export { assertFunction, factsOfKernels } from './facts.js';
+export { spellingHandles } from './handles.js';
 export { edited, type Edit, type Edits } from './inline.js';
 export { callersOf, closure, kernelNames } from './outline.js';
 export type { FunctionOutline, Outline } from './outline.js';
