@@ -13,7 +13,7 @@ import { failureImport } from './assert.js';
 type Instruction = number[];
 
 const [headerWords, boundAt] = [5, 3];
-const [lineMark, functionType, genericCast, moduleProcessed] = [8, 33, 122, 330];
+const [lineMark, functionType, toInteger, genericCast, moduleProcessed] = [8, 33, 117, 122, 330];
 const storage = { constant: 0, global: 5, generic: 8 } as const;
 /** The condition, the file and the function. */
 const textArguments = [0, 1, 3];
@@ -100,6 +100,8 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
   // OpenCL C 1.2 has no generic pointers. SYCL keeps its strings in global memory.
   const text =
     space === storage.generic ? module.type(op.pointer, storage.global, character) : undefined;
+  // PoCL numbers address spaces differently in SPIR-V and in source, so the library takes integers.
+  const address = module.type(op.int, 64, 0);
   const record = module.type(op.pointer, storage.global, module.type(op.int, 32, 0));
   const records = new Map(
     Array.from(closure([failure], callersIn(module)), (id) => [id, module.newId()]),
@@ -111,6 +113,11 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
   );
 
   const output: Instruction[] = [];
+  const cast = (opcode: number, type: number, value: number): number => {
+    const result = module.newId();
+    output.push([opcode, type, result, value]);
+    return result;
+  };
   const names = Array.from(records.values(), (id) => [
     op.name,
     id,
@@ -136,21 +143,21 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
     } else if (opcode === op.function) {
       [current, position] = [id, 0];
       const [result = 0, ...types] = module.partsOf(fourth);
-      if (text && id === failure) for (const index of textArguments) types[index] = text;
+      if (id === failure) for (const index of textArguments) types[index] = address;
       if (records.has(id)) {
-        instruction[4] = module.type(functionType, result, ...types, record);
-        parameter = [op.parameter, record, records.get(id) as number];
+        const last = id === failure ? address : record;
+        instruction[4] = module.type(functionType, result, ...types, last);
+        parameter = [op.parameter, last, records.get(id) as number];
       }
-    } else if (opcode === op.parameter && current === failure && text) {
-      if (textArguments.includes(position++)) instruction[1] = text;
-    } else if (opcode === op.call && records.has(third)) {
-      for (const index of text && third === failure ? textArguments : []) {
-        const cast = module.newId();
-        output.push([genericCast, text as number, cast, instruction[4 + index] as number]);
-        instruction[4 + index] = cast;
+    } else if (opcode === op.parameter && current === failure) {
+      if (textArguments.includes(position++)) instruction[1] = address;
+    } else if (opcode === op.call && third === failure) {
+      for (const index of textArguments) {
+        const given = instruction[4 + index] as number;
+        instruction[4 + index] = cast(toInteger, address, text ? cast(genericCast, text, given) : given);
       }
-      instruction.push(records.get(current) as number);
-    }
+      instruction.push(cast(toInteger, address, records.get(current) as number));
+    } else if (opcode === op.call && records.has(third)) instruction.push(records.get(current) as number);
     output.push(instruction);
   }
   const first = output.findIndex(([opcode]) => opcode === op.function);

@@ -107,13 +107,10 @@ export const failureImport = '__devicelib_assert_fail';
 
 const spaces = ['constant', 'global'];
 const ids = ['g0', 'g1', 'g2', 'l0', 'l1', 'l2'];
-const failureHead = (space: string): string => {
-  const text = `__${space} const char *`;
-  const list = ids.map((id) => `ulong ${id}`).join(', ');
-  return `void clhost_assert_fail_${space}(${text}condition, ${text}file, int line, ${text}function, ${list}, __global uint *record)`;
-};
+const failureHead = (space: string): string =>
+  `void clhost_assert_fail_${space}(ulong condition, ulong file, int line, ulong function, ${ids.map((id) => `ulong ${id}`).join(', ')}, ulong address)`;
 
-/** That import, with the record, for strings in either kind of memory. */
+/** That import, with the record and addresses as integers, for strings in either kind of memory. */
 export const assertFailureLibrary: DeviceLibrary = {
   name: 'clhost/assert_fail.h',
   header: spaces.map((space) => `${failureHead(space)};\n`).join(''),
@@ -121,12 +118,12 @@ export const assertFailureLibrary: DeviceLibrary = {
     .map(
       (space) => `${textCopier(`clhost_${space}_text`, `__${space}`)}
 ${failureHead(space)} {
+  __global uint *record = (__global uint *)(size_t)address;
   if (atomic_inc(record + ${record.failures / 4}) != 0) return;
   record[${record.line / 4}] = line;
   ${ids.map((id, index) => `((__global ulong *)record)[${record.globalId / 8 + index}] = ${id};`).join('\n  ')}
-  clhost_${space}_text(record, 0, file);
-  clhost_${space}_text(record, 1, file);
-  clhost_${space}_text(record, 2, condition);
+  clhost_${space}_text(record, 0, (__${space} const char *)(size_t)file);
+  clhost_${space}_text(record, 2, (__${space} const char *)(size_t)condition);
 }
 `,
     )

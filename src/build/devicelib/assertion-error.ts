@@ -28,7 +28,7 @@ export class DeviceAssertionError extends Error {
     const id = (start: number): number[] =>
       [0, 8, 16].map((offset) => Number(bytes.readBigUInt64LE(start + offset)));
     const condition = withoutAdditions(compiled);
-    const file = found === 'kernels.cl' || driverSourceName.test(found) ? main : found;
+    const file = found === 'kernels.cl' || driverSourceName.test(found) ? main || found : found;
     const [line, failures] = [bytes.readUInt32LE(record.line), bytes.readUInt32LE(record.failures)];
     const [globalId, localId] = [id(record.globalId), id(record.localId)];
     const others = failures > 1 ? `, one of ${failures} failures` : '';
