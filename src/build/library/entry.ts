@@ -155,7 +155,12 @@ export function differences(
 /** Earlier releases stored no access qualifier, without which an image parameter cannot be checked. */
 function lacksImageAccess({ hasImageAccess, signatures }: Manifest): boolean {
   const all = hasImageAccess ? [] : (signatures ?? []).flatMap(({ parameters }) => parameters);
-  return all.some(({ resolvedType, access }) => resolvedType === 'image' && !access);
+  // They also left a typedef in the source, through which PoCL does not see.
+  return all.some(
+    ({ resolvedType = '', access, typeName }) =>
+      (resolvedType === 'image' && !access) ||
+      (/^(image|sampler)$/.test(resolvedType) && !typeName.startsWith(resolvedType)),
+  );
 }
 
 function objections({ manifest, binary }: Stored, recipe: Recipe, given: Acceptance): string[] {

@@ -6,12 +6,12 @@ import {
   argumentInfo,
   compilerVariables,
   isAssemblerRefusal,
-  misreadsPackedLongs,
   originalName,
   repairEmptyArgumentLists,
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
+import { misreadParameter } from '../../language/misread-parameters.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
@@ -27,7 +27,7 @@ import { compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';
 import { kernelParameters } from './reflection.js';
 import { withProgram } from './steps.js';
-import { packedLongRefusal, resolveTypes, type Measure } from './type-probe.js';
+import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
@@ -122,8 +122,8 @@ async function compile(
       build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
     ),
   );
-  if ('status' in result || !misreadsPackedLongs(device.platform.name)) return result;
-  const reason = packedLongRefusal(result.signatures ?? []);
+  if ('status' in result) return result;
+  const reason = misreadParameter(result.signatures ?? [], device.platform.name);
   return reason ? { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason } : result;
 }
 
