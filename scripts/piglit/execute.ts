@@ -139,7 +139,9 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
   } catch (error) {
     refusal = String(error);
     const reached = Number(/reaches element (\d+)/.exec(refusal)?.[1] ?? -1) + 1;
-    buffers = buffers.map((buffer, i) => buffer && padded(buffer, kernel.parameters[i]?.size, reached));
+    buffers = buffers.map(
+      (buffer, i) => buffer && padded(buffer, kernel.parameters[i]?.size, reached),
+    );
     completion = launch(asParameter);
   }
   await completion;

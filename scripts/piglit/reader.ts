@@ -80,7 +80,10 @@ for (const file of files) {
   const text = readFileSync(file, 'utf8');
   // A few build tests have their source inside the header.
   const [, inline] = text.split('[program source]');
-  const header = /\[config\]/.test(text) && !inline ? parseHeader(text.replace(/^\s*\w+:\s*(#.*)?$/gm, ''), file) : undefined;
+  const header =
+    /\[config\]/.test(text) && !inline
+      ? parseHeader(text.replace(/^\s*\w+:\s*(#.*)?$/gm, ''), file)
+      : undefined;
   const source = header?.sourceFile
     ? readFileSync(join(dirname(file), header.sourceFile), 'utf8')
     : (inline ?? text);
@@ -101,7 +104,8 @@ for (const file of files) {
     const refusal = signature && refusalOf(signature, test);
     counts.launches++;
     if (signature?.facts?.accesses) counts['launches with known accesses']++;
-    if (!!refusal !== overrunning.has(test.name)) fault(`${test.name}: ${refusal ?? 'it was not refused'}`);
+    if (!!refusal !== overrunning.has(test.name))
+      fault(`${test.name}: ${refusal ?? 'it was not refused'}`);
   }
 }
 console.table(counts);

@@ -6,7 +6,9 @@ import { unalignedLong } from './struct-difference.js';
 function packedLong({ name, parameters, structs = [] }: Signature): string | undefined {
   const path = structs
     .map((struct) => {
-      const isArray = parameters.some(({ typeName, addressSpace }) => typeName === struct.name && addressSpace !== 'private');
+      const isArray = parameters.some(
+        ({ typeName, addressSpace }) => typeName === struct.name && addressSpace !== 'private',
+      );
       return unalignedLong(struct, isArray ? struct.size : 0);
     })
     .find(Boolean);
@@ -18,7 +20,8 @@ function packedLong({ name, parameters, structs = [] }: Signature): string | und
 
 function renamedHandle({ name, parameters }: Signature): string | undefined {
   const renamed = parameters.find(
-    ({ resolvedType = '', typeName }) => /^(image|sampler)$/.test(resolvedType) && !factsOf(typeName).resolvedType,
+    ({ resolvedType = '', typeName }) =>
+      /^(image|sampler)$/.test(resolvedType) && !factsOf(typeName).resolvedType,
   );
   return (
     renamed &&
@@ -27,7 +30,10 @@ function renamedHandle({ name, parameters }: Signature): string | undefined {
 }
 
 /** Why a program with these kernels is refused on the platform, if it is. */
-export function misreadParameter(signatures: readonly Signature[], platformName: string): string | undefined {
+export function misreadParameter(
+  signatures: readonly Signature[],
+  platformName: string,
+): string | undefined {
   const checks = [
     ...(misreadsPackedLongs(platformName) ? [packedLong] : []),
     ...(knowsHandlesByName(platformName) ? [renamedHandle] : []),

@@ -34,11 +34,15 @@ test('under NDEBUG, an external compiler sees nothing of what assert adds', asyn
 
 test('without a compiler, the entry that clhost 0.1 made of a program that asserts is found', async () => {
   const libraryRoot = folderWith({});
-  const text = (list) => `#include <clhost/assert.h>\nkernel void f(global int *o${list}) { *o = assert(o); }`;
+  const text = (list) =>
+    `#include <clhost/assert.h>\nkernel void f(global int *o${list}) { *o = assert(o); }`;
   const blanks = ['AND_PARAMETER', 'ONLY_PARAMETER', 'AND_ARGUMENT', 'ONLY_ARGUMENT', 'OWN_SYMBOL'];
   // These give the key and the manifest that it wrote.
   await buildAndRun({ libraryRoot }, text(' CLHOST_AND_PARAMETER '), {
-    defines: { CLHOST_SOURCE_NAME: '"<source>"', ...Object.fromEntries(blanks.map((name) => [`CLHOST_${name}`, ''])) },
+    defines: {
+      CLHOST_SOURCE_NAME: '"<source>"',
+      ...Object.fromEntries(blanks.map((name) => [`CLHOST_${name}`, ''])),
+    },
     headers: { 'clhost/assert.h': `${assertLibrary.header}/* as it was */` },
   });
   const settings = { libraryRoot, compilerMode: 'offline-use-library' };

@@ -60,7 +60,12 @@ describe.each([
   test('a failed assert of SPIR-V rejects its launch', async () => {
     const flags = `-x cl -cl-std=${version} -target spir64 -emit-llvm -c - -o -`.split(' ');
     const input = execFileSync('clang-15', flags, { input: asserting(space) });
-    const options = ['--spirv-max-version=1.2', '--preserve-ocl-kernel-arg-type-metadata-through-string', '-o', '-'];
+    const options = [
+      '--spirv-max-version=1.2',
+      '--preserve-ocl-kernel-arg-type-metadata-through-string',
+      '-o',
+      '-',
+    ];
     const spirv = execFileSync('llvm-spirv-15', options, { input });
     const script = `import { createContext } from 'clhost';
       const context = await createContext();

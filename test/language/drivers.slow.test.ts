@@ -43,9 +43,15 @@ describe('on PoCL 3.1, whose compiler crashes on them', () => {
 
   test.each([
     ['a long name', `kernel void ${'k'.repeat(300)}(global int *o) { *o = 1; }`, 'Shorten'],
-    ['recursion in a header, by a macro', '#include "fib.h"\nkernel void f(global int *o) { *o = fib(*o); }', 'recursion'],
+    [
+      'recursion in a header, by a macro',
+      '#include "fib.h"\nkernel void f(global int *o) { *o = fib(*o); }',
+      'recursion',
+    ],
   ])('%s is a BuildError', async (_, text, advice) => {
-    const headers = { 'fib.h': '#define F fib\nint fib(int n) { return n < 2 ? n : F(n - 1) + F(n - 2); }' };
+    const headers = {
+      'fib.h': '#define F fib\nint fib(int n) { return n < 2 ? n : F(n - 1) + F(n - 2); }',
+    };
     const script = `const context = await (await import('clhost')).createContext();
       await context.build(...${JSON.stringify([text, { headers }])}).catch((error) => console.log(String(error)));`;
     const { code, stdout } = await runScript(script, { env: onDriver('PoCL 3.1') });
@@ -87,6 +93,8 @@ describe('a remote server', () => {
       process.chdir(home);
       return value;
     }
-    expect(await inPrivateNetwork(scenario, [join(folder, 'client'), join(folder, 'server')])).toBe(1);
+    expect(await inPrivateNetwork(scenario, [join(folder, 'client'), join(folder, 'server')])).toBe(
+      1,
+    );
   });
 });

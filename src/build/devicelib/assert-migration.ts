@@ -13,14 +13,20 @@ import { recipeFor, searchedRoots, type Recipe } from '../library/index.js';
 import { names } from '../toolchain/index.js';
 import { assertLibrary } from './assert.js';
 
-const additions = ['AND_PARAMETER', 'ONLY_PARAMETER', 'AND_ARGUMENT', 'ONLY_ARGUMENT', 'OWN_SYMBOL'].map(
-  (name) => `CLHOST_${name}`,
-);
+const additions = [
+  'AND_PARAMETER',
+  'ONLY_PARAMETER',
+  'AND_ARGUMENT',
+  'ONLY_ARGUMENT',
+  'OWN_SYMBOL',
+].map((name) => `CLHOST_${name}`);
 const added = new RegExp(` (${additions.join('|')}) `, 'g');
 
 /** A list that was `(void)` has lost that word. */
 const plain = (source: string): string =>
-  normalText(source).replace(added, '').replace(/\bvoid(?=\s*\))/g, '');
+  normalText(source)
+    .replace(added, '')
+    .replace(/\bvoid(?=\s*\))/g, '');
 
 /** `current` is the recipe of `request`. It is kept unless only an entry of 0.1 has the program. */
 export async function storedRecipe(
@@ -31,10 +37,14 @@ export async function storedRecipe(
 ): Promise<Recipe> {
   const roots = searchedRoots(settings);
   const sourceIn = async (root: string, key: string): Promise<string | undefined> =>
-    (await readIfThere(join(entryFolder(root, key), names.source)).catch(() => undefined))?.toString();
+    (
+      await readIfThere(join(entryFolder(root, key), names.source)).catch(() => undefined)
+    )?.toString();
   // The header was another, too. A binary needs nothing of it but the record, which is the same.
   const withoutHeader = ({ headers, ...recipe }: Recipe): Recipe => {
-    const inclusions = headers.inclusions.filter(({ name }) => name.slice(1, -1) !== assertLibrary.name);
+    const inclusions = headers.inclusions.filter(
+      ({ name }) => name.slice(1, -1) !== assertLibrary.name,
+    );
     return { ...recipe, headers: { ...headers, inclusions } };
   };
   for (const root of roots) if (await sourceIn(root, current.key)) return withoutHeader(current);
@@ -47,7 +57,11 @@ export async function storedRecipe(
       const end = stored.indexOf(`\n\n#line 1 "${request.libraries?.[0]?.name ?? '\0'}"\n`);
       const source = end < 0 ? stored : stored.slice(0, end);
       if (plain(source) !== wanted) continue;
-      const earlier = await recipeFor(device, { ...request, source, defines }, settings.compileCommand);
+      const earlier = await recipeFor(
+        device,
+        { ...request, source, defines },
+        settings.compileCommand,
+      );
       if (earlier.key === key) return withoutHeader(earlier);
     }
   }

@@ -154,10 +154,15 @@ export function withAssertModule(bytes: Uint8Array): Uint8Array {
     } else if (opcode === op.call && third === failure) {
       for (const index of textArguments) {
         const given = instruction[4 + index] as number;
-        instruction[4 + index] = cast(toInteger, address, text ? cast(genericCast, text, given) : given);
+        instruction[4 + index] = cast(
+          toInteger,
+          address,
+          text ? cast(genericCast, text, given) : given,
+        );
       }
       instruction.push(cast(toInteger, address, records.get(current) as number));
-    } else if (opcode === op.call && records.has(third)) instruction.push(records.get(current) as number);
+    } else if (opcode === op.call && records.has(third))
+      instruction.push(records.get(current) as number);
     output.push(instruction);
   }
   const first = output.findIndex(([opcode]) => opcode === op.function);

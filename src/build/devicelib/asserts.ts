@@ -23,7 +23,8 @@ export async function withAsserts(
   return { ...request, defines: [...defines, [nameMacro, JSON.stringify(basename(file))]] };
 }
 
-export const asserts = ({ defines }: CompileRequest): boolean => defines.some(([name]) => name === nameMacro);
+export const asserts = ({ defines }: CompileRequest): boolean =>
+  defines.some(([name]) => name === nameMacro);
 
 /** What a compiler gets for a request that `withAsserts` gave, once it has its device libraries. */
 export async function readyToCompile(

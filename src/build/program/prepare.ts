@@ -23,10 +23,15 @@ export async function prepare(build: Build): Promise<Prepared> {
   const request = await withDeviceLibraries(asserting, inclusions, devices);
   if (request === build.request) return { keyed: request, request, recipe: plain };
   const recipe = await recipeFor(device, request, compileCommand);
-  const compiles = modeOf(owner.settings).compiles && (device.info.compilerAvailable || compileCommand);
+  const compiles =
+    modeOf(owner.settings).compiles && (device.info.compilerAvailable || compileCommand);
   if (asserts(request) && !compiles) {
     const { storedRecipe } = await import('../devicelib/assert-migration.js');
-    return { keyed: request, request, recipe: await storedRecipe(device, request, recipe, owner.settings) };
+    return {
+      keyed: request,
+      request,
+      recipe: await storedRecipe(device, request, recipe, owner.settings),
+    };
   }
   const unseen = [compileCommand, ...recipe.environment].join(' ');
   return { keyed: request, request: await readyToCompile(request, unseen), recipe };

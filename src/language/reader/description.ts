@@ -38,11 +38,7 @@ function attributesAt(code: Code, nameAt: number): Record<string, string> {
 }
 
 /** Behind a typedef, drivers report an image or a sampler by that name, and some as a pointer. */
-function withHandleType(
-  parameter: Parameter,
-  variable: Variable,
-  list: Code,
-): Parameter {
+function withHandleType(parameter: Parameter, variable: Variable, list: Code): Parameter {
   const { words } = variable;
   const given = accesses.filter((access) => words.has(access));
   const access = parameter.access ?? (given.length < 2 ? (given[0] ?? 'read_only') : undefined);

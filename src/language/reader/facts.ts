@@ -89,7 +89,8 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
     }),
   ];
   // A block outside functions is called without its name showing in the outline.
-  if (globals.some(({ text }, at) => text === '^' && globals[at - 1]?.text === '(')) return new Map();
+  if (globals.some(({ text }, at) => text === '^' && globals[at - 1]?.text === '('))
+    return new Map();
   const users = new Map<string, Set<string>>();
   // A typedef may name local memory.
   const everywhere = new Set(globals.flatMap((token) => labelOfWord(token) ?? []));

@@ -21,8 +21,14 @@ export function spellingHandles({ outline, types }: Reading): Edits {
       const handle = type && handleTypeOf(type);
       const isInList = source && source === open.source && open.at < at && at < close.at;
       if (!handle || !isInList || parameters[index + 1]?.kind !== 'name') continue;
-      const access = [...type.words].filter((word) => /^(read|write)_/.test(word)).map((word) => `__${word}`);
-      entryOf(edits, source, () => new Map()).set(at, [at, at + text.length, [...access, handle].join(' ')]);
+      const access = [...type.words]
+        .filter((word) => /^(read|write)_/.test(word))
+        .map((word) => `__${word}`);
+      entryOf(edits, source, () => new Map()).set(at, [
+        at,
+        at + text.length,
+        [...access, handle].join(' '),
+      ]);
     }
   }
   return new Map(Array.from(edits, ([source, byOffset]) => [source, [...byOffset.values()]]));

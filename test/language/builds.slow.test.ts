@@ -15,7 +15,9 @@ afterAll(() => context.close());
 const one = { global: 1 };
 
 describe('the structs of a source', async () => {
-  const program = await context.build(`
+  const program = await context
+    .build(
+      `
     typedef enum { OFF, ON } Mode;
     typedef struct { short a; float b[2]; } Inner;
     typedef struct { float scale; int count; Inner inner[2]; Mode mode; union { int i; float f; } any; } Outer;
@@ -23,21 +25,40 @@ describe('the structs of a source', async () => {
     typedef struct __attribute__((packed)) { char tag; long wide; } Packed;
     kernel void f(global Outer *outers, local Inner *inners, Inner inner) {}
     kernel void g(global Spaced *spaced) {}
-    kernel void h(Packed packed) {}`).catch((error) => error);
+    kernel void h(Packed packed) {}`,
+    )
+    .catch((error) => error);
   // NVIDIA's compiler would misread `Packed`.
-  if (program instanceof Error) return test('are refused', () => expect(program.message).toMatch(/misreads a long/));
+  if (program instanceof Error)
+    return test('are refused', () => expect(program.message).toMatch(/misreads a long/));
   const binaries = await program.binaries();
   const Inner = struct('Inner', { a: 'short', b: ['float', 2] });
   const outer = (changes) =>
-    struct('Outer', { scale: 'float', count: 'int', inner: [Inner, 2], mode: 'int', any: ['uchar', 4], ...changes });
+    struct('Outer', {
+      scale: 'float',
+      count: 'int',
+      inner: [Inner, 2],
+      mode: 'int',
+      any: ['uchar', 4],
+      ...changes,
+    });
   const load = (...structs) => context.loadBinary(binaries, { structs });
 
   test.each([
-    [struct('Inner', { b: ['float', 2], a: 'short' }), 'Inner has the fields a, b on the device, but b, a as described'],
+    [
+      struct('Inner', { b: ['float', 2], a: 'short' }),
+      'Inner has the fields a, b on the device, but b, a as described',
+    ],
     [outer({ count: 'uint' }), 'Outer.count is int on the device, but uint as described'],
-    [outer({ inner: [struct('I', { a: 'short', b: ['int', 2] }), 2] }), 'Outer.inner[0].b[0] is float on the device, but int'],
+    [
+      outer({ inner: [struct('I', { a: 'short', b: ['int', 2] }), 2] }),
+      'Outer.inner[0].b[0] is float on the device, but int',
+    ],
     [outer({ inner: ['int', 6] }), 'Outer.inner[0] has 12 bytes on the device, but 4'],
-    [struct('Spaced', { tag: 'char', late: 'char', word: 'int' }), 'Spaced.late starts at byte 2 on the device, but at 1'],
+    [
+      struct('Spaced', { tag: 'char', late: 'char', word: 'int' }),
+      'Spaced.late starts at byte 2 on the device, but at 1',
+    ],
   ])('refuse a description that differs (%#)', async (described, message) => {
     await expect(load(described)).rejects.toThrow(message);
   });
@@ -50,14 +71,23 @@ describe('the structs of a source', async () => {
     await listed(one, outers, local(Inner, 1), inner);
     await bare(one, outers, local(Twin, 1), inner);
     expect(() => listed(one, outers, local(Twin, 1), inner)).toThrow('needs Inner, but got Twin');
-    expect(() => bare(one, context.allocate(outer({ scale: 'int' }), 1), local(Inner, 1), inner)).toThrow('Outer.scale is float');
-    expect(() => bare(one, outers, local(Inner, 1), Wrong.encode({ a: 1, b: [2, 3] }))).toThrow('Wrong.b[0] is float');
+    expect(() =>
+      bare(one, context.allocate(outer({ scale: 'int' }), 1), local(Inner, 1), inner),
+    ).toThrow('Outer.scale is float');
+    expect(() => bare(one, outers, local(Inner, 1), Wrong.encode({ a: 1, b: [2, 3] }))).toThrow(
+      'Wrong.b[0] is float',
+    );
   });
 
   test('show a driver that misreads packed longs which kernel has one', async () => {
     const { signatures } = await unpack(binaries[0]);
     expect(misreadParameter(signatures, 'NVIDIA CUDA')).toMatch('h takes Packed.wide');
-    expect(misreadParameter(signatures.filter(({ name }) => name !== 'h'), 'NVIDIA CUDA')).toBeUndefined();
+    expect(
+      misreadParameter(
+        signatures.filter(({ name }) => name !== 'h'),
+        'NVIDIA CUDA',
+      ),
+    ).toBeUndefined();
   });
 });
 
@@ -67,7 +97,13 @@ describe('what only the source shows', async () => {
     typedef double real;
     kernel void _cl_blur(global real *out) { out[0] = HALF / 4; out[1] = sizeof(HALF); out[2] = 1 / ZERO; out[3] = -FAR; }
     kernel void dot(global const int *x, int step) { *(global int *)x = step; }`,
-    { defines: { HALF: Float32Array.of(2), ZERO: Float32Array.of(-0), FAR: Float32Array.of(-Infinity) } },
+    {
+      defines: {
+        HALF: Float32Array.of(2),
+        ZERO: Float32Array.of(-0),
+        FAR: Float32Array.of(-Infinity),
+      },
+    },
   );
 
   test('names are those that were written', () => {
@@ -80,7 +116,9 @@ describe('what only the source shows', async () => {
     const out = context.allocate(Float32Array, 4);
     kernels._cl_blur(one, out);
     expect([...(await out.read())]).toEqual([0.5, 4, -Infinity, Infinity]);
-    await expect(context.build('', { defines: { A: Float32Array.of(1, 2) } })).rejects.toThrow(/one number/);
+    await expect(context.build('', { defines: { A: Float32Array.of(1, 2) } })).rejects.toThrow(
+      /one number/,
+    );
   });
 
   test('a kernel that casts const away counts as writing', async () => {
@@ -93,9 +131,14 @@ describe('what only the source shows', async () => {
 
 test('images and samplers work behind a typedef', async ({ skip }) => {
   if (!context.devices[0].info.imageSupport) skip('This device has no images.');
-  const { kernels } = await context.build(`typedef read_only image2d_t Picture; typedef sampler_t Way;
+  const { kernels } =
+    await context.build(`typedef read_only image2d_t Picture; typedef sampler_t Way;
     kernel void f(Picture picture, Way way, global float4 *out) { *out = read_imagef(picture, way, (int2)0); }`);
-  const picture = await context.uploadImage({ width: 1, height: 1, data: Uint8Array.of(255, 0, 0, 255) });
+  const picture = await context.uploadImage({
+    width: 1,
+    height: 1,
+    data: Uint8Array.of(255, 0, 0, 255),
+  });
   const out = context.allocate('float', 4);
   kernels.f(one, picture, sampler(), out);
   expect([...(await out.read())]).toEqual([1, 0, 0, 1]);
@@ -107,7 +150,10 @@ test('headers in a folder with spaces and accents need no link, unless the reade
   const folder = join(folderWith({ 'mes en-têtes/a.h': '#define N 5' }), 'mes en-têtes');
   const head = '#ifdef cl_no_such\n#define H "b.h"\n#else\n#define H "a.h"\n#endif\n#include H';
   for (const source of [giving('N', '#include "a.h"'), giving('N', head)])
-    expect(await buildAndRun({ libraryRoot: false }, source, { includePaths: [folder] })).toEqual(['compiler', 5]);
+    expect(await buildAndRun({ libraryRoot: false }, source, { includePaths: [folder] })).toEqual([
+      'compiler',
+      5,
+    ]);
 });
 
 test('a warning shows its text, and an error the line of the script', async () => {
