@@ -1,5 +1,7 @@
 /** The headers that a build depends on, in a form that is the same wherever they are kept. */
-import type { CompileRequest } from './toolchain.js';
+import { optionsReadFiles, type CompileRequest } from './toolchain.js';
+
+export { normalText } from './reader/tokens.js';
 
 /** One `#include` or `__has_include`, and what it finds. */
 export interface Inclusion {
@@ -30,21 +32,6 @@ export interface ReadOptions {
   readonly specializable?: boolean;
   /** Macros that count as undefined, whatever `unseen` says, until the program defines them. */
   readonly absent?: readonly string[];
-}
-
-/** Flags by which a compiler reads files that no directive names. */
-const readsFiles =
-  /^(@|--?(include|imacros|isystem|iquote|idirafter|iprefix|iwith|isysroot|sysroot|Wp,|Xclang|[lL]$))/;
-
-/** Line endings and a byte-order mark make no other program, and a checkout may change them. */
-export function normalText(text: string): string {
-  return text.replaceAll('\r\n', '\n');
-}
-
-/** Whether the options, or `unseen` ones such as a compiler's command, may bring in files of their own. */
-export function optionsReadFiles(flags: readonly string[], unseen: string): boolean {
-  const words = unseen.split(/[\s"'=]+/).filter((word) => word !== '-Xclang');
-  return [...flags, ...words].some((word) => readsFiles.test(word));
 }
 
 export async function scanHeaders(

@@ -102,3 +102,13 @@ export interface Toolchain {
 }
 
 export const sourceName = '<source>';
+
+/** Flags by which a compiler reads files that no directive names. */
+const readsFiles =
+  /^(@|--?(include|imacros|isystem|iquote|idirafter|iprefix|iwith|isysroot|sysroot|Wp,|Xclang|[lL]$))/;
+
+/** Whether the options, or `unseen` ones such as a compiler's command, may bring in files of their own. */
+export function optionsReadFiles(flags: readonly string[], unseen: string): boolean {
+  const words = unseen.split(/[\s"'=]+/).filter((word) => word !== '-Xclang');
+  return [...flags, ...words].some((word) => readsFiles.test(word));
+}

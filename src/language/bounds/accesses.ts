@@ -59,7 +59,8 @@ class Statements extends Expressions {
     }
     let sure = 0;
     try {
-      for (this.expect('{'); !this.take('}'); sure = this.path.accesses.size) this.#statement();
+      this.expect('{');
+      for (; !this.take('}'); sure = this.path.accesses.size) this.#statement();
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
     }
@@ -95,7 +96,8 @@ class Statements extends Expressions {
     } else if (this.take('if')) {
       const part = (): void => this.#scoped(() => this.#statement());
       path.branch(this.#condition().integer?.term, part, () => this.take('else') && part());
-    } else if (/^(for|while|do)$/.test(this.next)) this.#scoped(() => this.#loop());
+    } else if (this.take('do')) this.#doLoop();
+    else if (/^(for|while)$/.test(this.next)) this.#scoped(() => this.#loop());
     else if (this.take('switch')) {
       if (code.text(code.after(this.at)) !== '{') throw new Unreadable();
       this.passOver(start, (this.at = code.after(code.after(this.at))));
@@ -158,7 +160,6 @@ class Statements extends Expressions {
   #loop(): void {
     const { code, path } = this;
     const keyword = code.text(this.at++);
-    if (keyword === 'do') return this.#doLoop();
     const header = this.at;
     this.expect('(');
     if (keyword === 'for') this.#simpleStatement();

@@ -65,7 +65,10 @@ function combine(operator: string, apply: Operation, left: Integer, right: Integ
 export function evaluate(tokens: readonly Token[]): bigint | undefined {
   let at = 0;
   const take = (text: string): boolean => tokens[at]?.text === text && ++at > 0;
-  const fail = (): undefined => void (at = Infinity);
+  const fail = (): Integer => {
+    at = Infinity;
+    return undefined;
+  };
 
   function skipList(): void {
     for (let depth = 1; depth > 0 && at <= tokens.length; at++)

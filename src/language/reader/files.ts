@@ -4,9 +4,9 @@ import { dirname, isAbsolute, resolve } from 'node:path';
 import { sha256 } from '../../base/checksum.js';
 import { entryOf } from '../../base/maps.js';
 import { embeddedHeader, embeddedName } from '../embedded.js';
-import { normalText, type Inclusion } from '../headers.js';
+import type { Inclusion } from '../headers.js';
 import type { CompileRequest } from '../toolchain.js';
-import { Source, Unreadable } from './tokens.js';
+import { normalText, Source, Unreadable } from './tokens.js';
 
 /** The program's own source, or a header. */
 export interface File {

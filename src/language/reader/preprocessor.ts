@@ -242,7 +242,10 @@ export class Preprocessor {
     this.#visited.add(file);
     let visit: Visit | undefined;
     const read = async (): Promise<void> => void (visit = await this.#visit(found));
-    const skip = (): Promise<void> => Promise.resolve(this.macros.assume(onceName(file), true));
+    const skip = (): Promise<void> => {
+      this.macros.assume(onceName(file), true);
+      return Promise.resolve();
+    };
     await this.#either(seen ? [read, skip] : [read]);
     return isRepeat && !visit?.isActive ? undefined : visit;
   }

@@ -1,7 +1,7 @@
 /** Takes a whole request through the stages: its source, its device libraries and the objects that it links. */
-import { optionsReadFiles, type Headers, type ReadOptions } from '../headers.js';
+import type { Headers, ReadOptions } from '../headers.js';
 import { mainFileName } from '../preamble.js';
-import { membersOf, type CompileRequest } from '../toolchain.js';
+import { membersOf, optionsReadFiles, type CompileRequest } from '../toolchain.js';
 import { Types } from './declarations.js';
 import { HeaderFiles } from './files.js';
 import { edited, inlined, type Edits } from './inline.js';
