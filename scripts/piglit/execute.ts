@@ -81,9 +81,9 @@ function asParameter(given: DataArgument, parameter?: Parameter, buffer?: Device
   return asDeclared({ ...given, type: target, length: Math.ceil(length * scale) }, parameter);
 }
 
-/** A few headers give less than one element of the kernel's type, or fewer than the kernel reaches. */
-function padded(buffer: DeviceBuffer, elementSize = 1, reached = 0): DeviceBuffer {
-  const size = Math.max(Math.ceil(buffer.byteLength / elementSize), reached) * elementSize;
+/** A few headers give less than one element of the kernel's type, or fewer than there are work-items. */
+function padded(buffer: DeviceBuffer, elementSize = 1, items = 0): DeviceBuffer {
+  const size = Math.max(Math.ceil(buffer.byteLength / elementSize), items) * elementSize;
   if (size === buffer.byteLength) return buffer;
   const larger = buffer.context.allocate('uchar', size);
   void buffer.as('uchar').copyTo(larger);
@@ -138,9 +138,9 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
     completion = launch(asDeclared);
   } catch (error) {
     refusal = String(error);
-    const reached = Number(/reaches element (\d+)/.exec(refusal)?.[1] ?? -1) + 1;
+    const items = [test.range.global].flat().reduce((a, b) => a * b);
     buffers = buffers.map(
-      (buffer, i) => buffer && padded(buffer, kernel.parameters[i]?.size, reached),
+      (buffer, i) => buffer && padded(buffer, kernel.parameters[i]?.size, items),
     );
     completion = launch(asParameter);
   }
