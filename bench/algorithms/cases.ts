@@ -46,7 +46,7 @@ export const operations = {
   sort: (data) => cl.sort(copyOfKeys(data)),
   sort_with_values: (data) => cl.sort(copyOfKeys(data), { values: data.out }),
   argsort: ({ keys }) => cl.argsort(keys),
-  top_100({ x }) {
+  top_100: ({ x }) => {
     const { values, indices } = cl.topK(x, 100);
     indices.dispose();
     return values;

@@ -26,7 +26,7 @@ function recordBuilds(context: Context): Program[] {
   const programs: Program[] = [];
   const build = context.build.bind(context);
   const recording = async (...args: Parameters<typeof build>): Promise<Program> => {
-    const program = (await build(...args)) as Program;
+    const program: Program = await build(...args);
     programs.push(program);
     return program;
   };

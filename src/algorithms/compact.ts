@@ -61,7 +61,7 @@ async function compact(
 /** Elements are moved as bits, so that they arrive unchanged, and types of one size share a kernel. */
 const selectHooks = ({ bits }: Scalar, counter: Scalar, withRest: boolean): string => `
 typedef ${counter.name} output_t;
-typedef struct { ${bits} element; int kept; } item_t;
+typedef struct { ${bits} element, kept; } item_t;
 static inline item_t item_of(${bits} element, int kept) {
   item_t item = { element, kept };
   return item;

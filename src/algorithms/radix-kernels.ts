@@ -2,12 +2,13 @@
 import type { Device } from '../index.js';
 import { takesPtx } from './shapes.js';
 
-/** In a CPU's group of one work-item, nothing is shared. */
+/** For groups of one work-item. Their tables are in local memory, which every compiler can index cheaply. */
 const serial = `
 kernel SIZED void count_digits(COUNTS, PASS) {
   PREPARE;
   // Neighbours often have the same digit, and one counter would make each wait for the last.
-  uint tallies[4][DIGITS] = { { 0 } };
+  local uint tallies[4][DIGITS];
+  for (int d = 0; d < DIGITS; d++) tallies[0][d] = tallies[1][d] = tallies[2][d] = tallies[3][d] = 0;
   const long end = END;
   for (long i = BEGIN; i < end; i++) tallies[i & 3][DIGIT(keys[keys_at + i])]++;
   for (int d = 0; d < DIGITS; d++) {
@@ -17,7 +18,7 @@ kernel SIZED void count_digits(COUNTS, PASS) {
 
 kernel SIZED void place(PLACES, PASS) {
   PREPARE;
-  index_t next[DIGITS];
+  local index_t next[DIGITS];
   for (int d = 0; d < DIGITS; d++) next[d] = starts[SLOT(d, get_group_id(0))];
   const long end = END;
   for (long i = BEGIN; i < end; i++) {

@@ -154,16 +154,18 @@ function normal(type: Scalar, { mean = 0, deviation = 1 }: Given): Distribution 
 
 const anyOffset = { ...scalars.ulong, greatest: 2n ** 130n - 1n };
 
-function generator<Options>(
-  caller: string,
-  own: readonly (keyof Given)[],
-  distribute: (type: Scalar, options: Given) => Distribution,
-): <Type extends ScalarType>(
+type Generate<Options> = <Type extends ScalarType>(
   context: Context,
   type: Type,
   length: number,
   options?: Options,
-) => DeviceBuffer<ArrayOf<Type>> {
+) => DeviceBuffer<ArrayOf<Type>>;
+
+function generator<Options>(
+  caller: string,
+  own: readonly (keyof Given)[],
+  distribute: (type: Scalar, options: Given) => Distribution,
+): Generate<Options> {
   const known = ['seed', 'offset', ...own, 'into', ...commandOptions] as const;
   return (context, givenType, length, given) => {
     const options = checkOptions(given, known, caller);

@@ -1,5 +1,6 @@
 /** How each kind of kernel divides its work on a device. */
 import { checkCount, checkOptions, mismatch } from '../base/input.js';
+import { cutsLoopsShort } from '../base/quirks.js';
 import type { Device } from '../index.js';
 
 /**
@@ -102,11 +103,21 @@ export interface Chunks {
   readonly chunk: number;
 }
 
+function longestChunk(length: number, { name }: Device): number {
+  // Kernels count the elements of a chunk in 32 bits.
+  if (!cutsLoopsShort(name)) return 2 ** 30;
+  // A work-item loops over its own chunk, and also over the results of all chunks.
+  if (length <= 2 ** 27) return 8192;
+  throw new RangeError(
+    `${name} cuts long loops short, so algorithms take at most 2 ** 27 elements. Use another device.`,
+  );
+}
+
 /** Even an empty input has one chunk, so that its call still has a place in the queue. */
 export function chunksOf(length: number, shape: Shape, items: number, device: Device): Chunks {
   const tile = shape.group * items;
   const share = length / (shape.groupsPerUnit * device.info.maxComputeUnits);
-  // Kernels count the elements of a chunk in 32 bits.
-  const chunk = Math.ceil(Math.min(Math.max(share, shape.leastChunk), 2 ** 30) / tile) * tile;
+  const most = longestChunk(length, device);
+  const chunk = Math.ceil(Math.min(Math.max(share, shape.leastChunk), most) / tile) * tile;
   return { groups: Math.ceil(length / chunk) || 1, chunk };
 }

@@ -42,13 +42,13 @@ export class Terms {
   }
 
   /** From `(buffer, options)` or `(expression, operands, options)`. */
-  static from(caller: string, args: readonly unknown[]): Terms {
+  static readonly from = (caller: string, args: readonly unknown[]): Terms => {
     const [first, second] = args;
     return typeof first === 'string' ? new Terms(caller, first, second) : Terms.of(caller, first);
   }
 
   /** The options among the same arguments. */
-  static optionsIn(args: readonly unknown[]): unknown {
+  static readonly optionsIn = (args: readonly unknown[]): unknown => {
     return args[typeof args[0] === 'string' ? 2 : 1];
   }
 

@@ -185,3 +185,8 @@ export function misplacesImageCopies(platformName: string): boolean {
 export function needsUnoptimizedCode(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
+
+/** llvmpipe, Mesa's CPU device, silently leaves a work-item's loops after 65,535 turns in all. */
+export function cutsLoopsShort(deviceName: string): boolean {
+  return deviceName.startsWith('llvmpipe');
+}

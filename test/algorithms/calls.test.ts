@@ -2,10 +2,12 @@
 import { createContext } from 'clhost';
 import { filter, map, scan, sort, sum } from 'clhost/algorithms';
 import { afterAll, expect, test, vi } from 'vitest';
+import { severalChunks } from './samples.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 
+const length = severalChunks(context);
 const ints = (...values) => context.upload(Int32Array.from(values));
 const read = async (buffer) => [...(await buffer.read())];
 const times = (a, x, options) => map('a * x', { a, x }, options);
@@ -27,7 +29,7 @@ test('a new scalar, length or offset builds nothing', async () => {
   await sum(times(2, x));
   const build = vi.spyOn(context, 'build');
   expect(await sum(times(5, x.subBuffer(1, 2)))).toBe(25n);
-  expect(await sum(times(-1, context.allocate(Int32Array, 100_003)))).toBe(0n);
+  expect(await sum(times(-1, context.allocate(Int32Array, length)))).toBe(0n);
   expect(build).not.toHaveBeenCalled();
   build.mockRestore();
 });
@@ -53,7 +55,7 @@ test('`after` holds a call back on its own `queue`, and no other', async () => {
 
 test('the launches of one call keep their order on an out-of-order queue', async () => {
   const queue = context.createQueue({ outOfOrder: true });
-  const keys = Int32Array.from({ length: 100_003 }, (_, i) => Math.imul(i, 0x9e3779b1));
+  const keys = Int32Array.from({ length }, (_, i) => Math.imul(i, 0x9e3779b1));
   const sorted = await sort(await context.upload(keys), { queue }).read({ queue });
   expect(Buffer.from(sorted.buffer).equals(Buffer.from(keys.sort().buffer))).toBe(true);
 });
@@ -75,7 +77,7 @@ test.each([
 });
 
 test('temporaries are freed, also after a call that is refused or fails', async () => {
-  const x = await context.upload(new Int32Array(100_003).fill(1));
+  const x = await context.upload(new Int32Array(length).fill(1));
   const allocate = vi.spyOn(context, 'allocate');
   const gate = context.createUserEvent();
   const failed = filter('x > 0', { x }, { after: gate });

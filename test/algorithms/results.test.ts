@@ -1,8 +1,9 @@
 /** The most used algorithms, on one type each. results.slow.test.ts has the rest. */
 import { createContext } from 'clhost';
-import { random } from 'clhost/algorithms';
+import { dot, random } from 'clhost/algorithms';
 import { afterAll, expect, test } from 'vitest';
 import { check } from './properties.js';
+import { severalChunks } from './samples.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -15,8 +16,16 @@ test.each([
   ['sort with values', 'float'],
   ['random', 'uint'],
 ])('%s on %s agrees with plain TypeScript', (name, type) =>
-  check(context, name, type, { lengths: [0, 1, 2, 97, 40_009], runs: 2 }),
+  check(context, name, type, { lengths: [0, 1, 2, 97, severalChunks(context)], runs: 2 }),
 );
+
+test('a long input is summed to its end', async ({ skip }) => {
+  skip(context.devices[0].platform.name === 'Oclgrind', 'Oclgrind would take minutes.');
+  const x = context.allocate(Int32Array, 100_000_007);
+  x.fill(1);
+  expect(await dot(x, x)).toBe(100_000_007n);
+  x.dispose();
+});
 
 // The known answers of Philox4x32-10 in Random123's kat_vectors, with the last word of each number first.
 test.each([

@@ -63,6 +63,9 @@ export function sample(type, length, seed, style) {
   return stored(type, Array.from({ length }, draw));
 }
 
+/** Just long enough for several work-groups. Oclgrind calls itself a GPU, and is very slow. */
+export const severalChunks = ({ devices }) => (devices[0].type === 'gpu' ? 6007 : 40_009);
+
 const margin = 0xa5;
 
 /** Puts the values `offset` elements into a larger buffer. `assertFenced` checks the rest of that. */
