@@ -18,6 +18,9 @@ export interface HistogramOptions extends OutputOptions {
   readonly range?: readonly [low: number, high: number];
 }
 
+/** The most that `bin_of` loops. */
+const searchTurns = 32;
+
 const numbered = `
 #define BINNING const int bins
 #define BIN(term) ((ulong)(term) < bins ? (int)(term) : -1)`;
@@ -30,8 +33,11 @@ static inline int bin_of(term_t term, global const term_t *edges, int bins, term
   if (!(term >= lowest && term <= highest)) return -1;
   const float guess = skipped + ${kind === 'float' ? '(term - lowest)' : '((ulong)term - (ulong)lowest)'} * scale;
   int bin = guess < bins ? min((int)guess, bins - 1) : bins - 1;
-  while (term < edges[bin]) bin--;
-  while (bin + 1 < bins && term >= edges[bin + 1]) bin++;
+  if (term >= edges[bin] && (bin + 1 == bins || term < edges[bin + 1])) return bin;
+  bin = 0;
+  for (int step = 1 << (31 - clz(bins)); step > 0; step /= 2) {
+    if (bin + step < bins && term >= edges[bin + step]) bin += step;
+  }
   return bin;
 }
 #define BINNING const int bins, READS(term_t, edges), const term_t highest, const float skipped, \\
@@ -160,7 +166,7 @@ typedef ${counter.name} count_t;
 ${prelude(shape, shape.items)}${hasRange ? ranged(type) : numbered}${kernel}`,
       expressions: terms.expressions,
     };
-    const { groups, chunk } = chunksOf(terms.length, shape, shape.items, device);
+    const { groups, chunk } = chunksOf(terms.length, shape, shape.items, device, searchTurns);
     void call.launch(recipe, 'histogram', groups, [counts], [chunk, ...terms.inputs, ...binning]);
     return counts;
   });

@@ -216,15 +216,16 @@ export function segmented(inner: Operator): Operator {
     expressions: inner.expressions,
     source: (inDoubles) => `${inner.source(inDoubles).replace(parts, 'inner_$&')}
 typedef struct { inner_term_t value; int head; } term_t;
-typedef struct { inner_state_t run; long runs; } state_t;
+// The wider field comes first, since rusticl 22.3 miscopies a struct with padding between its fields.
+typedef struct { long runs; inner_state_t run; } state_t;
 static inline term_t term_of(inner_term_t value, int head) {
   term_t term = { value, head };
   return term;
 }
-static inline state_t empty(void) { state_t none = { inner_empty(), 0 }; return none; }
+static inline state_t empty(void) { state_t none = { 0, inner_empty() }; return none; }
 static inline state_t append(state_t a, term_t term, long i) {
   if (term.head) a.run = inner_empty();
-  state_t next = { inner_append(a.run, term.value, i), a.runs + term.head };
+  state_t next = { a.runs + term.head, inner_append(a.run, term.value, i) };
   return next;
 }
 static inline state_t combine(state_t a, state_t b) {

@@ -103,21 +103,24 @@ export interface Chunks {
   readonly chunk: number;
 }
 
-function longestChunk(length: number, { name }: Device): number {
+function longestChunk(length: number, { name }: Device, turns: number): number {
   // Kernels count the elements of a chunk in 32 bits.
   if (!cutsLoopsShort(name)) return 2 ** 30;
   // A work-item loops over its own chunk, and also over the results of all chunks.
-  if (length <= 2 ** 27) return 8192;
+  if (length <= 2 ** 27) return Math.min(8192, 32_768 / turns);
   throw new RangeError(
     `${name} cuts long loops short, so algorithms take at most 2 ** 27 elements. Use another device.`,
   );
 }
 
-/** Even an empty input has one chunk, so that its call still has a place in the queue. */
-export function chunksOf(length: number, shape: Shape, items: number, device: Device): Chunks {
+/**
+ * Even an empty input has one chunk, so that its call still has a place in the queue. `turns` is the most
+ * turns of loops that one element takes.
+ */
+export function chunksOf(length: number, shape: Shape, items: number, device: Device, turns = 1): Chunks {
   const tile = shape.group * items;
   const share = length / (shape.groupsPerUnit * device.info.maxComputeUnits);
-  const most = longestChunk(length, device);
+  const most = longestChunk(length, device, turns);
   const chunk = Math.ceil(Math.min(Math.max(share, shape.leastChunk), most) / tile) * tile;
   return { groups: Math.ceil(length / chunk) || 1, chunk };
 }
