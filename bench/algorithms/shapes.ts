@@ -16,7 +16,7 @@ interface Search {
 const searches: Record<keyof Shapes, Search> = {
   map: { operation: 'map', kernel: 'map', items: [2, 4, 8], groupsPerUnit: [8, 4096] },
   reduce: { operation: 'sum', kernel: 'reduce', items: [8, 16, 32], groupsPerUnit: [4, 8, 16] },
-  scan: { operation: 'scan', kernel: 'scan', items: [11, 15, 23], groupsPerUnit: [8, 16] },
+  scan: { operation: 'scan', kernel: 'scan', items: [15, 23, 31], groupsPerUnit: [16, 32] },
   sort: { operation: 'sort', kernel: 'place', items: [12, 16, 20, 32], groupsPerUnit: [4, 8] },
   sortPairs: { operation: 'argsort', kernel: 'place', items: [8, 12, 16], groupsPerUnit: [4, 8] },
 };
@@ -47,7 +47,7 @@ async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise
 
   const { defines, milliseconds, trials } = await tune(context, {
     defines: {
-      group: around(usual.group, isSerial ? [] : [256, 512]),
+      group: around(usual.group, isSerial ? [] : [128, 256, 512]),
       items: around(usual.items, isSerial ? [] : items),
       groupsPerUnit: around(usual.groupsPerUnit, isSerial ? [1, 2, 32] : groupsPerUnit),
     },

@@ -129,8 +129,10 @@ static inline state_t fold_partials(global const ulong *partials, int count, loc
 
 kernel SIZED void fold_chunks(WRITES(ulong, partials), const int chunk, INPUTS) {
   DECLARE_SHARED(FOLD_SLOTS);
-  const state_t total = fold_terms(INPUT_NAMES, BEGIN, END, stage, scratch);
-  if (ME == 0) ((global state_t *)partials)[get_group_id(0)] = total;
+  // The last chunks go first, so that a scan may find the first ones still in the cache.
+  const long number = get_num_groups(0) - 1 - get_group_id(0), begin = number * chunk;
+  const state_t total = fold_terms(INPUT_NAMES, begin, min(begin + chunk, length), stage, scratch);
+  if (ME == 0) ((global state_t *)partials)[number] = total;
 }
 `;
 

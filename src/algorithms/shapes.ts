@@ -29,6 +29,7 @@ function defaultShapes(device: Device): Shapes {
   const { type, info } = device;
   const widest = Math.min(info.maxWorkGroupSize, info.maxWorkItemSizes[0] ?? 1);
   // A group's tile and counters take up to 128 bytes of local memory for each work-item.
+  // A scan's take up to 136, and it is quickest in smaller groups anyway.
   const group = 2 ** Math.floor(Math.log2(Math.min(256, widest, info.localMemSize / 128)));
   if (type !== 'gpu' || group < 32) {
     const shape = { group: 1, items: 16, groupsPerUnit: 8, leastChunk: 32_768 };
@@ -40,12 +41,7 @@ function defaultShapes(device: Device): Shapes {
   return {
     map: { group, items: 4, groupsPerUnit: 4096, leastChunk: 1 },
     reduce: { group, items: 16, groupsPerUnit: 8, leastChunk: 32 * group },
-    scan: {
-      group,
-      items: info.localMemSize >= 160 * group ? 23 : 15,
-      groupsPerUnit: 16,
-      leastChunk: 1,
-    },
+    scan: { group: Math.max(group / 2, 32), items: 23, groupsPerUnit: 16, leastChunk: 1 },
     sort: { group, items: 20, groupsPerUnit: 8, leastChunk: 1 },
     sortPairs: { group: sorters, items: 16, groupsPerUnit: 4, leastChunk: 1 },
   };
@@ -117,7 +113,13 @@ function longestChunk(length: number, { name }: Device, turns: number): number {
  * Even an empty input has one chunk, so that its call still has a place in the queue. `turns` is the most
  * turns of loops that one element takes.
  */
-export function chunksOf(length: number, shape: Shape, items: number, device: Device, turns = 1): Chunks {
+export function chunksOf(
+  length: number,
+  shape: Shape,
+  items: number,
+  device: Device,
+  turns = 1,
+): Chunks {
   const tile = shape.group * items;
   const share = length / (shape.groupsPerUnit * device.info.maxComputeUnits);
   const most = longestChunk(length, device, turns);

@@ -45,12 +45,12 @@ export class Terms {
   static readonly from = (caller: string, args: readonly unknown[]): Terms => {
     const [first, second] = args;
     return typeof first === 'string' ? new Terms(caller, first, second) : Terms.of(caller, first);
-  }
+  };
 
   /** The options among the same arguments. */
   static readonly optionsIn = (args: readonly unknown[]): unknown => {
     return args[typeof args[0] === 'string' ? 2 : 1];
-  }
+  };
 
   /** `output` gives the context, length and type where no operand is a buffer. */
   constructor(
