@@ -23,6 +23,7 @@ export default defineConfig({
       XDG_CACHE_HOME: fileURLToPath(new URL('.cache/user', import.meta.url)),
       NODE_OPTIONS: `--require ${JSON.stringify(asInElectron)}`,
     },
+    expect: { requireAssertions: true },
     execArgv: ['--expose-gc'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

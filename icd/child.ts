@@ -142,8 +142,8 @@ export async function starterOf(script: string): Promise<ChildStarter> {
 }
 
 /** Cloning keeps only an error's message and stack. */
-function revive(error: Error, { status, call }: Partial<OpenCLError>): Error {
-  if (status === undefined) return error;
+function revive(error: Error, { code, status, call }: Partial<OpenCLError>): Error {
+  if (status === undefined) return Object.assign(error, code && { code });
   return Object.assign(new OpenCLError(status, '', { call }), { message: error.message });
 }
 
@@ -163,8 +163,8 @@ export function serve(tasks: Tasks): void {
     tasks[task]?.(input, () => send('step')).then(
       (result) => send({ result }),
       (error: unknown) => {
-        const { status, call } = error as Partial<OpenCLError>;
-        return send({ error: error as Error, fields: { status, call } });
+        const { code, status, call } = error as Partial<OpenCLError>;
+        return send({ error: error as Error, fields: { code, status, call } });
       },
     );
   });

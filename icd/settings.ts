@@ -1,6 +1,5 @@
 /** What decides which drivers are loaded, and how. An option beats its variable. */
 import { delimiter } from 'node:path';
-import { OpenCLError } from '../ffi/internal.js';
 
 /** Environment variables, by name. */
 export type Variables = Readonly<Record<string, string>>;
@@ -30,7 +29,8 @@ function variable<Value>(
   const text = process.env[name]?.trim();
   const value = text ? parse(text) : undefined;
   if (!text || value !== undefined) return value;
-  throw new OpenCLError('CL_INVALID_VALUE', `${name} must be ${valid}, but got '${text}'`);
+  const error = new TypeError(`${name} must be ${valid}, but got '${text}'.`);
+  throw Object.assign(error, { code: 'CL_INVALID_VALUE' });
 }
 
 const paths = (text: string): string[] =>

@@ -171,15 +171,16 @@ test.each(['clEnqueueMarkerWithWaitList', 'clFlush', 'clGetEventInfo'])(
       async ({ createContext, driver, outcome }, call) => {
         const context = await createContext();
         const buffer = await context.upload(Int32Array.of(1));
+        const other = await context.upload(Int32Array.of(2));
         driver.refuse(call, 'CL_INVALID_OPERATION');
         // The first command has an event of its own, and the second gets a marker.
-        const fill = await outcome(Promise.all([buffer.fill(2), buffer.fill(3)]));
+        const copies = await outcome(Promise.all([buffer.copyTo(other), other.copyTo(buffer)]));
         await context.close();
-        return { fill, live: driver.ledger().live };
+        return { copies, live: driver.ledger().live };
       },
       { argument: call },
     );
-    expect(result).toEqual({ fill: code, live: {} });
+    expect(result).toEqual({ copies: code, live: {} });
   },
 );
 

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { share } from '../../src/features/group/share.js';
 
+vi.mock('../../ffi/clock.js', () => ({ now: () => performance.now() }));
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 

@@ -264,7 +264,7 @@ describe.each([false, true])('enqueueNative (outOfOrder: %s)', (outOfOrder) => {
     const command = enqueueNative(context, { writes: [y], queue }, () => {
       throw error;
     });
-    await expect(y.read()).rejects.toBe(error);
+    await expect(y.read()).rejects.toMatchObject({ cause: error });
     await expect(command).rejects.toBe(error);
   });
 

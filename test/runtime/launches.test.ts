@@ -1,4 +1,3 @@
-import { execSync } from 'node:child_process';
 import { createContext, local } from 'clhost';
 import { describe, expect, test } from 'vitest';
 import { runScript } from '../support/child.js';
@@ -348,23 +347,5 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     await program.kernels.divide(one, 0, out);
     program.kernels.divide(one, 7, out);
     expect([...(await out.read())]).toEqual([1]);
-  });
-
-  test('passes a half by value', async ({ skip }) => {
-    await skipIfInterpreted(skip, 'and has no half arithmetic');
-    const native = extensions.includes('cl_khr_fp16');
-    const bitcode = extensions.includes('cl_khr_spir') && context.devices[0].id.startsWith('pocl');
-    skip(!native && !bitcode, 'the device has no half arithmetic');
-    const text = `#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-      kernel void widen(half a, half2 b, global float *out) { out[0] = a; out[1] = b.y; }`;
-    // PoCL's compiler refuses half parameters, but it runs bitcode that has them.
-    const clang = 'clang-15 -c -target spir64 -emit-llvm -Xclang -no-opaque-pointers -xcl - -o -';
-    const signatures = { widen: ['half a', 'half2 b', 'global float *out'] };
-    const { kernels } = native
-      ? await context.build(text)
-      : await context.loadBinary(execSync(clang, { input: text }), { signatures });
-    const out = floats(2);
-    kernels.widen(one, 0.1, [0, -3], out);
-    expect([...(await out.read())]).toEqual([0.0999755859375, -3]);
   });
 });

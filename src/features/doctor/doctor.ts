@@ -1,6 +1,5 @@
 /** Examines drivers, devices, settings and the library. Drivers run in child processes only. */
 import { access, constants, mkdir } from 'node:fs/promises';
-import { OpenCLError } from '../../../ffi/index.js';
 import {
   driverSettings,
   isFatal,
@@ -127,7 +126,7 @@ function explainNoDefault(error: unknown): [reason: string, fix: string] {
   const [first = ''] = reasonOf(error).split('\n');
   const advice = adviceForNoDevice();
   if (first.includes(advice)) return ['There is none.', `${advice}.`];
-  if (!(error instanceof OpenCLError))
+  if (!(error as { code?: string }).code?.startsWith('CL_'))
     return [
       `Starting all drivers in one process fails. ${first}`,
       'Select fewer with CLHOST_DRIVERS.',

@@ -143,6 +143,7 @@ describe('pocld servers', () => {
       const pixels = await (await context.uploadImage({ width: 1, height: 2, data })).read();
       kernels.pairs({ global: 4, local: 4 }, grid);
       const refusal = await grid.read().catch(({ message }) => message);
+      grid.clearFailure();
       kernels.pairs({ global: 4, local: 2 }, grid);
       return [box.join(''), pixels.join(''), refusal, (await grid.read())[0]];
     });
