@@ -260,8 +260,10 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     }
     try {
       if (work.performNow && this.pending === 1 && isAlone()) {
-        work.performNow(this.handle, this.profiling ? eventAddress : null);
-        this.#flight.addEnded(command, this.profiling ? (eventSlot[0] as cl_event) : undefined);
+        // Beside a large transfer an event costs nothing, and some drivers tell a failure only there.
+        const wanted = this.profiling || !!work.perform;
+        work.performNow(this.handle, wanted ? eventAddress : null);
+        this.#flight.addEnded(command, wanted ? (eventSlot[0] as cl_event) : undefined);
       } else if (work.perform) {
         void this.#startAside(command);
       } else {
