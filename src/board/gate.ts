@@ -7,6 +7,7 @@ import { PipedLaunch } from '../runtime/pipe/index.js';
 import { bindingError } from './pipes.js';
 import type { Command, Work } from '../runtime/queue/command.js';
 import { Completion } from '../runtime/queue/completion.js';
+import { pollSoon } from '../runtime/queue/poller.js';
 import { Scheduler } from '../runtime/queue/scheduler.js';
 import type { Gate, HoldUp } from '../runtime/queue/gate.js';
 import { Residency, residencies, type ResidentImage } from './residency.js';
@@ -79,6 +80,7 @@ export class BoardGate implements Gate {
   /** Starts whatever the gate admits now. */
   resume(): void {
     for (const queue of [...this.owner.busyQueues]) queue.advance(Infinity);
+    pollSoon();
   }
 
   /**

@@ -6,7 +6,7 @@ import type { Device } from '../runtime/device/device.js';
 import { now } from '../base/timeline.js';
 import { traced } from '../settings/trace.js';
 import type { ProgramBinary } from '../format/program-binary.js';
-import { runningLaunches } from '../runtime/pipe/index.js';
+import { runningLaunch } from '../runtime/pipe/index.js';
 import type { Command } from '../runtime/queue/command.js';
 import { latestSerial } from '../runtime/queue/serial.js';
 import type { Board, BoardImage } from './board.js';
@@ -131,14 +131,18 @@ export class Residency {
    */
   #obstacle(): Promise<unknown> | undefined {
     const gates = [...this.gates];
-    if (gates.some(({ owner }) => runningLaunches(owner).length > 0)) return clock.sleep(1);
-    return gates.find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy;
+    return (
+      gates.map(({ owner }) => runningLaunch(owner)).find(Boolean) ??
+      gates.find(({ owner, heldBy }) => heldBy && owner.liveBytes > 0)?.heldBy
+    );
   }
 
   async #serve(wanted: ResidentImage, queued: bigint): Promise<Programmed | undefined> {
     for (let obstacle; (obstacle = this.#obstacle());) await obstacle;
     let reopen!: () => void;
     this.change = new Promise<void>((resolve) => (reopen = resolve));
+    // The commands at the closed gates are not polled, and a board's promise may hold no handle.
+    const keepAlive = clock.setInterval(() => undefined, 60_000);
     try {
       return await traced(
         'programming',
@@ -155,6 +159,7 @@ export class Residency {
     } finally {
       // The launches that waited start, or fail, before the next request can take their image away.
       this.change = undefined;
+      keepAlive.clear();
       for (const gate of this.gates) gate.resume();
       this.#requests.delete(wanted);
       reopen();

@@ -104,6 +104,24 @@ describe('a host pipe', () => {
     await expect(pipeline([Buffer.alloc(5)], input.writable)).rejects.toThrow(/ended 1 bytes into/);
   });
 
+  test('can be iterated again, also if that begins just before the next launch', async () => {
+    const [input, output] = hostPipes(16);
+    const collect = async (pieces = []) => {
+      for await (const piece of output) pieces.push(piece);
+      return joined(pieces);
+    };
+    for (const start of [1, 5]) {
+      input.write(ramp(2, start));
+      const [results] = await Promise.all([collect(), kernels.twice(one, input, output, 2)]);
+      expect(results).toEqual(ramp(2, start, 2));
+    }
+  });
+
+  test('is refused if its struct has the right size and other fields', () => {
+    const pipes = hostPipes(4, context, struct('Swapped', { tag: 'char', id: 'int' }));
+    expect(() => kernels.echo(one, ...pipes, 0)).toThrow(/Swapped/);
+  });
+
   test('carries structs, one by one and in bulk', async () => {
     const [input, output] = hostPipes(4096, context, Item);
     for (const length of [3, 100_000, 100_000, 100_000]) {

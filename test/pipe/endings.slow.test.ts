@@ -8,10 +8,10 @@ describe('a kernel that waits on a pipe', () => {
   needs('Intel FPGA emulator');
   const source = `#pragma OPENCL EXTENSION cl_intel_fpga_host_pipe : enable
     kernel void store(${fromHost} int samples, global int *a) { int x; read_pipe(samples, &x); *a = x; }`;
-  const run = (rest, options = {}) =>
+  const run = (rest, options = '{}') =>
     runScript(
-      `import { createContext } from 'clhost';
-      const context = await createContext(${JSON.stringify(options)});
+      `import { createContext, simulatedBoard } from 'clhost';
+      const context = await createContext(${options});
       const { kernels } = await context.build(${JSON.stringify(source)});
       const [pipe, a] = [context.createPipe('int', { host: 'write', capacity: 4 }), context.allocate('int', 1)];
       const launch = () => kernels.store({ global: 1 }, pipe, a);
@@ -39,6 +39,48 @@ describe('a kernel that waits on a pipe', () => {
     expect(await run('launch();')).toMatchObject({ code: 1, stderr: naming('nothing left to do') });
   });
 
+  test('fails such a script also while its board is wanted for another program', async () => {
+    const result = await run(
+      `const other = await context.build('kernel void mark(global int *a) { a[0]++; }');
+      pipe.write(Int32Array.of(1));
+      await launch();
+      const [queue, marks] = [context.createQueue(), context.allocate('int', 1)];
+      await context.finish();
+      launch();
+      other.kernels.mark({ global: 1, queue }, marks);`,
+      '{ devices: [await simulatedBoard()] }',
+    );
+    expect(result).toMatchObject({ code: 1, stderr: naming('nothing left to do') });
+  });
+
+  test('is waited for while `queue.ready` is', async () => {
+    const result = await run(`const waiting = launch();
+      setTimeout(() => pipe.write(Int32Array.of(1)), 4000).unref();
+      for (let count = 0; count < 300; count++) { a.fill(count); await context.queue.ready; }
+      await show(waiting);`);
+    expect(result).toMatchObject({ code: 0, stdout: 'done\n' });
+  });
+
+  test('once given up, shares its pipe with no new launch, and its buffer stays spoiled', async () => {
+    const result = await run(`const { kernels: { put, get } } = await context.build(\`
+        kernel void put(__attribute__((blocking)) write_only pipe int p) { int x = 7; write_pipe(p, &x); }
+        kernel void get(__attribute__((blocking)) read_only pipe int p, global int *a) { int x; read_pipe(p, &x); *a = x; }\`);
+      const [p, after, queue] = [context.createPipe('int'), context.createUserEvent(), context.createQueue()];
+      await context.finish();
+      get({ global: 1, queue }, p, a);
+      await new Promise((resolve) => setTimeout(resolve, 0));
+      put({ global: 1, after }, p);
+      after.fail();
+      await context.finish().catch(() => 0);
+      p.clearFailure();
+      await show(get({ global: 1 }, p, context.allocate('int', 1)));
+      a.fill(0);
+      await show(a.read());
+      a.clearFailure();
+      await show(a.read());`);
+    expect(result.stdout).toMatch(/^get: .* given up is still running.*\n.*\n.*spoiled.*\ndone\n$/);
+  });
+
   test('is named at process.exit', async () => {
     const result = await run('launch(); setTimeout(() => process.exit(3), 200);');
     expect(result).toMatchObject({ code: 3, stderr: naming('at exit') });
@@ -49,7 +91,7 @@ describe('a kernel that waits on a pipe', () => {
       `context.on('notify', console.log);
       setTimeout(() => pipe.write(Int32Array.of(1)), 4000).unref();
       await show(launch());`,
-      { stallTimeout: 500 },
+      '{ stallTimeout: 500 }',
     );
     expect(result).toMatchObject({ code: 0, stdout: naming('\\ndone') });
   });
@@ -62,7 +104,7 @@ describe('a kernel that waits on a pipe', () => {
       setTimeout(() => pipe.write(Int32Array.of(1)), 2500);
       await show(launch());
       clearInterval(timer);`,
-      { stallTimeout: 1000 },
+      '{ stallTimeout: 1000 }',
     );
     expect(result).toMatchObject({ code: 0, stdout: 'done\n' });
   });

@@ -8,6 +8,7 @@ import { isStruct } from '../../language/struct.js';
 import { encodeElement } from '../../language/value.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { LocalMemory } from '../memory/local.js';
+import { Pipe } from '../pipe/index.js';
 
 /** By name. */
 export type Structs = ReadonlyMap<string, ElementType>;
@@ -62,6 +63,7 @@ export function structMismatch(signature: Signature, structs: Structs): TypeErro
 
 function typeOfArgument(value: unknown): ElementType | undefined {
   if (value instanceof DeviceBuffer) return value[element];
+  if (value instanceof Pipe) return value[internal].layout.type;
   return value instanceof LocalMemory ? value[internal].type : structTypes.get(value as object);
 }
 
@@ -87,7 +89,7 @@ function structStep(
       if (difference) throw difference;
       accepted = given;
     }
-    return listed && parameter.addressSpace === 'private'
+    return listed && parameter.addressSpace === 'private' && parameter.resolvedType !== 'pipe'
       ? encodeElement(listed, value, subject)
       : value;
   };
@@ -104,9 +106,7 @@ export function takingStructs<Launch extends (...args: never[]) => unknown>(
     const isTaken =
       structOf(parameter, structs) ??
       signature.structs?.find(({ name }) => name === parameter.typeName);
-    return isTaken && parameter.resolvedType !== 'pipe'
-      ? [{ at: index + 1, step: structStep(signature, index, structs) }]
-      : [];
+    return isTaken ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
   });
   if (steps.length === 0) return launch;
   return new Proxy(launch, {

@@ -36,8 +36,15 @@ const pendingIn = (): Set<PipedLaunch> => new Set();
 /** In milliseconds. */
 const leftBehindInterval = 250;
 
-export const runningLaunches = (owner: QueueOwner): PipedLaunch[] =>
-  [...owner.slot(pendingIn)].filter((launch) => onDevice.has(launch));
+/** If the driver has a piped launch of this context: resolves when that has ended or is given up. */
+export const runningLaunch = (owner: QueueOwner): Promise<void> | undefined =>
+  [...owner.slot(pendingIn)].find(({ running }) => running)?.running;
+
+/** Whether two launches have the same end of a pipe, and so would compete for its packets. */
+const areRivals = (a: PipedLaunch, b: PipedLaunch): boolean =>
+  a.connections.links.some(({ through, end }) =>
+    b.connections.links.some((link) => link.through === through && link.end === end),
+  );
 
 const conflict = (a: Access, b: Access): boolean =>
   a.memory.history === b.memory.history &&
@@ -56,6 +63,7 @@ export class PipedLaunch implements Work<void>, Waiter {
   readonly pipes: readonly PipeState[];
   readonly waitsOn: string;
   hasLostPeer = false;
+  running: Promise<void> | undefined;
   #succeeded = false;
   readonly #pending: Set<PipedLaunch>;
 
@@ -83,14 +91,19 @@ export class PipedLaunch implements Work<void>, Waiter {
   async perform(_queue: cl_command_queue, event: Pointer): Promise<void> {
     this.#register();
     const wait = new Wait(this.queue.owner, this);
+    let noteEnd: (() => void) | undefined;
     try {
       while (this.#isBehindAnother()) await wait.pause();
       for (const access of this.accesses) {
         const failure = access.memory.history.failureFor(access);
         if (failure) throw failure.error;
       }
+      this.#assertNoStrayRival();
+      this.running = new Promise((resolve) => (noteEnd = resolve));
       copyMemory(event, BigUint64Array.of(await this.#run(wait)), 8);
     } finally {
+      this.running = undefined;
+      noteEnd?.();
       wait.end();
     }
   }
@@ -126,18 +139,14 @@ export class PipedLaunch implements Work<void>, Waiter {
 
   /** The pending launches that it is joined to, directly or through others. A later one may add to them. */
   #peers(): Set<PipedLaunch> {
-    const own = this.connections.links;
-    const reached = new Set(own.map(({ through }) => through));
+    const reached = new Set(this.connections.links.map(({ through }) => through));
     const peers = new Set<PipedLaunch>();
     for (const way of reached) {
       for (const other of this.#pending) {
         const { links } = other.connections;
         if (!links.some(({ through }) => through === way)) continue;
         for (const { through } of links) reached.add(through);
-        const isRival = links.some((a) =>
-          own.some((b) => a.through === b.through && a.end === b.end),
-        );
-        if (!isRival) peers.add(other);
+        if (!areRivals(this, other)) peers.add(other);
       }
     }
     return peers;
@@ -152,6 +161,15 @@ export class PipedLaunch implements Work<void>, Waiter {
       if (shares && !(peers ??= this.#peers()).has(other)) return true;
     }
     return false;
+  }
+
+  /** A kernel that was given up would take some of this launch's packets, or add its own. */
+  #assertNoStrayRival(): void {
+    for (const other of onDevice) {
+      if (!(other instanceof PipedLaunch) || other.running || !areRivals(this, other)) continue;
+      const message = `${this.name}: a launch of ${other.name} that was given up is still running, and uses ${other.waitsOn}. Use a new pipe, or for a channel, a new context`;
+      throw new OpenCLError('CL_INVALID_OPERATION', message);
+    }
   }
 
   /** Gives the launch's event, once that has ended in whichever way. */
@@ -196,10 +214,13 @@ export class PipedLaunch implements Work<void>, Waiter {
   async #leaveBehind(isRunning: () => boolean, release: () => void): Promise<void> {
     const used = [this.uses ?? [], this.accesses.map(({ memory }) => memory)].flat();
     for (const resource of used) resource.hold();
+    const written = this.accesses.filter(({ kind }) => kind !== 'read');
+    const endsOfWriting = written.map(({ memory }) => memory.history.addStrayWriter());
     do await clock.sleep(leftBehindInterval, { ref: false });
     while (!this.queue.owner.closed && isRunning());
     if (this.queue.owner.closed) return;
     release();
+    for (const end of endsOfWriting) end();
     this.launch.cleanUp?.();
     for (const resource of used) resource.drop();
   }

@@ -90,11 +90,13 @@ export class Transfers {
     this.#unread = this.#unread.subarray(done);
     try {
       for (signal?.throwIfAborted(); done < bytes.length; signal?.throwIfAborted()) {
-        const hasEnded = launches.ever > 0 && launches.pending === 0;
+        const [launched, wasIdle] = [launches.ever, launches.pending === 0];
         if (pipe.failure) throw pipe.failure.report();
         const moved = await this.port(bytes.subarray(done));
         done += moved;
         if (moved > 0) wait.renew();
+        // A launch that was called just after this read counts too.
+        const hasEnded = wasIdle && launched > 0 && launched === launches.ever;
         if (done === bytes.length || (moved === 0 && isPartial && (done > 0 || hasEnded))) break;
         if (moved === 0) await wait.pause();
         else await this.#letOthersRun();

@@ -42,6 +42,7 @@ export function noteProgress(owner: QueueOwner, pipes: readonly PipeState[]): vo
 /** Whether the application awaits anything that a running kernel may yet bring to an end. */
 function isAwaited(): boolean {
   const queues = [...(openOwners as Set<QueueOwner>)].flatMap(({ busyQueues }) => [...busyQueues]);
+  if (queues.some(({ isHoldingBack }) => isHoldingBack)) return true;
   const commands = new Set(
     queues.flatMap((queue) => [queue.oldest ?? [], queue.lastCommands()].flat()),
   );

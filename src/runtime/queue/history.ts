@@ -34,8 +34,10 @@ export class History {
   isNew = true;
   #uses: Use[] = [];
   #spoiled: SpoiledBytes | undefined;
-  /** The commands up to this serial may have run before `spoilAll`, so they make nothing good. */
+  /** The commands up to this serial may have run before the memory was damaged, so they make nothing good. */
   #distrusted = 0;
+  /** How many kernels that were given up are still running, and may yet write to it. */
+  #strayWriters = 0;
 
   /** Makes `command` wait for the earlier commands that it conflicts with. */
   record(access: Access, command: Command): void {
@@ -83,10 +85,25 @@ export class History {
     }
     if (command.failure) {
       if (writes(access)) (this.#spoiled ??= new SpoiledBytes()).set(access, command.failure);
-    } else if (this.#spoiled && access.kind === 'overwrite' && command.serial > this.#distrusted) {
+    } else if (this.#spoiled && access.kind === 'overwrite' && this.#trusts(command)) {
       this.#spoiled.set(access, undefined);
       if (this.#spoiled.isEmpty) this.#spoiled = undefined;
     }
+  }
+
+  /** Whether the bytes that `command` has set are sure to hold what it wrote. */
+  #trusts({ serial, unqueued }: Command): boolean {
+    // `clearFailure` is unqueued, and takes the bytes as they are.
+    return serial > this.#distrusted && (this.#strayWriters === 0 || unqueued);
+  }
+
+  /** A failed launch's kernel runs on. Until the result is called, no write makes spoiled bytes good. */
+  addStrayWriter(): () => void {
+    this.#strayWriters++;
+    return () => {
+      this.#strayWriters--;
+      this.#distrusted = latestSerial();
+    };
   }
 
   /** For a fault of the memory itself, which no command caused. */

@@ -57,6 +57,8 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   readonly #markers = new Set<Command>();
   /** The latest command that failed before the driver had ended it. */
   #lastFailed: Command | undefined;
+  /** The command that the gate last kept back. The gate advances the queue when it opens. */
+  #atGate: Command | undefined;
   #pendingBytes = 0;
   /** The public context, held from the first command until the queue is at rest. */
   #context: object | undefined;
@@ -190,7 +192,14 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   get isStalled(): boolean {
     if (this.#flight.size > 0) return false;
-    return (this.#aside.size > 0 && !this.outOfOrder) || this.#backlog.peekFront()?.blockers !== 0;
+    if (this.#aside.size > 0 && !this.outOfOrder) return true;
+    const next = this.#backlog.peekFront();
+    return !next || next.blockers > 0 || next === this.#atGate;
+  }
+
+  /** Whether `queue.ready` is making the application wait. */
+  get isHoldingBack(): boolean {
+    return this.#room !== undefined;
   }
 
   get #fullness(): number {
@@ -239,7 +248,10 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     const inTurn =
       this.outOfOrder ||
       (this.#aside.size === 0 && (this.#flight.size === 0 || this.#mayJoinFlight(command)));
-    return inTurn && (this.owner.gate?.admits(command) ?? true);
+    const { gate } = this.owner;
+    if (!inTurn || !gate) return inTurn;
+    this.#atGate = gate.admits(command) ? undefined : command;
+    return !this.#atGate;
   }
 
   /**
