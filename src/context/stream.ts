@@ -4,6 +4,7 @@ import { checkBoolean, checkCount, checkFunction, checkOptions, mismatch } from 
 import { internal } from '../base/internal.js';
 import { outsideScopes } from '../runtime/lifetime/scope.js';
 import type { CommandEvent } from '../runtime/queue/completion.js';
+import { hearUnreported } from '../runtime/queue/failure.js';
 import { DeviceBuffer, element } from '../runtime/memory/buffer.js';
 import type { Plain, TypedArray } from '../language/element.js';
 
@@ -58,6 +59,7 @@ export async function* stream(
   const downloads = outsideScopes(() => context.createQueue());
   const arrays: TypedArray[] = [];
   let left = false;
+  let hasThrown = false;
   let starting: Promise<unknown> | undefined;
 
   /** The scope disposes of the frame's buffers. They last until its commands have settled. */
@@ -99,6 +101,9 @@ export async function* stream(
       yield result;
       requests[index % depth] = request();
     }
+  } catch (error) {
+    hasThrown = true;
+    throw error;
   } finally {
     left = true;
     uploads.dispose();
@@ -106,6 +111,8 @@ export async function* stream(
     started.return().catch(() => undefined);
     await starting?.catch(() => undefined);
     await downloads[internal].drained();
+    // The frames that were under way are lost to that error, and nobody can await them.
+    if (hasThrown) hearUnreported((queue) => queue === downloads[internal]);
     downloads.dispose();
   }
 }

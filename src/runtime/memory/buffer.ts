@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Parent } from '../lifetime/owner.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
@@ -50,6 +51,10 @@ export type HostArray<Data> = Data extends Uint8Array ? Data | Uint8ClampedArray
 const rangeOptions = ['offset', 'length', 'queue', 'after'] as const;
 const writeOptions = [...rangeOptions, 'borrow'] as const;
 const copyOptions = [...rangeOptions, 'targetOffset'] as const;
+
+/** The bytes of one described struct would be misread as the fields of another. */
+const canCopy = (from: ElementType, to: ElementType): boolean =>
+  sharesArray(from, to) && (!from.shape || !to.shape || isDeepStrictEqual(from.shape, to.shape));
 
 export const element = Symbol('clhost.element');
 export declare const arrayName: unique symbol;
@@ -220,7 +225,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   }
 
   #checkTarget(target: unknown, caller: string): void {
-    if (target instanceof DeviceBuffer && sharesArray(target[element], this[element])) return;
+    if (target instanceof DeviceBuffer && canCopy(this[element], target[element])) return;
     const needs = `a buffer of ${spelling(this[element])}`;
     throw mismatch(`${caller}: the target`, needs, target, ' `as` gives a buffer another type.');
   }

@@ -85,6 +85,19 @@ export function addressedBuffers(owner: MemoryOwner): Set<Memory> {
   return owner.slot(noneAddressed);
 }
 
+/** Runs `body` as at an earlier call, when just these buffers were addressed. They must be usable. */
+export function withAddressed(owner: MemoryOwner, buffers: Set<Memory>, body: () => void): void {
+  const addressed = addressedBuffers(owner);
+  const later = [...addressed].filter((memory) => !buffers.has(memory));
+  for (const memory of later) addressed.delete(memory);
+  for (const memory of buffers) addressed.add(memory);
+  try {
+    body();
+  } finally {
+    for (const memory of later) if (!memory.disposed) addressed.add(memory);
+  }
+}
+
 export function addressIn(memory: Memory, type: ElementType, index: unknown = 0): bigint {
   const offset = checkCount(index, 'addressOf: the index') * type.size;
   if (offset > memory.size) {

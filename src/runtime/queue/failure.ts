@@ -72,12 +72,16 @@ export function firstUnreported(reporter: Reporter): Failure | undefined {
   return undefined;
 }
 
-/** Throws the first unreported failure of the chosen reporters. It stands for all of them. */
-export function throwUnreported(chosen: (reporter: Reporter) => boolean): void {
-  const [first] = [...unreported]
+/** Marks the unreported failures of the chosen reporters as heard, and gives their errors. */
+export function hearUnreported(chosen: (reporter: Reporter) => boolean): Error[] {
+  return [...unreported]
     .filter(([, reporters]) => [...reporters].some(chosen))
-    .map(([failure]) => ({ error: failure.report() }));
-  if (first) throw first.error;
+    .map(([failure]) => failure.report());
+}
+
+/** Throws the first of those errors. It stands for all of them. */
+export function throwUnreported(chosen: (reporter: Reporter) => boolean): void {
+  for (const error of hearUnreported(chosen)) throw error;
 }
 
 /** What forgotten contexts rejected with as they closed. A warning is not the application's hearing. */
