@@ -1,7 +1,7 @@
 /** The two ways for a program to make a board. */
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
-import { backingOf, isDevice, type Device } from '../runtime/device/device.js';
+import { backingOf, isDevice, type Device } from '../runtime/device/index.js';
 import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
 import type { Board } from './board.js';

@@ -1,15 +1,12 @@
 /** Holds the commands of a context back while one of its boards is being programmed. */
 import { OpenCLError } from '../../ffi/index.js';
 import { allEnded, type ProgramOwner } from '../build/program/index.js';
-import type { Device } from '../runtime/device/device.js';
-import type { Resource } from '../runtime/lifetime/resource.js';
+import type { Device } from '../runtime/device/index.js';
+import type { Resource } from '../runtime/lifetime/index.js';
 import { PipedLaunch } from '../runtime/pipe/index.js';
 import { bindingError } from './pipes.js';
-import type { Command, Work } from '../runtime/queue/command.js';
-import { Completion } from '../runtime/queue/completion.js';
-import { pollSoon } from '../runtime/queue/poller.js';
-import { Scheduler } from '../runtime/queue/scheduler.js';
-import type { Gate, HoldUp } from '../runtime/queue/gate.js';
+import { Completion, pollSoon, Scheduler } from '../runtime/queue/index.js';
+import type { Command, Gate, HoldUp, Work } from '../runtime/queue/index.js';
 import { Residency, residencies, type ResidentImage } from './residency.js';
 
 export class BoardGate implements Gate {
@@ -84,8 +81,8 @@ export class BoardGate implements Gate {
   }
 
   /**
-   * Runs work on one buffer each, past the closed gate. With its access, it would wait for the commands
-   * that are held, so it only keeps the buffer alive.
+   * Runs works past the closed gate. Each is on one buffer, which it keeps alive through `uses`: as an
+   * access, that would make it wait for the commands that the gate holds back.
    */
   async service(works: readonly Work[]): Promise<void> {
     if (works.length === 0) return;

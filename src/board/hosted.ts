@@ -41,7 +41,7 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
     return { ...loaded, image: { ...image, signatures: loaded.image.signatures } };
   };
 
-  /** It must not lead to the program, which a board would then keep from the collector. */
+  /** It refers to the program weakly, or the board would keep that from being collected. */
   function residentImage(
     weak: WeakRef<Program>,
     device: Device,

@@ -7,7 +7,7 @@ import {
   type ProgramOwner,
 } from '../build/program/index.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
-import { openOwners } from '../runtime/lifetime/owner.js';
+import { openOwners } from '../runtime/lifetime/index.js';
 import { modeOf, type Settings } from '../settings/index.js';
 import { announceException } from './events.js';
 

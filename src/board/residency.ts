@@ -2,13 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { clock, OpenCLError } from '../../ffi/internal.js';
 import { reasonOf } from '../../icd/internal.js';
-import type { Device } from '../runtime/device/device.js';
+import type { Device } from '../runtime/device/index.js';
 import { now } from '../base/timeline.js';
-import { traced } from '../settings/trace.js';
+import { traced } from '../settings/index.js';
 import type { ProgramBinary } from '../format/program-binary.js';
 import { runningLaunch } from '../runtime/pipe/index.js';
-import type { Command } from '../runtime/queue/command.js';
-import { latestSerial } from '../runtime/queue/serial.js';
+import { latestSerial, type Command } from '../runtime/queue/index.js';
 import type { Board, BoardImage } from './board.js';
 import type { BoardDescription } from '../format/board-description.js';
 import { allEnded, type Programmed } from '../build/program/index.js';

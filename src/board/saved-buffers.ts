@@ -1,9 +1,9 @@
 /** The buffers that one context has on a board while that is programmed. */
 import { clock, OpenCLError } from '../../ffi/internal.js';
-import type { Device } from '../runtime/device/device.js';
-import { Memory, type MemoryAccess } from '../runtime/memory/memory.js';
+import type { Device } from '../runtime/device/index.js';
+import { Memory, type MemoryAccess } from '../runtime/memory/index.js';
 import { fillWork, readWork, writeWork } from '../runtime/memory/transfer.js';
-import type { Work } from '../runtime/queue/command.js';
+import type { Work } from '../runtime/queue/index.js';
 import type { BoardGate } from './gate.js';
 
 /** A buffer may be longer than a typed array can be. */

@@ -1,7 +1,7 @@
 /** A board that exists in software. Its kernels run on a real device. */
 import { isDeepStrictEqual } from 'node:util';
 import { clock } from '../../ffi/internal.js';
-import type { Device } from '../runtime/device/device.js';
+import type { Device } from '../runtime/device/index.js';
 import { mismatch } from '../base/input.js';
 import { boardDevice } from './attach.js';
 import type { Board, BoardLink } from './board.js';

@@ -1,4 +1,4 @@
-import { openOwners } from '../runtime/lifetime/owner.js';
+import { openOwners } from '../runtime/lifetime/index.js';
 import { NativeProgram } from '../build/toolchain/native.js';
 
 /** What the open contexts of this thread hold. */

@@ -16,8 +16,7 @@ import {
   type DeviceOptions,
 } from '../runtime/device/index.js';
 import { checking, loadChecker } from '../runtime/kernel/checking.js';
-import { warnOfFailure } from '../runtime/queue/failure.js';
-import { Scheduler, watchForStalls } from '../runtime/queue/index.js';
+import { Scheduler, warnOfFailure, watchForStalls } from '../runtime/queue/index.js';
 import {
   chosen,
   invalidValue,

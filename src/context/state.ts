@@ -1,19 +1,15 @@
 import type { EventEmitter } from 'node:events';
 import { clock, OpenCLError, type cl_context, type FunctionTable } from '../../ffi/internal.js';
-import type { Gate } from '../runtime/queue/gate.js';
+import { failUserEvents, throwUnreported } from '../runtime/queue/index.js';
+import type { Gate, Scheduler } from '../runtime/queue/index.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
 import { ordinaryProgrammer, type Programmer, type ProgramOwner } from '../build/program/index.js';
-import { openOwners } from '../runtime/lifetime/owner.js';
-import { Releaser, type Release } from '../runtime/lifetime/releaser.js';
-import type { Resource } from '../runtime/lifetime/resource.js';
+import { openOwners, Releaser, type Release, type Resource } from '../runtime/lifetime/index.js';
 import { Ledger } from '../runtime/memory/ledger.js';
 import { Pool } from '../runtime/memory/pool.js';
 import { Staging } from '../runtime/memory/staging.js';
-import { throwUnreported } from '../runtime/queue/failure.js';
-import type { Scheduler } from '../runtime/queue/scheduler.js';
-import { failUserEvents } from '../runtime/queue/user-event.js';
 import { isEmulated } from '../base/quirks.js';
-import type { Settings } from '../settings/settings.js';
+import type { Settings } from '../settings/index.js';
 
 /** The milliseconds that `close` gives a compiler in a child process before it ends that. */
 const compilerPatience = 5000;

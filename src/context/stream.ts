@@ -2,10 +2,9 @@
 import type { Context } from './context.js';
 import { checkBoolean, checkCount, checkFunction, checkOptions, mismatch } from '../base/input.js';
 import { internal } from '../base/internal.js';
-import { outsideScopes } from '../runtime/lifetime/scope.js';
-import type { CommandEvent } from '../runtime/queue/completion.js';
-import { hearUnreported } from '../runtime/queue/failure.js';
-import { DeviceBuffer, element } from '../runtime/memory/buffer.js';
+import { outsideScopes } from '../runtime/lifetime/index.js';
+import { hearUnreported, type CommandEvent } from '../runtime/queue/index.js';
+import { DeviceBuffer, element } from '../runtime/memory/index.js';
 import type { Plain, TypedArray } from '../language/element.js';
 
 export interface StreamOptions {

@@ -2,8 +2,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 
-export { readIfThere, writeFiles } from '../../base/files.js';
-
 export function entryFolder(root: string, key: string): string {
   return join(root, key.slice(0, 2), key.slice(2, 4), key.slice(4));
 }

@@ -17,7 +17,7 @@ import { manifestText, type Manifest } from './manifest.js';
 import { orWarn } from './root.js';
 import { makeRoomFor } from './upkeep.js';
 
-/** Outputs come before the manifest: a binary that is found without one passes for Intel's. */
+/** Outputs are deleted before the manifest, since a binary without one would pass for an entry of Intel's. */
 const outputs = [...binaryNames, names.receipt, names.stub];
 const parts = [...outputs, headerFolder, names.script, names.stubScript, names.manifest];
 
@@ -25,7 +25,7 @@ async function remove(folder: string, list: readonly string[]): Promise<void> {
   for (const name of list) await rm(join(folder, name), { recursive: true, force: true });
 }
 
-/** What vouches for the binary is copied first, so that a kill at any point leaves it a sound entry. */
+/** The manifest and the receipt are copied first, so that wherever a kill leaves the binary, it is valid. */
 async function move(from: string, to: string): Promise<void> {
   const listed = await readdir(from);
   const vouchers: string[] = [names.manifest, names.receipt];

@@ -2,7 +2,7 @@
 import { basename, isAbsolute, join as joinPath } from 'node:path';
 import { join, quote } from 'shlex';
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import { LibraryMiss } from '../../language/build-error.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { differences, type Unusable } from './entry.js';

@@ -4,7 +4,7 @@ import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js
 import type { Device, Target } from '../../runtime/device/index.js';
 import { normalOptions } from '../toolchain/index.js';
 import { compilerVariables } from '../../base/quirks.js';
-import { variable } from '../../settings/settings.js';
+import { variable } from '../../settings/index.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { normalText, scanHeaders, type Headers } from '../../language/headers.js';
 

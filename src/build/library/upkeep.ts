@@ -6,7 +6,7 @@ import { OpenCLError } from '../../../ffi/index.js';
 import { checkBoolean, checkCount, checkOptions, checkTexts } from '../../base/input.js';
 import { readIfThere } from '../../base/files.js';
 import { names } from '../toolchain/index.js';
-import { readLibrarySettings } from '../../settings/settings.js';
+import { readLibrarySettings } from '../../settings/index.js';
 import { readEntry } from './entry.js';
 import { entryFolder, keysIn } from './files.js';
 import { tryLockEntry } from './lock.js';

@@ -4,7 +4,7 @@ import { internal } from '../../base/internal.js';
 import { BuildError, type BuildStatus } from '../../language/build-error.js';
 import type { Device } from '../../runtime/device/index.js';
 import { readStructs, structMismatch } from '../../runtime/kernel/structs.js';
-import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { Parent } from '../../runtime/lifetime/index.js';
 import { traced } from '../../settings/index.js';
 import type { Loaded } from './load.js';
 import { ProgramObject } from './object.js';

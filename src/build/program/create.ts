@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { OpenCLError } from '../../../ffi/index.js';
 import { checkBoolean, checkOptions, checkText, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { Parent } from '../../runtime/lifetime/owner.js';
+import type { Parent } from '../../runtime/lifetime/index.js';
 import { createObject, createProgram } from './assemble.js';
 import { loadBytes } from './load.js';
 import type { ProgramObject } from './object.js';

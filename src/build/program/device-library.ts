@@ -1,9 +1,9 @@
 /** Functions that some devices have and others need linked in: the registry, and what a program uses. */
 import { sha256 } from '../../base/checksum.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import { checkOptions, checkText, checkTexts, mismatch } from '../../base/input.js';
 import type { Inclusion } from '../../language/headers.js';
-import { variable } from '../../settings/settings.js';
+import { variable } from '../../settings/index.js';
 import { embed, isHeaderName } from '../../language/embedded.js';
 import { membersOf, type CompileRequest, type DeviceLibrary } from '../../language/toolchain.js';
 import { readSpirv } from '../../format/spirv.js';

@@ -9,7 +9,7 @@ import {
   type Query,
 } from '../../../ffi/internal.js';
 import type { ProgramOwner } from './owner.js';
-import { backingOf, type Device } from '../../runtime/device/device.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
 import { checkOptions, mismatch } from '../../base/input.js';
 import type { LoadedProgram } from './program.js';
 import { extent, type Extent } from '../../runtime/kernel/range.js';

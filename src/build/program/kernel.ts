@@ -1,9 +1,8 @@
 import { checkOptions } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { Owned } from '../../runtime/lifetime/owned.js';
+import type { Owned } from '../../runtime/lifetime/index.js';
 import type { LoadedProgram } from './program.js';
-import type { Completion } from '../../runtime/queue/completion.js';
-import { place, submit } from '../../runtime/queue/queue.js';
+import { place, submit, type Completion } from '../../runtime/queue/index.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
 import { checking, inOrder, rangeOptions } from '../../runtime/kernel/index.js';
 import type {

@@ -1,6 +1,6 @@
 /** Which signature each kernel of a loaded program is checked against. */
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
+import type { Device } from '../../runtime/device/index.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
 import { originalName } from '../../base/quirks.js';
 import { instrumentations } from '../devicelib/index.js';

@@ -1,4 +1,4 @@
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import { description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import type { ObjectCode } from '../../language/toolchain.js';

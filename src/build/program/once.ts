@@ -1,4 +1,4 @@
-import { outsideScopes } from '../../runtime/lifetime/scope.js';
+import { outsideScopes } from '../../runtime/lifetime/index.js';
 import { isLasting } from '../../language/build-error.js';
 import { share, unlessAborted } from './sharing.js';
 

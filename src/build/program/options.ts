@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
 import type { ProgramOwner } from './owner.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import { checkEntries, checkList, checkText, describe, mismatch } from '../../base/input.js';
 import { parseDeclaration, type Parameter } from '../../language/signature.js';
 import type { Struct } from '../../language/struct.js';

@@ -1,4 +1,4 @@
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
 import type { Programmer } from './programmer.js';
 
 /** A context, as its programs see it. */

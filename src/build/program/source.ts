@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { types } from 'node:util';
 import { checkText, mismatch } from '../../base/input.js';
 import { withoutComments } from '../../language/reader/tokens.js';
-import { readIfThere } from '../library/files.js';
+import { readIfThere } from '../../base/files.js';
 import { bytesOf } from '../../base/host-array.js';
 import { isSpirv } from '../../format/spirv.js';
 

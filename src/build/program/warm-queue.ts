@@ -8,10 +8,8 @@
 import { debuglog } from 'node:util';
 import { clock, allocateMemory, CL, freeMemory } from '../../../ffi/internal.js';
 import type { ProgramOwner } from './owner.js';
-import type { Device } from '../../runtime/device/device.js';
-import type { Work } from '../../runtime/queue/command.js';
-import { Completion } from '../../runtime/queue/completion.js';
-import { Scheduler } from '../../runtime/queue/scheduler.js';
+import type { Device } from '../../runtime/device/index.js';
+import { Completion, Scheduler, type Work } from '../../runtime/queue/index.js';
 
 const debug = debuglog('clhost');
 const scratchSize = 16;

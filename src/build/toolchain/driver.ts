@@ -18,10 +18,10 @@ import type { CompileRequest, CompileResult } from '../../language/toolchain.js'
 import { withWholeSize } from '../../language/whole-size.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { NativeProgram } from './native.js';
 import type { Compilation } from './toolchain.js';
-import { variable } from '../../settings/settings.js';
+import { variable } from '../../settings/index.js';
 import { withDriverSource } from './driver-source.js';
 import { compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';

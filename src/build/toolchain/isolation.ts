@@ -1,9 +1,9 @@
 /** Keeps what can crash a driver's compiler in a child process. */
 import { CL } from '../../../ffi/index.js';
 import { loadChild, type Outcome } from '../../../icd/internal.js';
-import type { Owner } from '../../runtime/lifetime/owner.js';
+import type { Owner } from '../../runtime/lifetime/index.js';
 import { addressOf, type Address } from '../../runtime/device/address.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 import type { Compilation } from './toolchain.js';
 import { withTemporaryFolder } from '../../base/files.js';

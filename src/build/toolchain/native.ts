@@ -12,11 +12,10 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
-import { backingOf, type Device } from '../../runtime/device/device.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
 import { kernelName } from './reflection.js';
-import type { Release } from '../../runtime/lifetime/releaser.js';
-import { Resource } from '../../runtime/lifetime/resource.js';
+import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import { buildsOneAtATime, listsNoKernels, withoutNoise } from '../../base/quirks.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
@@ -60,13 +59,8 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     text: string,
   ): Promise<NativeProgram> {
-    const handle = await slowCalls(owner.cl, device).clCreateProgramWithSource(
-      owner.handle,
-      1,
-      [text],
-      null,
-    );
-    return new NativeProgram(owner, device, handle);
+    const create = slowCalls(owner.cl, device).clCreateProgramWithSource;
+    return new NativeProgram(owner, device, await create(owner.handle, 1, [text], null));
   }
 
   static async fromBinary(
@@ -95,15 +89,9 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     bytes: Uint8Array,
   ): Promise<NativeProgram> {
-    const { cl } = owner;
-    const create = cl.addressOf('clCreateProgramWithIL')
-      ? 'clCreateProgramWithIL'
-      : 'clCreateProgramWithILKHR';
-    return new NativeProgram(
-      owner,
-      device,
-      await cl.offThread[create](owner.handle, bytes, bytes.length),
-    );
+    const isCore = owner.cl.addressOf('clCreateProgramWithIL');
+    const create = owner.cl.offThread[`clCreateProgramWithIL${isCore ? '' : 'KHR'}`];
+    return new NativeProgram(owner, device, await create(owner.handle, bytes, bytes.length));
   }
 
   static async fromBuiltIn(
@@ -127,7 +115,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     flags: readonly string[],
   ): Promise<Attempt> {
     try {
-      const handle = await owner.cl.offThread.clLinkProgram(
+      const handle = await slowCalls(owner.cl, device).clLinkProgram(
         owner.handle,
         1,
         BigUint64Array.of(backingOf(device).handle),

@@ -3,7 +3,7 @@ import { CL, OpenCLError } from '../../../ffi/index.js';
 import { linkFlagVariants } from '../../base/quirks.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { NativeProgram, type Attempt } from './native.js';
 
 type Outcome = Attempt & { readonly log: string };

@@ -6,7 +6,7 @@ import {
 } from '../../language/toolchain.js';
 import { addressOf } from '../../runtime/device/address.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { modeOf } from '../../settings/index.js';
 import type { NativeProgram } from './native.js';
 

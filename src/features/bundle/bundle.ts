@@ -1,6 +1,6 @@
 import { OpenCLError } from '../../../ffi/index.js';
 import { Context } from '../../context/context.js';
-import type { Device } from '../../runtime/device/device.js';
+import type { Device } from '../../runtime/device/index.js';
 import { checkOptions, checkSignal, checkText, description, mismatch } from '../../base/input.js';
 import type { Kernel } from '../../build/program/kernel.js';
 import { readStructs } from '../../runtime/kernel/structs.js';

@@ -1,10 +1,10 @@
 /** Which image of a set a device gets: the first that fits it, and that its driver takes. */
 import { debuglog } from 'node:util';
 import { CL } from '../../../ffi/index.js';
-import { binaryTarget, describeTarget, type Device } from '../../runtime/device/device.js';
+import { binaryTarget, describeTarget, type Device } from '../../runtime/device/index.js';
 import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { specialize, type Constant } from '../../build/program/constants.js';
-import { compileModes } from '../../settings/modes.js';
+import { compileModes } from '../../settings/index.js';
 import {
   buildForDevice,
   loadBytes,

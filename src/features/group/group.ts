@@ -2,7 +2,7 @@
 import { OpenCLError } from '../../../ffi/index.js';
 import type { Context } from '../../context/context.js';
 import { createContext } from '../../context/create.js';
-import { isDevice, type Device } from '../../runtime/device/device.js';
+import { isDevice, type Device } from '../../runtime/device/index.js';
 import {
   checkCount,
   checkFunction,
@@ -12,7 +12,7 @@ import {
   mismatch,
 } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { settingNames, type SettingOptions } from '../../settings/settings.js';
+import { settingNames, type SettingOptions } from '../../settings/index.js';
 import { warnOnce } from '../../base/warning.js';
 import { share, type Piece, type Plan } from './share.js';
 

@@ -15,17 +15,15 @@ import {
 import { Context } from '../../context/context.js';
 import { openContext } from '../../context/create.js';
 import type { ContextState } from '../../context/state.js';
-import { backingOf, type Device } from '../../runtime/device/device.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
 import { subDevice } from '../../runtime/device/partition.js';
 import { getPlatforms } from '../../context/devices.js';
 import { checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import { DeviceBuffer } from '../../runtime/memory/buffer.js';
+import { DeviceBuffer, Memory } from '../../runtime/memory/index.js';
 import { elementType, type ArrayOf, type ElementSpec } from '../../language/element.js';
-import { Memory } from '../../runtime/memory/memory.js';
-import { Queue } from '../../runtime/queue/queue.js';
-import { Scheduler } from '../../runtime/queue/scheduler.js';
-import { settingNames, type SettingOptions } from '../../settings/settings.js';
+import { Queue, Scheduler } from '../../runtime/queue/index.js';
+import { settingNames, type SettingOptions } from '../../settings/index.js';
 import { checkHandle } from './handle.js';
 import { findShared, share } from './shared-memory.js';
 

@@ -5,10 +5,8 @@ import { Context } from '../../context/context.js';
 import { DeviceImage } from '../../runtime/image/image.js';
 import { checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import { DeviceBuffer } from '../../runtime/memory/buffer.js';
-import type { Memory } from '../../runtime/memory/memory.js';
-import type { Completion } from '../../runtime/queue/completion.js';
-import { place, submit, type CommandOptions } from '../../runtime/queue/queue.js';
+import { DeviceBuffer, type Memory } from '../../runtime/memory/index.js';
+import { place, submit, type CommandOptions, type Completion } from '../../runtime/queue/index.js';
 import { share } from './shared-memory.js';
 
 type Buffers = readonly (DeviceBuffer | DeviceImage)[];
@@ -92,14 +90,8 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
         throw outcome.reason;
       }
       if (!command.profile) return;
-      const time = new BigUint64Array(1);
-      cl.clGetEventProfilingInfo(
-        opening[0] as cl_event,
-        CL.PROFILING_COMMAND_QUEUED,
-        8,
-        time,
-        null,
-      );
+      const [marker, time] = [opening[0] as cl_event, new BigUint64Array(1)];
+      cl.clGetEventProfilingInfo(marker, CL.PROFILING_COMMAND_QUEUED, 8, time, null);
       const [started = 0n] = time;
       command.profile = { ...command.profile, queued: started, submitted: started, started };
     },

@@ -8,25 +8,19 @@ import type {
   cl_program,
 } from '../../../ffi/index.js';
 import { Context } from '../../context/context.js';
-import {
-  backingOf,
-  isDevice,
-  type Backing,
-  type Device,
-  type Platform,
-} from '../../runtime/device/device.js';
+import { backingOf, isDevice } from '../../runtime/device/index.js';
+import type { Backing, Device, Platform } from '../../runtime/device/index.js';
 import { DeviceImage } from '../../runtime/image/image.js';
 import { mismatch } from '../../base/input.js';
 import { absentFromDriver, duplicateKernel, partFor } from '../../build/program/kernel-info.js';
 import type { Kernel } from '../../build/program/kernel.js';
 import type { DeviceKernel } from '../../runtime/kernel/launch.js';
 import { internal } from '../../base/internal.js';
-import { Owned } from '../../runtime/lifetime/owned.js';
-import type { Resource } from '../../runtime/lifetime/resource.js';
+import { Owned, type Resource } from '../../runtime/lifetime/index.js';
 import { entryOf } from '../../base/maps.js';
-import { DeviceBuffer } from '../../runtime/memory/buffer.js';
-import { LoadedProgram, Program } from '../../build/program/program.js';
-import { Queue } from '../../runtime/queue/queue.js';
+import { DeviceBuffer } from '../../runtime/memory/index.js';
+import { LoadedProgram, Program } from '../../build/program/index.js';
+import { Queue } from '../../runtime/queue/index.js';
 import { share } from './shared-memory.js';
 
 const caller = 'nativeHandle';

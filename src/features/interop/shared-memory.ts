@@ -1,7 +1,7 @@
 /** Memory whose handle other code knows. */
 import type { cl_mem } from '../../../ffi/index.js';
 import type { Owner } from '../../runtime/lifetime/index.js';
-import type { Memory } from '../../runtime/memory/memory.js';
+import type { Memory } from '../../runtime/memory/index.js';
 
 const allocations = (): Map<cl_mem | null, Memory> => new Map();
 

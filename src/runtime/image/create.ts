@@ -1,16 +1,15 @@
 /** `context.createImage`, `context.uploadImage` and `context.imageFormats`. */
 import { types } from 'node:util';
-import type { Parent } from '../lifetime/owner.js';
-import type { MemoryOwner } from '../memory/owner.js';
+import type { Parent } from '../lifetime/index.js';
+import { DeviceBuffer, type MemoryOwner } from '../memory/index.js';
 import { checkBoolean, checkChoice, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { internal } from '../../base/internal.js';
 import type { AllocateOptions } from '../memory/allocation.js';
 import { typeOfArray, type ScalarName, type TypedArray } from '../../language/element.js';
-import { DeviceBuffer } from '../memory/buffer.js';
 import type { BorrowOption } from '../memory/host-transfer.js';
 import type { Given } from '../memory/region.js';
-import type { CommandOptions } from '../queue/queue.js';
+import type { CommandOptions } from '../queue/index.js';
 import { formatNamed, type Format, type ImageFormat } from './format.js';
 import { DeviceImage, isPicture, shapeOf, type Picture } from './image.js';
 import { accessFlags, formatsFor, ImageMemory, kinds } from './memory.js';

@@ -1,6 +1,6 @@
 /** Pixel formats, each named by its channel order and then its channel type: `rgba8unorm`. */
 import { CL } from '../../../ffi/index.js';
-import type { Owner } from '../lifetime/owner.js';
+import type { Owner } from '../lifetime/index.js';
 import { describe, mismatch } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 import {

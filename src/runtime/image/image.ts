@@ -1,11 +1,11 @@
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { internal, showAs } from '../../base/internal.js';
-import { Owned } from '../lifetime/owned.js';
+import { Owned } from '../lifetime/index.js';
 import { DeviceBuffer, element, type HostArray } from '../memory/buffer.js';
 import { sharesArray, type TypedArray } from '../../language/element.js';
 import { tenureOf, type BorrowOption } from '../memory/host-transfer.js';
-import type { Memory, MemoryAccess } from '../memory/memory.js';
+import type { Memory, MemoryAccess } from '../memory/index.js';
 import {
   arrayFor,
   copyByDetour,
@@ -22,10 +22,7 @@ import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory
 import { copyWork as copyBytesWork } from '../memory/transfer.js';
 import { misplacesImageCopies } from '../../base/quirks.js';
 import { checkArray } from '../../language/value.js';
-import { clearFailure } from '../queue/clear.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { place, submit } from '../queue/queue.js';
+import { clearFailure, place, submit, type Completion, type Work } from '../queue/index.js';
 import { encodeColor, type ImageFormat } from './format.js';
 import type { ImageMemory } from './memory.js';
 import {
@@ -115,12 +112,8 @@ export class DeviceImage<
     const options = checkOptions(optionsOnly ? first : second, hostOptions, 'read');
     if (!optionsOnly && first !== undefined) return this.#read('read', first, options, 'borrowed');
     const { pixel } = this[internal].layout.format;
-    return this.#read(
-      'read',
-      arrayFor(pixel, this.#part('read', options).region, 'read'),
-      options,
-      'own',
-    );
+    const array = arrayFor(pixel, this.#part('read', options).region, 'read');
+    return this.#read('read', array, options, 'own');
   }
 
   /** Reads one plane of 8-bit RGBA, as `new ImageData(data, width, height)` takes it. */
@@ -128,12 +121,8 @@ export class DeviceImage<
     const name = 'readImageData';
     const checked = checkOptions(options, regionOptions, name);
     if (!/^s?rgba8u/.test(this.format)) {
-      throw mismatch(
-        name,
-        'an image of rgba8unorm, srgba8unorm or rgba8uint',
-        this,
-        ' Use `read`.',
-      );
+      const needs = 'an image of rgba8unorm, srgba8unorm or rgba8uint';
+      throw mismatch(name, needs, this, ' Use `read`.');
     }
     const { region } = this.#part(name, checked);
     const [width, height, depth] = region.size;
@@ -149,7 +138,7 @@ export class DeviceImage<
     const [part, host] = this.#exchange('write', pixels, checked);
     const access = accessOf(part.image, 'overwrite', part.region);
     const move = mover('Write', part);
-    return this.#submit('write', checked, () => writeRegion('write', access, host, move, tenure));
+    return this.#submit('write', checked, writeRegion('write', access, host, move, tenure));
   }
 
   /** Sets pixels to `[red, green, blue, alpha]` as a kernel would write it. One number sets all four. */
@@ -161,9 +150,7 @@ export class DeviceImage<
       );
     }
     const encoded = encodeColor(this[internal].layout.format, color);
-    return this.#submit('fill', checked, () =>
-      fillWork('fill', this.#part('fill', checked), encoded),
-    );
+    return this.#submit('fill', checked, fillWork('fill', this.#part('fill', checked), encoded));
   }
 
   /** Copies on the device: to an image of the same format, even this one, or packed into a buffer. */
@@ -172,11 +159,8 @@ export class DeviceImage<
   copyTo(target: unknown, options?: unknown): Completion {
     const name = 'copyTo';
     const toBuffer = target instanceof DeviceBuffer;
-    const checked = checkOptions(
-      options,
-      [...regionOptions, toBuffer ? 'offset' : 'targetOrigin'],
-      name,
-    );
+    const targetOption = toBuffer ? 'offset' : 'targetOrigin';
+    const checked = checkOptions(options, [...regionOptions, targetOption], name);
     const part = this.#part(name, checked);
     if (toBuffer) {
       const to = this.#rangeIn(name, target, 'overwrite', checked.offset, part);
@@ -184,7 +168,7 @@ export class DeviceImage<
       const isDirect =
         to.memory.root !== part.image.root &&
         !(to.start > 0 && misplacesImageCopies(platform.name));
-      if (isDirect) return this.#submit(name, checked, () => toBufferWork(part, to));
+      if (isDirect) return this.#submit(name, checked, toBufferWork(part, to));
       return this.#copyByDetour(name, checked, part, to.memory, (temporary) => [
         toBufferWork(part, temporary.updating),
         copyBytesWork(temporary.reading, to),
@@ -194,15 +178,10 @@ export class DeviceImage<
       throw mismatch(`${name}: the target`, `an image of ${this.format}, or a buffer`, target);
     }
     const image = target[internal];
-    const region = regionOf(
-      name,
-      image.grid,
-      ['targetOrigin', checked.targetOrigin],
-      part.region.size,
-    );
-    const to = { image, region };
+    const origin = ['targetOrigin', checked.targetOrigin] as const;
+    const to = { image, region: regionOf(name, image.grid, origin, part.region.size) };
     if (image !== part.image && !image.isOnBuffer && !part.image.isOnBuffer)
-      return this.#submit(name, checked, () => copyWork(part, to));
+      return this.#submit(name, checked, copyWork(part, to));
     return this.#copyByDetour(name, checked, part, image, (temporary) => [
       toBufferWork(part, temporary.updating),
       fromBufferWork(name, temporary.reading, to),
@@ -216,7 +195,7 @@ export class DeviceImage<
     const part = this.#part(name, checked);
     const from = this.#rangeIn(name, source, 'read', checked.offset, part);
     if (from.memory.root !== part.image.root) {
-      return this.#submit(name, checked, () => fromBufferWork(name, from, part));
+      return this.#submit(name, checked, fromBufferWork(name, from, part));
     }
     return this.#copyByDetour(name, checked, part, from.memory, (temporary) => [
       copyBytesWork(from, temporary.updating),
@@ -257,9 +236,7 @@ export class DeviceImage<
     const [part, host] = this.#exchange(caller, into, options);
     const access = accessOf(part.image, 'fetch', part.region);
     const move = mover('Read', part);
-    return this.#submit(caller, options, () =>
-      readRegion(caller, access, host, move, into, tenure),
-    );
+    return this.#submit(caller, options, readRegion(caller, access, host, move, into, tenure));
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */
@@ -296,10 +273,9 @@ export class DeviceImage<
     return copyByDetour(image.owner, placement, bytesIn(region), steps);
   }
 
-  /** The work is made last, as it takes host memory. */
-  #submit<Result>(caller: string, options: Given, work: () => Work<Result>): Completion<Result> {
+  #submit<Result>(caller: string, options: Given, work: Work<Result>): Completion<Result> {
     const { owner } = this[internal];
-    return submit(owner, place(owner, options, caller), work());
+    return submit(owner, place(owner, options, caller), work);
   }
 }
 

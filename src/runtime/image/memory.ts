@@ -1,11 +1,11 @@
 /** What an image is on the driver's side, and which images a context can have. */
 import { CL, encodeStruct, OpenCLError, type cl_mem } from '../../../ffi/index.js';
 import type { DeviceInfo } from '../../../icd/index.js';
-import type { MemoryOwner } from '../memory/owner.js';
+import type { MemoryOwner } from '../memory/index.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { makeRoom, Memory } from '../memory/memory.js';
 import { padded, volume, type Grid } from '../memory/region.js';
-import { retryingNow } from '../lifetime/shortage.js';
+import { retryingNow } from '../lifetime/index.js';
 import { supportedFormats, type Format, type ImageFormat } from './format.js';
 
 export type Dimension = 'width' | 'height' | 'depth' | 'layers';

@@ -1,8 +1,7 @@
 import { CL, type cl_sampler } from '../../../ffi/index.js';
-import type { Owner } from '../lifetime/owner.js';
+import { Resource, type Owner } from '../lifetime/index.js';
 import { checkBoolean, checkChoice, checkOptions, description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { Resource } from '../lifetime/resource.js';
 
 const addressings = {
   'clamp-to-edge': CL.ADDRESS_CLAMP_TO_EDGE,

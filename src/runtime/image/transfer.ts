@@ -3,12 +3,12 @@
  * buffer. Those are the same bytes, and on the calls for images PoCL 3.1 crashes and rusticl 22.3 does nothing.
  */
 import { fillsNeedEvents } from '../../base/quirks.js';
-import type { Memory, MemoryAccess } from '../memory/memory.js';
+import type { Memory, MemoryAccess } from '../memory/index.js';
 import { copyRectWork, rectMover } from '../memory/rectangle.js';
-import { regionWork, sizesOf, type MoveRegion } from '../memory/region-transfer.js';
+import { sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, packedLike, pitchesOf, type Region } from '../memory/region.js';
-import { handleOf } from '../memory/transfer.js';
-import type { Work } from '../queue/command.js';
+import { deviceWork, handleOf } from '../memory/transfer.js';
+import type { Work } from '../queue/index.js';
 import type { ImageMemory } from './memory.js';
 
 export interface ImagePart {
@@ -35,8 +35,9 @@ export function mover(direction: 'Read' | 'Write', { image, region }: ImagePart)
       '2d-array': slice,
     };
     const pitches = [row, next[image.layout.kind]] as const;
+    const call = `clEnqueue${direction}Image` as const;
     return (cl, queue, blocking, pointer, event) =>
-      cl[`clEnqueue${direction}Image`](
+      cl[call](
         queue,
         image.handle,
         blocking,
@@ -56,7 +57,7 @@ export function fillWork(
   color: ArrayBufferView,
 ): Work<void> {
   const to = accessOf(image, 'overwrite', region);
-  const work = regionWork(name, [to], (queue, event) =>
+  const work = deviceWork(name, [to], (queue, event) =>
     image.owner.cl.clEnqueueFillImage(queue, image.handle, color, ...boxOf(region), 0, null, event),
   );
   return { ...work, needsEvent: fillsNeedEvents };
@@ -65,7 +66,7 @@ export function fillWork(
 export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
   const from = accessOf(source.image, 'read', source.region);
   const to = accessOf(target.image, 'overwrite', target.region);
-  return regionWork('copyTo', [from, to], (queue, event) =>
+  return deviceWork('copyTo', [from, to], (queue, event) =>
     source.image.owner.cl.clEnqueueCopyImage(
       queue,
       source.image.handle,
@@ -87,18 +88,9 @@ function packedAt({ memory, start }: MemoryAccess, region: Region): [Memory, Reg
 export function toBufferWork({ image, region }: ImagePart, to: MemoryAccess): Work<void> {
   if (image.isOnBuffer) return copyRectWork(image, region, ...packedAt(to, region));
   const from = accessOf(image, 'read', region);
-  const { cl } = image.owner;
-  return regionWork('copyTo', [from, to], (queue, event) =>
-    cl.clEnqueueCopyImageToBuffer(
-      queue,
-      image.handle,
-      handleOf(to),
-      ...boxOf(region),
-      to.start,
-      0,
-      null,
-      event,
-    ),
+  const copy = image.owner.cl.clEnqueueCopyImageToBuffer;
+  return deviceWork('copyTo', [from, to], (queue, event) =>
+    copy(queue, image.handle, handleOf(to), ...boxOf(region), to.start, 0, null, event),
   );
 }
 
@@ -109,17 +101,8 @@ export function fromBufferWork(
 ): Work<void> {
   if (image.isOnBuffer) return copyRectWork(...packedAt(from, region), image, region);
   const to = accessOf(image, 'overwrite', region);
-  const { cl } = image.owner;
-  return regionWork(name, [from, to], (queue, event) =>
-    cl.clEnqueueCopyBufferToImage(
-      queue,
-      handleOf(from),
-      image.handle,
-      from.start,
-      ...boxOf(region),
-      0,
-      null,
-      event,
-    ),
+  const copy = image.owner.cl.clEnqueueCopyBufferToImage;
+  return deviceWork(name, [from, to], (queue, event) =>
+    copy(queue, handleOf(from), image.handle, from.start, ...boxOf(region), 0, null, event),
   );
 }

@@ -1,7 +1,7 @@
 import type { cl_context, FunctionTable } from '../../../ffi/index.js';
 import type { internal } from '../../base/internal.js';
-import type { Settings } from '../../settings/settings.js';
-import type { Device } from '../device/device.js';
+import type { Settings } from '../../settings/index.js';
+import type { Device } from '../device/index.js';
 import type { Releaser } from './releaser.js';
 import type { Resource } from './resource.js';
 

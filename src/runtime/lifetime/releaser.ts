@@ -92,8 +92,8 @@ export class Releaser {
   }
 
   /**
-   * One trip for each would fall behind a loop that allocates. But the end of a worker may cut a
-   * batch short, and a driver in another process takes none.
+   * Releases go to another thread in batches, as one trip for each would fall behind a loop that allocates.
+   * They go singly in a worker, whose end may cut a batch short, and to a driver in another process.
    */
   #releaseOffThread({ name, args, cancelHook }: Pending): Promise<void> {
     cancelHook?.();

@@ -1,12 +1,10 @@
 /** `context.allocate` and `context.upload`. */
 import { types } from 'node:util';
-import type { Parent } from '../lifetime/owner.js';
+import type { Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkBoolean, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { place, submit, type CommandOptions } from '../queue/queue.js';
+import { place, submit, type CommandOptions, type Completion, type Work } from '../queue/index.js';
 import { DeviceBuffer } from './buffer.js';
 import { elementsIn, elementType, type ElementType } from '../../language/element.js';
 import { bytesOf } from '../../base/host-array.js';
@@ -76,13 +74,8 @@ export async function upload(
   }
   const bytes = bytesOf(data, 'upload');
   const write = (whole: MemoryAccess): Work<void> => writeWork('upload', whole, bytes, tenure);
-  const [buffer, written] = create(
-    context,
-    'upload',
-    [elementsIn(data), bytes.length],
-    checked,
-    write,
-  );
+  const layout = [elementsIn(data), bytes.length] as const;
+  const [buffer, written] = create(context, 'upload', layout, checked, write);
   try {
     await written;
   } catch (error) {

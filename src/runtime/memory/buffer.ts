@@ -1,13 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Parent } from '../lifetime/owner.js';
+import { Owned, type Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import { Owned } from '../lifetime/owned.js';
-import { clearFailure } from '../queue/clear.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { place, submit, type CommandOptions } from '../queue/queue.js';
+import { clearFailure, place, submit } from '../queue/index.js';
+import type { CommandOptions, Completion, Work } from '../queue/index.js';
 import {
   elementType,
   sharesArray,
@@ -99,14 +96,13 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
     if (into !== undefined) {
       const [access, bytes] = this.#exchange('read', 'fetch', into, options);
-      return this.#submit(options, 'read', () => readWork(access, bytes, into, 'borrowed'));
+      return this.#submit(options, 'read', readWork(access, bytes, into, 'borrowed'));
     }
     const access = this.#range('read', 'fetch', options.offset, options.length);
-    return this.#submit(options, 'read', () => {
-      const bytes = new Uint8Array(checkTransferSize(access.end - access.start, 'read'));
-      const { scalar } = this[element];
-      return readWork(access, bytes, scalar ? new scalar.array(bytes.buffer) : bytes);
-    });
+    const bytes = new Uint8Array(checkTransferSize(access.end - access.start, 'read'));
+    const { scalar } = this[element];
+    const array = scalar ? new scalar.array(bytes.buffer) : bytes;
+    return this.#submit(options, 'read', readWork(access, bytes, array));
   }
 
   /** Sends what the array holds now. It is yours again when this returns, unless you pass `borrow`. */
@@ -114,7 +110,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const checked = checkOptions(options, writeOptions, 'write');
     const tenure = tenureOf(checked, 'write');
     const [access, bytes] = this.#exchange('write', 'overwrite', data, checked);
-    return this.#submit(checked, 'write', () => writeWork('write', access, bytes, tenure));
+    return this.#submit(checked, 'write', writeWork('write', access, bytes, tenure));
   }
 
   /** Sets every element to `value`. One number stands for all the lanes of a vector. */
@@ -125,7 +121,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const lanes = spread ? Array<Value>(type.lanes).fill(value) : value;
     const pattern = encodeElement(type, lanes, `fill: a buffer of ${spelling(type)}`);
     const access = this.#range('fill', 'overwrite', checked.offset, checked.length);
-    return this.#submit(checked, 'fill', () => fillWork('fill', access, pattern));
+    return this.#submit(checked, 'fill', fillWork('fill', access, pattern));
   }
 
   /** Copies on the device, to a buffer of the same scalar type or to another part of this one. */
@@ -138,7 +134,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     if (overlap(from, to)) {
       throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
     }
-    return this.#submit(checked, 'copyTo', () => copyWork(from, to));
+    return this.#submit(checked, 'copyTo', copyWork(from, to));
   }
 
   /** Accepts what a failed command has left in the buffer, so that it can be read and used again. */
@@ -202,12 +198,8 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const { origin, owner } = memory;
     for (let offset = 1; offset * size <= origin && offset < owner.subBufferAlignment; offset++) {
       if ((origin - offset * size) % owner.subBufferAlignment !== 0) continue;
-      const buffer = new DeviceBuffer<Data>(
-        this,
-        memory.extendedBack(offset * size),
-        this[element],
-      );
-      return { buffer, offset };
+      const extended = memory.extendedBack(offset * size);
+      return { buffer: new DeviceBuffer<Data>(this, extended, this[element]), offset };
     }
     throw new RangeError(
       `aligned: a kernel cannot address ${name} at byte ${origin}. Copy it to a buffer of its own.`,
@@ -272,10 +264,9 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     throw new RangeError(`${caller}: length is ${size / type.size}, but the array holds ${room}.`);
   }
 
-  /** The work is made last, as it takes host memory. */
-  #submit<Result>(options: object, caller: string, work: () => Work<Result>): Completion<Result> {
+  #submit<Result>(options: object, caller: string, work: Work<Result>): Completion<Result> {
     const { owner } = this[internal];
-    return submit(owner, place(owner, options, caller), work());
+    return submit(owner, place(owner, options, caller), work);
   }
 }
 

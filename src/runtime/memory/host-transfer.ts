@@ -12,7 +12,7 @@ import {
 } from '../../../ffi/internal.js';
 import { intact } from '../../base/host-array.js';
 import { checkBoolean } from '../../base/input.js';
-import type { Work } from '../queue/command.js';
+import type { Work } from '../queue/index.js';
 import {
   copyLimit,
   exchange,
@@ -73,7 +73,7 @@ let copiedBytes = 0;
 
 /** Throws if a write may not make a copy now. */
 function admitCopy({ busyQueues }: MemoryOwner, name: string, size: number): void {
-  // Commands that have ended unnoticed would make the queue look busy, and still hold their copies.
+  // First settle the commands that have ended: that frees their copies, and an idle queue needs none.
   if (size > smallTransfer || copiedBytes >= copyLimit) {
     for (const queue of busyQueues) queue.advance(clock.now() + 1);
   }

@@ -10,7 +10,7 @@
  * `buffer.ts` checks a call, `transfer.ts` chooses its route, and `host-transfer.ts` makes the work.
  */
 export { allocate, upload } from './allocation.js';
-export { DeviceBuffer } from './buffer.js';
+export { DeviceBuffer, element } from './buffer.js';
 export { local, LocalMemory } from './local.js';
 export { Memory, type MemoryAccess } from './memory.js';
 export type { MemoryOwner } from './owner.js';

@@ -1,5 +1,5 @@
 /** Counts live bytes, and prompts the garbage collector, which cannot see device or pinned memory. */
-import { openOwners } from '../lifetime/owner.js';
+import { openOwners } from '../lifetime/index.js';
 import type { Pool } from './pool.js';
 
 const MiB = 1024 * 1024;

@@ -1,10 +1,7 @@
 import { CL, encodeStruct, type cl_mem } from '../../../ffi/index.js';
 import type { MemoryOwner } from './owner.js';
-import type { Release } from '../lifetime/releaser.js';
-import { Resource } from '../lifetime/resource.js';
-import { none } from '../queue/command.js';
-import { History, type Access } from '../queue/history.js';
-import { retryingNow } from '../lifetime/shortage.js';
+import { Resource, retryingNow, type Release } from '../lifetime/index.js';
+import { History, none, type Access } from '../queue/index.js';
 
 export interface MemoryAccess extends Access {
   readonly memory: Memory;

@@ -1,4 +1,4 @@
-import type { QueueOwner } from '../queue/owner.js';
+import type { QueueOwner } from '../queue/index.js';
 import type { Ledger } from './ledger.js';
 import type { Pool } from './pool.js';
 import type { Staging } from './staging.js';

@@ -1,20 +1,17 @@
 /** Buffers that are a typed array at the same time, and so need no copy on the host. */
 import { AsyncResource } from 'node:async_hooks';
 import { CL, type cl_mem } from '../../../ffi/index.js';
-import type { Parent } from '../lifetime/owner.js';
+import { retrying, type Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { place, submit, type CommandOptions } from '../queue/queue.js';
+import { place, submit, type CommandOptions, type Completion, type Work } from '../queue/index.js';
 import { DeviceBuffer, element } from './buffer.js';
 import { elementType, type TypedArray } from '../../language/element.js';
 import { checkTransferSize } from '../../base/host-array.js';
 import { countGarbage } from './ledger.js';
 import { makeRoom, Memory } from './memory.js';
 import { pageAligned, pin } from './pinning.js';
-import { retrying } from '../lifetime/shortage.js';
 
 const accessModes = {
   read: { kind: 'fetch', flags: CL.MAP_READ },

@@ -1,6 +1,6 @@
 import { clock } from '../../../ffi/internal.js';
 import type { cl_mem } from '../../../ffi/index.js';
-import type { Release } from '../lifetime/releaser.js';
+import type { Release } from '../lifetime/index.js';
 import { entryOf } from '../../base/maps.js';
 
 /** An allocation of a driver's, or of the host's. */

@@ -1,8 +1,6 @@
 /** Reads, writes and copies of a box inside a buffer that is taken as a grid. */
 import { checkOptions, isRecord } from '../../base/input.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { place, submit } from '../queue/queue.js';
+import { place, submit, type Completion, type Work } from '../queue/index.js';
 import type { ElementType } from '../../language/element.js';
 import { tenureOf } from './host-transfer.js';
 import type { Memory, MemoryAccess } from './memory.js';
@@ -13,7 +11,6 @@ import {
   hostPart,
   readRegion,
   regionOptions,
-  regionWork,
   sizesOf,
   writeRegion,
   type HostOptions,
@@ -32,7 +29,7 @@ import {
   type Given,
   type Region,
 } from './region.js';
-import { handleOf } from './transfer.js';
+import { deviceWork, handleOf } from './transfer.js';
 import { checkArray } from '../../language/value.js';
 
 interface GridOptions extends RegionOptions {
@@ -136,7 +133,7 @@ export function writeRect(
 
 export function copyRectWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
   const [read, written] = [accessOf(from, 'read', source), accessOf(to, 'overwrite', target)];
-  return regionWork('copyRectTo', [read, written], (queue, event) =>
+  return deviceWork('copyRectTo', [read, written], (queue, event) =>
     from.owner.cl.clEnqueueCopyBufferRect(
       queue,
       handleOf(read),

@@ -1,8 +1,7 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
 import type { MemoryOwner } from './owner.js';
-import type { Work } from '../queue/command.js';
-import type { Completion } from '../queue/completion.js';
-import { submit, type CommandOptions, type Placement } from '../queue/queue.js';
+import { submit } from '../queue/index.js';
+import type { CommandOptions, Completion, Placement, Work } from '../queue/index.js';
 import type { ElementType, TypedArray } from '../../language/element.js';
 import { checkTransferSize, intact } from '../../base/host-array.js';
 import { Memory, type MemoryAccess } from './memory.js';
@@ -121,15 +120,6 @@ export function readRegion<Result>(
     );
   };
   return work;
-}
-
-/** OpenCL has no empty regions. */
-export function regionWork(
-  name: string,
-  accesses: [MemoryAccess, ...MemoryAccess[]],
-  enqueue: Work['enqueue'],
-): Work<void> {
-  return { name, accesses, ...(accesses[0].end > accesses[0].start && { enqueue }) };
 }
 
 /**

@@ -10,7 +10,7 @@ import {
   type cl_event,
   type cl_mem,
 } from '../../../ffi/internal.js';
-import type { Release } from '../lifetime/releaser.js';
+import type { Release } from '../lifetime/index.js';
 import { exchange, exchangeInSlices, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
 import { pageAligned, pin, pinningFlags } from './pinning.js';
@@ -83,7 +83,7 @@ export class Staging {
   /** Sends all of `host` before it returns. No other transfer may be under way. */
   sendNow(queue: cl_command_queue, { handle, start }: Place, host: HostSide): void {
     const { cl } = this.owner;
-    const chunks = this.#idleChunks;
+    const [write, chunks] = [cl.clEnqueueWriteBuffer, this.#idleChunks];
     while (chunks.length < 2) chunks.push(this.#pinnedNow(chunkSize));
     const sent = new BigUint64Array(1);
     // In rusticl 22.3, `clFinish` does not wait for commands that were flushed before.
@@ -103,17 +103,7 @@ export class Staging {
         exchange(host, chunk, from, size);
         // That frees the other chunk for the next part.
         awaitSent();
-        cl.clEnqueueWriteBuffer(
-          queue,
-          handle,
-          CL.NON_BLOCKING,
-          start + from,
-          size,
-          chunk,
-          0,
-          null,
-          sent,
-        );
+        write(queue, handle, CL.NON_BLOCKING, start + from, size, chunk, 0, null, sent);
         cl.clFlush(queue);
       }
     } finally {

@@ -1,7 +1,7 @@
 /** The work that moves a buffer's bytes. */
 import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
 import { fillsNeedEvents } from '../../base/quirks.js';
-import type { Work } from '../queue/command.js';
+import type { Work } from '../queue/index.js';
 import { exchangeInSlices, smallTransfer, type HostSide } from './host-copy.js';
 import { readToHost, writeFromHost, type Move, type Route, type Tenure } from './host-transfer.js';
 import type { MemoryAccess } from './memory.js';
@@ -18,22 +18,14 @@ async function moveMapped(
   host: HostSide,
   event: Pointer,
 ): Promise<void> {
-  const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = access.memory.owner.cl.offThread;
+  const { clEnqueueMapBuffer: map, clEnqueueUnmapMemObject: unmap } =
+    access.memory.owner.cl.offThread;
   const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
-  const [handle, range] = [handleOf(access), [access.start, host.size] as const];
-  const mapped = await clEnqueueMapBuffer(
-    queue,
-    handle,
-    CL.BLOCKING,
-    flags,
-    ...range,
-    0,
-    null,
-    null,
-  );
+  const [handle, { start }] = [handleOf(access), access];
+  const mapped = await map(queue, handle, CL.BLOCKING, flags, start, host.size, 0, null, null);
   const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
   const failed = copied.status === 'rejected';
-  await clEnqueueUnmapMemObject(queue, handle, mapped, 0, null, failed ? null : event);
+  await unmap(queue, handle, mapped, 0, null, failed ? null : event);
   if (failed) throw copied.reason;
 }
 
@@ -85,6 +77,25 @@ export function readWork<Result>(
   return readToHost('read', access, route, tenure, () => result, bytes, access.end - access.start);
 }
 
+/** Work that the device does by itself. OpenCL refuses empty ranges, so for those it does nothing. */
+export function deviceWork(
+  name: string,
+  accesses: [MemoryAccess, ...MemoryAccess[]],
+  enqueue: Work['enqueue'],
+): Work<void> {
+  return { name, accesses, enqueue: accesses[0].end > accesses[0].start ? enqueue : undefined };
+}
+
+function enqueueCopy(
+  queue: cl_command_queue,
+  from: MemoryAccess,
+  to: MemoryAccess,
+  event: Pointer,
+): void {
+  const [copy, size] = [from.memory.owner.cl.clEnqueueCopyBuffer, from.end - from.start];
+  copy(queue, handleOf(from), handleOf(to), from.start, to.start, size, 0, null, event);
+}
+
 /** Writes the first elements, then doubles them on the device. */
 function repeatWork(name: string, access: MemoryAccess, pattern: Uint8Array): Work<void> {
   const { cl } = access.memory.owner;
@@ -94,22 +105,11 @@ function repeatWork(name: string, access: MemoryAccess, pattern: Uint8Array): Wo
   const seed = writeWork(name, { ...access, end: start + first }, Buffer.alloc(first, pattern));
   if (first === size) return seed;
   const enqueue = (queue: cl_command_queue, event: Pointer): void => {
-    const handle = handleOf(access);
     seed.enqueue?.(queue, null);
     for (let done = first; done < size; done *= 2) {
-      const [count, last] = [Math.min(done, size - done), 2 * done >= size];
+      const from = { ...access, end: start + Math.min(done, size - done) };
       cl.clEnqueueBarrierWithWaitList(queue, 0, null, null);
-      cl.clEnqueueCopyBuffer(
-        queue,
-        handle,
-        handle,
-        start,
-        start + done,
-        count,
-        0,
-        null,
-        last ? event : null,
-      );
+      enqueueCopy(queue, from, { ...access, start: start + done }, 2 * done >= size ? event : null);
     }
   };
   return { ...seed, accesses: [access], enqueue, performNow: undefined };
@@ -135,23 +135,5 @@ export function fillWork(name: string, access: MemoryAccess, pattern: Uint8Array
 }
 
 export function copyWork(from: MemoryAccess, to: MemoryAccess): Work<void> {
-  const { cl } = from.memory.owner;
-  const size = from.end - from.start;
-  const work = { name: 'copyTo', accesses: [from, to] };
-  if (size === 0) return work;
-  return {
-    ...work,
-    enqueue: (queue, event) =>
-      cl.clEnqueueCopyBuffer(
-        queue,
-        handleOf(from),
-        handleOf(to),
-        from.start,
-        to.start,
-        size,
-        0,
-        null,
-        event,
-      ),
-  };
+  return deviceWork('copyTo', [from, to], (queue, event) => enqueueCopy(queue, from, to, event));
 }

@@ -11,8 +11,7 @@ import {
 } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { sharesArray, typeOfArray, type TypedArray } from '../../language/element.js';
-import { Owned } from '../lifetime/owned.js';
-import type { Parent } from '../lifetime/owner.js';
+import { Owned, type Parent } from '../lifetime/index.js';
 import { clearFailure, type Completion } from '../queue/index.js';
 import type { HostSide, PipeState } from './state.js';
 import type { Transfers } from './transfers.js';

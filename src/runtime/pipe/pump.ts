@@ -3,7 +3,7 @@ import { debuglog } from 'node:util';
 import { CL, type cl_kernel, type cl_mem } from '../../../ffi/index.js';
 import { attemptOf } from '../../base/maps.js';
 import { backingOf, type Device } from '../device/index.js';
-import { Resource } from '../lifetime/resource.js';
+import { Resource } from '../lifetime/index.js';
 import type { QueueOwner } from '../queue/index.js';
 import type { Port } from './ports.js';
 import type { PipeState } from './state.js';
@@ -77,36 +77,17 @@ function connect(pipe: PipeState, device: Device, program: PumpProgram): Port {
   ] as const)
     cl.clSetKernelArg(kernel, index, 8, BigUint64Array.of(memory));
   const [one, moved] = [BigUint64Array.of(1n), new Uint32Array(1)];
+  const [read, write] = [cl.offThread.clEnqueueReadBuffer, cl.clEnqueueWriteBuffer];
   return async (bytes) => {
     const count = Math.floor(Math.min(bytes.length, stagingBytes) / size);
     if (layout.host === 'write')
-      cl.clEnqueueWriteBuffer(
-        queue,
-        staging,
-        CL.NON_BLOCKING,
-        0,
-        count * size,
-        bytes,
-        0,
-        null,
-        null,
-      );
+      write(queue, staging, CL.NON_BLOCKING, 0, count * size, bytes, 0, null, null);
     cl.clSetKernelArg(kernel, 2, 4, Uint32Array.of(count));
     cl.clEnqueueNDRangeKernel(queue, kernel, 1, null, one, one, 0, null, null);
-    await cl.offThread.clEnqueueReadBuffer(queue, counter, CL.BLOCKING, 0, 4, moved, 0, null, null);
+    await read(queue, counter, CL.BLOCKING, 0, 4, moved, 0, null, null);
     const total = (moved[0] as number) * size;
     if (layout.host === 'read' && total > 0)
-      await cl.offThread.clEnqueueReadBuffer(
-        queue,
-        staging,
-        CL.BLOCKING,
-        0,
-        total,
-        bytes,
-        0,
-        null,
-        null,
-      );
+      await read(queue, staging, CL.BLOCKING, 0, total, bytes, 0, null, null);
     return total;
   };
 }

@@ -1,8 +1,7 @@
 import type { cl_mem } from '../../../ffi/index.js';
 import type { ElementType } from '../../language/element.js';
-import { Resource } from '../lifetime/resource.js';
-import type { Failure } from '../queue/failure.js';
-import { History, type Access, type QueueOwner } from '../queue/index.js';
+import { Resource } from '../lifetime/index.js';
+import { History, type Access, type Failure, type QueueOwner } from '../queue/index.js';
 
 /** What the host does with a pipe. Nothing, if it is between kernels. */
 export type HostSide = 'read' | 'write' | undefined;

@@ -1,8 +1,6 @@
 /** The host's end of a pipe: reads or writes, each of which waits for those that were called before. */
 import { clock } from '../../../ffi/internal.js';
-import { Command } from '../queue/command.js';
-import { Failure } from '../queue/failure.js';
-import { Completion } from '../queue/index.js';
+import { Command, Completion, Failure } from '../queue/index.js';
 import type { Port } from './ports.js';
 import type { PipeState } from './state.js';
 import { Wait } from './waiting.js';

@@ -4,7 +4,7 @@
  */
 import { isMainThread } from 'node:worker_threads';
 import { clock, OpenCLError, skipDestructorsAtExit } from '../../../ffi/internal.js';
-import { openOwners } from '../lifetime/owner.js';
+import { openOwners } from '../lifetime/index.js';
 import type { Command, QueueOwner } from '../queue/index.js';
 import type { PipeState } from './state.js';
 
@@ -49,6 +49,11 @@ function isAwaited(): boolean {
   for (const command of commands) for (const other of command.ahead()) commands.add(other);
   for (const { waiter } of waits) if (waiter.command) commands.add(waiter.command);
   return queues.length > 0 && [...commands].some(({ hasListener }) => hasListener);
+}
+
+/** A pipe that was disposed of still carries packets while a launch is pending at each of its ends. */
+function isCutOff({ dismissed, layout, launches }: PipeState): boolean {
+  return dismissed && (layout.host !== undefined || launches.pending < 2);
 }
 
 /** Keeps the process alive until each wait has looked once more. */
@@ -109,13 +114,7 @@ export class Wait {
     if (isIdle && this.owner.closed) return 'the context was closed';
     if (isIdle && hasRunOut && !isAwaited()) return 'the script had nothing left to do';
     if (pipes.some(({ lastProgress }) => now - lastProgress <= patience)) return undefined;
-    // Two launches that share a pipe need nothing of the host.
-    if (
-      pipes.some(
-        ({ dismissed, layout, launches }) => dismissed && (layout.host ?? launches.pending < 2),
-      )
-    )
-      return 'the pipe was disposed of';
+    if (pipes.some(isCutOff)) return 'the pipe was disposed of';
     return hasLostPeer && isIdle ? 'the launch at the other end failed' : undefined;
   }
 

@@ -4,7 +4,7 @@ import {
   type cl_event,
   type Pointer,
 } from '../../../ffi/index.js';
-import type { Resource } from '../lifetime/resource.js';
+import type { Resource } from '../lifetime/index.js';
 import type { Access } from './history.js';
 import { Failure } from './failure.js';
 import { nextSerial } from './serial.js';

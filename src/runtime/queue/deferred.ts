@@ -1,5 +1,5 @@
 /** A command that takes its place at the call, and learns later what it is to do. */
-import type { Resource } from '../lifetime/resource.js';
+import type { Resource } from '../lifetime/index.js';
 import { internal } from '../../base/internal.js';
 import type { Command, Work } from './command.js';
 import { Completion } from './completion.js';

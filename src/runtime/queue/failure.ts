@@ -1,6 +1,6 @@
 /** Failures, and which of them the application has yet to hear of. */
 import { inspect, types } from 'node:util';
-import type { Owner } from '../lifetime/owner.js';
+import type { Owner } from '../lifetime/index.js';
 import { latestSerial } from './serial.js';
 
 /** Whose `finish` reports a failure: a queue and its context, or a context alone. */
@@ -47,8 +47,8 @@ export class Failure {
   }
 
   /**
-   * The command with this serial was lost to it. Unless the application has heard of the failure since
-   * that call, it must: from `reporter`, or at the latest at exit.
+   * Notes that the command with this serial failed because of it. Unless the application has heard of the
+   * failure since that call, `reporter` will tell it in `finish` or `close`, or else the exit status will.
    */
   mustReport(serial: number, reporter?: Reporter): void {
     if (serial <= this.#origin.#reportedAt) return;
@@ -84,7 +84,7 @@ export function throwUnreported(chosen: (reporter: Reporter) => boolean): void {
   for (const error of hearUnreported(chosen)) throw error;
 }
 
-/** What forgotten contexts rejected with as they closed. A warning is not the application's hearing. */
+/** The errors of contexts that the garbage collector closed. They were printed, but still count as unheard. */
 const warnedOf = new Set<unknown>();
 const code = 'CLHOST_UNHEARD_FAILURE';
 const warning = (error: unknown): string =>

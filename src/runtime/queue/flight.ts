@@ -33,7 +33,7 @@ const statusAddress = addressOf(status);
 const markerAddress = addressOf(marker);
 
 export class Flight {
-  /** Calls and markers. */
+  /** How many calls and markers the driver has. */
   size = 0;
   readonly #batches = new Denque<Batch>();
   /** The latest commands, which no event covers yet. */
@@ -53,6 +53,7 @@ export class Flight {
     return this.#batches.peekFront()?.commands[0] ?? this.#open[0];
   }
 
+  /** Without an `event` of its own, it ends with the next one. */
   add(command: Command, event: cl_event | undefined): void {
     this.size++;
     this.#open.push(command);

@@ -1,9 +1,9 @@
 /**
  * Who is using an allocation, and which of its bytes are spoiled. Commands that conflict wait for each
- * other, and so settle in call order. As a command settles, the spoiled bytes that it can see are therefore
- * just those that the calls before it have left.
+ * other, and so settle in call order. So when a command settles, the bytes that are marked as spoiled
+ * are exactly those that earlier calls have spoiled.
  */
-import type { Resource } from '../lifetime/resource.js';
+import type { Resource } from '../lifetime/index.js';
 import type { Command } from './command.js';
 import type { Failure } from './failure.js';
 import { latestSerial } from './serial.js';

@@ -12,15 +12,19 @@
  * `Flight` learns from the driver that it has ended, and the caller holds a `Completion` of it.
  */
 export { clearFailure } from './clear.js';
-export type { Command, Profile, Work } from './command.js';
+export { Command, none, type Profile, type Work } from './command.js';
 export { CommandEvent, Completion, type Dependency } from './completion.js';
 export { defer } from './deferred.js';
+export { Failure, hearUnreported, throwUnreported, warnOfFailure } from './failure.js';
 export type { Gate, HoldUp } from './gate.js';
 export { History, type Access } from './history.js';
 export type { QueueOwner } from './owner.js';
-export { place, Queue, submit, type CommandOptions, type QueueOptions } from './queue.js';
+export { pollSoon } from './poller.js';
+export { place, Queue, submit } from './queue.js';
+export type { CommandOptions, Placement, QueueOptions } from './queue.js';
 export { Scheduler } from './scheduler.js';
+export { latestSerial } from './serial.js';
 export { Series } from './series.js';
 export { spoilMemory } from './spoil.js';
 export { stallReport, watchForStalls } from './stall.js';
-export { UserEvent } from './user-event.js';
+export { failUserEvents, UserEvent } from './user-event.js';

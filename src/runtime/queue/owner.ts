@@ -1,4 +1,4 @@
-import type { Owner } from '../lifetime/owner.js';
+import type { Owner } from '../lifetime/index.js';
 import type { Gate } from './gate.js';
 import type { Scheduler } from './scheduler.js';
 

@@ -1,6 +1,6 @@
 import { CL, type cl_event } from '../../../ffi/index.js';
 import { profiledNanoseconds } from '../../base/quirks.js';
-import { backingOf } from '../device/device.js';
+import { backingOf } from '../device/index.js';
 import type { Command, Profile } from './command.js';
 
 const counter = new BigUint64Array(1);

@@ -1,9 +1,9 @@
 import { clock } from '../../../ffi/internal.js';
 import type { QueueOwner } from './owner.js';
-import type { Device } from '../device/device.js';
+import type { Device } from '../device/index.js';
 import { describe, description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import { Owned } from '../lifetime/owned.js';
+import { Owned } from '../lifetime/index.js';
 import type { Command, Work } from './command.js';
 import { commandsOf, Completion, type Dependency } from './completion.js';
 import { throwUnreported } from './failure.js';

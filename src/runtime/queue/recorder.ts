@@ -1,10 +1,10 @@
 /** What becomes of the device times of a profiling queue: the summary, and the trace. */
-import type { Device } from '../device/device.js';
+import type { Device } from '../device/index.js';
 import type { Command, Profile, Work } from './command.js';
 import type { Scheduler } from './scheduler.js';
 import { launchCounter } from './summary.js';
 import { microseconds, now, type Details, type Track } from '../../base/timeline.js';
-import { timeline } from '../../settings/trace.js';
+import { timeline } from '../../settings/index.js';
 
 const later = (a: bigint, b: bigint): bigint => (a > b ? a : b);
 const earlier = (a: bigint, b: bigint): bigint => (a < b ? a : b);

@@ -13,12 +13,10 @@ import {
   type cl_event,
 } from '../../../ffi/internal.js';
 import type { QueueOwner } from './owner.js';
-import { backingOf, type Device } from '../device/device.js';
-import type { Release } from '../lifetime/releaser.js';
-import { Resource } from '../lifetime/resource.js';
-import { relieve, relieved, retrying } from '../lifetime/shortage.js';
+import { backingOf, type Device } from '../device/index.js';
+import { relieve, relieved, Resource, retrying, type Release } from '../lifetime/index.js';
 import { Recorder } from './recorder.js';
-import { timeline } from '../../settings/trace.js';
+import { timeline } from '../../settings/index.js';
 import { Command, none, type Work } from './command.js';
 import { Fence } from './fence.js';
 import { firstUnreported, type Failure } from './failure.js';
@@ -48,7 +46,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   readonly #flight: Flight;
   readonly #backlog = new Denque<Command>();
   readonly #recorder: Recorder | undefined;
-  /** An out-of-order queue has a fence, and any other a last command. */
+  /** What later commands may have to wait for: a fence if the queue is out of order, or else `#last`. */
   readonly #fence: Fence | undefined;
   #last: Command | undefined;
   /** Commands that are busy on the host, between the backlog and the driver. */
@@ -114,7 +112,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     );
   }
 
-  /** The path of a loop of launches. They end with one marker, so nothing can tell them apart. */
+  /** The fast path for a loop of like launches: they end with one marker, so one command stands for all. */
   #join(last: Command, work: Work): Command {
     try {
       work.enqueue?.(this.handle, null);

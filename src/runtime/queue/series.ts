@@ -46,9 +46,7 @@ export class Series<Part> implements Pick<Work, 'enqueue' | 'firstEvent' | 'clea
     const slot = new BigUint64Array(1);
     this.enqueuePart(handle, part, slot);
     this.#first = slot;
-    this.#cancelHook = atWorkerEnd(
-      this.queue.owner.cl.addressOf('clReleaseEvent'),
-      slot[0] as bigint,
-    );
+    const release = this.queue.owner.cl.addressOf('clReleaseEvent');
+    this.#cancelHook = atWorkerEnd(release, slot[0] as bigint);
   }
 }

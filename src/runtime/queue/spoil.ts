@@ -1,5 +1,5 @@
-import type { Device } from '../device/device.js';
-import type { Owner } from '../lifetime/owner.js';
+import type { Device } from '../device/index.js';
+import type { Owner } from '../lifetime/index.js';
 import { Failure } from './failure.js';
 import { History } from './history.js';
 import { latestSerial } from './serial.js';

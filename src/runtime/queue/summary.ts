@@ -1,6 +1,6 @@
 /** How long each kernel has run, by the device's clock. */
 import { OpenCLError } from '../../../ffi/index.js';
-import type { Owner } from '../lifetime/owner.js';
+import type { Owner } from '../lifetime/index.js';
 import { checkBoolean, checkOptions } from '../../base/input.js';
 import { entryOf } from '../../base/maps.js';
 
