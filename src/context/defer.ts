@@ -3,9 +3,10 @@ import { checkFunction, checkList, checkOptions, checkText, mismatch } from '../
 import { internal } from '../base/internal.js';
 import { DeviceBuffer } from '../runtime/memory/buffer.js';
 import type { Memory } from '../runtime/memory/memory.js';
+import type { MemoryOwner } from '../runtime/memory/owner.js';
+import { addressedBuffers, withAddressed } from '../runtime/memory/shared.js';
 import type { Completion } from '../runtime/queue/completion.js';
 import { defer } from '../runtime/queue/deferred.js';
-import type { QueueOwner } from '../runtime/queue/owner.js';
 import { place, type CommandOptions } from '../runtime/queue/queue.js';
 
 export interface DeferOptions extends CommandOptions {
@@ -25,7 +26,7 @@ function memoryOf(buffers: unknown, subject: string): Memory[] {
 }
 
 export function deferCommand<Value>(
-  owner: QueueOwner,
+  owner: MemoryOwner,
   ready: PromiseLike<Value>,
   options: unknown,
   make: (value: Value) => unknown,
@@ -36,9 +37,15 @@ export function deferCommand<Value>(
   checkFunction(make, 'defer: the third argument');
   const checked = checkOptions(options, ['name', 'reads', 'writes', 'queue', 'after'], 'defer');
   const name = checkText(checked.name ?? 'defer', "defer: 'name'");
+  // Any launch may reach these through stored pointers.
+  const addressed = new Set(addressedBuffers(owner));
   const accesses = [
     ...memoryOf(checked.reads, "defer: 'reads'").map(({ reading }) => reading),
-    ...memoryOf(checked.writes, "defer: 'writes'").map(({ updating }) => updating),
+    ...[...memoryOf(checked.writes, "defer: 'writes'"), ...addressed].map(
+      ({ updating }) => updating,
+    ),
   ];
-  return defer(owner, place(owner, checked, name), { name, accesses }, ready, make);
+  return defer(owner, place(owner, checked, name), { name, accesses }, ready, (value) =>
+    withAddressed(owner, addressed, () => make(value)),
+  );
 }
