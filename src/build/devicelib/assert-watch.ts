@@ -9,9 +9,10 @@ import {
   type cl_kernel,
   type cl_mem,
 } from '../../../ffi/internal.js';
-import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { Resource, type Release } from '../../runtime/lifetime/index.js';
-import type { Work } from '../../runtime/queue/index.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { Release } from '../../runtime/lifetime/releaser.js';
+import { Resource } from '../../runtime/lifetime/resource.js';
+import type { Work } from '../../runtime/queue/command.js';
 import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
 import { withoutRecord } from '../../language/signature.js';
 import { record } from './assert.js';
