@@ -15,12 +15,18 @@ export function overlap(a: MemoryAccess, b: MemoryAccess): boolean {
 const quickReleaseLimit = 16 * 1024 * 1024;
 
 /** Comes before every allocation. Throws if the context cannot have `size` more bytes in one piece. */
-export function makeRoom({ maxAllocation, gate, ledger }: MemoryOwner, size: number): void {
-  if (size > maxAllocation) {
-    const message = `An allocation of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several.`;
-    throw Object.assign(new RangeError(message), { code: 'CL_INVALID_BUFFER_SIZE' });
+export function makeRoom(owner: MemoryOwner, size: number): void {
+  const { maxAllocation, gate, ledger } = owner;
+  try {
+    if (size > maxAllocation) {
+      const message = `An allocation of ${size} bytes is over this context's limit of ${maxAllocation}. Split the data over several.`;
+      throw Object.assign(new RangeError(message), { code: 'CL_INVALID_BUFFER_SIZE' });
+    }
+    gate?.reserve(size);
+  } catch (error) {
+    owner.notify((error as Error).message);
+    throw error;
   }
-  gate?.reserve(size);
   ledger.expect(size);
 }
 
@@ -115,7 +121,11 @@ export class Memory extends Resource<MemoryOwner> {
 
   override dispose(): void {
     for (const extension of this.#extensions?.values() ?? none) extension.dispose();
-    this.addressedIn?.delete(this);
+    const { addressedIn, root } = this;
+    // An address that a part gave out stays good for as long as the whole does.
+    if (addressedIn?.delete(this) && root !== this && !root.disposed) {
+      root.addressedIn = addressedIn.add(root);
+    }
     super.dispose();
   }
 

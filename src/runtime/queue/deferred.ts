@@ -53,7 +53,7 @@ function fillIn(command: Command, make: () => unknown): void {
     }
     command.work = Object.assign(work, { accesses: reserved.accesses });
     work.uses?.hold();
-    work.snapshot?.();
+    queue.takeSnapshot(command);
     return new Completion(command);
   };
   asAtTheCall(command, () => intercepting(take, make));

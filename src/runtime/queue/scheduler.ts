@@ -146,14 +146,23 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
     else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
 
+    this.#pendingBytes += command.bytes;
+    this.takeSnapshot(command);
+    pollSoon();
+    return command;
+  }
+
+  /** Has the command's work copy what it needs of the caller's, and counts that towards `queue.ready`. */
+  takeSnapshot(command: Command): void {
+    const { work } = command;
     try {
       work.snapshot?.();
     } catch (error) {
       command.fail(error);
     }
-    this.#pendingBytes += command.bytes += work.heldBytes ?? 0;
-    pollSoon();
-    return command;
+    const bytes = work.heldBytes ?? 0;
+    command.bytes += bytes;
+    this.#pendingBytes += bytes;
   }
 
   /** Whether the driver or another thread has commands of this queue. */
