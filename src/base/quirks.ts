@@ -136,6 +136,11 @@ export function buildsOneAtATime(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
 
+/** No query tells a board from another accelerator, so Intel's FPGA platforms are known by their suffix. */
+export function isIntelFpgaPlatform(icdSuffix: string | undefined): boolean {
+  return icdSuffix === 'IntelFPGA';
+}
+
 /**
  * On Intel's FPGA emulator, mapping a host pipe does not return until all that was asked for has passed
  * through it, and nothing can interrupt that. Intel's runtime for boards maps what is ready.

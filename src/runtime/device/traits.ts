@@ -1,6 +1,7 @@
 /** How kinds of device differ, as data that is set once for each device. */
 import { resolve } from 'node:path';
 import type { DeviceInfo, PlatformInfo } from '../../../icd/index.js';
+import { isIntelFpgaPlatform } from '../../base/quirks.js';
 import type { DeviceDefaults } from '../../settings/index.js';
 
 export interface Traits {
@@ -41,12 +42,9 @@ export function intelBoardTraits(name: string, programmedBy: 'driver' | 'nobody'
   };
 }
 
-/**
- * No query tells a board. Intel's FPGA runtime calls one "board : description", and its emulator,
- * which has the same suffix, has a name in prose.
- */
+/** Intel's FPGA runtime calls a board "name : description". Its emulator has a name of several words. */
 export function traitsOf(platform: PlatformInfo, { name }: DeviceInfo): Traits {
-  if (platform.icdSuffixKhr !== 'IntelFPGA') return ordinaryTraits;
+  if (!isIntelFpgaPlatform(platform.icdSuffixKhr)) return ordinaryTraits;
   const board = /^(\S+)(?: : |$)/.exec(name)?.[1];
   return board ? intelBoardTraits(board, 'driver') : { ...ordinaryTraits, emulatesBoards: true };
 }
