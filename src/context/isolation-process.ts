@@ -15,7 +15,12 @@ async function contextAt(address: Address): Promise<Context> {
 const tasks: IsolatedTasks = {
   async compile({ address, request, salt }) {
     const context = await contextAt(address);
-    return compileWithDriver(context[internal], context.devices[0], request, { salt });
+    try {
+      return await compileWithDriver(context[internal], context.devices[0], request, { salt });
+    } finally {
+      // Until here the context is reachable. The garbage collector would close it, and free the program.
+      await context.close();
+    }
   },
   async load({ address, binary }) {
     await (await contextAt(address)).loadBinary(binary);
