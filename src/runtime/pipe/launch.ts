@@ -38,7 +38,7 @@ const leftBehindInterval = 250;
 
 /** If the driver has a piped launch of this context: resolves when that has ended or is given up. */
 export const runningLaunch = (owner: QueueOwner): Promise<void> | undefined =>
-  [...owner.slot(pendingIn)].find(({ running }) => running)?.running;
+  [...owner.slot(pendingIn)].find(({ running }) => running !== undefined)?.running;
 
 /** Whether two launches have the same end of a pipe, and so would compete for its packets. */
 const areRivals = (a: PipedLaunch, b: PipedLaunch): boolean =>
@@ -63,6 +63,7 @@ export class PipedLaunch implements Work<void>, Waiter {
   readonly pipes: readonly PipeState[];
   readonly waitsOn: string;
   hasLostPeer = false;
+  /** Set while the driver has it and it is not given up. It resolves when that ends. */
   running: Promise<void> | undefined;
   #succeeded = false;
   readonly #pending: Set<PipedLaunch>;

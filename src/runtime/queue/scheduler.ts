@@ -59,6 +59,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   #atGate: Command | undefined;
   #pendingBytes = 0;
   /** The public context, held from the first command until the queue is at rest. */
+  // eslint-disable-next-line no-unused-private-class-members -- Holding it is its whole purpose.
   #context: object | undefined;
   #sinceAdvance = 0;
   #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
