@@ -10,7 +10,7 @@ import { copyMemory } from './memory.js';
 import { startThread, type ThreadMain } from './thread.js';
 
 /** Threads take a copy piece by piece, so that a slow or absent one holds nobody up. */
-const pieceSize = 512 * 1024;
+const pieceSize = 256 * 1024;
 /** A worker gets none: koffi aborts the process if a thread is terminated while loading it. */
 const maxHelpers = isMainThread ? Math.min(8, availableParallelism()) - 1 : 0;
 

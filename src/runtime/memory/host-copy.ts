@@ -65,20 +65,20 @@ export class HostCopy {
 const sliceTime = 0.75;
 const oneAtATime = pLimit(1);
 
-/**
- * Does long work on this thread, a slice in each turn of the event loop, however many ask at once.
- * `step` does the work from `done` on until its deadline, and returns how much that was.
- */
+/** Runs `step`, which works until its deadline, in a turn of the event loop of its own. */
+export function inSlice<Result>(step: (deadline: number) => Result): Promise<Result> {
+  return oneAtATime(async () => {
+    await clock.nextTurn();
+    return step(clock.now() + sliceTime);
+  });
+}
+
+/** Does long work on this thread in slices. `step` goes on from `done`, and returns how much it did. */
 export async function inSlices(
   total: number,
   step: (done: number, deadline: number) => number,
 ): Promise<void> {
-  for (let done = 0; done < total;) {
-    done += await oneAtATime(async () => {
-      await clock.nextTurn();
-      return step(done, clock.now() + sliceTime);
-    });
-  }
+  for (let done = 0; done < total;) done += await inSlice((deadline) => step(done, deadline));
 }
 
 /** The host's side of a transfer. */
@@ -115,13 +115,8 @@ export function exchange(
 }
 
 /** The same, with the event loop turning. An array that is detached between two slices rejects it. */
-export function exchangeInSlices(
-  host: HostSide,
-  other: bigint,
-  from = 0,
-  size = host.size,
-): Promise<void> {
-  return inSlices(size, (done, deadline) =>
-    exchange(host, other + BigInt(done), from + done, size - done, deadline),
+export function exchangeInSlices(host: HostSide, other: bigint): Promise<void> {
+  return inSlices(host.size, (done, deadline) =>
+    exchange(host, other + BigInt(done), done, host.size - done, deadline),
   );
 }

@@ -3,42 +3,24 @@
  * ordinary array on one thread, which takes most of a large transfer's time, and a small one's too.
  */
 import pLimit from 'p-limit';
-import {
-  addressOf,
-  CL,
-  type cl_command_queue,
-  type cl_event,
-  type cl_mem,
-} from '../../../ffi/internal.js';
-import type { Release } from '../lifetime/index.js';
-import { exchange, exchangeInSlices, type HostSide } from './host-copy.js';
+import { addressOf, clock, type cl_command_queue, type cl_mem } from '../../../ffi/internal.js';
+import type { Release } from '../lifetime/releaser.js';
+import { inSlice, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
+import { Passage, ringSize, type Place } from './passage.js';
 import { pageAligned, pin, pinningFlags } from './pinning.js';
 
-const MiB = 1024 * 1024;
 const [slotSize, slotCount] = [64 * 1024, 16];
-const [chunkSize, chunkCount] = [16 * MiB, 3];
+/** One for each direction of the bus. */
+const ringCount = 2;
+/** The milliseconds of waiting for the bus after which a timer asks, and not every turn of the event loop. */
+const eagerTime = 2;
 
-/** Where in a buffer the bytes of a transfer start. */
-export interface Place {
-  readonly handle: cl_mem;
-  readonly start: number;
-}
-
-/** The start and size of each part. With several, the host copies one while another crosses the bus. */
-function partsOf(size: number): [from: number, size: number][] {
-  const length = Math.min(chunkSize, Math.max(2, Math.ceil(size / 4 / MiB)) * MiB);
-  return Array.from({ length: Math.ceil(size / length) }, (_, index) => [
-    index * length,
-    Math.min(length, size - index * length),
-  ]);
-}
-
-/** A context's slots for small transfers, and its chunks for large ones, which are made when first needed. */
+/** A context's slots for small transfers, and its rings for large ones, which are made when first needed. */
 export class Staging {
-  readonly #limit = pLimit(chunkCount);
+  readonly #limit = pLimit(ringCount);
   readonly #slots: bigint[] = [];
-  readonly #idleChunks: bigint[] = [];
+  readonly #idleRings: bigint[] = [];
   /** The arrays behind those addresses. */
   readonly #arrays: Uint8Array[] = [];
   readonly #releases: Release[] = [];
@@ -60,54 +42,32 @@ export class Staging {
     this.#slots.push(slot);
   }
 
-  /** Settles when all parts have ended, even after one has failed. */
-  async move(queue: cl_command_queue, { handle, start }: Place, host: HostSide): Promise<void> {
-    const sending = host.direction === 'send';
-    const call = this.owner.cl.offThread[sending ? 'clEnqueueWriteBuffer' : 'clEnqueueReadBuffer'];
-    const parts = partsOf(host.size).map(([from, size]) =>
-      this.#limit(async () => {
-        const chunk = this.#idleChunks.pop() ?? (await this.#pinned(chunkSize));
-        try {
-          if (sending) await exchangeInSlices(host, chunk, from, size);
-          await call(queue, handle, CL.BLOCKING, start + from, size, chunk, 0, null, null);
-          if (!sending) await exchangeInSlices(host, chunk, from, size);
-        } finally {
-          this.#idleChunks.push(chunk);
+  /** Moves all of `host`, a slice in each turn of the event loop. */
+  move(queue: cl_command_queue, place: Place, host: HostSide): Promise<void> {
+    return this.#limit(async () => {
+      const ring = this.#idleRings.pop() ?? (await this.#pinned(ringSize));
+      const passage = new Passage(this.owner.cl, queue, place, host, ring);
+      const steps = passage.steps();
+      try {
+        for (;;) {
+          const step = await inSlice((deadline) => ((passage.deadline = deadline), steps.next()));
+          if (step.done) return;
+          if (step.value > eagerTime) await clock.sleep(1);
         }
-      }),
-    );
-    await Promise.allSettled(parts);
-    await Promise.all(parts);
+      } finally {
+        this.#idleRings.push(ring);
+      }
+    });
   }
 
-  /** Sends all of `host` before it returns. No other transfer may be under way. */
-  sendNow(queue: cl_command_queue, { handle, start }: Place, host: HostSide): void {
-    const { cl } = this.owner;
-    const [write, chunks] = [cl.clEnqueueWriteBuffer, this.#idleChunks];
-    while (chunks.length < 2) chunks.push(this.#pinnedNow(chunkSize));
-    const sent = new BigUint64Array(1);
-    // In rusticl 22.3, `clFinish` does not wait for commands that were flushed before.
-    const awaitSent = (): void => {
-      const event = sent[0] as cl_event;
-      if (!event) return;
-      try {
-        cl.clWaitForEvents(1, sent);
-      } finally {
-        sent[0] = 0n;
-        cl.clReleaseEvent(event);
-      }
-    };
+  /** Sends all of `host` before it returns. */
+  sendNow(queue: cl_command_queue, place: Place, host: HostSide): void {
+    const ring = this.#idleRings.pop() ?? this.#pinnedNow(ringSize);
+    const steps = new Passage(this.owner.cl, queue, place, host, ring).steps();
     try {
-      for (const [index, [from, size]] of partsOf(host.size).entries()) {
-        const chunk = chunks[index % 2] as bigint;
-        exchange(host, chunk, from, size);
-        // That frees the other chunk for the next part.
-        awaitSent();
-        write(queue, handle, CL.NON_BLOCKING, start + from, size, chunk, 0, null, sent);
-        cl.clFlush(queue);
-      }
+      while (!steps.next().done);
     } finally {
-      awaitSent();
+      this.#idleRings.push(ring);
     }
   }
 

@@ -1,0 +1,138 @@
+/** One large transfer through a ring of pinned chunks: the host copies one part while others cross the bus. */
+import {
+  atWorkerEnd,
+  CL,
+  clock,
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type cl_mem,
+  type FunctionTable,
+} from '../../../ffi/internal.js';
+import { exchange, type HostSide } from './host-copy.js';
+
+const MiB = 1024 * 1024;
+const [chunkSize, chunkCount] = [8 * MiB, 3];
+export const ringSize = chunkSize * chunkCount;
+
+/** Where in a buffer the bytes of a transfer start. */
+export interface Place {
+  readonly handle: cl_mem;
+  readonly start: number;
+}
+
+/** A pause. If it is for the bus, this is how many milliseconds that has taken so far. */
+type Steps = Generator<number, void>;
+
+const [status, eventSlot] = [new Int32Array(1), new BigUint64Array(1)];
+
+/** A driver must not be at work while the process runs its destructors. */
+const unfinished = new Set<Passage>();
+process.on('exit', () => unfinished.forEach((passage) => passage.waitForBus()));
+
+export class Passage {
+  /** When the current step has to end. */
+  deadline = Infinity;
+  readonly #partSize: number;
+  readonly #partCount: number;
+  /** The parts that the driver has, oldest first. */
+  readonly #crossing: { readonly event: cl_event; readonly cancelHook?: () => void }[] = [];
+
+  constructor(
+    private readonly cl: FunctionTable,
+    private readonly queue: cl_command_queue,
+    private readonly place: Place,
+    private readonly host: HostSide,
+    private readonly ring: bigint,
+  ) {
+    this.#partSize = Math.min(chunkSize, Math.max(2, Math.ceil(host.size / 4 / MiB)) * MiB);
+    this.#partCount = Math.ceil(host.size / this.#partSize);
+  }
+
+  /** Runs the transfer, with a pause at each deadline and whenever it waits. It ends with the ring free. */
+  *steps(): Steps {
+    const crossing = this.#crossing;
+    unfinished.add(this);
+    try {
+      for (let part = 0; part < this.#partCount; part++) {
+        if (this.host.direction === 'send') {
+          if (crossing.length === chunkCount) yield* this.#awaitOldest();
+          yield* this.#copy(part);
+          this.#enqueue('clEnqueueWriteBuffer', part);
+        } else {
+          while (crossing.length < Math.min(chunkCount, this.#partCount - part))
+            this.#enqueue('clEnqueueReadBuffer', part + crossing.length);
+          yield* this.#awaitOldest();
+          yield* this.#copy(part);
+        }
+      }
+      while (crossing.length > 0) yield* this.#awaitOldest();
+    } finally {
+      this.waitForBus();
+      while (crossing.length > 0) this.#releaseOldest();
+      unfinished.delete(this);
+    }
+  }
+
+  /** Blocks until the driver has done with the ring, whether or not it failed. */
+  waitForBus(): void {
+    for (const { event } of this.#crossing) {
+      try {
+        this.cl.clWaitForEvents(1, BigUint64Array.of(event));
+      } catch {
+        // An earlier failure is on its way to the caller.
+      }
+    }
+  }
+
+  #locate(part: number): [chunk: bigint, from: number, size: number] {
+    const from = part * this.#partSize;
+    const chunk = this.ring + BigInt((part % chunkCount) * chunkSize);
+    return [chunk, from, Math.min(this.#partSize, this.host.size - from)];
+  }
+
+  *#copy(part: number): Steps {
+    const [chunk, from, size] = this.#locate(part);
+    for (let done = 0; done < size;) {
+      if (clock.now() > this.deadline) yield 0;
+      done += exchange(this.host, chunk + BigInt(done), from + done, size - done, this.deadline);
+    }
+  }
+
+  #enqueue(call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', part: number): void {
+    const { cl, queue, place } = this;
+    const [chunk, from, size] = this.#locate(part);
+    cl[call](
+      queue,
+      place.handle,
+      CL.NON_BLOCKING,
+      place.start + from,
+      size,
+      chunk,
+      0,
+      null,
+      eventSlot,
+    );
+    const event = eventSlot[0] as cl_event;
+    this.#crossing.push({ event, cancelHook: atWorkerEnd(cl.addressOf('clReleaseEvent'), event) });
+    cl.clFlush(queue);
+  }
+
+  *#awaitOldest(): Steps {
+    const [event, began] = [this.#crossing[0]?.event as cl_event, clock.now()];
+    const ask = (): number => {
+      this.cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
+      return status[0] as number;
+    };
+    let code;
+    while ((code = ask()) > CL.COMPLETE) yield clock.now() - began;
+    if (code < CL.COMPLETE) throw new OpenCLError(code, 'A transfer failed on the device');
+    this.#releaseOldest();
+  }
+
+  #releaseOldest(): void {
+    const oldest = this.#crossing.shift();
+    oldest?.cancelHook?.();
+    if (oldest) this.cl.clReleaseEvent(oldest.event);
+  }
+}
