@@ -75,9 +75,16 @@ describe('the mode lock', () => {
 
   test('lets the modes that program share a board, and is not for ordinary devices', async () => {
     const board = await quickBoard();
-    for (const compilerMode of ['online', 'offline']) await open(board, { compilerMode });
-    for (const compilerMode of ['online', 'preloaded'])
-      await open(await getDevice(), { compilerMode });
+    const ordinary = await getDevice();
+    const modes = [];
+    for (const [device, compilerMode] of [
+      [board, 'online'],
+      [board, 'offline'],
+      [ordinary, 'online'],
+      [ordinary, 'preloaded'],
+    ])
+      modes.push((await open(device, { compilerMode })).context.settings.compilerMode);
+    expect(modes).toEqual(['online', 'offline', 'online', 'preloaded']);
   });
 
   test('makes creation by type skip the board', async () => {
@@ -96,9 +103,9 @@ describe('the mode lock', () => {
     await createContext({ devices }).then((context) =>
       context.loadBinary(binaries.add, { program: true }),
     );
-    await vi.waitFor(() => collectGarbage().then(() => open(devices, preloaded)), {
-      timeout: 60_000,
-    });
+    const reopen = () => collectGarbage().then(() => open(devices, preloaded));
+    const { context } = await vi.waitFor(reopen, { timeout: 60_000 });
+    expect(context.settings.compilerMode).toBe('preloaded');
   });
 
   test('is given back when creation fails half way', async () => {

@@ -172,8 +172,8 @@ test.each([
     () => kernels.pick(one, floats(), sampler(), 0, floats()),
     /needs a buffer .* but got a 2d image/,
   ],
-  [() => kernels.hidden(one, floats()), /Declare it as image1d_t/],
-  [() => kernels.hidden_sampler(one, sampler()), /Declare it as/],
+  [() => kernels.hidden(one, context.allocate('float', 4)), /needs a 2d image/],
+  [() => kernels.hidden_sampler(one, floats()), /needs a sampler/],
   [() => sampler({ addressing: 'repeat' }), /needs `normalized: true`/],
   [() => sampler({ filter: 'cubic' }), /one of 'nearest', 'linear'/],
 ])('refuses %s', (call, message) => {

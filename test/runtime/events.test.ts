@@ -172,7 +172,9 @@ describe.each([false, true])('markers and barriers (outOfOrder: %s)', (outOfOrde
   const queue = context.createQueue({ outOfOrder });
 
   test('complete at once on an idle queue', async () => {
-    await Promise.all([queue.marker(), queue.barrier()]);
+    const both = [queue.marker(), queue.barrier()];
+    await Promise.all(both);
+    expect(both.map(({ status }) => status)).toEqual(['complete', 'complete']);
   });
 
   test('complete however many are made in one turn', async () => {

@@ -135,7 +135,10 @@ function strayByte(
   return least + (partly ? bytes - 1 : 0) < 0 ? least : undefined;
 }
 
-function prepare({ name, parameters }: Signature, accesses: readonly Access[]): OverrunCheck {
+/** Describes the overrun, if there is one. It searches again only when something that matters has changed. */
+type Finder = (sizes: Sizes, args: readonly unknown[]) => string | undefined;
+
+function finderOf({ name, parameters }: Signature, accesses: readonly Access[]): Finder {
   const searches = new Map<string, Search>();
   const targets = accesses.map((access) =>
     entryOf(searches, JSON.stringify(access.guards), () => new Search(access.guards)).add(access),
@@ -150,9 +153,10 @@ function prepare({ name, parameters }: Signature, accesses: readonly Access[]): 
     position: [0, 0, 0],
     values,
   };
-  let passed: Sizes | undefined;
+  let searched: Sizes | undefined;
+  let found: string | undefined;
 
-  function search(sizes: Sizes, args: readonly unknown[]): void {
+  function search(sizes: Sizes, args: readonly unknown[]): string | undefined {
     item.sizes = sizes;
     for (const each of searches.values()) each.run(item);
     for (const target of targets) {
@@ -164,10 +168,9 @@ function prepare({ name, parameters }: Signature, accesses: readonly Access[]): 
         args[parameter] === null
           ? 'is null'
           : `has ${Math.floor((values[parameter] as number) / size)}`;
-      throw new RangeError(
-        `${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`,
-      );
+      return `${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`;
     }
+    return undefined;
   }
 
   return (sizes, args) => {
@@ -176,11 +179,30 @@ function prepare({ name, parameters }: Signature, accesses: readonly Access[]): 
       const value = numberOf(args[index]);
       if (Object.is(value, values[index])) continue;
       values[index] = value;
-      passed = undefined;
+      searched = undefined;
     }
-    if (sizes === passed) return;
-    search(sizes, args);
-    passed = sizes;
+    if (sizes !== searched) found = search(sizes, args);
+    searched = sizes;
+    return found;
+  };
+}
+
+/**
+ * A guard that is the same for all work-items, such as that a factor is not zero, often depends on an
+ * argument that changes at every launch. So the first search takes those guards to hold.
+ */
+function prepare(signature: Signature, accesses: readonly Access[]): OverrunCheck {
+  const suspect = finderOf(
+    signature,
+    accesses.map((access) => ({
+      ...access,
+      guards: access.guards.filter((guard) => axesOf(guard).length > 0),
+    })),
+  );
+  const confirm = finderOf(signature, accesses);
+  return (sizes, args) => {
+    const overrun = suspect(sizes, args) && confirm(sizes, args);
+    if (overrun) throw new RangeError(overrun);
   };
 }
 
