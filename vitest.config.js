@@ -24,6 +24,7 @@ export default defineConfig({
       NODE_OPTIONS: `--require ${JSON.stringify(asInElectron)}`,
     },
     expect: { requireAssertions: true },
+    maxWorkers: '100%',
     execArgv: ['--expose-gc'],
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -243,13 +243,14 @@ export function useSmallShapes(device, group) {
 
 /** Tries a property at each of the `lengths`, and then at `runs` random ones up to the last. */
 export async function check(context, name, type, { lengths, runs }) {
+  const held = new Set();
   const run = (length, seed, flag, offset) => {
     const next = generator(seed);
     const draw = (style, as = type) => sample(as, length, next(), style);
     const any = () => draw(['bits', 'edges', 'small'][next() % 3]);
     const put = (values, as = type) => place(context, as, values, offset ? next() % 70 : 0);
     const given = { context, type, length, seed, flag, draw, any, put };
-    return context.scope(() => properties[name](given));
+    return context.scope(() => properties[name](given)).then(() => void held.add(length));
   };
   const inputs = [
     fc.integer({ min: 0, max: lengths.at(-1) }),
@@ -260,4 +261,5 @@ export async function check(context, name, type, { lengths, runs }) {
   const examples = lengths.map((length, k) => [length, 7919 * k + 13, k % 2 === 0, k % 3 > 0]);
   const options = { seed: 1, numRuns: examples.length + runs, examples, endOnFailure: true };
   await fc.assert(fc.asyncProperty(...inputs, run), options);
+  return [...held];
 }

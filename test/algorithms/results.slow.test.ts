@@ -11,8 +11,13 @@ afterAll(() => context.close());
 const isSupported = ([, type]) => type !== 'double' || device.info.doubleFpConfig?.length > 0;
 const read = async (buffer) => [...(await buffer.read())];
 
-test.each(pairs(1, 0).filter(isSupported))('%s on %s agrees with plain TypeScript', (name, type) =>
-  check(context, name, type, { lengths: [0, 1, 2, 97, 4096, 70_001], runs: 2 }),
+test.each(pairs(1, 0).filter(isSupported))(
+  '%s on %s agrees with plain TypeScript',
+  async (name, type) => {
+    const lengths = [0, 1, 2, 97, 4096, 70_001];
+    const held = await check(context, name, type, { lengths, runs: 2 });
+    expect(held).toEqual(expect.arrayContaining(lengths));
+  },
 );
 
 test('a typed array states the type of a number, and `type` that of the result', async () => {
@@ -96,7 +101,9 @@ describe("in the other kind of device's shapes", () => {
     ['reduceByKey', 'int'],
     ['sort with values', 'float'],
     ['histogram', 'uint'],
-  ])('%s on %s agrees with plain TypeScript', (name, type) =>
-    check(context, name, type, { lengths: [0, 1, 97, 5003], runs: 2 }),
-  );
+  ])('%s on %s agrees with plain TypeScript', async (name, type) => {
+    const lengths = [0, 1, 97, 5003];
+    const held = await check(context, name, type, { lengths, runs: 2 });
+    expect(held).toEqual(expect.arrayContaining(lengths));
+  });
 });

@@ -15,9 +15,11 @@ test.each([
   ['reduceByKey', 'uint'],
   ['sort with values', 'float'],
   ['random', 'uint'],
-])('%s on %s agrees with plain TypeScript', (name, type) =>
-  check(context, name, type, { lengths: [0, 1, 2, 97, severalChunks(context)], runs: 2 }),
-);
+])('%s on %s agrees with plain TypeScript', async (name, type) => {
+  const lengths = [0, 1, 2, 97, severalChunks(context)];
+  const held = await check(context, name, type, { lengths, runs: 2 });
+  expect(held).toEqual(expect.arrayContaining(lengths));
+});
 
 test('a long input is summed to its end', async ({ skip }) => {
   skip(context.devices[0].platform.name === 'Oclgrind', 'Oclgrind would take minutes.');
