@@ -104,9 +104,16 @@ export function compilesEachShape(platformName: string, deviceType: string): boo
  */
 export const privateBytesPerGroup = 2 * 1024 * 1024;
 
+/** The private memory of a group beyond which a driver is sure to crash: the stack that icd/start.ts gives PoCL. */
+export function groupStackBytes(platformName: string, deviceType: string): number {
+  const isPocl = platformName === 'Portable Computing Language' && deviceType === 'cpu';
+  return isPocl ? 64 * 1024 * 1024 : Infinity;
+}
+
 /**
  * The largest global offset that clhost adds to a launch. GPU drivers pass it to the kernel in 32 bits. And
  * for a range of under 65,535 work-items a side, PoCL tells its optimizer that the offset is no larger.
+ * language/large-offsets.ts keeps a user's larger offset right there.
  */
 export function largestOffset(platformName: string): number {
   return platformName === 'Portable Computing Language' ? 65_535 : 2 ** 31 - 1;

@@ -108,6 +108,7 @@ test.each([
     { head: '#ifdef cl_khr_fp64\ntypedef uchar T;\n#else\ntypedef int T;\n#endif' },
   ],
   ['CHECK; y[i] = 1;', { head: '#include <from_the_driver.h>' }],
+  ['int j = -1; asm("mov.u32 %0, %%laneid;" : "=r"(j)); y[j] = 1;'],
   ['y[i] = 1;', { global: [1000] }],
 ])('lets %s %j run', async (body, launch?) => {
   expect(await refused(body, launch)).toBeUndefined();

@@ -192,7 +192,11 @@ describe('in a header, a macro or a define', () => {
     kernel void chosen(global int *x, int n) { n < 0 ? true : assert(ID < n); x[ID] = 1; }
     kernel void waits(global int *x, int n) { check(ID, n); barrier(CLK_GLOBAL_MEM_FENCE); x[ID] = 1; }
     kernel void counts(global int *x, int n) { assert(ID < n); atomic_inc(x + ID); }
-    kernel void quoted(int n) { REQUIRE(same(1, 2) + 1 > n); assert(same(1, 2) + same(1, 3) > n + 5); }`;
+    kernel void quoted(int n) { REQUIRE(same(1, 2) + 1 > n); assert(same(1, 2) + same(1, 3) > n + 5); }
+    #define IGNORE(c) (void)assert(c)
+    kernel void cast(global int *x, int n) { (void)assert(ID < n); x[ID] = 1; }
+    kernel void enclosed(global int *x, int n) { if (n) (assert(ID < n)); x[ID] = 1; }
+    kernel void ignored(global int *x, int n) { (IGNORE(ID < n)); (void)same(0, n); x[ID] = 1; }`;
   const built = context.build(text, {
     headers,
     defines: { FROM_DEFINE: 'check(ID, n)' },
@@ -205,7 +209,7 @@ describe('in a header, a macro or a define', () => {
     return [error.failures, ...(await x.read())];
   };
 
-  test.each(['direct', 'helper', 'deep', 'defined', 'looped'])(
+  test.each(['direct', 'helper', 'deep', 'defined', 'looped', 'cast', 'enclosed', 'ignored'])(
     'a failed statement ends its work-item, and no other (%s)',
     async (name) => expect(await run(name)).toEqual([2, 1, 1, 0, 0]),
   );
@@ -214,6 +218,13 @@ describe('in a header, a macro or a define', () => {
     'the work-item goes on if the value is used, or others may wait for it (%s)',
     async (name) => expect(await run(name)).toEqual([2, 1, 1, 1, 1]),
   );
+
+  test('a cast to void builds with NDEBUG too', async () => {
+    const options = { headers, defines: { FROM_DEFINE: '', NDEBUG: 1 } };
+    const x = await upload(0, 0);
+    (await context.build(text, options)).kernels.cast({ global: 2 }, x, 0);
+    expect([...(await x.read())]).toEqual([1, 1]);
+  });
 
   test('the error has the header and the condition as they were written', async () => {
     const { helper, quoted } = (await built).kernels;

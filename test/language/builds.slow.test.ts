@@ -188,3 +188,22 @@ describe("on a stand-in for Intel's GPU driver", () => {
     expect(await evaluate(script, { env: standIn('intel-gpu') })).toEqual([1, 2]);
   });
 });
+
+test('lines keep their numbers behind a header that the driver leaves out', async () => {
+  const { kernels } = await context.build(
+    `#ifdef cl_no_such_extension
+    #include "long.h"
+    #else
+    #define OTHER_LINE line()
+    int line(void) { return __LINE__; }
+    #endif
+    #if __OPENCL_VERSION__ < 100
+    #include "long.h"
+    #endif // of the test
+    kernel void f(global int *out) { out[0] = OTHER_LINE; out[1] = __LINE__; }`,
+    { headers: { 'long.h': `#define UNUSED${'\n'.repeat(50)}` } },
+  );
+  const out = context.allocate('int', 2);
+  kernels.f(one, out);
+  expect([...(await out.read())]).toEqual([5, 10]);
+});

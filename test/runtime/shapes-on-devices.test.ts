@@ -103,8 +103,36 @@ test('large private arrays do not overflow the stack of a CPU', async () => {
   expect(await evaluate(script)).toBe(16383);
 });
 
+test('a small range with a large offset gets true answers', async () => {
+  const { kernels } = await context.build(`kernel void f(global long *out) {
+    out[get_global_id(0) - get_global_offset(0)] = get_global_offset(0) / 1000 + get_global_id(0) / 100000;
+  }`);
+  const out = context.allocate('long', 8);
+  kernels.f({ global: 8, offset: 100_000_000 }, out);
+  expect(new Set(await out.read())).toEqual(new Set([101_000n]));
+});
+
 describe('on PoCL', () => {
   needs('PoCL');
+
+  test('a group whose private arrays would overflow the stack is refused', async () => {
+    const script = `
+      import { createContext } from 'clhost';
+      const context = await createContext();
+      const { kernels } = await context.build(\`kernel void f(global int *y, int n) {
+        int kept[16384];
+        for (int i = 0; i < n; i++) kept[i] = i + 7;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        y[get_global_id(0)] = kept[y[get_global_id(0)]];
+      }\`);
+      const y = context.allocate('int', 4096);
+      const run = async (local) => (kernels.f({ global: 4096, local }, y, 4), (await y.read())[0]);
+      console.log(JSON.stringify([await run(4096).catch(String), await run(512)]));`;
+    expect(await evaluate(script, { env: { CLHOST_DEVICE: 'pocl' } })).toEqual([
+      expect.stringMatching(/^RangeError: f: 'local' \(4096\) is too large for .* private arrays/),
+      7,
+    ]);
+  });
 
   test('new lengths compile nothing, also from the library, a binary and a bundle', async () => {
     const folder = folderWith();

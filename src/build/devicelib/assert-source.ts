@@ -117,7 +117,7 @@ class Edits {
       if (!source) continue;
       const length = /^(<%|%>)/.test(source.text.slice(at, at + 2)) ? 2 : text.length;
       const edits = entryOf(all, source, () => []);
-      // A list that gets an item is no longer `void`.
+      // A `void` gives way: a list gets an item, or a cast another type.
       if (before.size > 0) edits.push([at, text === 'void' ? at + length : at, spell(before)]);
       if (after.size > 0) edits.push([at + length, at + length, spell(after)]);
     }
@@ -143,15 +143,16 @@ function addRecord({ heads, calls, asserting }: Program, isObject: boolean, edit
   for (const call of calls) add(call, 'ARGUMENT');
 }
 
-/** The `;` of each assert that is a statement, unless a macro spells the same `;` for other code too. */
+/** The asserts that are statements, unless a macro spells the same `;` or cast for other code too. */
 function assertStatements({ outline, calls }: Program): Program['calls'] {
   const statements = calls.filter(({ name, end }) => name === assertFunction && end);
-  const ends = new Set(statements.map(({ end }) => end));
+  const own = new Set(statements.flatMap(({ end, cast }) => [end, cast]));
   const others = new Places<boolean>();
   for (const { body = [] } of outline.functions)
     for (const token of body)
-      if (token.text === ';' && !ends.has(token)) others.at(token, () => true);
-  return statements.filter(({ end }) => !others.at(end as Token, () => false));
+      if (/^(;|void)$/.test(token.text) && !own.has(token)) others.at(token, () => true);
+  const isShared = (token?: Token): boolean => !!token && others.at(token, () => false);
+  return statements.filter(({ end, cast }) => !isShared(end) && !isShared(cast));
 }
 
 /** No `goto` leaves a block, and a body must have one end to go to. */
@@ -192,7 +193,10 @@ function addEnding(program: Program, { types }: Reading, isObject: boolean, edit
   for (const head of heads.values())
     if (takesState(head)) edits.before(head.close, 'CLHOST_AND_STATE_PARAMETER');
   for (const { close } of calls) edits.before(close, 'CLHOST_AND_STATE');
-  for (const { end } of statements) edits.before(end as Token, 'CLHOST_OR_END');
+  for (const { end, cast } of statements) {
+    if (cast) edits.before(cast, 'CLHOST_TESTED');
+    edits.before(end as Token, 'CLHOST_OR_END');
+  }
   const starts = new Places<{ brace: Token; ends: boolean }>();
   for (const { name, body = [] } of bodies) {
     const [brace] = body as [Token];
@@ -232,7 +236,9 @@ export async function withAssertSource(
     reading.inlined() !== undefined && addEnding(program, reading, isObject, edits);
   const all = edits.bySource();
   const lines = [
-    ...Object.keys(additions).map((name) => `#define ${name}`),
+    ...Object.keys(additions).map(
+      (name) => `#define ${name}${name === 'CLHOST_TESTED' ? ' void' : ''}`,
+    ),
     // C allows that, as long as nothing uses the result.
     ...(lacksResults ? ['#pragma clang diagnostic ignored "-Wreturn-type"'] : []),
     `#line 1 "${mainFileName}"`,

@@ -35,6 +35,8 @@ export const additions = {
   CLHOST_AND_STATE: ',clhost_s',
   CLHOST_GOES_ON: ownState(0),
   CLHOST_MAY_END: ownState(1),
+  // This replaces the `void` of `(void)assert(c);`, so that the next has a value to test.
+  CLHOST_TESTED: 'bool',
   CLHOST_OR_END: '? (void)0 : ({ if (*clhost_s) { *clhost_s = 2; goto clhost_e; } })',
   CLHOST_CALL: '({(void)',
   CLHOST_CALLED: `${leaveIfEnded}})`,

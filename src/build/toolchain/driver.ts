@@ -11,6 +11,7 @@ import {
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
+import { withLargeOffsets } from '../../language/large-offsets.js';
 import { misreadParameter } from '../../language/misread-parameters.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
@@ -117,13 +118,15 @@ async function compile(
   if (request.spirv || (request.objects && !request.source))
     return build(owner, device, request, finish);
   const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
-  const result = await withWholeSize(request, reading, device.platform.name, (sized) =>
+  const { name: platform } = device.platform;
+  const mended = withLargeOffsets(request, reading, platform);
+  const result = await withWholeSize(mended, reading, platform, (sized) =>
     withDriverSource(sized, reading, !addressOf(device), (whole) =>
       build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
     ),
   );
   if ('status' in result) return result;
-  const reason = misreadParameter(result.signatures ?? [], device.platform.name);
+  const reason = misreadParameter(result.signatures ?? [], platform);
   return reason ? { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason } : result;
 }
 

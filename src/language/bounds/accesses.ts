@@ -193,7 +193,9 @@ export function accessesOf(
   { outline, types, isOpen }: Reading,
 ): Access[] {
   const definitions = outline?.definitions.get(name) ?? [];
-  if (isOpen) return [];
+  // Assembly may change any variable, or end the work-item.
+  const isAssembly = ({ text }: Token): boolean => /^(__)?asm(__)?$/.test(text);
+  if (isOpen || definitions.some(({ body }) => body?.some(isAssembly))) return [];
   const surroundings = {
     types,
     defines: (other: string) => !!outline?.definitions.has(other),

@@ -26,6 +26,8 @@ export interface Branch {
 export interface Conditional {
   readonly kind: 'conditional';
   readonly branches: [Branch, ...Branch[]];
+  /** The directive that ends each branch: the next branch's, and last the `#endif`. */
+  readonly ends: Directive[];
 }
 
 export type Part = Code | Directive | Conditional;
@@ -84,11 +86,12 @@ export function partsOf(source: Source): Part[] {
     if (!directive) continue;
     if (/^if(n?def)?$/.test(directive.name)) {
       const branch = { test: directive, body: [] };
-      const conditional: Conditional = { kind: 'conditional', branches: [branch] };
+      const conditional: Conditional = { kind: 'conditional', branches: [branch], ends: [] };
       current().push(conditional);
       if (open.push(conditional) > maxDepth) throw new Unreadable();
     } else if (/^(else|elif(n?def)?|endif)$/.test(directive.name)) {
       if (open.length === 0) throw new Unreadable();
+      open.at(-1)?.ends.push(directive);
       if (directive.name === 'endif') open.pop();
       else open.at(-1)?.branches.push({ test: directive, body: [] });
     } else current().push(directive);

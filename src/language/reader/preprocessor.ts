@@ -70,6 +70,11 @@ function headerName(tokens: readonly Token[]): string | undefined {
   return first?.text === '<' && close > 0 ? spell(tokens.slice(0, close + 1)) : undefined;
 }
 
+/** The `#line` that gives the text after a directive its own name and numbers again. */
+function lineAfter({ to }: Directive, { file, name, shift }: Visit): string {
+  return `#line ${file.source.lineAt(to) + shift + 1} ${JSON.stringify(name)}`;
+}
+
 const trees = new WeakMap<Source, Part[]>();
 
 export class Preprocessor {
@@ -224,8 +229,7 @@ export class Preprocessor {
         return;
       }
       const inner = await this.#enter(found, directive.name === 'import');
-      const line = visit.file.source.lineAt(directive.to) + visit.shift + 1;
-      const next = `#line ${line} ${JSON.stringify(visit.name)}`;
+      const next = lineAfter(directive, visit);
       if (names.size > 1) this.isResolved = false;
       else
         visit.resolutions.push(inner ? { directive, visit: inner, next } : { directive, text: '' });
@@ -250,7 +254,7 @@ export class Preprocessor {
     return isRepeat && !visit?.isActive ? undefined : visit;
   }
 
-  async #choose({ branches }: Conditional, visit: Visit): Promise<void> {
+  async #choose({ branches, ends }: Conditional, visit: Visit): Promise<void> {
     const [first] = branches;
     const asked = askedName(first.test.name, this.#operands(first.test, visit));
     if (asked && branches.length === 1 && this.#isGuard(first, asked, visit))
@@ -266,7 +270,16 @@ export class Preprocessor {
         this.macros.assume(asked[0], asked[1] === (branch === first));
       if (branch) await this.#run(branch.body, visit);
     };
+    const { resolutions } = visit;
+    const earlier = resolutions.length;
+    const numberings = ends.map((end) => ({
+      directive: { ...end, from: end.to },
+      text: `\n${lineAfter(end, visit)}`,
+    }));
     await this.#either(possible.map((branch) => () => take(branch)));
+    // A driver that skips a branch counts the lines of the headers in it, and skips their `#line` too.
+    if (possible.length > 1 && resolutions.slice(earlier).some((item) => 'visit' in item))
+      resolutions.push(...numberings);
   }
 
   /** A guard such as `_NOISE_H` has a name that a driver might define, but none does. */

@@ -23,7 +23,7 @@ import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
-import { compilesEachShape, largestOffset } from '../../base/quirks.js';
+import { compilesEachShape, groupStackBytes, largestOffset } from '../../base/quirks.js';
 import type { Instrumentation, Wrapper } from './instrumentation.js';
 import {
   declarationOf,
@@ -88,6 +88,9 @@ export class DeviceKernel {
       requiredLocal: required[0] ? required : undefined,
       largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
       stackLimit: stackLimitOf(info, facts),
+      crashLimit: Math.floor(
+        groupStackBytes(platform.name, info.type) / (facts?.privateBytes ?? 0),
+      ),
       freedom: freedomOf(info, signature, owner.settings.check),
       largestOffset: largestOffset(platform.name),
       compilesEachShape: compilesEachShape(platform.name, info.type),
@@ -175,7 +178,7 @@ class Launch implements Work<void> {
     private readonly args: readonly unknown[],
   ) {}
 
-  /** No other kernel has the same list. */
+  /** Each kernel has its own list of accesses, so the same list means the same kernel and buffers. */
   repeats(earlier: Work): boolean {
     return earlier.accesses === this.accesses;
   }

@@ -47,6 +47,8 @@ export interface WorkLimits extends ShapeLimits {
   readonly requiredLocal: readonly number[] | undefined;
   /** Whether the last work-group of a dimension may be smaller than the others. */
   readonly nonUniform: boolean;
+  /** The most work-items in a group whose private arrays do not crash the driver. */
+  readonly crashLimit: number;
 }
 
 const show = (sizes: readonly number[]): string => sizes.join(' x ');
@@ -69,7 +71,7 @@ export function extent(value: unknown, kernel: string, key: string, dimensions?:
 function localProblem(
   local: readonly number[],
   global: readonly number[],
-  { info, requiredLocal, nonUniform }: WorkLimits,
+  { info, requiredLocal, nonUniform, crashLimit }: WorkLimits,
 ): string | undefined {
   if (requiredLocal?.some((size, index) => size !== (local[index] ?? 1))) {
     return `differs from the ${show(requiredLocal)} that the kernel requires`;
@@ -81,6 +83,9 @@ function localProblem(
   }
   if (local.some((size, index) => size > (info.maxWorkItemSizes[index] ?? 1))) {
     return `is over the device's limit of ${show(info.maxWorkItemSizes)}`;
+  }
+  if (product(local) > crashLimit) {
+    return `is too large for the kernel's private arrays, which fit on the driver's stack for at most ${crashLimit} work-items. Use smaller groups or arrays`;
   }
   if (!nonUniform && !divides(local, global)) {
     return `does not divide 'global' (${show(global)}). Leave 'local' out, or give 'cover' in place of 'global' and have the kernel skip the rest`;
