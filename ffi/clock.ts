@@ -15,7 +15,7 @@ interface Scheduler {
 function original<Name extends keyof Scheduler>(name: Name): Scheduler[Name] {
   const methods = Object.getPrototypeOf(scheduler) as Partial<Scheduler>;
   const method: (...args: never[]) => Promise<void> = methods[name] ?? scheduler[name];
-  return method.bind(scheduler) as Scheduler[Name];
+  return method.bind(scheduler);
 }
 
 const uptime = process.uptime.bind(process);

@@ -1,4 +1,4 @@
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 /**
  * Runs `action`, and undoes what native code did to a variable meanwhile. It goes to the process's

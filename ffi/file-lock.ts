@@ -4,7 +4,7 @@ import { constants, open, type FileHandle } from 'node:fs/promises';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
 import * as clock from './clock.js';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 const LOCK_EX = 2;
 const LOCK_NB = 4;

@@ -1,5 +1,6 @@
-import koffi, { type LibraryHandle } from 'koffi';
+import koffi from 'koffi';
 import { callInOrder, callOffThread } from './off-thread.js';
+import { systemLibrary } from './system-library.js';
 import type { NativeFunction, Signature } from './types.js';
 
 export interface Library {
@@ -13,16 +14,6 @@ export function bind(address: bigint, [result, parameters]: Signature): NativeFu
 }
 
 const windows = process.platform === 'win32';
-const systemLibraries = new Map<string | null, LibraryHandle>();
-
-/** A library that every process has: the named one on Windows, elsewhere the process itself. */
-export function systemLibrary(windowsName: string | null): LibraryHandle {
-  const name = windows ? windowsName : null;
-  const library = systemLibraries.get(name) ?? koffi.load(name);
-  systemLibraries.set(name, library);
-  return library;
-}
-
 const RTLD_NOW = 2;
 
 /**

@@ -1,6 +1,6 @@
 /** Host memory by address. */
 import koffi from 'koffi';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 import type { Pointer } from './types.js';
 
 interface Heap {

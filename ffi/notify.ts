@@ -4,7 +4,7 @@
  * else, and the application's thread may call the driver at any time.
  */
 import { isMainThread, type Worker } from 'node:worker_threads';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 import { startThread, type ThreadMain } from './thread.js';
 
 export interface NotifyCallback {

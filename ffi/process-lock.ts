@@ -5,7 +5,7 @@
 import { open } from 'node:fs/promises';
 import * as clock from './clock.js';
 import { tryLock } from './file-lock.js';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 interface Lock {
   /** Whether it was free. */
@@ -48,8 +48,10 @@ export async function withProcessLock<Result>(
   try {
     lock = process.platform === 'win32' ? openMutex() : await openFileLock();
     // It polls, as Node could not stop a thread that waited in the system.
-    for (const deadline = clock.now() + patience; !lock.tryTake(); await clock.sleep(5)) {
+    const deadline = clock.now() + patience;
+    while (!lock.tryTake()) {
       if (clock.now() > deadline) throw new Error(`another has held it for ${patience / 1000} s`);
+      await clock.sleep(5);
     }
   } catch (error) {
     onUnlocked((error as Error).message);

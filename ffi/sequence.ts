@@ -1,6 +1,6 @@
 /** Several native calls in one trip to another thread. */
 import { signatures, type Functions } from './generated/functions.js';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 import { callInOrder, type Call } from './off-thread.js';
 import { failure, type FunctionName, type FunctionTable } from './table.js';
 

@@ -1,5 +1,5 @@
 import koffi from 'koffi';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 const AF_UNIX = 1;
 const SOCK_STREAM = 1;

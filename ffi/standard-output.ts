@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 const [F_GETFL, F_SETFL] = [3, 4];
 

@@ -1,7 +1,7 @@
 /** Native calls that run when JavaScript no longer can. */
 import { isMainThread } from 'node:worker_threads';
 import koffi from 'koffi';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 type HookFunction = (env: unknown, hook: bigint, argument: bigint) => number;
 

@@ -5,7 +5,7 @@
 import { availableParallelism } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
 import { now } from './clock.js';
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 import { copyMemory } from './memory.js';
 import { startThread, type ThreadMain } from './thread.js';
 

@@ -1,4 +1,4 @@
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 /** Larger than `pthread_attr_t` in any C library. */
 const attributesSize = 256;

@@ -1,5 +1,5 @@
 /** Asks Windows's Configuration Manager which devices the machine has now. */
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 const CR_SUCCESS = 0;
 const CM_GETIDLIST_FILTER_PRESENT = 0x100;

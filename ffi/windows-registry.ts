@@ -1,5 +1,5 @@
 /** Reads `HKEY_LOCAL_MACHINE`, where Windows registers OpenCL drivers. */
-import { systemLibrary } from './library.js';
+import { systemLibrary } from './system-library.js';
 
 /** A key's values by name: numbers and strings. A value of several strings has them all. */
 export type RegistryKey = ReadonlyMap<string, number | readonly string[]>;

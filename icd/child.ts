@@ -82,7 +82,8 @@ export async function callInChild<Served extends Tasks, Name extends keyof Serve
       if (late) return;
       if (typeof message === 'object') {
         reply = message;
-        return kill();
+        kill();
+        return;
       }
       if (message === 'step') steps++;
       else child.send({ task, input }, () => undefined);

@@ -24,11 +24,14 @@ export function examplesOn(setting: Setting, pages = '.'): TestRun {
   };
 }
 
+/** These files test external compilers, signals or other drivers, and not the runtime that they run on. */
+const onlyOnLinux = '**/{external,intel,kills,stored-by,vendors,waiting}*';
+
 /** The tests of the program library, with vitest itself on the platform. */
 export function libraryTestsOn({ name, runtime, variables }: Setting): TestRun {
   return {
     title: `${name}: library`,
-    tests: ['--project=quick', 'test/library'],
+    tests: ['test/library', `--exclude=${onlyOnLinux}`],
     runtime,
     variables,
   };

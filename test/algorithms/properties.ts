@@ -241,7 +241,7 @@ export function useSmallShapes(device, group) {
   cl.setShapes(device, Object.fromEntries(kinds.map((kind) => [kind, shape])));
 }
 
-/** Tries a property at each of the `lengths`, and then at `runs` random ones up to the last. */
+/** Tries a property at each of the `lengths`, and then at `runs` random ones up to the last. Returns the lengths. */
 export async function check(context, name, type, { lengths, runs }) {
   const held = new Set();
   const run = (length, seed, flag, offset) => {
