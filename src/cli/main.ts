@@ -1,14 +1,5 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Command } from 'commander';
-import { buildCommand } from './build.js';
-import { devicesCommand } from './devices.js';
-import { doctorCommand } from './doctor.js';
-import { inspectCommand } from './inspect.js';
-import { libraryCommand } from './library.js';
-import { typesCommand } from './types.js';
-
-const { version } = createRequire(import.meta.url)('clhost/package.json') as { version: string };
+import { clhostCommand } from './index.js';
 
 // A reader such as `head` may leave early. The command's work still has to end, and set the status.
 for (const stream of [process.stdout, process.stderr]) {
@@ -18,16 +9,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await new Command('clhost')
-    .description('An OpenCL host runtime for Node.')
-    .version(version)
-    .addCommand(devicesCommand())
-    .addCommand(doctorCommand())
-    .addCommand(buildCommand())
-    .addCommand(libraryCommand())
-    .addCommand(inspectCommand())
-    .addCommand(typesCommand())
-    .parseAsync();
+  await clhostCommand().parseAsync();
 } catch (error) {
   console.error(`clhost: ${error instanceof Error ? error.message : String(error)}`);
   process.exitCode = 1;

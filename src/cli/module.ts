@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import {
   compileModule,
   readSources,
+  SourceError,
   writeFiles,
   type ModuleSources,
 } from '../features/module/index.js';
@@ -128,6 +129,7 @@ class ModuleBuild {
       const changed = new Promise<void>((done) => (wake = done));
       const outcome = await this.read().catch((error: unknown) => error as Error);
       if (!(outcome instanceof Error)) paths = [...outcome.paths];
+      else if (outcome instanceof SourceError) paths = [...new Set([...paths, ...outcome.paths])];
       for (const path of watched)
         if (!paths.includes(path) && watched.delete(path)) unwatchFile(path);
       // Polling follows a path through an editor's renames, and before its folder exists.

@@ -1,4 +1,5 @@
 /** The headers that a build depends on, in a form that is the same wherever they are kept. */
+import type { Mistake } from './reader/tokens.js';
 import { optionsReadFiles, type CompileRequest } from './toolchain.js';
 
 export { normalText } from './reader/tokens.js';
@@ -21,6 +22,8 @@ export interface Headers {
   readonly certain: boolean;
   /** Whether the program uses `__TIME__` or the like, which is one reason for not being certain. */
   readonly readsClock?: boolean;
+  /** Another reason, such as an `#if` that never ends. */
+  readonly mistake?: Mistake;
   /** Their contents, by absolute path. */
   readonly files: ReadonlyMap<string, Uint8Array>;
 }

@@ -80,6 +80,9 @@ export interface Tuned<
   readonly trials: readonly Trial<Given>[];
 }
 
+/** A mistake in the search itself, which no other candidate would mend. */
+export class Misuse extends TypeError {}
+
 export interface Search extends TuneOptions {
   readonly context: Context;
   readonly device: Device;

@@ -1,14 +1,15 @@
 /** One call of the user's `launch`, timed on the device, which leaves all memory as it found it. */
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Argument, Kernel, Kernels, Profile, Queue, Range, TypedArray } from '../index.js';
 import { internal } from '../base/internal.js';
 import { elementType } from '../language/element.js';
 import { DeviceBuffer } from '../runtime/memory/buffer.js';
 import { Memory } from '../runtime/memory/memory.js';
 import type { Work } from '../runtime/queue/command.js';
-import { Completion } from '../runtime/queue/completion.js';
-import { intercepting } from '../runtime/queue/queue.js';
+import type { Completion } from '../runtime/queue/completion.js';
+import { observers } from '../runtime/queue/queue.js';
 import { haveSameBytes, holdsHalves, isOutput, type Output, type Result } from './compare.js';
-import type { Search, Setup } from './options.js';
+import { Misuse, type Search, type Setup } from './options.js';
 
 interface Backup {
   readonly name: string;
@@ -44,8 +45,10 @@ export class Run {
   readonly #backups = new Map<Output, Backup>();
   /** With those of the buffers that other commands write, oldest first. */
   readonly #allBackups: Backup[] = [];
-  readonly #saved = new Set<unknown>();
-  #isSaving = false;
+  /** The memory that has a backup, or needs none. */
+  readonly #seen = new Set<unknown>();
+  /** Calls a function in the run's own scope, so that no scope of `launch` disposes of a backup. */
+  readonly #outside = AsyncLocalStorage.snapshot();
   readonly #launches: Completion[] = [];
 
   private constructor(
@@ -60,8 +63,8 @@ export class Run {
     setup: Setup,
     inspect?: (run: Run) => Promise<void>,
   ): Promise<number> {
-    const run = new Run(search, queue);
     return search.context.scope(async () => {
+      const run = new Run(search, queue);
       try {
         search.outputs?.forEach((output, index) => run.#protect(output, `outputs[${index}]`));
         await run.#launch(setup);
@@ -106,35 +109,39 @@ export class Run {
     return profiles.reduce((sum, { started, ended }) => sum + Number(ended - started) / 1e6, 0);
   }
 
-  /** Until `launch` first awaits, each command passes through here, such as a `fill` ahead of the kernel. */
-  #launch(setup: Setup): unknown {
-    let result: unknown;
-    intercepting(
-      ({ queue, after }, work) => {
-        if (!this.#isSaving) this.#protectWrites(work);
-        return new Completion(queue.submit(work, after));
-      },
-      () => (result = this.search.launch({ ...setup, kernels: this.#watchAll(setup.kernels) })),
-    );
-    return result;
+  /** Follows `launch` through its awaits, to see each command that it makes, such as a `fill`. */
+  async #launch(setup: Setup): Promise<void> {
+    const inside = new AsyncLocalStorage<true>();
+    const observe = (work: Work): void => {
+      if (inside.getStore()) this.#protectWrites(work);
+    };
+    observers.add(observe);
+    try {
+      const kernels = this.#watchAll(setup.kernels);
+      await inside.run(true, () => this.search.launch({ ...setup, kernels }));
+    } finally {
+      observers.delete(observe);
+      inside.disable();
+    }
   }
 
-  #protectWrites({ accesses }: Work): void {
+  #protectWrites(work: Work): void {
     const { context } = this.search;
-    for (const { memory, kind } of accesses) {
-      if (kind === 'read' || kind === 'fetch' || memory.history.isNew || this.#saved.has(memory))
-        continue;
-      if (
-        !(memory instanceof Memory) ||
-        memory.noun !== 'buffer' ||
-        memory.owner !== context[internal]
-      )
-        continue;
-      this.#saved.add(memory);
-      this.#save(
-        new DeviceBuffer(context, memory.part(0, memory.size), elementType('uchar', 'tune')),
-        '',
-      );
+    for (const { memory, kind } of work.accesses) {
+      if (kind === 'read' || kind === 'fetch' || this.#seen.has(memory)) continue;
+      if (!(memory instanceof Memory) || memory.owner !== context[internal]) continue;
+      this.#seen.add(memory);
+      if (memory.history.isNew) continue;
+      if (memory.noun === 'image') {
+        work.cleanUp?.();
+        throw new Misuse(
+          `tune: 'launch' changes an image with ${work.name}. List that image in 'outputs', so that it can be restored.`,
+        );
+      }
+      if (memory.noun !== 'buffer') continue;
+      const bytes = (): Output =>
+        new DeviceBuffer(context, memory.part(0, memory.size), elementType('uchar', 'tune'));
+      this.#save(this.#outside(bytes), '');
     }
   }
 
@@ -144,15 +151,10 @@ export class Run {
   }
 
   #save(output: Output, name: string): Backup {
-    this.#isSaving = true;
-    try {
-      const backup = backUp(output, name, this.queue);
-      this.#allBackups.push(backup);
-      this.#saved.add(output[internal]);
-      return backup;
-    } finally {
-      this.#isSaving = false;
-    }
+    const backup = this.#outside(() => backUp(output, name, this.queue));
+    this.#allBackups.push(backup);
+    this.#seen.add(output[internal]);
+    return backup;
   }
 
   #watchAll(kernels: Kernels): Kernels {

@@ -5,6 +5,7 @@ import { Program } from '../build/program/program.js';
 import type { Context, Kernels, Queue } from '../index.js';
 import { findFault } from './compare.js';
 import {
+  Misuse,
   readSearch,
   type Search,
   type Setup,
@@ -29,9 +30,6 @@ const mostRuns = 7;
 const enoughMilliseconds = 300;
 /** If this many programs fail and none works, the fault is likely in what they share. */
 const mostFailures = 25;
-
-/** A mistake in the search itself, which no other candidate would mend. */
-class Misuse extends TypeError {}
 
 type Best = Omit<Tuned, 'origin' | 'trials'> & { readonly variant: Variant };
 

@@ -77,7 +77,10 @@ test('--watch follows headers that appear, break and are replaced, and keeps the
     `${join(cwd, 'in/b.h')}:2:18: error: use of undeclared identifier 'oops'\n  2 | int f()`,
   );
   expect(module()).toContain('"first"');
-  await next({ 'in/b.h': '#define NAME second' });
+  expect(await next({ 'in/c.h': '\n#if 1', 'in/b.h': '#include "c.h"' })).toContain(
+    `${join(cwd, 'in/c.h')}:2:1: error: #if without #endif`,
+  );
+  await next({ 'in/c.h': '#define NAME second' });
   expect(module()).toContain('"second"');
 });
 
@@ -87,6 +90,7 @@ test.each([
   [['k.cl', '--check'], /go with --module/],
   [['k.cl', '--module', 'k.ts', '--bundle', 'b'], /cannot be used with/],
   [['gone.cl', '--module', 'k.ts'], /gone.cl/],
+  [['twins.cl', '--module', 'k.ts'], /'A' and 'struct A' are different types/],
   [['none.cl', '--module', 'k.ts'], /no kernel/],
   [['k.cl', 'same.cl', '--module', 'k.ts'], /same.cl:1:13: error: redefinition of 'f'/],
 ])('refuses %j, and writes nothing', async (args, message) => {
@@ -95,6 +99,7 @@ test.each([
     'k.cl': kernel,
     'same.cl': kernel,
     'none.cl': 'int f() { return 1; }',
+    'twins.cl': 'typedef struct { int i; } A; struct A { long l; }; kernel void f(A a, struct A b) {}',
     'mine.ts': '// mine',
   });
   expect(await build(cwd, ...args)).toMatchObject({

@@ -101,6 +101,28 @@ test('restores what a fill or another program writes ahead of the kernel', async
   expect([await x.read(), await y.read()]).toEqual([values, values]);
 });
 
+test('restores what is written after an await, and inside a scope', async () => {
+  const { x, y, options } = await searchIn(context, { defines: { WORK: [0] } });
+  const launch = async (setup) => {
+    await y.fill(0);
+    await context.scope(async () => {
+      await x.fill(1);
+      await options.launch(setup);
+    });
+  };
+  await tune(context, { ...options, launch, reference: Float32Array.of(2, 2, 2, 2) });
+  expect([await x.read(), await y.read()]).toEqual([values, values]);
+});
+
+test('refuses to change an image that it could not restore', async () => {
+  const { options } = await searchIn(context);
+  const image = context.createImage({ width: 1, height: 1, format: 'rgba32float' });
+  await image.write(values);
+  const launch = (setup) => (image.write(new Float32Array(4)), options.launch(setup));
+  await expect(tune(context, { ...options, launch })).rejects.toThrow(/image in 'outputs'/);
+  expect(await image.read()).toEqual(values);
+});
+
 test('compares and restores an image', async () => {
   const program = await context.build(
     'kernel void paint(write_only image2d_t to, float red) { write_imagef(to, (int2)(0), red); }',

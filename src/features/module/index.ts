@@ -4,5 +4,5 @@
  */
 export { writeFiles } from '../../base/files.js';
 export { compileModule, type CompiledModule } from './compile.js';
-export { readSources, type ModuleSources } from './sources.js';
+export { readSources, SourceError, type ModuleSources } from './sources.js';
 export type { FieldSpelling, StructDefinition } from './structs.js';

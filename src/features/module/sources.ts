@@ -1,4 +1,5 @@
 /** The files of a module, as the images of a bundle. */
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, relative, resolve, sep } from 'node:path';
 import { sha256 } from '../../base/checksum.js';
 import { readCompileOptions } from '../../build/program/options.js';
@@ -6,6 +7,7 @@ import { decodeSource } from '../../build/program/source.js';
 import { unpackBundle } from '../../format/bundle.js';
 import type { StoredImage } from '../../format/bundle-image.js';
 import { normalText, scanHeaders } from '../../language/headers.js';
+import { mainFileName } from '../../language/preamble.js';
 import { createBundle, type BundleInput } from '../bundle/index.js';
 
 export interface ModuleSources {
@@ -53,21 +55,48 @@ function normalized(image: StoredImage): StoredImage {
   return { ...image, code, headers: Object.fromEntries(headers), kernels: [] };
 }
 
+/** A mistake in a source or a header. `paths` are the files in which it may be mended. */
+export class SourceError extends Error {
+  constructor(
+    message: string,
+    readonly paths: readonly string[],
+  ) {
+    super(message);
+  }
+}
+
+/** Also finds the mistakes that a bundle would refuse with no more than "cannot be traced". */
 async function headerPaths(
-  { code, name }: StoredImage,
+  source: string,
   files: readonly string[],
   options: Options,
 ): Promise<string[]> {
-  const request = readCompileOptions(options, name);
+  const [first = ''] = files;
+  const request = readCompileOptions(options, first);
   const includePaths = [...files.map((file) => dirname(file)), ...request.includePaths];
-  const headers = await scanHeaders({ ...request, includePaths, source: decodeSource(code, name) });
+  const headers = await scanHeaders({ ...request, includePaths, source });
   const found = [...headers.files.keys()];
+  if (headers.mistake) {
+    const { place, message } = headers.mistake;
+    const file = place.file === mainFileName ? first : resolve(place.file);
+    throw new SourceError(`${file}:${place.line}:1: error: ${message}`, found);
+  }
   const folders = [...new Set([...includePaths, ...found.map((path) => dirname(path))])];
   const missing = headers.inclusions.filter((inclusion) => inclusion.found.length === 0);
   return [
     ...found,
     ...missing.flatMap(({ name }) => folders.map((folder) => resolve(folder, name.slice(1, -1)))),
   ];
+}
+
+/** Where a bundle refuses a file, a mistake in its directives is the better explanation. */
+async function imagesOfFile(file: string, options: Options): Promise<StoredImage[]> {
+  try {
+    return await imagesOf({ ...options, file });
+  } catch (error) {
+    await headerPaths(await readFile(file, 'utf8').catch(() => ''), [file], options);
+    throw error;
+  }
 }
 
 export async function readSources(
@@ -78,7 +107,7 @@ export async function readSources(
   const files: string[] = [];
   const others: StoredImage[] = [];
   for (const file of all) {
-    const images = await imagesOf({ ...options, file });
+    const images = await imagesOfFile(file, options);
     if (!images.some(({ format }) => format === 'source')) others.push(...images);
     else if (images.length === 1 && images[0]?.name === basename(file)) files.push(file);
     else throw new TypeError(`${file} is a bundle. Give the files that it was made from.`);
@@ -91,7 +120,7 @@ export async function readSources(
     source,
     others,
     files,
-    paths: [...all, ...(source ? await headerPaths(source, files, options) : [])],
+    paths: [...all, ...(source ? await headerPaths(String(source.code), files, options) : [])],
     checksum: await sha256(JSON.stringify(await Promise.all(described))),
   };
 }

@@ -64,6 +64,15 @@ export function structsOf(signatures: readonly Signature[]): StructDefinition[] 
   const layouts = signatures
     .flatMap(({ structs = [] }) => structs)
     .filter((layout): layout is Field => layout.size !== undefined);
-  const byName = new Map(layouts.map((layout) => [layout.name.replace(/^struct /, ''), layout]));
+  const nameOf = ({ name }: Field): string => name.replace(/^struct /, '');
+  const shapeOf = ({ size, fields }: Field): string => JSON.stringify([size, fields]);
+  const byName = new Map(layouts.map((layout) => [nameOf(layout), layout]));
+  const twin = layouts.find((item) => shapeOf(item) !== shapeOf(byName.get(nameOf(item)) ?? item));
+  if (twin) {
+    const name = nameOf(twin);
+    throw new TypeError(
+      `'${name}' and 'struct ${name}' are different types, and a module can export only one of that name. Rename the other.`,
+    );
+  }
   return Array.from(byName, ([name, layout]) => define(layout, name));
 }

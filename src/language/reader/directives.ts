@@ -1,5 +1,5 @@
 /** A file as a tree of conditionals, directives and the stretches of code between them. */
-import { Unreadable, type Source } from './tokens.js';
+import { Mistake, Unreadable, type Source } from './tokens.js';
 
 interface Span {
   readonly from: number;
@@ -67,7 +67,9 @@ function directiveAt(source: Source, from: number): Directive | undefined {
   return { kind: 'directive', name: keyword, from, operands, to };
 }
 
-export function partsOf(source: Source): Part[] {
+export function partsOf(source: Source, file: string): Part[] {
+  const mistake = ({ name: keyword, from }: Directive, lack: string): Mistake =>
+    new Mistake({ file, line: source.lineAt(from) }, `#${keyword} without ${lack}`);
   const top: Part[] = [];
   const open: Conditional[] = [];
   const current = (): Part[] => open.at(-1)?.branches.at(-1)?.body ?? top;
@@ -90,13 +92,13 @@ export function partsOf(source: Source): Part[] {
       current().push(conditional);
       if (open.push(conditional) > maxDepth) throw new Unreadable();
     } else if (/^(else|elif(n?def)?|endif)$/.test(directive.name)) {
-      if (open.length === 0) throw new Unreadable();
+      if (open.length === 0) throw mistake(directive, '#if');
       open.at(-1)?.ends.push(directive);
       if (directive.name === 'endif') open.pop();
       else open.at(-1)?.branches.push({ test: directive, body: [] });
     } else current().push(directive);
   }
   endCode(source.text.length);
-  if (open.length > 0) throw new Unreadable();
+  if (open[0]) throw mistake(open[0].branches[0].test, '#endif');
   return top;
 }

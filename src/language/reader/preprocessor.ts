@@ -116,7 +116,7 @@ export class Preprocessor {
     this.#inDirectives.spend(visitCost);
     if (++this.#depth > maxDepth) throw new Unreadable();
     await this.#run(
-      entryOf(trees, source, () => partsOf(source)),
+      entryOf(trees, source, () => partsOf(source, name)),
       visit,
     );
     this.#depth--;

@@ -8,7 +8,7 @@ import { edited, inlined, type Edits } from './inline.js';
 import { isMacro, readDefinition } from './macros.js';
 import { isRecursive, outlineOf, type Outline } from './outline.js';
 import { Preprocessor, type Visit } from './preprocessor.js';
-import { Source, Unreadable, type Token } from './tokens.js';
+import { Mistake, Source, Unreadable, type Token } from './tokens.js';
 
 export interface Reading {
   readonly headers: Headers;
@@ -44,6 +44,7 @@ interface Unit {
   readonly defines: ReadonlyMap<string, Source>;
   /** None if it was not read to its end. */
   readonly visit?: Visit;
+  readonly mistake?: Mistake;
 }
 
 /** Undefined for what is past a limit, or has a mistake that is the compiler's to report. */
@@ -87,6 +88,7 @@ async function preprocess(
     }
     return { ...unit, visit: await preprocessor.read({ name, source: unit.source, checksum: '' }) };
   } catch (error) {
+    if (error instanceof Mistake) return { ...unit, mistake: error };
     if (error instanceof Unreadable) return unit;
     throw error;
   }
@@ -110,7 +112,9 @@ async function readUnits(
     !(inclusions.length > 0 && /(^|[\s"'=])-I/.test(unseen)) &&
     units.every(({ visit, preprocessor }) => visit && !preprocessor.missesHeaders);
   const readsClock = traced && units.some(({ preprocessor }) => preprocessor.readsClock);
-  const headers = { inclusions, certain: traced && !readsClock, readsClock, files: contents };
+  const [{ mistake }] = units;
+  const certain = traced && !readsClock;
+  const headers = { inclusions, certain, readsClock, mistake, files: contents };
   return { headers, units, traced };
 }
 

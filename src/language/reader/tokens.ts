@@ -212,7 +212,17 @@ export function versionsOf(tokens: readonly Token[]): Token[][] | undefined {
 /** The program is past a limit of the reader, or has a mistake that a compiler will report. */
 export class Unreadable extends Error {}
 
-/** Line endings and a byte-order mark make no other program, and a checkout may change them. */
+/** A mistake that keeps the reader from finding a program's headers. */
+export class Mistake extends Unreadable {
+  constructor(
+    readonly place: Place,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Line endings make no other program, and a checkout may change them. */
 export function normalText(text: string): string {
   return text.replaceAll('\r\n', '\n');
 }

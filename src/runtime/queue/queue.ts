@@ -108,6 +108,9 @@ export function intercepting(take: Interceptor, body: () => unknown): void {
   }
 }
 
+/** Each sees all work ahead of its queue, and may submit other work first, or throw to refuse it. */
+export const observers = new Set<(work: Work) => void>();
+
 /**
  * The one way into a queue. It looks at every object last of all, since reading the user's options
  * and arrays can run the user's code.
@@ -127,6 +130,7 @@ export function submit<Result>(
     const needs = [uses, ...accesses.map(({ memory }) => memory), queue];
     for (const resource of needs) resource?.assertUsable(work.name, owner);
   }
+  if (observers.size > 0) for (const observe of observers) observe(work);
   if (interceptor) return interceptor(placement, work) as Completion<Result>;
   return new Completion(queue.submit(work, after));
 }
