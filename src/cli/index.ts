@@ -1,6 +1,6 @@
 /**
  * The `clhost` command, with a file for each subcommand. Results go to standard output and messages to
- * standard error, a failure sets the exit status, and no generator overwrites a file that it did not write.
+ * standard error, and a failure sets the exit status.
  */
 import { createRequire } from 'node:module';
 import { Command } from 'commander';

@@ -99,7 +99,8 @@ test.each([
     'k.cl': kernel,
     'same.cl': kernel,
     'none.cl': 'int f() { return 1; }',
-    'twins.cl': 'typedef struct { int i; } A; struct A { long l; }; kernel void f(A a, struct A b) {}',
+    'twins.cl':
+      'typedef struct { int i; } A; struct A { long l; }; kernel void f(A a, struct A b) {}',
     'mine.ts': '// mine',
   });
   expect(await build(cwd, ...args)).toMatchObject({
