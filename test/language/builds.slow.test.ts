@@ -207,3 +207,18 @@ test('lines keep their numbers behind a header that the driver leaves out', asyn
   kernels.f(one, out);
   expect([...(await out.read())]).toEqual([5, 10]);
 });
+
+test.each([
+  '_Pragma("once")',
+  '#pragma once\n#pragma clang system_header',
+  '#pragma once\n/* \0 */',
+])('a header that starts with %j compiles as a file of its own does', async (start) => {
+  const folder = folderWith({ 'own.h': `${start}\nint seven(void) { return 7; }` });
+  const { kernels } = await context.build(
+    '#include "own.h"\n#include "own.h"\nkernel void f(global int *out) { *out = seven(); }',
+    { includePaths: [folder], flags: '-Werror' },
+  );
+  const out = context.allocate('int', 1);
+  kernels.f(one, out);
+  expect([...(await out.read())]).toEqual([7]);
+});

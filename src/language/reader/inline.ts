@@ -23,6 +23,9 @@ export function edited(source: Source, edits: readonly Edit[]): string {
   return parts.join('') + written.slice(kept);
 }
 
+/** These pragmas act on the file that they stand in, and a NUL would end the one text for a driver. */
+const needsOwnFile = /_Pragma\s*\(\s*"\s*once|pragma\s+\w+\s+system_header|\0/;
+
 export function inlined(root: Visit, added: Edits): string {
   let size = 0;
   function textOf({ file, resolutions, isOnce }: Visit): string {
@@ -30,6 +33,8 @@ export function inlined(root: Visit, added: Edits): string {
     // Bytes that are not UTF-8 would not survive as text.
     const isLossy = (): boolean => withoutComments(source.written).includes('\uFFFD');
     if (file.folder && source.written.includes('\uFFFD') && isLossy()) throw new Unreadable();
+    if ((file.folder || resolutions.length > 0) && needsOwnFile.test(source.text))
+      throw new Unreadable();
     if ((size += source.written.length) > maxSize) throw new Unreadable();
     const edits = resolutions.map((resolution): Edit => {
       const { from, to } = resolution.directive;
