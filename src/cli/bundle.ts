@@ -50,7 +50,7 @@ async function imagesOf(input: BundleInput, contexts: readonly Context[]): Promi
       natives.push({ code: binary, name, kernels });
     }
   }
-  // A compiler knows a source's kernels best. A bundle, which has several images, has settled that.
+  // A source takes its list of kernels from the compiler. A bundle, with several images, has its lists already.
   if (images.length > 1 || natives.length === 0) return [{ code }, ...natives];
   return [input, ...natives].map((image) => ({ ...image, kernels: [...compiled] }));
 }
@@ -61,7 +61,7 @@ export async function writeBundle(
   contexts: readonly Context[],
   flags: BundleFlags,
 ): Promise<readonly BundleImage[]> {
-  // In `--bundle a.cl b.cl`, the bundle's own name was forgotten.
+  // Someone who forgets the bundle's name, as in `--bundle a.cl b.cl`, must not lose a source.
   if (/^$|\.(cl|h|spv|bc|ptx|aocx)$/i.test(path))
     throw new Error(`--bundle takes the file to write, such as kernels.bundle, and not '${path}'.`);
   const options = inputOptionsOf(flags);

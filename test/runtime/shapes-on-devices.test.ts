@@ -87,12 +87,13 @@ test('a linked kernel gets the true size of its range', async () => {
   expect(new Set(await out.read())).toEqual(new Set([out.length]));
 });
 
-test('large private arrays do not overflow the stack of a CPU', async () => {
+test.each(['16384', 'LENGTH'])('private arrays of %s do not overflow the stack of a CPU', async (length) => {
   const script = `
     import { createContext } from 'clhost';
     const context = await createContext();
-    const { kernels } = await context.build(\`kernel void f(global const int *x, global int *y, int n) {
-      int kept[16384];
+    const { kernels } = await context.build(\`enum { LENGTH = 100000 };
+    kernel void f(global const int *x, global int *y, int n) {
+      int kept[${length}];
       for (int i = 0; i < n; i++) kept[i] = x[i] + get_global_id(0);
       barrier(CLK_GLOBAL_MEM_FENCE);
       y[get_global_id(0)] = kept[x[0]];

@@ -32,7 +32,7 @@ type Addition = keyof typeof additions;
 /** Other work-items or kernels may wait for one that uses these, so it must go on. */
 const awaited: readonly Feature[] = ['barrier', 'group', 'atomic', 'pipe', 'channel', 'enqueue'];
 
-/** Tells tokens by their place in the text. One in a macro's body stands for all uses of the macro. */
+/** A map from tokens, by their place in the text. One in a macro's body stands for all uses of the macro. */
 class Places<Value> {
   readonly bySource = new Map<Source | undefined, Map<number, Value>>();
 
@@ -155,7 +155,7 @@ function assertStatements({ outline, calls }: Program): Program['calls'] {
   return statements.filter(({ end, cast }) => !isShared(end) && !isShared(cast));
 }
 
-/** No `goto` leaves a block, and a body must have one end to go to. */
+/** Whether a `goto` can reach the body's end: none leaves a `^{}` block, and a fork may give it two ends. */
 function canLeave(body: readonly Token[]): boolean {
   const count = (wanted: string): number => body.filter(({ text }) => text === wanted).length;
   const hasBlock = body.some(

@@ -47,7 +47,7 @@ function valueOfParameter(
 class Statements extends Expressions {
   readonly #addressed = addressedIn(this.code);
 
-  /** By their text. */
+  /** The accesses that the body is sure to make, by a key that is the same for equal ones. */
   accesses(parameters: readonly Parameter[], list: Code): Map<string, Access> {
     const declared = new Map(
       this.surroundings.types.parametersIn(list).map((type) => [type.name, type]),
@@ -109,7 +109,7 @@ class Statements extends Expressions {
       this.at = code.after(this.at);
       this.nested(() => this.#statement());
     } else if (code.isName(start) && code.text(start + 1) === ':') {
-      // Work-items that jump here have stopped counting.
+      // A label. Work-items that jump here were left out at their `goto`.
       this.at += 2;
       this.nested(() => this.#statement());
     } else this.#simpleStatement();

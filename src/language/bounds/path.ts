@@ -30,7 +30,7 @@ function all(terms: readonly Term[]): Term {
 }
 
 export class Path {
-  /** Each is there once, by its text. */
+  /** By their JSON, so that each is there once. */
   readonly accesses = new Map<string, Access>();
   #guards: Term[] = [];
   #values = new Map<Slot, Value>();

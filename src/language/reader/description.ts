@@ -20,7 +20,7 @@ import { spell } from './tokens.js';
 const maxFields = 1000;
 const accesses: readonly ImageAccess[] = ['read_only', 'write_only', 'read_write'];
 
-/** Those of the parameter whose name is at `nameAt`, each with the text of its arguments. */
+/** The attributes of the parameter whose name is at `nameAt`, each with the text of its arguments. */
 function attributesAt(code: Code, nameAt: number): Record<string, string> {
   const attributes: Record<string, string> = {};
   let at = nameAt;

@@ -96,7 +96,7 @@ export function outlineOf(tokens: readonly Token[]): Outline {
   const forks: { readonly before: State; readonly ends: State[] }[] = [];
   let [state, declarationStart] = [start, 0];
 
-  /** Notes the functions that a `{` or a `;` ends the head of. */
+  /** Records the functions whose head ends here, at a `{` or a `;`. */
   function declare(hasBody: boolean): Token[][] {
     return state.heads.flatMap(({ name, open, close, isData, ...traits }) => {
       if (!name || close === undefined || isData) return [];

@@ -1,4 +1,4 @@
-/** How what a kernel has of `assert` and `printf` takes part in its launches. */
+/** The hook by which `assert` and `printf` add their own steps to the launches of a kernel that uses them. */
 import type { cl_kernel } from '../../../ffi/internal.js';
 import type { Signature } from '../../language/signature.js';
 import type { MemoryOwner } from '../memory/owner.js';

@@ -23,7 +23,13 @@ export interface ShapeLimits {
   readonly largestGroup: number;
   /** The most whose private memory is sure to fit. */
   readonly stackLimit: number;
-  /** What clhost may choose: any parts, parts that are told the size of the whole, the groups of one whole launch, or no more than it must. */
+  /**
+   * What clhost may choose.
+   * - `parts`: it may split the range, and choose the groups of each part.
+   * - `told parts`: the same, but each part must be told the size of the whole range.
+   * - `whole`: it chooses the groups of a single launch.
+   * - `none`: the driver chooses, unless its groups might overflow the stack.
+   */
   readonly freedom: 'parts' | 'told parts' | 'whole' | 'none';
   /** Whether the driver compiles the kernel again for each new shape. */
   readonly compilesEachShape: boolean;
@@ -44,14 +50,17 @@ const usualGroup = 256;
 const row = 32;
 /** The only group sizes that a driver gets if it compiles for each. */
 const fixedSizes = [4096, 64, 8, 1];
-/** What a work-item is taken to need if the source does not show it. */
-const assumedPrivateBytes = 8 * 1024;
+/** The private memory that a work-item is taken to need if its source is not known. */
+const bytesWithoutSource = 8 * 1024;
+/** The same if it is known to have an array, whose length only the compiler knows, as with an enum. */
+const bytesOfUnknownArray = 256 * 1024;
 const harmless: readonly Feature[] = ['atomic', 'printf', 'assert'];
 
 /** A CPU keeps the private memory of a whole group on one thread's stack, and crashes if that is full. */
 export function stackLimitOf(info: DeviceInfo, facts: KernelFacts | undefined): number {
   if (info.type !== 'cpu') return Infinity;
-  return Math.floor(privateBytesPerGroup / (facts?.privateBytes ?? assumedPrivateBytes)) || 1;
+  const bytes = facts ? (facts.privateBytes ?? bytesOfUnknownArray) : bytesWithoutSource;
+  return Math.floor(privateBytesPerGroup / bytes) || 1;
 }
 
 function groupLimit({ largestGroup, stackLimit }: ShapeLimits, wanted: number): number {
@@ -91,7 +100,7 @@ function freeGroups(global: Sizes, limits: ShapeLimits): Groups {
   return { best, dividing: dividingGroup(global, limit, info) };
 }
 
-/** Each is a line along the first axis that is long enough. */
+/** Groups of one of the `fixedSizes`, which lie along the first axis that is long enough. */
 function fixedGroups(global: Sizes, limits: ShapeLimits): Groups {
   const { info } = limits;
   const axis = global.findIndex((size) => size >= Math.min(64, Math.max(...global)));

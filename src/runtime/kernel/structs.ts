@@ -79,7 +79,7 @@ function structStep(
   let accepted = listed;
   return (value) => {
     const given = typeOfArgument(value);
-    // Bytes that no description stands behind are the caller's to get right. A wrong size is refused later.
+    // Plain bytes have no description to compare. A wrong size is refused later.
     if (given?.shape && given !== accepted && given.size === (parameter.size ?? given.size)) {
       if (listed && listed.name !== given.name)
         throw new TypeError(
