@@ -87,8 +87,10 @@ test('a linked kernel gets the true size of its range', async () => {
   expect(new Set(await out.read())).toEqual(new Set([out.length]));
 });
 
-test.each(['16384', 'LENGTH'])('private arrays of %s do not overflow the stack of a CPU', async (length) => {
-  const script = `
+test.each(['16384', 'LENGTH'])(
+  'private arrays of %s do not overflow the stack of a CPU',
+  async (length) => {
+    const script = `
     import { createContext } from 'clhost';
     const context = await createContext();
     const { kernels } = await context.build(\`enum { LENGTH = 100000 };
@@ -101,8 +103,9 @@ test.each(['16384', 'LENGTH'])('private arrays of %s do not overflow the stack o
     const y = context.allocate('int', 16384);
     kernels.f({ global: y.length }, context.allocate('int', 4), y, 4);
     console.log((await y.read()).at(-1));`;
-  expect(await evaluate(script)).toBe(16383);
-});
+    expect(await evaluate(script)).toBe(16383);
+  },
+);
 
 test('a small range with a large offset gets true answers', async () => {
   const { kernels } = await context.build(`kernel void f(global long *out) {
