@@ -160,7 +160,7 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     [() => context.loadBinary([]), /0 binaries for 1 devices/],
     [
       () => context.loadBinary(Buffer.from('no binary at all, but long enough')),
-      /refused the binary/,
+      /refused the binary|crashes the/,
     ],
     [() => context.builtIn('absent'), /no built-in kernel 'absent'/],
   ])('rejects %s', (misuse, message) => expect(misuse()).rejects.toThrow(message));

@@ -4,7 +4,8 @@ import { isTrustedBlindly, refusesToBuildBuiltIns } from '../../base/quirks.js';
 import { warnOnce } from '../../base/warning.js';
 import { boardOf } from '../../format/board-image.js';
 import { intelIdentity } from '../../format/intel/binary.js';
-import { unpack, type ProgramBinary } from '../../format/program-binary.js';
+import { isSealed } from '../../format/envelope.js';
+import { containerFormat, unpack, type ProgramBinary } from '../../format/program-binary.js';
 import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from '../../format/spirv.js';
 import { BuildError } from '../../language/build-error.js';
 import type { Signature } from '../../language/signature.js';
@@ -134,7 +135,7 @@ export async function crashesDriver(device: Device, bytes: Uint8Array): Promise<
   const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
   const hazardous = module
     ? !spirvObstacle(module, device.info)
-    : isTrustedBlindly(bytes, device.platform.name);
+    : !isSealed(containerFormat, bytes) && isTrustedBlindly(bytes, device.platform.name);
   return hazardous && (await import('../toolchain/isolation.js')).crashOn(device, bytes);
 }
 

@@ -65,6 +65,8 @@ export class Flight {
   addEnded(command: Command, event: cl_event | undefined): void {
     this.size++;
     this.#open.push(command);
+    // The event may be a marker's, which a driver need not complete before a flush.
+    if (event) this.#unflushed = true;
     this.#close(event, true);
   }
 
