@@ -1,7 +1,10 @@
-/** Runs vitest in several settings, and prints a table of the counts. */
-import { spawnSync } from 'node:child_process';
+/** Runs vitest in several settings, one on each core, and prints a table of the counts. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { withDir } from 'tmp-promise';
 import type { JsonTestResults } from 'vitest/reporters';
 import { inCheckout } from '../setup/checkout.js';
@@ -20,25 +23,28 @@ export interface TestRun {
 
 type Counts = Record<'passed' | 'skipped' | 'failed' | 'seconds', number>;
 
-function runTests({ title, tests, variables, runtime }: TestRun, folder: string): Counts {
-  console.log(`\n${title}`);
+async function runTests(
+  { title, tests, variables, runtime }: TestRun,
+  folder: string,
+): Promise<Counts> {
   const [report, log] = [join(folder, 'report.json'), join(folder, 'log.txt')];
   const reporters = ['--reporter=dot', '--reporter=json', `--outputFile=${report}`];
   const [program, ...args] = runtime ?? [process.execPath];
   // Node under Wine cannot write to a Unix pipe.
   const output = openSync(log, 'a');
   const start = performance.now();
-  const { status } = spawnSync(
+  const child = spawn(
     program,
-    [...args, 'node_modules/vitest/vitest.mjs', 'run', ...reporters, ...tests],
+    [...args, 'node_modules/vitest/vitest.mjs', 'run', '--maxWorkers=1', ...reporters, ...tests],
     {
       cwd: inCheckout('.'),
       env: { ...process.env, ...variables },
       stdio: ['ignore', output, output],
     },
   );
+  const [status] = (await once(child, 'close')) as unknown[];
   closeSync(output);
-  console.log(readFileSync(log, 'utf8'));
+  console.log(`\n${title}\n${readFileSync(log, 'utf8')}`);
   const results = existsSync(report)
     ? (JSON.parse(readFileSync(report, 'utf8')) as JsonTestResults).testResults
     : [];
@@ -56,12 +62,16 @@ function runTests({ title, tests, variables, runtime }: TestRun, folder: string)
 
 /** Sets the exit status. `missing` names what could not be installed, which is a failure in CI. */
 export async function runAll(runs: readonly TestRun[], missing: readonly string[]): Promise<void> {
-  const table: Record<string, Counts> = {};
-  for (const run of runs) {
-    table[run.title] = await withDir(({ path }) => Promise.resolve(runTests(run, path)), {
-      unsafeCleanup: true,
-    });
-  }
+  const limit = pLimit(availableParallelism());
+  const rows = await Promise.all(
+    runs.map((run) =>
+      limit(async () => {
+        const counts = await withDir(({ path }) => runTests(run, path), { unsafeCleanup: true });
+        return [run.title, counts] as const;
+      }),
+    ),
+  );
+  const table = Object.fromEntries(rows);
   console.table(table);
   if (missing.length > 0) console.log(`Not installed, so not tested: ${missing.join(', ')}.`);
   const failed = Object.values(table).some((counts) => counts.failed > 0);

@@ -27,9 +27,11 @@ program
   .name('npm run test:drivers --')
   .description('With CLHOST_DEVICE set, it tests that device in place of the usual drivers.')
   .argument('[tests...]', 'parts of the paths of test files', deviceTests)
+  .option('--quick', 'leave out the slow test files')
   .addOption(program.createOption('--drivers <names...>').choices([...Object.keys(drivers), small]))
   .parse();
-const [tests] = program.processedArgs as [string[]];
+const [paths] = program.processedArgs as [string[]];
+const tests = program.opts().quick ? ['--project=quick', ...paths] : paths;
 const device = process.env.CLHOST_DEVICE;
 const { drivers: names = device ? [] : usual } = program.opts<{ drivers?: Choice[] }>();
 const isPresent = (name: Choice): boolean =>

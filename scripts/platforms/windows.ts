@@ -32,7 +32,7 @@ const wineVariables = {
 const lacks: Setting['lacks'] = [
   [String.raw`context\.compile`, "Wine's opencl.dll cannot compile objects"],
   ['shared: true', "Wine's opencl.dll has no shared virtual memory"],
-  ['drivers: |check: true', "Wine's opencl.dll is the only driver there"],
+  ['drivers: |check: true|createPipe', "Wine's opencl.dll is the only driver there"],
   ['ref-napi', "Wine does not see the test project's packages as links"],
 ];
 

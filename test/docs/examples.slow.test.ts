@@ -43,6 +43,11 @@ describe.each(withCode)('the code in %s', (_name, blocks) => {
     files = {};
     test(`block ${index + 1} runs, and prints what its comments say`, async ({ skip }) => {
       writeFiles(cwd, saved);
+      const prepares = blocks.slice(index).some(([, kind, name]) => !name && /^[jt]s$/.test(kind));
+      skip(
+        !!platform && !prepares,
+        'shell commands run on this Node, where they are tested already',
+      );
       for (const [pattern, reason] of platform?.lacks ?? [])
         skip(code.match(pattern) !== null, reason);
       expect(Object.keys(runners), 'A block in another language needs a file name').toContain(

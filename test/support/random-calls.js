@@ -322,12 +322,13 @@ async function createWorld(binary, foreign, staged) {
         const fails = isSpoiled || !!after?.fails;
         if (fails) updates?.spoiled.fill(1);
         overwrites?.spoiled.fill(Number(fails));
-        const reason = after?.fails ? undefined : /planned failure[^]*clearFailure/;
+        const reason = after?.fails ? undefined : /(planned failure|detached)[^]*clearFailure/;
         world.expect({ real, queue, fails }, fails ? undefined : apply(), reason);
         world.next = undefined;
       });
     },
-    expect(command, result, reason = /planned failure/) {
+    /** A barrier passes on whichever failure is ahead of it, which may be that of a lost array. */
+    expect(command, result, reason = /planned failure|detached/) {
       const { real, queue, fails } = command;
       world.commands.push(command);
       queue.hasFailed ||= fails;
