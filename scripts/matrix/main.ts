@@ -21,7 +21,7 @@ const small = 'Small device';
 type Choice = DriverName | typeof small;
 const usual: Choice[] = ['PoCL 3.1', 'PoCL 7.1', 'Intel CPU', 'Oclgrind', 'rusticl', small];
 /** Oclgrind interprets, so it would take minutes over the kernel that keeps a device busy. */
-const shorterSpin = { OCLGRIND_BUILD_OPTIONS: '-DSPIN=20000' };
+const shorterSpin = { SPIN: '20000' };
 
 program
   .name('npm run test:drivers --')
@@ -40,11 +40,14 @@ if (!names.every(isPresent)) installTools(allTools);
 
 await runAll(
   [
-    ...(device ? [{ title: device, tests, variables: shorterSpin }] : []),
+    ...(device ? [{ title: device, tests }] : []),
     ...names.filter(isPresent).map((name) => ({
       title: name,
       tests,
-      variables: { ...shorterSpin, ...(name === small ? standIn('small') : onDriver(name)) },
+      variables: {
+        ...(name === small ? standIn('small') : onDriver(name)),
+        ...(name === 'Oclgrind' && shorterSpin),
+      },
     })),
   ],
   names.filter((name) => !isPresent(name)),

@@ -1,10 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createContext } from 'clhost';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { evaluate } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
-import { needs } from '../support/prerequisites.js';
 
 const source = `
   kernel void visit(global int *counts, int first, int width, int height) {
@@ -117,7 +116,8 @@ test('a small range with a large offset gets true answers', async () => {
 });
 
 describe('on PoCL', () => {
-  needs('PoCL');
+  const isPocl = context.devices[0].platform.name === 'Portable Computing Language';
+  beforeEach(({ skip }) => skip(!isPocl, 'the device is not PoCL’s'));
 
   test('a group whose private arrays would overflow the stack is refused', async () => {
     const script = `

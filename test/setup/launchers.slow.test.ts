@@ -1,6 +1,7 @@
 import { existsSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { writeFiles } from '../support/folders.js';
 import { behaviours, createMachine, hasPocl, withPocl } from './machine.js';
 import { scratchFolder } from './scratch.js';
 
@@ -91,7 +92,8 @@ describe('npm run test:all', () => {
   };
 
   test('installs nothing that is there, and passes on arguments and code', async () => {
-    const { launch } = machine({ ...tools, 'apt-get': apt }, withPocl());
+    const { checkout, launch } = machine({ ...tools, 'apt-get': apt }, withPocl());
+    writeFiles(checkout, { '.cache/debian/rusticl/receipt.txt': '' });
     const { code, calls, child } = await launch('test-all', 'test/foo', '--fail');
     expect(calls.filter((call) => call.startsWith('apt-get'))).toEqual([]);
     expect([code, child.args]).toEqual([7, ['run', 'test/foo', '--fail']]);
@@ -100,9 +102,9 @@ describe('npm run test:all', () => {
   test('installs the driver and each tool after one update, even if one fails', async () => {
     const lacksClinfo = `case "$*" in *clinfo) exit 100;; esac\n${apt}`;
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test-all');
-    expect(calls.filter((call) => call.endsWith('update'))).toHaveLength(1);
+    expect(calls.filter((call) => call === 'apt-get update')).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);

@@ -12,7 +12,7 @@ export function onBothRoutes(name, source, declare) {
   });
 }
 
-/** `spin` keeps the device busy for some tenths of a second, then adds 1. */
+/** `spin` keeps the device busy for some tenths of a second, then adds 1. A slow device sets `SPIN`. */
 export const basics = `
   kernel void saxpy(float a, global const float *x, global float *y) {
     size_t i = get_global_id(0);
@@ -22,12 +22,9 @@ export const basics = `
     size_t i = get_global_id(0);
     y[i] = y[i] * 2 + k;
   }
-  #ifndef SPIN
-  #define SPIN 50000000
-  #endif
   kernel void spin(global int *y) {
     float x = y[0];
-    for (int i = 0; i < SPIN; i++) x = x * 0.5f + 1;
+    for (int i = 0; i < ${process.env.SPIN ?? 50_000_000}; i++) x = x * 0.5f + 1;
     y[0] += x > 0;
   }`;
 

@@ -1,5 +1,5 @@
 /** What an image is on the driver's side, and which images a context can have. */
-import { CL, encodeStruct, OpenCLError, type cl_mem } from '../../../ffi/index.js';
+import { CL, OpenCLError, type cl_mem } from '../../../ffi/index.js';
 import type { DeviceInfo } from '../../../icd/index.js';
 import type { MemoryOwner } from '../memory/index.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
@@ -128,18 +128,10 @@ export class ImageMemory extends Memory {
     const shape = Object.freeze(Object.values(extents));
     const grid = { unit: format.pixel.size, shape, noun: 'the image' };
     const size = volume(padded(shape)) * grid.unit;
-    const descriptor = encodeStruct('cl_image_desc', {
-      image_type: kinds[kind].type,
-      image_width: width,
-      image_height: height,
-      image_depth: depth,
-      image_array_size: layers,
-      image_row_pitch: 0,
-      image_slice_pitch: 0,
-      num_mip_levels: 0,
-      num_samples: 0,
-      mem_object: (buffer?.origin ? buffer : buffer?.root)?.handle ?? null,
-    });
+    // A `cl_image_desc`, as words: see `Memory.part`. The zeros are the pitches, mip levels and samples.
+    const storage = (buffer?.origin ? buffer : buffer?.root)?.handle ?? 0;
+    const words = [kinds[kind].type, width, height, depth, layers, 0, 0, 0, storage];
+    const descriptor = BigUint64Array.from(words, BigInt);
     if (buffer) assertCanLieOn(buffer, layout, size, caller);
     else makeRoom(owner, size);
     try {

@@ -1,4 +1,4 @@
-import { CL, encodeStruct, type cl_mem } from '../../../ffi/index.js';
+import { CL, type cl_mem } from '../../../ffi/index.js';
 import type { MemoryOwner } from './owner.js';
 import { Resource, retryingNow, type Release } from '../lifetime/index.js';
 import { History, none, type Access } from '../queue/index.js';
@@ -92,7 +92,8 @@ export class Memory extends Resource<MemoryOwner> {
   part(offset: number, size: number): Memory {
     const { owner, root } = this;
     const origin = this.origin + offset;
-    const region = encodeStruct('cl_buffer_region', { origin, size });
+    // A `cl_buffer_region`. koffi aborts the process if a worker is ended while it encodes a struct.
+    const region = BigUint64Array.of(BigInt(origin), BigInt(size));
     const handle =
       root.handle && size > 0 && origin % owner.subBufferAlignment === 0
         ? owner.cl.clCreateSubBuffer(root.handle, 0, CL.BUFFER_CREATE_TYPE_REGION, region)
