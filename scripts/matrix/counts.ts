@@ -35,10 +35,10 @@ async function runTests(
   const start = performance.now();
   const child = spawn(
     program,
-    [...args, 'node_modules/vitest/vitest.mjs', 'run', '--maxWorkers=1', ...reporters, ...tests],
+    [...args, 'node_modules/vitest/vitest.mjs', 'run', ...reporters, ...tests],
     {
       cwd: inCheckout('.'),
-      env: { ...process.env, ...variables },
+      env: { ...process.env, VITEST_MAX_WORKERS: '1', ...variables },
       stdio: ['ignore', output, output],
     },
   );

@@ -1,6 +1,7 @@
 import { createContext, local, struct } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
+import { skipOnRusticl } from '../support/symptoms.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -110,9 +111,10 @@ describe('layout', () => {
   });
 
   // NVIDIA's compiler shuffles the bytes of some longs that are not aligned.
-  test.each([false, true])(
+  test.for([false, true])(
     'puts each number where a kernel finds it (packed: %s)',
-    async (packed) => {
+    async (packed, { skip }) => {
+      await skipOnRusticl(skip, 'takes minutes to compile this kernel');
       const types = structsOf(['char', 'ushort', 'int', ...(packed ? [] : ['long'])], {
         packed,
         pointers: false,
