@@ -1,6 +1,7 @@
 import { createContext } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { skipOnRusticl } from '../support/symptoms.js';
 import { collectGarbage } from '../support/contexts.js';
 import {
   boxesIn,
@@ -128,6 +129,7 @@ describe.each(Object.keys(kinds))('a %s image follows a plain model', (kind) => 
 
   test('through those and random copies', async ({ skip }) => {
     if (kind === '1d-array') {
+      await skipOnRusticl(skip, 'crashes on some copies of a 1D array');
       const copy = imageOf(kind, [1, 2], 'rgba8uint').copyTo(context.allocate('uchar4', 2));
       const refused = await copy.then(
         () => false,
