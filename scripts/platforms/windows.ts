@@ -29,10 +29,14 @@ const wineVariables = {
   LC_ALL: 'C.UTF-8',
 };
 
-const lacks: Setting['lacks'] = [
-  [String.raw`context\.compile`, "Wine's opencl.dll cannot compile objects"],
+const lacks: NonNullable<Setting['lacks']> = [
+  [
+    String.raw`context\.compile|complex\.h|registerDeviceLibrary`,
+    "Wine's opencl.dll cannot compile objects",
+  ],
   ['shared: true', "Wine's opencl.dll has no shared virtual memory"],
   ['drivers: |check: true|createPipe', "Wine's opencl.dll is the only driver there"],
+  ['node:http', 'Node cannot connect to a socket under Wine 8'],
   ['ref-napi', "Wine does not see the test project's packages as links"],
 ];
 
@@ -75,6 +79,7 @@ export const windows: Platform = () => {
     ...byLoader,
     name: 'Windows by the registry',
     variables: { ...byLoader.variables, CLHOST_DRIVERS: 'registered' },
+    lacks: [...lacks, ['adoptContext', "the registered driver's contexts name Wine's platform"]],
   };
   return [byLoader, byRegistry].flatMap((setting) => [
     examplesOn(setting),

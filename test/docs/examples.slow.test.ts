@@ -12,10 +12,17 @@ const withCode = pages
   .map((page) => [page, blocksOf(page)])
   .filter(([, blocks]) => blocks.some(([, language, file]) => !file && language !== 'text'));
 
+/** Bun and Deno lay objects out in their own ways. */
+const comparable = (text) =>
+  platform ? text.replace(/,\s*(?=[\]}])|\s/g, '').replaceAll('"', "'") : text;
+
 async function expectPromisedOutput(code, cwd, script = code) {
   const promised = [...code.matchAll(/console\.log.*; \/\/ (.*\n)/g)].map(([, line]) => line);
   const result = await runExample(script, cwd);
-  expect(result, code + result.stderr).toMatchObject({ code: 0, stdout: promised.join('') });
+  expect([result.code, comparable(result.stdout)], code + result.stderr).toEqual([
+    0,
+    comparable(promised.join('')),
+  ]);
 }
 
 const runners = {
