@@ -65,6 +65,7 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
   const activities: Record<string, Activity> = {
     'nothing, for 2 s': () => setTimeout(kernelMilliseconds),
     'a cold build': () => context.build(`${source} // ${randomUUID()}`),
+    'a 2 s kernel': () => run(millions),
     'a 1 GiB upload': () => buffer.write(array),
     'a 1 GiB upload that borrows': () => buffer.write(array, { borrow: true }),
     'a 1 GiB upload on a busy queue': () => {
@@ -76,7 +77,6 @@ export async function benchWaiting(device: Device, rounds: number): Promise<void
       await buffer.read(array);
       if (array[0] === 0 || array.at(-1) === 0) throw new Error('The large transfers lost data.');
     },
-    'a 2 s kernel': () => run(millions),
   };
   const stalls: Record<string, object> = {};
   for (const [name, activity] of Object.entries(activities)) {
