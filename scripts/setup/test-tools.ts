@@ -39,6 +39,8 @@ const fromConda = (name: string, environment: CondaEnvironment): Tool => ({
 export const basicTools: readonly Tool[] = [
   fromApt('a C compiler', ['gcc', 'libc6-dev'], header('stdio.h')),
   fromApt('the OpenCL headers', ['opencl-c-headers'], header('CL/cl_icd.h')),
+  // Debian's drivers do not bring it.
+  fromApt('the OpenCL loader', ['ocl-icd-libopencl1'], library('libOpenCL.so.1')),
 ];
 
 export const allTools: readonly Tool[] = [

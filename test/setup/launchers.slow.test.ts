@@ -76,7 +76,9 @@ test.each([
 test('npm test installs only a driver and a C compiler, and runs the quick tests', async () => {
   const { calls, child } = await machine({ 'apt-get': apt, micromamba: conda }).launch('test', 'x');
   expect(calls.filter((call) => !call.startsWith('apt-get'))).toEqual([]);
-  expect(installed(calls).join(' ')).toBe('pocl-opencl-icd gcc libc6-dev opencl-c-headers');
+  expect(installed(calls).join(' ')).toBe(
+    'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1',
+  );
   expect(child.args).toEqual(['run', '--project=quick', 'x']);
 });
 
@@ -104,7 +106,7 @@ describe('npm run test:all', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test-all');
     expect(calls.filter((call) => call === 'apt-get update')).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1 ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);
