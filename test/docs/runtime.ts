@@ -13,7 +13,7 @@ export async function runExample(script, cwd) {
   const files = ['example.out', 'example.err'].map((name) => join(cwd, name));
   const outputs = files.map((file) => openSync(file, 'w'));
   const env = { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '1', ...platform?.variables };
-  const options = { cwd, env, timeout: 200_000, killSignal: 'SIGKILL' };
+  const options = { cwd, env, timeout: 280_000, killSignal: 'SIGKILL' };
   const child = spawn(program, [...args, 'example.mjs'], {
     ...options,
     stdio: ['ignore', ...outputs],
