@@ -119,7 +119,8 @@ describe('on PoCL', () => {
   const isPocl = context.devices[0].platform.name === 'Portable Computing Language';
   beforeEach(({ skip }) => skip(!isPocl, 'the device is not PoCL’s'));
 
-  test('a group whose private arrays would overflow the stack is refused', async () => {
+  test('a group whose private arrays would overflow the stack is refused', async ({ skip }) => {
+    skip(context.devices[0].info.maxWorkGroupSize < 4096, 'the device has no groups that large');
     const script = `
       import { createContext } from 'clhost';
       const context = await createContext();
