@@ -1,8 +1,10 @@
 import { randomFillSync } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { createContext } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { basics, collectGarbage, detach } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
+import { holdInDriver } from '../support/held-queue.js';
 import { skipIfInterpreted } from '../support/symptoms.js';
 
 const [KiB, MiB] = [1024, 1024 ** 2];
@@ -78,6 +80,35 @@ describe('transfers to a separate memory', () => {
     expect(written.profile.started).toBeGreaterThan(0n);
     expect(written.profile.ended).toBeGreaterThan(written.profile.started);
   });
+});
+
+describe("transfers to the host's own memory", () => {
+  test.for([MiB + 1, 8 * MiB, 8 * MiB + 1])(
+    'of %i bytes wait for the driver with the event loop turning',
+    async (length, { skip }) => {
+      await using shared = await createContext();
+      skip(
+        shared.devices[0].platform.name !== 'Portable Computing Language',
+        'it holds a queue of PoCL’s',
+      );
+      const [data, into] = [random(length), new Uint8Array(length)];
+      const buffer = shared.allocate(Uint8Array, length + 3);
+      const transfers = [
+        () => buffer.write(data, { offset: 3, borrow: true }),
+        () => buffer.read(into, { offset: 3 }),
+      ];
+      for (const transfer of transfers) {
+        await shared.finish();
+        const [release, ended] = [holdInDriver(shared.queue), vi.fn()];
+        const done = transfer().then(ended);
+        await setTimeout(20);
+        expect(ended).not.toHaveBeenCalled();
+        release();
+        await done;
+      }
+      same(into, data);
+    },
+  );
 });
 
 describe('a pinned buffer', () => {

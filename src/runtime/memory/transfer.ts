@@ -1,32 +1,15 @@
 /** The work that moves a buffer's bytes. */
-import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
+import type { cl_command_queue, cl_mem, Pointer } from '../../../ffi/index.js';
 import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Work } from '../queue/index.js';
-import { exchangeInSlices, smallTransfer, type HostSide } from './host-copy.js';
+import { smallTransfer } from './host-copy.js';
 import { readToHost, writeFromHost, type Move, type Route, type Tenure } from './host-transfer.js';
+import { moveMapped } from './mapping.js';
 import type { MemoryAccess } from './memory.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
 export function handleOf({ memory }: MemoryAccess): cl_mem {
   return memory.root.handle as cl_mem;
-}
-
-/** A device that shares the host's memory lends it out, so the bytes are copied only once. */
-async function moveMapped(
-  access: MemoryAccess,
-  queue: cl_command_queue,
-  host: HostSide,
-  event: Pointer,
-): Promise<void> {
-  const { clEnqueueMapBuffer: map, clEnqueueUnmapMemObject: unmap } =
-    access.memory.owner.cl.offThread;
-  const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
-  const [handle, { start }] = [handleOf(access), access];
-  const mapped = await map(queue, handle, CL.BLOCKING, flags, start, host.size, 0, null, null);
-  const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
-  const failed = copied.status === 'rejected';
-  await unmap(queue, handle, mapped, 0, null, failed ? null : event);
-  if (failed) throw copied.reason;
 }
 
 function routeOf(
@@ -39,7 +22,12 @@ function routeOf(
     cl[call](queue, handle, blocking, start, size, host, 0, null, event);
   // A remote device cannot map memory, and its network is slower than any copy.
   if (size <= smallTransfer || !owner.cl.inProcess) return { move };
-  if (!owner.hasCopyEngines) return { move, inSlices: moveMapped.bind(null, access) };
+  if (!owner.hasCopyEngines) {
+    return {
+      move,
+      inSlices: (queue, host, event) => moveMapped(owner.cl, queue, { handle, start }, host, event),
+    };
+  }
   const markEnd = (queue: cl_command_queue, event: Pointer): void => {
     if (event) owner.cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
   };

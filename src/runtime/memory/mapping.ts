@@ -1,0 +1,63 @@
+/** A device that shares the host's memory lends it out, so the bytes of a transfer are copied only once. */
+import {
+  atWorkerEnd,
+  CL,
+  clock,
+  OpenCLError,
+  type cl_command_queue,
+  type cl_event,
+  type FunctionTable,
+  type Pointer,
+} from '../../../ffi/internal.js';
+import { exchangeInSlices, type HostSide } from './host-copy.js';
+import type { Place } from './passage.js';
+
+/**
+ * Up to here, a trip to another thread costs as much as the copy. Larger ranges are mapped on another
+ * thread, since a driver may copy them during the call.
+ */
+const mostMappedHere = 8 * 1024 * 1024;
+/** The milliseconds for which this thread looks at a mapping before another one waits for it. */
+const spinTime = 0.1;
+
+async function awaitMapping(
+  cl: FunctionTable,
+  queue: cl_command_queue,
+  slot: BigUint64Array,
+): Promise<void> {
+  const [event, status] = [slot[0] as cl_event, new Int32Array(1)];
+  const cancelHook = atWorkerEnd(cl.addressOf('clReleaseEvent'), event);
+  const ask = (): number => {
+    cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
+    return status[0] as number;
+  };
+  try {
+    cl.clFlush(queue);
+    for (const end = clock.now() + spinTime; ask() > CL.COMPLETE && clock.now() < end;);
+    if (ask() < CL.COMPLETE) throw new OpenCLError(ask(), 'A transfer failed on the device');
+    if (ask() !== CL.COMPLETE) await cl.offThread.clWaitForEvents(1, slot);
+  } finally {
+    cancelHook?.();
+    cl.clReleaseEvent(event);
+  }
+}
+
+export async function moveMapped(
+  cl: FunctionTable,
+  queue: cl_command_queue,
+  { handle, start }: Place,
+  host: HostSide,
+  event: Pointer,
+): Promise<void> {
+  const { size } = host;
+  const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
+  const slot = size <= mostMappedHere ? new BigUint64Array(1) : null;
+  const { clEnqueueMapBuffer: map, clEnqueueUnmapMemObject: unmap } = slot ? cl : cl.offThread;
+  const blocking = slot ? CL.NON_BLOCKING : CL.BLOCKING;
+  const mapped = await map(queue, handle, blocking, flags, start, size, 0, null, slot);
+  if (slot) await awaitMapping(cl, queue, slot);
+  const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
+  const failed = copied.status === 'rejected';
+  await unmap(queue, handle, mapped, 0, null, failed ? null : event);
+  if (failed) throw copied.reason;
+}
