@@ -3,14 +3,13 @@ import {
   atWorkerEnd,
   CL,
   clock,
-  OpenCLError,
   type cl_command_queue,
   type cl_event,
   type FunctionTable,
   type Pointer,
 } from '../../../ffi/internal.js';
 import { exchangeInSlices, type HostSide } from './host-copy.js';
-import type { Place } from './passage.js';
+import { isUnderWay, type Place } from './passage.js';
 
 /**
  * Up to here, a trip to another thread costs as much as the copy. Larger ranges are mapped on another
@@ -25,17 +24,16 @@ async function awaitMapping(
   queue: cl_command_queue,
   slot: BigUint64Array,
 ): Promise<void> {
-  const [event, status] = [slot[0] as cl_event, new Int32Array(1)];
+  const event = slot[0] as cl_event;
   const cancelHook = atWorkerEnd(cl.addressOf('clReleaseEvent'), event);
-  const ask = (): number => {
-    cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
-    return status[0] as number;
-  };
   try {
     cl.clFlush(queue);
-    for (const end = clock.now() + spinTime; ask() > CL.COMPLETE && clock.now() < end;);
-    if (ask() < CL.COMPLETE) throw new OpenCLError(ask(), 'A transfer failed on the device');
-    if (ask() !== CL.COMPLETE) await cl.offThread.clWaitForEvents(1, slot);
+    const end = clock.now() + spinTime;
+    while (isUnderWay(cl, event)) {
+      if (clock.now() < end) continue;
+      await cl.offThread.clWaitForEvents(1, slot);
+      return;
+    }
   } finally {
     cancelHook?.();
     cl.clReleaseEvent(event);

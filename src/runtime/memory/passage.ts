@@ -9,6 +9,7 @@ import {
   type cl_mem,
   type FunctionTable,
 } from '../../../ffi/internal.js';
+import { eventStatus } from '../queue/index.js';
 import { exchange, type HostSide } from './host-copy.js';
 
 const MiB = 1024 * 1024;
@@ -24,7 +25,14 @@ export interface Place {
 /** A pause. If it is for the bus, this is how many milliseconds that has taken so far. */
 type Steps = Generator<number, void>;
 
-const [status, eventSlot] = [new Int32Array(1), new BigUint64Array(1)];
+const eventSlot = new BigUint64Array(1);
+
+/** Whether a step of a transfer has yet to end. Throws if it failed. */
+export function isUnderWay(cl: FunctionTable, event: cl_event): boolean {
+  const status = eventStatus(cl, event);
+  if (status < CL.COMPLETE) throw new OpenCLError(status, 'A transfer failed on the device');
+  return status > CL.COMPLETE;
+}
 
 /** A driver must not be at work while the process runs its destructors. */
 const unfinished = new Set<Passage>();
@@ -120,13 +128,7 @@ export class Passage {
 
   *#awaitOldest(): Steps {
     const [event, began] = [this.#crossing[0]?.event as cl_event, clock.now()];
-    const ask = (): number => {
-      this.cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
-      return status[0] as number;
-    };
-    let code;
-    while ((code = ask()) > CL.COMPLETE) yield clock.now() - began;
-    if (code < CL.COMPLETE) throw new OpenCLError(code, 'A transfer failed on the device');
+    while (isUnderWay(this.cl, event)) yield clock.now() - began;
     this.#releaseOldest();
   }
 

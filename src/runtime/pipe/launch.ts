@@ -12,7 +12,14 @@ import {
   copyMemory,
 } from '../../../ffi/internal.js';
 import { backingOf } from '../device/index.js';
-import type { Access, Command, QueueOwner, Scheduler, Work } from '../queue/index.js';
+import {
+  eventStatus,
+  type Access,
+  type Command,
+  type QueueOwner,
+  type Scheduler,
+  type Work,
+} from '../queue/index.js';
 import type { PipeState } from './state.js';
 import { noteProgress, onDevice, progressIn, Wait, type Waiter } from './waiting.js';
 
@@ -179,11 +186,8 @@ export class PipedLaunch implements Work<void>, Waiter {
     const { cl } = owner;
     const properties = profiling ? CL.QUEUE_PROFILING_ENABLE : 0;
     const queue = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, properties);
-    const [slot, status] = [new BigUint64Array(1), new Int32Array(1)];
-    const isRunning = (): boolean => {
-      cl.clGetEventInfo(slot[0] as cl_event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, status, null);
-      return (status[0] as number) > CL.COMPLETE;
-    };
+    const slot = new BigUint64Array(1);
+    const isRunning = (): boolean => eventStatus(cl, slot[0] as cl_event) > CL.COMPLETE;
     const release = (): void => {
       onDevice.delete(this);
       owner.releaser.adopt('clReleaseCommandQueue', queue)();

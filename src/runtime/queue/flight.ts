@@ -11,6 +11,7 @@ import {
   type FunctionTable,
 } from '../../../ffi/internal.js';
 import type { Command } from './command.js';
+import { eventStatus } from './event-status.js';
 import { readProfile } from './profile.js';
 
 export interface QueueMode {
@@ -27,9 +28,7 @@ interface Batch {
   readonly cancelHook: (() => void) | undefined;
 }
 
-const status = new Int32Array(1);
 const marker = new BigUint64Array(1);
-const statusAddress = addressOf(status);
 const markerAddress = addressOf(marker);
 
 export class Flight {
@@ -128,12 +127,12 @@ export class Flight {
 
   #outcome({ event, commands }: Batch): 'running' | Error | undefined {
     if (!event) return undefined;
+    let code: number;
     try {
-      this.cl.clGetEventInfo(event, CL.EVENT_COMMAND_EXECUTION_STATUS, 4, statusAddress, null);
+      code = eventStatus(this.cl, event);
     } catch (error) {
       return error as Error;
     }
-    const code = status[0] as number;
     if (code >= CL.COMPLETE) return code === CL.COMPLETE ? undefined : 'running';
     const names = [...new Set(commands.map(({ work }) => work.name))].join(' or ');
     const advice = 'A kernel that indexes out of bounds is the usual cause';

@@ -15,6 +15,7 @@ export { clearFailure } from './clear.js';
 export { Command, none, type Profile, type Work } from './command.js';
 export { CommandEvent, Completion, type Dependency } from './completion.js';
 export { defer } from './deferred.js';
+export { eventStatus } from './event-status.js';
 export { Failure, hearUnreported, throwUnreported, warnOfFailure } from './failure.js';
 export type { Gate, HoldUp } from './gate.js';
 export { History, type Access } from './history.js';
