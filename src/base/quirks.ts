@@ -99,6 +99,18 @@ export function compilesEachShape(platformName: string, deviceType: string): boo
 }
 
 /**
+ * Before version 6, each of PoCL's threads writes all that it has printed in one call, at the end of a
+ * launch. A pipe or a socket takes a large write in pieces, so two threads meet in the middle of a line.
+ */
+export function tearsPrintedLines(
+  platformName: string,
+  info: { readonly type: string; readonly driverVersion: string },
+): boolean {
+  const isPocl = platformName === 'Portable Computing Language' && info.type === 'cpu';
+  return isPocl && parseInt(info.driverVersion) < 6;
+}
+
+/**
  * CPU drivers keep the private memory of a whole work-group on one thread's stack, and crash if that is
  * full. PoCL reports 1 KiB for every kernel, and chooses groups of up to 4,096.
  */

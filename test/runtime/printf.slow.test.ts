@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { root, runScript } from '../support/child.js';
+import { evaluate, root, runScript } from '../support/child.js';
 
 const start = `
   import { createContext } from 'clhost';
@@ -53,3 +53,41 @@ test.each([
   await setTimeout(1500);
   expect((await text(stdout)).match(/^line \d+$/gm)).toHaveLength(50_000);
 });
+
+const manyLines = `${start} await kernels.count({ global: 60_000, local: 100 }, 0);`;
+
+test('keeps the lines of one launch whole when they are more than a pipe holds', async () => {
+  const script = `${manyLines} await kernels.count({ global: 59_999 }, 60_000);`;
+  const { stdout } = spawn(process.execPath, ['--input-type=module', '--eval', script], {
+    cwd: root,
+  });
+  await once(stdout, 'readable');
+  await setTimeout(500);
+  const lines = new Set((await text(stdout)).split('\n'));
+  const all = Array.from({ length: 119_999 }, (_, k) => `line ${k}`);
+  expect(all.filter((line) => !lines.has(line))).toEqual([]);
+});
+
+test.each([false, true])(
+  'keeps a printing kernel in its place, with its times (outOfOrder: %s)',
+  async (outOfOrder) => {
+    const result = await evaluate(`
+      import { createContext } from 'clhost';
+      const context = await createContext();
+      const { kernels } = await context.build(\`
+        kernel void add(global uint *x) { x[get_global_id(0)] += 1; }
+        kernel void triple(global uint *x) { if ((x[get_global_id(0)] *= 3) == 0) printf("zero"); }\`);
+      const queue = context.createQueue({ profiling: true, outOfOrder: ${outOfOrder} });
+      const x = await context.upload(new Uint32Array(50_001));
+      let last;
+      for (let round = 0; round < 10; round++) {
+        kernels.add({ global: x.length, queue }, x);
+        last = kernels.triple({ global: x.length, queue }, x);
+      }
+      const values = [...new Set(await x.read({ queue }))];
+      await last;
+      const { started, ended } = last.profile;
+      console.log(JSON.stringify({ values, tookTime: ended > started }));`);
+    expect(result).toEqual({ values: [(3 ** 11 - 3) / 2], tookTime: true });
+  },
+);

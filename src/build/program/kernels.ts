@@ -3,7 +3,7 @@ import type { MemoryOwner } from '../../runtime/memory/index.js';
 import type { Device } from '../../runtime/device/index.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
 import { originalName } from '../../base/quirks.js';
-import { instrumentations } from '../devicelib/index.js';
+import { assertInstrumentation } from '../devicelib/index.js';
 import { kernelParameters } from '../toolchain/reflection.js';
 import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
 import type { ProgramBinary } from '../../format/program-binary.js';
@@ -39,7 +39,7 @@ export function homeOf(
   return {
     owner,
     device,
-    instrumentations,
+    instrument: assertInstrumentation,
     nonUniform: supported && modern && !flags.includes('-cl-uniform-work-group-size'),
   };
 }

@@ -1,4 +1,4 @@
-/** The hook by which `assert` and `printf` add their own steps to the launches of a kernel that uses them. */
+/** The hook by which `assert` adds its own steps to the launches of a kernel that uses it. */
 import type { cl_kernel } from '../../../ffi/internal.js';
 import type { Signature } from '../../language/signature.js';
 import type { MemoryOwner } from '../memory/owner.js';

@@ -21,6 +21,7 @@ import { createBinder, type Binder } from './argument.js';
 import { dispatcher, type Dispatch } from './dispatch.js';
 import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
+import { printingDispatcher } from './printf.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
 import { compilesEachShape, groupStackBytes, largestOffset } from '../../base/quirks.js';
@@ -36,7 +37,7 @@ export interface KernelHome {
   readonly owner: MemoryOwner;
   readonly device: Device;
   readonly nonUniform: boolean;
-  readonly instrumentations: readonly Instrumentation[];
+  readonly instrument: Instrumentation;
 }
 
 interface Handles {
@@ -54,7 +55,7 @@ export class DeviceKernel {
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #checkOverruns: OverrunCheck | undefined;
-  readonly #wrappers: readonly Wrapper[];
+  readonly #wrap: Wrapper | undefined;
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
@@ -79,7 +80,8 @@ export class DeviceKernel {
     const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
-    this.#dispatch = dispatcher(owner.cl);
+    const mayPrint = !facts || facts.uses.includes('printf');
+    this.#dispatch = mayPrint ? printingDispatcher(owner, device, facts) : dispatcher(owner.cl);
     const { info, platform } = backing.host ?? device;
     this.#checkSizes = sizeChecker({
       name,
@@ -96,9 +98,7 @@ export class DeviceKernel {
       compilesEachShape: compilesEachShape(platform.name, info.type),
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);
-    this.#wrappers = home.instrumentations.flatMap(
-      (instrument) => instrument(signature, { owner, kernel: this }) ?? [],
-    );
+    this.#wrap = home.instrument(signature, { owner, kernel: this });
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
@@ -140,12 +140,11 @@ export class DeviceKernel {
     if (!this.handles || workSizes.parts.length === 0) return { name, accesses: [], uses: program };
     this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
-    let launch: Work<void> =
+    const launch =
       workSizes.parts.length === 1
         ? new Launch(this, name, program, accesses, workSizes, args)
         : new SplitLaunch(this, name, program, accesses, workSizes, args, queue);
-    for (const wrap of this.#wrappers) launch = wrap(launch);
-    return launch;
+    return this.#wrap?.(launch) ?? launch;
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */

@@ -1,11 +1,72 @@
-import { makeOutputBlocking } from '../../../ffi/internal.js';
-import type { Instrumentation } from './instrumentation.js';
+/** Keeps what kernels print whole, when standard output is a pipe or a socket. */
+import { fstatSync } from 'node:fs';
+import {
+  CL,
+  makeOutputBlocking,
+  type cl_device_id,
+  type cl_event,
+  type FunctionTable,
+} from '../../../ffi/internal.js';
+import { entryOf } from '../../base/maps.js';
+import { tearsPrintedLines } from '../../base/quirks.js';
+import type { KernelFacts } from '../../language/signature.js';
+import { backingOf, type Device } from '../device/device.js';
+import type { Owner } from '../lifetime/owner.js';
+import { dispatcher, type Dispatch } from './dispatch.js';
+import { product } from './shape.js';
+
+/** The room that each work-item must have in the buffer of the one core that runs them all. */
+const bytesPerItem = 256;
+
+/** Like all sub-devices, these last as long as the process. */
+const firstCores = new WeakMap<Device, cl_device_id>();
+
+function firstCoreOf(cl: FunctionTable, device: Device): cl_device_id {
+  return entryOf(firstCores, device, () => {
+    const counts = BigInt64Array.of(BigInt(CL.DEVICE_PARTITION_BY_COUNTS), 1n, 0n, 0n);
+    const core = new BigUint64Array(1);
+    cl.clCreateSubDevices(backingOf(device).handle, counts, 1, core, null);
+    return core[0] as cl_device_id;
+  });
+}
+
+/** Runs a launch on a queue of one core, in its place between the commands of the queue that it was given to. */
+function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): Dispatch {
+  const largest = (device.info.printfBufferSize ?? 0) / bytesPerItem;
+  return (queue, kernel, sizes, event) => {
+    if (product(sizes.global) > largest) return dispatch(queue, kernel, sizes, event);
+    const own = cl.clCreateCommandQueue(handle, firstCoreOf(cl, device), CL.QUEUE_PROFILING_ENABLE);
+    const [before, after] = [new BigUint64Array(1), new BigUint64Array(1)];
+    try {
+      cl.clEnqueueMarkerWithWaitList(queue, 0, null, before);
+      cl.clEnqueueBarrierWithWaitList(own, 1, before, null);
+      dispatch(own, kernel, sizes, event);
+      cl.clEnqueueMarkerWithWaitList(own, 0, null, after);
+      cl.clEnqueueBarrierWithWaitList(queue, 1, after, null);
+    } finally {
+      for (const [marker] of [before, after]) if (marker) cl.clReleaseEvent(marker as cl_event);
+      cl.clReleaseCommandQueue(own);
+    }
+  };
+}
+
+function mayTearLines(device: Device): boolean {
+  const { platform, info } = device;
+  if (!tearsPrintedLines(platform.name, info) || !backingOf(device).traits.inProcess) return false;
+  const output = fstatSync(1);
+  return info.maxComputeUnits > 1 && (output.isFIFO() || output.isSocket());
+}
 
 /**
- * Node makes a piped standard output non-blocking, and drivers then drop whatever `printf` output
- * does not fit in the pipe. So a kernel that may print makes it blocking, as a file or a terminal is.
+ * Launches a kernel that may print. Node makes a piped standard output non-blocking, and drivers then
+ * drop whatever does not fit in the pipe. So this makes it blocking, as a file or a terminal is.
  */
-export const printfInstrumentation: Instrumentation = ({ facts }) => {
-  if (!facts || facts.uses.includes('printf')) makeOutputBlocking();
-  return undefined;
-};
+export function printingDispatcher(
+  owner: Owner,
+  device: Device,
+  facts: KernelFacts | undefined,
+): Dispatch {
+  makeOutputBlocking();
+  const dispatch = dispatcher(owner.cl);
+  return facts && mayTearLines(device) ? onOneCore(owner, device, dispatch) : dispatch;
+}
