@@ -1,5 +1,5 @@
 /** Reading files that may be missing, writing files whole, and temporary folders. */
-import { chmod, constants, mkdir, open, stat } from 'node:fs/promises';
+import { chmod, constants, mkdir, open, readFile, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 export type Files = Readonly<Record<string, string | Uint8Array>>;
@@ -30,6 +30,12 @@ export async function readIfThere(path: string, limit = 2 ** 31 - 2): Promise<Bu
   } finally {
     void file.close().catch(() => undefined);
   }
+}
+
+/** Only plain calls such as these reach into an asar archive. A pipe or a device might never end. */
+export async function readWholeFile(path: string, caller: string): Promise<Buffer> {
+  if ((await stat(path)).isFile()) return readFile(path);
+  throw new TypeError(`${caller}: ${path} is not a file.`);
 }
 
 /** Each file appears whole or not at all, in order, if there is one writer. Scripts, which end in `.cmd`, are executable. */

@@ -1,19 +1,14 @@
 /** Makes a device of a board. */
 import type { DeviceInfo } from '../../icd/index.js';
 import { sha256 } from '../base/checksum.js';
-import {
-  backingOf,
-  makeDevice,
-  ordinaryTraits,
-  type Device,
-  type Platform,
-} from '../runtime/device/index.js';
 import { entryOf } from '../base/maps.js';
-import { unpack } from '../format/program-binary.js';
-import type { Board } from './board.js';
 import type { BoardDescription } from '../format/board-description.js';
-import { announceException } from './events.js';
 import { describeImage, memorySize } from '../format/board-image.js';
+import { unpack } from '../format/program-binary.js';
+import { backingOf, makeDevice, ordinaryTraits } from '../runtime/device/index.js';
+import type { Device, Platform } from '../runtime/device/index.js';
+import type { Board } from './board.js';
+import { announceException } from './events.js';
 import { residencies, Residency } from './residency.js';
 
 type Family = Platform & { readonly devices: Device[] };

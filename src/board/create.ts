@@ -1,11 +1,11 @@
 /** The two ways for a program to make a board. */
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
-import { backingOf, isDevice, type Device } from '../runtime/device/index.js';
 import { checkBoolean, checkCount, checkOptions, describe, mismatch } from '../base/input.js';
+import { checkBoard, type BoardDescription } from '../format/board-description.js';
+import { backingOf, isDevice, type Device } from '../runtime/device/index.js';
 import { boardDevice } from './attach.js';
 import type { Board } from './board.js';
-import { checkBoard, type BoardDescription } from '../format/board-description.js';
 import { plainBoard, simulate, type SimulatedBoard } from './simulator.js';
 
 export interface AttachOptions {

@@ -2,13 +2,14 @@
 import { sha256 } from '../base/checksum.js';
 import { internal } from '../base/internal.js';
 import { entryOf } from '../base/maps.js';
-import { crashesDriver, invalidBinary, loadInDriver } from '../build/program/index.js';
+import { crashesDriver, loadInDriver } from '../build/program/index.js';
 import type { Loaded, Program, Programmer, ProgramOwner } from '../build/program/index.js';
 import { elfSections } from '../format/elf.js';
-import { intelIdentity } from '../format/intel/binary.js';
+import { intelIdentity } from '../format/intel/index.js';
 import { unpack, type ProgramBinary } from '../format/program-binary.js';
+import { invalidBinary } from '../language/build-error.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
-import type { DeviceKernel } from '../runtime/kernel/launch.js';
+import type { DeviceKernel } from '../runtime/kernel/index.js';
 import { modeOf } from '../settings/index.js';
 import { installGate } from './gate.js';
 import type { BinarySource, ResidentImage } from './residency.js';

@@ -1,11 +1,7 @@
 /** Boards that Intel's runtime drives. It programs them, and saves and restores their buffers, itself. */
 import { bind, createFunctionTable, createNotifyCallback } from '../../ffi/internal.js';
-import {
-  loadInDriver,
-  ordinaryProgrammer,
-  type Programmer,
-  type ProgramOwner,
-} from '../build/program/index.js';
+import { loadInDriver, ordinaryProgrammer } from '../build/program/index.js';
+import type { Programmer, ProgramOwner } from '../build/program/index.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
 import { openOwners } from '../runtime/lifetime/index.js';
 import { modeOf, type Settings } from '../settings/index.js';

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OpenCLError, tryLockFile } from '../../ffi/internal.js';
 import { sha256 } from '../base/checksum.js';
+import { entryOf } from '../base/maps.js';
 import { backingOf, isBoard, type Device, type Inventory } from '../runtime/device/index.js';
 import { chosen, modeOf, type GivenSettings, type Settings } from '../settings/index.js';
-import { entryOf } from '../base/maps.js';
 
 interface Claim {
   contexts: number;

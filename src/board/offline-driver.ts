@@ -1,12 +1,6 @@
 /** What stands in for the driver of an offline board: buffers in host memory, and no kernels. */
-import {
-  addressOf,
-  copyMemory,
-  decodeStructs,
-  OpenCLError,
-  type FunctionTable,
-  type Pointer,
-} from '../../ffi/internal.js';
+import { addressOf, copyMemory, decodeStructs, OpenCLError } from '../../ffi/internal.js';
+import type { FunctionTable, Pointer } from '../../ffi/internal.js';
 
 export function offlineDriver(): FunctionTable {
   const buffers = new Map<bigint, Buffer>();

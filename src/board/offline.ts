@@ -1,12 +1,13 @@
 /** Boards that are not there, and only serve to build for. */
 import { OpenCLError, type cl_device_id, type cl_platform_id } from '../../ffi/index.js';
 import { readDeviceInfo, readPlatformInfo } from '../../icd/internal.js';
-import { homeOf, invalidBinary, loadStub, ordinaryProgrammer } from '../build/program/index.js';
+import { homeOf, loadStub, ordinaryProgrammer } from '../build/program/index.js';
 import type { Loaded, Programmer, ProgramOwner } from '../build/program/index.js';
 import type { BoardDescription } from '../format/board-description.js';
-import { intelSignatures } from '../format/intel/binary.js';
+import { intelSignatures } from '../format/intel/index.js';
+import { invalidBinary } from '../language/build-error.js';
 import { intelBoardTraits, makeDevice, type Device } from '../runtime/device/index.js';
-import { DeviceKernel } from '../runtime/kernel/launch.js';
+import { DeviceKernel } from '../runtime/kernel/index.js';
 import { modeOf } from '../settings/index.js';
 import { boardInfo } from './attach.js';
 import { offlineDriver } from './offline-driver.js';

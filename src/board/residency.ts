@@ -2,18 +2,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { clock, OpenCLError } from '../../ffi/internal.js';
 import { reasonOf } from '../../icd/internal.js';
-import type { Device } from '../runtime/device/index.js';
 import { now } from '../base/timeline.js';
-import { traced } from '../settings/index.js';
+import { allEnded, type Programmed } from '../build/program/index.js';
+import type { BoardDescription } from '../format/board-description.js';
+import { describeImage, layoutOf, memorySize } from '../format/board-image.js';
 import type { ProgramBinary } from '../format/program-binary.js';
+import type { Device } from '../runtime/device/index.js';
 import { runningLaunch } from '../runtime/pipe/index.js';
 import { latestSerial, type Command } from '../runtime/queue/index.js';
+import { traced } from '../settings/index.js';
 import type { Board, BoardImage } from './board.js';
-import type { BoardDescription } from '../format/board-description.js';
-import { allEnded, type Programmed } from '../build/program/index.js';
-import { SavedBuffers } from './saved-buffers.js';
-import { describeImage, layoutOf, memorySize } from '../format/board-image.js';
 import type { BoardGate } from './gate.js';
+import { SavedBuffers } from './saved-buffers.js';
 
 /** An image, wherever it is kept. Equal binaries have one key, in whichever program or context. */
 export interface BinarySource {

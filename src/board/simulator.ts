@@ -1,13 +1,13 @@
 /** A board that exists in software. Its kernels run on a real device. */
 import { isDeepStrictEqual } from 'node:util';
 import { clock } from '../../ffi/internal.js';
-import type { Device } from '../runtime/device/index.js';
 import { mismatch } from '../base/input.js';
-import { boardDevice } from './attach.js';
-import type { Board, BoardLink } from './board.js';
+import { allEnded } from '../build/program/index.js';
 import { memoryOf, type BoardDescription } from '../format/board-description.js';
 import { layoutOf } from '../format/board-image.js';
-import { allEnded } from '../build/program/index.js';
+import type { Device } from '../runtime/device/index.js';
+import { boardDevice } from './attach.js';
+import type { Board, BoardLink } from './board.js';
 
 const faults = ['programming', 'preservation', 'ecc-correctable', 'ecc-uncorrectable'] as const;
 

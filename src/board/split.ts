@@ -3,11 +3,12 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
 import { digest, sha256 } from '../base/checksum.js';
-import { createProgram, invalidBinary, loadBytes, withoutCode } from '../build/program/index.js';
+import { createProgram, loadBytes, withoutCode } from '../build/program/index.js';
 import type { Loaded, Program, Programmer, ProgramOwner } from '../build/program/index.js';
 import { unpack } from '../format/program-binary.js';
+import { invalidBinary } from '../language/build-error.js';
 import type { Device } from '../runtime/device/index.js';
-import type { DeviceKernel } from '../runtime/kernel/launch.js';
+import type { DeviceKernel } from '../runtime/kernel/index.js';
 import { hostedProgrammer, splitSources } from './hosted.js';
 import type { BinarySource } from './residency.js';
 

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
 import { attemptOf, entryOf } from '../base/maps.js';
 import type { BoardDescription } from '../format/board-description.js';
-import { parseBoardDescription } from '../format/parse-board.js';
+import { parseBoardDescription } from '../format/intel/index.js';
 import { findDevices, pick, type Device, type Inventory } from '../runtime/device/index.js';
 import { chosen, invalidValue, variable, virtualBoardNames } from '../settings/index.js';
 import type { GivenSettings } from '../settings/index.js';

@@ -6,26 +6,13 @@ import {
   type cl_context,
 } from '../../ffi/internal.js';
 import { checkOptions, describe, withCode } from '../base/input.js';
-import { prepareLibrary } from '../build/library/root.js';
-import {
-  assertModern,
-  backingOf,
-  isBoard,
-  isDevice,
-  type Device,
-  type DeviceOptions,
-} from '../runtime/device/index.js';
-import { checking, loadChecker } from '../runtime/kernel/checking.js';
+import { prepareLibrary } from '../build/library/index.js';
+import { assertModern, backingOf, isBoard, isDevice } from '../runtime/device/index.js';
+import type { Device, DeviceOptions } from '../runtime/device/index.js';
+import { checking, loadChecker } from '../runtime/kernel/index.js';
 import { Scheduler, warnOfFailure, watchForStalls } from '../runtime/queue/index.js';
-import {
-  chosen,
-  invalidValue,
-  modeOf,
-  readSettings,
-  settingNames,
-  type GivenSettings,
-  type SettingOptions,
-} from '../settings/index.js';
+import { chosen, invalidValue, modeOf, readSettings, settingNames } from '../settings/index.js';
+import type { GivenSettings, SettingOptions } from '../settings/index.js';
 import { Context } from './context.js';
 import { chooseDevices, listingNames, loadBoards } from './devices.js';
 import { guardExit } from './exit.js';

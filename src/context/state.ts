@@ -1,14 +1,14 @@
 import type { EventEmitter } from 'node:events';
 import { clock, OpenCLError, type cl_context, type FunctionTable } from '../../ffi/internal.js';
-import { failUserEvents, throwUnreported } from '../runtime/queue/index.js';
-import type { Gate, Scheduler } from '../runtime/queue/index.js';
-import { backingOf, type Device } from '../runtime/device/index.js';
+import { isEmulated } from '../base/quirks.js';
 import { ordinaryProgrammer, type Programmer, type ProgramOwner } from '../build/program/index.js';
+import { backingOf, type Device } from '../runtime/device/index.js';
 import { openOwners, Releaser, type Release, type Resource } from '../runtime/lifetime/index.js';
 import { Ledger } from '../runtime/memory/ledger.js';
 import { Pool } from '../runtime/memory/pool.js';
 import { Staging } from '../runtime/memory/staging.js';
-import { isEmulated } from '../base/quirks.js';
+import { failUserEvents, throwUnreported } from '../runtime/queue/index.js';
+import type { Gate, Scheduler } from '../runtime/queue/index.js';
 import type { Settings } from '../settings/index.js';
 
 /** The milliseconds that `close` gives a compiler in a child process before it ends that. */

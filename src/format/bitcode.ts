@@ -1,7 +1,7 @@
 /** LLVM bitcode. Only its outer blocks are read, which tell whether it is whole. */
-import { Unreadable } from './unreadable.js';
 import { bufferOf } from '../base/host-array.js';
 import { Cursor } from './cursor.js';
+import { Unreadable } from './unreadable.js';
 
 const bitcodeMagic = 'BC\xc0\xde';
 /** Apple's tools put a header of this kind before it. */

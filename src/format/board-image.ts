@@ -1,8 +1,8 @@
 /** What an image says of the board that holds it. */
 import type { Signature } from '../language/signature.js';
-import type { ProgramBinary } from './program-binary.js';
 import type { BoardDescription, BoardKernel } from './board-description.js';
-import { intelDescription, intelIdentity } from './intel/binary.js';
+import { intelDescription, intelIdentity } from './intel/index.js';
+import type { ProgramBinary } from './program-binary.js';
 
 /** The board that a binary was built for, if it says. */
 export function boardOf({ binary, target = '' }: ProgramBinary): string | undefined {

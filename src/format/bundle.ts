@@ -1,17 +1,10 @@
 /** A bundle as bytes. docs/formats.md has the layout. */
 import { sha256 } from '../base/checksum.js';
 import { isCount, isRecord } from '../base/input.js';
-import {
-  bodyOf,
-  bundleMagic,
-  isSealed,
-  seal,
-  unreadable,
-  unseal,
-  type Format,
-} from './envelope.js';
+import { invalidBinary } from '../language/build-error.js';
 import { isHeaderName } from '../language/embedded.js';
 import { bare, formatOf, imageFormats, type StoredImage } from './bundle-image.js';
+import { bodyOf, bundleMagic, isSealed, seal, unseal, type Format } from './envelope.js';
 
 export const bundleFormat: Format = { magic: bundleMagic, version: 1 };
 
@@ -68,7 +61,8 @@ export function packBundle(images: readonly StoredImage[]): Promise<Uint8Array> 
 /** `checksum` is the SHA-256 of `bodyOf(bytes)`. The images' code is a view of `bytes`. */
 export function readBundle(bytes: Uint8Array, checksum: string, subject: string): StoredImage[] {
   const { description, code: rest } = unseal(bundleFormat, bytes, checksum, subject);
-  const refuse = (problem: string): Error => unreadable(subject, `is malformed: ${problem}`);
+  const refuse = (problem: string): Error =>
+    invalidBinary(`${subject} is malformed: ${problem}. Build it again`);
   const entries = (description as { images?: unknown } | null)?.images;
   if (!Array.isArray(entries) || entries.length === 0) throw refuse('it lists no images');
   let end = 0;
@@ -90,7 +84,7 @@ export async function unpackBundle(bytes: Uint8Array, subject: string): Promise<
     const problem = bytes.length
       ? `does not start with ${bundleFormat.magic}, as a bundle does`
       : 'is empty';
-    throw unreadable(subject, problem, 'Make one with `clhost build FILE --bundle OUT`');
+    throw invalidBinary(`${subject} ${problem}. Make one with \`clhost build FILE --bundle OUT\``);
   }
   return readBundle(bytes, await sha256(bodyOf(bytes)), subject);
 }

@@ -1,8 +1,7 @@
 /** The frame of clhost's own files: a mark, a version, a checksum, JSON, then code. */
-import { CL } from '../../ffi/index.js';
 import { sha256 } from '../base/checksum.js';
 import { bufferOf } from '../base/host-array.js';
-import { BuildError } from '../language/build-error.js';
+import { invalidBinary } from '../language/build-error.js';
 
 export interface Format {
   /** Eight letters. */
@@ -20,14 +19,6 @@ export const bundleMagic = 'CLHOSTBD';
 const versionAt = 8;
 const checksumAt = 12;
 const bodyAt = 44;
-
-export function unreadable(
-  subject: string,
-  problem: string,
-  advice = 'Build it again',
-): BuildError {
-  return new BuildError(CL.INVALID_BINARY, `${subject} ${problem}. ${advice}`, '');
-}
 
 export async function seal(
   { magic, version }: Format,
@@ -67,13 +58,13 @@ export function unseal(
   const bytes = bufferOf(input);
   const found = bytes.length < checksumAt ? version : bytes.readUInt32LE(versionAt);
   if (found !== version)
-    throw unreadable(
-      subject,
-      `has format version ${found}, and this clhost reads ${version}`,
-      'Upgrade clhost',
+    throw invalidBinary(
+      `${subject} has format version ${found}, and this clhost reads ${version}. Upgrade clhost`,
     );
   if (checksum !== bytes.toString('hex', checksumAt, bodyAt))
-    throw unreadable(subject, 'was cut short or altered: its checksum is wrong');
+    throw invalidBinary(
+      `${subject} was cut short or altered: its checksum is wrong. Build it again`,
+    );
   try {
     const end = bodyAt + 4 + bytes.readUInt32LE(bodyAt);
     return {
@@ -81,6 +72,6 @@ export function unseal(
       code: bytes.subarray(end),
     };
   } catch {
-    throw unreadable(subject, 'is malformed: its description is not JSON');
+    throw invalidBinary(`${subject} is malformed: its description is not JSON. Build it again`);
   }
 }

@@ -4,4 +4,4 @@
  * each format's own file, so that a program loads only those that it meets.
  */
 export { inspectBinary } from './inspect.js';
-export { parseBoardDescription } from './parse-board.js';
+export { parseBoardDescription } from './intel/index.js';

@@ -1,23 +1,22 @@
 import { createHash } from 'node:crypto';
 import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
-import type { GlobalMemory } from './board-description.js';
-import { elf32Magic } from './elf.js';
-import { boardOf } from './board-image.js';
-import { intelIdentity, intelSignatures, readIntelBinary } from './intel/binary.js';
-import { reading } from './unreadable.js';
-import { bundleFormat, readBundle } from './bundle.js';
-import { summaryOf, type BundleImage, type StoredImage } from './bundle-image.js';
-import { withoutRecord } from '../language/signature.js';
-import { mismatch } from '../base/input.js';
-import type { Signature } from '../language/signature.js';
 import { bufferOf, bytesOf } from '../base/host-array.js';
-import { containerFormat, readContainer } from './program-binary.js';
-import { bodyOf, isSealed } from './envelope.js';
-import { isSpirv, readSpirv } from './spirv.js';
+import { mismatch } from '../base/input.js';
+import { withoutRecord, type Signature } from '../language/signature.js';
 import { checkBitcode, isBitcode } from './bitcode.js';
+import type { GlobalMemory } from './board-description.js';
+import { boardOf } from './board-image.js';
+import { summaryOf, type BundleImage, type StoredImage } from './bundle-image.js';
+import { bundleFormat, readBundle } from './bundle.js';
+import { elf32Magic } from './elf.js';
+import { bodyOf, isSealed } from './envelope.js';
+import { intelIdentity, intelSignatures, readIntelBinary } from './intel/index.js';
 import { readPocl } from './pocl.js';
+import { programBinaryFormat, readProgramBinary } from './program-binary.js';
 import { isPtx, readPtx } from './ptx.js';
+import { isSpirv, readSpirv } from './spirv.js';
+import { reading } from './unreadable.js';
 
 /** `'clhost'` is what `program.binaries()` gives. */
 export type BinaryFormat =
@@ -84,8 +83,10 @@ function checksumOf(bytes: Uint8Array): string {
 
 function signaturesOf({ format, code }: StoredImage): readonly Signature[] {
   if (format === 'spirv') return readSpirv(code).signatures;
-  const isOurs = isSealed(containerFormat, code);
-  return (isOurs ? readContainer(code, checksumOf(code)).signatures : intelSignatures(code)) ?? [];
+  const isOurs = isSealed(programBinaryFormat, code);
+  return (
+    (isOurs ? readProgramBinary(code, checksumOf(code)).signatures : intelSignatures(code)) ?? []
+  );
 }
 
 function describeBundle(bytes: Buffer): Found {
@@ -130,15 +131,15 @@ const readers: readonly Reader[] = [
   },
   {
     name: 'clhost binary',
-    recognises: (bytes) => isSealed(containerFormat, bytes),
+    recognises: (bytes) => isSealed(programBinaryFormat, bytes),
     read(bytes) {
-      const image = readContainer(bytes, checksumOf(bytes));
+      const image = readProgramBinary(bytes, checksumOf(bytes));
       const { binary, flags, signatures = [], target } = image;
       return {
         ...intelIdentity(binary),
         format: 'clhost',
         board: boardOf(image),
-        version: String(containerFormat.version),
+        version: String(programBinaryFormat.version),
         options: flags.join(' '),
         target,
         kernels: signatures,

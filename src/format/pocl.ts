@@ -1,9 +1,9 @@
 /** PoCL's own format: a header, the program's files, then a record for each kernel. */
 import { CL } from '../../ffi/index.js';
-import { Unreadable } from './unreadable.js';
-import { factsOf, normalTypeName, type Parameter, type Signature } from '../language/signature.js';
 import { originalName } from '../base/quirks.js';
+import { factsOf, normalTypeName, type Parameter, type Signature } from '../language/signature.js';
 import { Cursor } from './cursor.js';
+import { Unreadable } from './unreadable.js';
 
 const knownVersions = [9, 10, 11, 12];
 const hasVariables = 2;

@@ -4,16 +4,9 @@
  * docs/formats.md has the layout.
  */
 import { sha256 } from '../base/checksum.js';
+import { invalidBinary } from '../language/build-error.js';
 import type { Signature } from '../language/signature.js';
-import {
-  bodyOf,
-  bundleMagic,
-  isSealed,
-  seal,
-  unreadable,
-  unseal,
-  type Format,
-} from './envelope.js';
+import { bodyOf, bundleMagic, isSealed, seal, unseal, type Format } from './envelope.js';
 
 /** A driver's binary, and what is known about it. */
 export interface ProgramBinary {
@@ -28,23 +21,23 @@ export interface ProgramBinary {
   readonly foreign?: boolean;
 }
 
-export const containerFormat: Format = { magic: 'CLHOSTBN', version: 1 };
+export const programBinaryFormat: Format = { magic: 'CLHOSTBN', version: 1 };
 
 export function pack({ binary, ...description }: ProgramBinary): Promise<Uint8Array> {
-  return seal(containerFormat, description, [binary]);
+  return seal(programBinaryFormat, description, [binary]);
 }
 
 /** `checksum` is the SHA-256 of `bodyOf(bytes)`. */
-export function readContainer(bytes: Uint8Array, checksum: string): ProgramBinary {
-  const { description, code } = unseal(containerFormat, bytes, checksum, 'The binary');
+export function readProgramBinary(bytes: Uint8Array, checksum: string): ProgramBinary {
+  const { description, code } = unseal(programBinaryFormat, bytes, checksum, 'The binary');
   return { ...(description as Omit<ProgramBinary, 'binary'>), binary: code };
 }
 
 /** Bytes that are not in this form are a driver's own binary. */
 export async function unpack(bytes: Uint8Array): Promise<ProgramBinary> {
-  if (bytes.length === 0) throw unreadable('The binary', 'is empty');
+  if (bytes.length === 0) throw invalidBinary('The binary is empty. Build it again');
   if (Buffer.from(bytes.subarray(0, 8)).toString() === bundleMagic)
-    throw unreadable('The binary', 'is a bundle', 'Give it to registerBundle');
-  if (!isSealed(containerFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
-  return readContainer(bytes, await sha256(bodyOf(bytes)));
+    throw invalidBinary('The binary is a bundle. Give it to registerBundle');
+  if (!isSealed(programBinaryFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
+  return readProgramBinary(bytes, await sha256(bodyOf(bytes)));
 }

@@ -1,7 +1,7 @@
 /** PTX, the text that NVIDIA's driver gives out as a binary. */
-import { Unreadable } from './unreadable.js';
-import type { Parameter, Signature } from '../language/signature.js';
 import { withoutComments } from '../language/reader/tokens.js';
+import type { Parameter, Signature } from '../language/signature.js';
+import { Unreadable } from './unreadable.js';
 
 const maxSize = 256 * 1024 * 1024;
 const header = /^\s*\.version\s+(\d+\.\d+)\s+\.target\s+(\w+)/;

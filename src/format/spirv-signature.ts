@@ -1,12 +1,7 @@
 /** A kernel's parameters, from the types of a SPIR-V function. */
-import {
-  factsOf,
-  normalTypeName,
-  type AddressSpace,
-  type Parameter,
-  type Signature,
-} from '../language/signature.js';
 import { builtInTypes } from '../language/element.js';
+import { factsOf, normalTypeName } from '../language/signature.js';
+import type { AddressSpace, Parameter, Signature } from '../language/signature.js';
 import { decoration, op, type Tables } from './spirv-tables.js';
 
 /** By storage class. A struct that is passed by value is a pointer into `Function` memory. */

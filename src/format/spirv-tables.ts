@@ -1,7 +1,7 @@
 /** A SPIR-V module's instructions, indexed. Whatever is wrong with them is a `RangeError`. */
+import { bufferOf } from '../base/host-array.js';
 import { entryOf } from '../base/maps.js';
 import type { ScalarName } from '../language/element.js';
-import { bufferOf } from '../base/host-array.js';
 
 // prettier-ignore
 export const op = {

@@ -1,10 +1,10 @@
 /** What a SPIR-V module says of itself. Drivers check little, and PoCL tells nothing of its kernels. */
-import { CL, OpenCLError } from '../../ffi/index.js';
+import { OpenCLError } from '../../ffi/index.js';
 import type { DeviceInfo } from '../../icd/index.js';
-import type { Signature } from '../language/signature.js';
 import { entryOf } from '../base/maps.js';
+import { invalidBinary } from '../language/build-error.js';
 import type { ScalarName } from '../language/element.js';
-import { BuildError } from '../language/build-error.js';
+import type { Signature } from '../language/signature.js';
 import { signatureOf } from './spirv-signature.js';
 import { decoration, op, Tables, textOf } from './spirv-tables.js';
 
@@ -30,7 +30,7 @@ export interface SpirvModule {
 }
 
 const magic = 0x07230203;
-const headerWords = 5;
+export const headerWords = 5;
 /** The specification's own limit. */
 const maxBound = 0x3f_ffff;
 const maxSize = 256 * 1024 * 1024;
@@ -45,7 +45,8 @@ export function isSpirv(bytes: Uint8Array): boolean {
   return ['03022307', '07230203'].includes(Buffer.from(bytes.subarray(0, 4)).toString('hex'));
 }
 
-function wordsOf(bytes: Uint8Array): Uint32Array {
+/** A copy, in the byte order of this machine. */
+export function wordsOf(bytes: Uint8Array): Uint32Array {
   if (!isSpirv(bytes)) throw new RangeError('it does not start with the magic number');
   if (bytes.length > maxSize) throw new RangeError('it is over the limit of 256 MiB');
   if (bytes.length % 4 || bytes.length < headerWords * 4)
@@ -113,7 +114,7 @@ export function readSpirv(bytes: Uint8Array, subject = 'The module'): SpirvModul
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     const headline = `${subject} is not valid SPIR-V for OpenCL: ${error.message}. Build it again`;
-    throw new BuildError(CL.INVALID_BINARY, headline, '');
+    throw invalidBinary(headline);
   }
 }
 

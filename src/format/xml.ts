@@ -1,5 +1,5 @@
-import { Unreadable } from './unreadable.js';
 import xmlLibrary from '#xml-library';
+import { Unreadable } from './unreadable.js';
 
 export interface XmlElement {
   readonly attributes: Readonly<Record<string, string | undefined>>;

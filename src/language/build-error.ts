@@ -36,6 +36,10 @@ export class BuildError extends OpenCLError {
   }
 }
 
+export function invalidBinary(headline: string): BuildError {
+  return new BuildError(CL.INVALID_BINARY, headline, '');
+}
+
 /** A program that is in no library yet, where none may be compiled. */
 export class LibraryMiss extends BuildError {}
 

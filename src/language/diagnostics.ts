@@ -49,7 +49,7 @@ export interface Sources {
   readonly flags?: readonly string[];
   readonly headers?: Readonly<Record<string, string>>;
   /** For a source that was given as a string, where that happened. */
-  readonly caller?: { readonly stack?: string };
+  readonly calledFrom?: { readonly stack?: string };
 }
 
 /** Compiler-style text, errors first. */
@@ -68,7 +68,7 @@ export async function formatDiagnostics(
       const { file, line, column, severity, message } = diagnostic;
       const source = texts.get(file) ?? (await readFile(file, 'utf8').catch(() => ''));
       const text = source.split(/\r\n?|\n/)[line - 1];
-      const stack = file === main.file && main.caller?.stack;
+      const stack = file === main.file && main.calledFrom?.stack;
       const script =
         stack && (await (await import('./script-place.js')).placeInScript(source, line, stack));
       const outer = script ? `\n  at ${script.file}:${script.line}:${column + script.shift}` : '';

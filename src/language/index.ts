@@ -3,7 +3,7 @@
  * compiler is asked and what it answers.
  *
  * `reader/` is the one place that reads source text, and `bounds/` finds the accesses that are sure
- * to overrun a buffer. A program from the library needs neither, so they load with `import()`.
+ * to overrun a buffer. A program from the library needs no reading, so the reader loads with `import()`.
  */
 export type { Signature, Parameter, KernelFacts } from './signature.js';
 export type { CompileRequest, CompileResult } from './toolchain.js';

@@ -1,4 +1,4 @@
-/** The seam between the runtime and a compiler. Requests and results are plain data. */
+/** What a toolchain is asked and what it answers, as plain data. build/toolchain has the toolchains. */
 import type { Signature } from './signature.js';
 
 export type Define = readonly [name: string, value: string];
@@ -79,27 +79,6 @@ export interface CompileFailure {
 }
 
 export type CompileResult = Compiled | CompileFailure;
-
-/** The circumstances of one compilation. */
-export interface Control {
-  /** A folder that has the source and the scripts, for a toolchain that works in one. */
-  readonly folder?: string;
-  /** Differs whenever the headers do, to get past a cache of the driver's own. */
-  readonly salt?: string;
-  readonly signal?: AbortSignal;
-  readonly onLog?: (text: string) => void;
-}
-
-export interface Toolchain {
-  /** The external compiler that gives the final binary, or null for the driver's. It needs a folder. */
-  readonly command: string | null;
-  /**
-   * The shell scripts that do the same build later, by file name. `headerPaths` are the include paths
-   * into the entry's copy of the headers.
-   */
-  scripts(request: CompileRequest, headerPaths: readonly string[]): Record<string, string>;
-  compile(request: CompileRequest, control: Control): Promise<CompileResult>;
-}
 
 export const sourceName = '<source>';
 

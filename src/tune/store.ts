@@ -1,7 +1,7 @@
 /** Winners in the program library. Each is a file in the entry of the first candidate's program. */
 import { join } from 'node:path';
 import { readIfThere, writeFiles } from '../base/files.js';
-import { entryFolder } from '../build/library/files.js';
+import { entryFolder } from '../build/library/root.js';
 import { orWarn, searchedRoots } from '../build/library/root.js';
 import type { Device, Program, ProgramBuild, Settings } from '../index.js';
 

@@ -92,7 +92,7 @@ test('finds a library entry of version 1', async () => {
     ...options,
   });
   expect(
-    await lookUp(join(folder, 'lib'), recipe, { canCompile: true, command: null }),
+    await lookUp(join(folder, 'lib'), recipe, { finishes: true, command: null } as never),
   ).toMatchObject({ state: 'built', binary: Buffer.from('code'), manifest: { signatures } });
 });
 

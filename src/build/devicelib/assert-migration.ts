@@ -8,8 +8,7 @@ import { normalText } from '../../language/headers.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { Settings } from '../../settings/index.js';
-import { entryFolder, keysIn } from '../library/files.js';
-import { recipeFor, searchedRoots, type Recipe } from '../library/index.js';
+import { entryFolder, keysIn, recipeFor, searchedRoots, type Recipe } from '../library/index.js';
 import { names } from '../toolchain/index.js';
 import { assertLibrary } from './assert.js';
 

@@ -13,14 +13,12 @@ import {
   edited,
   factsOfKernels,
   readProgram,
-} from '../../language/reader/index.js';
-import type {
-  Edit,
-  FunctionOutline,
-  Outline,
-  Reading,
-  Source,
-  Token,
+  type Edit,
+  type FunctionOutline,
+  type Outline,
+  type Reading,
+  type Source,
+  type Token,
 } from '../../language/reader/index.js';
 import { recordParameter, type Feature } from '../../language/signature.js';
 import type { CompileRequest } from '../../language/toolchain.js';
@@ -49,7 +47,8 @@ class Places<Value> {
   }
 }
 
-interface Program {
+/** A program's functions and calls, and which of them can reach an assert. */
+interface Survey {
   readonly outline: Outline;
   readonly heads: ReadonlyMap<FunctionOutline, Site>;
   readonly calls: readonly (Site & { readonly caller: string })[];
@@ -57,7 +56,7 @@ interface Program {
   readonly asserting: ReadonlySet<string>;
 }
 
-function survey(outline: Outline): Program {
+function surveyOf(outline: Outline): Survey {
   const functions = outline.functions.filter(({ name }) => !name.startsWith('clhost_'));
   const heads = new Map(
     functions.map((item) => {
@@ -129,7 +128,7 @@ class Edits {
   }
 }
 
-function addRecord({ heads, calls, asserting }: Program, isObject: boolean, edits: Edits): void {
+function addRecord({ heads, calls, asserting }: Survey, isObject: boolean, edits: Edits): void {
   const add = ({ name, open, last, close }: Site, item: 'PARAMETER' | 'ARGUMENT'): boolean => {
     if (!asserting.has(name) || last.text === recordParameter) return false;
     if (last.text === 'void') edits.before(last, `CLHOST_ONLY_${item}`);
@@ -144,7 +143,7 @@ function addRecord({ heads, calls, asserting }: Program, isObject: boolean, edit
 }
 
 /** The asserts that are statements, unless a macro spells the same `;` or cast for other code too. */
-function assertStatements({ outline, calls }: Program): Program['calls'] {
+function assertStatements({ outline, calls }: Survey): Survey['calls'] {
   const statements = calls.filter(({ name, end }) => name === assertFunction && end);
   const own = new Set(statements.flatMap(({ end, cast }) => [end, cast]));
   const others = new Places<boolean>();
@@ -165,9 +164,9 @@ function canLeave(body: readonly Token[]): boolean {
 }
 
 /** Returns whether a function with a result may now end without one. */
-function addEnding(program: Program, { types }: Reading, isObject: boolean, edits: Edits): boolean {
-  const { outline, heads, asserting } = program;
-  const statements = assertStatements(program);
+function addEnding(survey: Survey, { types }: Reading, isObject: boolean, edits: Edits): boolean {
+  const { outline, heads, asserting } = survey;
+  const statements = assertStatements(survey);
   const ending = closure(
     statements.map(({ caller }) => caller),
     callersOf(outline),
@@ -181,7 +180,7 @@ function addEnding(program: Program, { types }: Reading, isObject: boolean, edit
     bodies.filter((item) => item.isKernel || (isObject && !item.isStatic)).map(({ name }) => name),
   );
   const takesState = ({ name }: Site): boolean => asserting.has(name) && !roots.has(name);
-  const calls = program.calls.filter(takesState);
+  const calls = survey.calls.filter(takesState);
   const checked = calls.filter(({ name }) => ending.has(name));
   if (
     ![...ending].some(mayEnd) ||
@@ -228,12 +227,12 @@ export async function withAssertSource(
     { unseen, absent: ['NDEBUG'] },
   );
   if (!reading.outline) return request;
-  const program = survey(reading.outline);
-  if (program.asserting.size === 0) return request;
+  const survey = surveyOf(reading.outline);
+  if (survey.asserting.size === 0) return request;
   const [isObject, edits] = [request.output === 'object', new Edits()];
-  addRecord(program, isObject, edits);
+  addRecord(survey, isObject, edits);
   const lacksResults =
-    reading.inlined() !== undefined && addEnding(program, reading, isObject, edits);
+    reading.inlined() !== undefined && addEnding(survey, reading, isObject, edits);
   const all = edits.bySource();
   const lines = [
     ...Object.keys(additions).map(

@@ -5,6 +5,7 @@
  */
 import { entryOf } from '../../base/maps.js';
 import { decoration, op, textOf } from '../../format/spirv-tables.js';
+import { headerWords, wordsOf } from '../../format/spirv.js';
 import { closure } from '../../language/reader/outline.js';
 import { recordParameter } from '../../language/signature.js';
 import { failureImport } from './assert.js';
@@ -12,7 +13,7 @@ import { failureImport } from './assert.js';
 /** The opcode, and then the operands. */
 type Instruction = number[];
 
-const [headerWords, boundAt] = [5, 3];
+const boundAt = 3;
 const [lineMark, functionType, toInteger, genericCast, moduleProcessed] = [8, 33, 117, 122, 330];
 const storage = { constant: 0, global: 5, generic: 8 } as const;
 /** The condition, the file and the function. */
@@ -34,10 +35,9 @@ class Module {
   readonly #types = new Map<number | undefined, Instruction>();
   readonly #typeIds = new Map<string, number>();
 
-  /** `readSpirv` has checked the bytes. */
+  /** `readSpirv` has checked the instructions. */
   constructor(bytes: Uint8Array) {
-    const words = new Uint32Array(new Uint8Array(bytes).buffer);
-    if (bytes[0] !== 3) Buffer.from(words.buffer).swap32();
+    const words = wordsOf(bytes);
     this.header = [...words.subarray(0, headerWords)];
     for (let at = headerWords, length; at < words.length; at += length) {
       length = (words[at] as number) >>> 16;

@@ -1,25 +1,16 @@
 /** The host's side of `assert`: a record for each launch, read behind it on the same queue. */
-import {
-  allocateMemory,
-  atWorkerEnd,
-  CL,
-  copyMemory,
-  freeMemory,
-  type cl_event,
-  type cl_kernel,
-  type cl_mem,
-} from '../../../ffi/internal.js';
-import type { MemoryOwner } from '../../runtime/memory/owner.js';
-import type { Release } from '../../runtime/lifetime/releaser.js';
-import { Resource } from '../../runtime/lifetime/resource.js';
-import type { Work } from '../../runtime/queue/command.js';
-import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
+import { allocateMemory, atWorkerEnd, CL, copyMemory, freeMemory } from '../../../ffi/internal.js';
+import type { cl_event, cl_kernel, cl_mem } from '../../../ffi/internal.js';
 import { withoutRecord } from '../../language/signature.js';
+import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
+import { Resource, type Release } from '../../runtime/lifetime/index.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
+import type { Work } from '../../runtime/queue/index.js';
 import { record } from './assert.js';
 import { DeviceAssertionError } from './assertion-error.js';
 
 /** A launch in which nothing fails leaves its record blank, for the next. */
-const blankRecords = new WeakMap<MemoryOwner, AssertRecord[]>();
+const blankRecords = (): AssertRecord[] => [];
 
 class AssertRecord extends Resource<MemoryOwner> {
   override readonly noun = 'record';
@@ -27,7 +18,7 @@ class AssertRecord extends Resource<MemoryOwner> {
   readonly #release: Release;
 
   static take(owner: MemoryOwner): AssertRecord {
-    const blank = blankRecords.get(owner)?.pop();
+    const blank = owner.slot(blankRecords).pop();
     if (blank) return blank;
     const zeros = new Uint8Array(record.size);
     const handle = owner.cl.clCreateBuffer(owner.handle, CL.MEM_COPY_HOST_PTR, record.size, zeros);
@@ -43,9 +34,7 @@ class AssertRecord extends Resource<MemoryOwner> {
   }
 
   giveBack(): void {
-    const blanks = blankRecords.get(this.owner) ?? [];
-    blankRecords.set(this.owner, blanks);
-    blanks.push(this);
+    this.owner.slot(blankRecords).push(this);
   }
 
   protected override free(): void {

@@ -1,4 +1,5 @@
 import { driverSourceName } from '../../base/quirks.js';
+import { mainFileName } from '../../language/preamble.js';
 import { record, withoutAdditions } from './assert.js';
 
 /** An `assert` failed in a kernel. It tells of one work-item in which it did. */
@@ -28,7 +29,7 @@ export class DeviceAssertionError extends Error {
     const id = (start: number): number[] =>
       [0, 8, 16].map((offset) => Number(bytes.readBigUInt64LE(start + offset)));
     const condition = withoutAdditions(compiled);
-    const file = found === 'kernels.cl' || driverSourceName.test(found) ? main || found : found;
+    const file = found === mainFileName || driverSourceName.test(found) ? main || found : found;
     const [line, failures] = [bytes.readUInt32LE(record.line), bytes.readUInt32LE(record.failures)];
     const [globalId, localId] = [id(record.globalId), id(record.localId)];
     const others = failures > 1 ? `, one of ${failures} failures` : '';

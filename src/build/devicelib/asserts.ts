@@ -25,12 +25,3 @@ export async function withAsserts(
 
 export const asserts = ({ defines }: CompileRequest): boolean =>
   defines.some(([name]) => name === nameMacro);
-
-/** What a compiler gets for a request that `withAsserts` gave, once it has its device libraries. */
-export async function readyToCompile(
-  request: CompileRequest,
-  unseen: string,
-): Promise<CompileRequest> {
-  if (!asserts(request)) return request;
-  return (await import('./assert-source.js')).withAssertSource(request, unseen);
-}

@@ -1,15 +1,15 @@
 /** Reading an entry. Nothing leaves here that has not been checked against what its builder noted. */
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { intelIdentity, intelSignatures } from '../../format/intel/binary.js';
 import { sha256 } from '../../base/checksum.js';
 import { isSystemError, readIfThere } from '../../base/files.js';
-import type { Compiled } from '../../language/toolchain.js';
-import { binaryNames, names, readBinary } from '../toolchain/index.js';
-import { entryFolder } from './files.js';
+import { intelIdentity, intelSignatures } from '../../format/intel/index.js';
 import { headerDifference } from '../../language/headers.js';
+import type { Compiled } from '../../language/toolchain.js';
+import { binaryNames, names, readBinary, type Toolchain } from '../toolchain/index.js';
 import { isExternal, readManifest, type Manifest } from './manifest.js';
 import type { Recipe } from './recipe.js';
+import { entryFolder } from './root.js';
 
 export interface Stored {
   readonly state: 'built';
@@ -112,20 +112,11 @@ export function readEntry(root: string, key: string, inside = ''): Promise<Store
   });
 }
 
-/** How strict a look-up is. */
-export interface Acceptance {
-  /** With a compiler at hand, any doubt is a miss. */
-  readonly canCompile: boolean;
-  /** The external compiler that must have built it, null for the driver's, or undefined for any. */
-  readonly command?: string | null;
-}
-
-/** The ways in which a manifest is not for this recipe, each of which completes "It was built ...". */
-export function differences(
-  manifest: Manifest,
-  recipe: Recipe,
-  { canCompile, command }: Acceptance,
-): string[] {
+/**
+ * The ways in which a manifest is not for this recipe, each of which completes "It was built ...". With
+ * a `toolchain` at hand, any doubt is a miss, and so is the work of another compiler.
+ */
+export function differences(manifest: Manifest, recipe: Recipe, toolchain?: Toolchain): string[] {
   const contrast = (what: string, then: string, now: string): string[] =>
     then === now ? [] : [`${what} ${then || 'none'}, this is ${now || 'none'}`];
   const [then, now] = [manifest.target, recipe.target];
@@ -139,23 +130,23 @@ export function differences(
       : contrast('for board', manifest.board, recipe.board);
   const sameSource = manifest.sourceSha256 === recipe.sourceSha256;
   const header =
-    sameSource && headerDifference(manifest.headers, recipe.headers.inclusions, !canCompile);
+    sameSource && headerDifference(manifest.headers, recipe.headers.inclusions, !toolchain);
   return [
     ...where,
     ...contrast('with options', manifest.options, recipe.options),
     ...contrast('with variables', manifest.environment.join(' '), recipe.environment.join(' ')),
-    ...(command === undefined
-      ? []
-      : contrast('by compiler', manifest.command ?? '', command ?? '')),
+    ...(toolchain?.finishes
+      ? contrast('by compiler', manifest.command ?? '', toolchain.command ?? '')
+      : []),
     ...(sameSource ? [] : [`from other source (${manifest.name})`]),
     ...(header ? [`earlier, and ${header}`] : []),
   ];
 }
 
-/** Earlier releases stored no access qualifier, without which an image parameter cannot be checked. */
+/** An entry without `hasImageAccess` has no access qualifier, without which an image parameter cannot be checked. */
 function lacksImageAccess({ hasImageAccess, signatures }: Manifest): boolean {
   const all = hasImageAccess ? [] : (signatures ?? []).flatMap(({ parameters }) => parameters);
-  // They also left a typedef in the source, through which PoCL does not see.
+  // Such an entry may also hide an image behind a typedef, which a build now spells out or refuses.
   return all.some(
     ({ resolvedType = '', access, typeName }) =>
       (resolvedType === 'image' && !access) ||
@@ -163,20 +154,20 @@ function lacksImageAccess({ hasImageAccess, signatures }: Manifest): boolean {
   );
 }
 
-function objections({ manifest, binary }: Stored, recipe: Recipe, given: Acceptance): string[] {
+function objections({ manifest, binary }: Stored, recipe: Recipe, toolchain?: Toolchain): string[] {
   if (!manifest) {
     const { board = '' } = intelIdentity(binary);
     return board === recipe.board ? [] : [`for board ${board}`];
   }
-  const found = differences(manifest, recipe, given);
-  if (given.canCompile && !recipe.headers.certain) found.push('from headers that cannot be traced');
-  if (given.canCompile && !isExternal(manifest) && lacksImageAccess(manifest))
+  const found = differences(manifest, recipe, toolchain);
+  if (toolchain && !recipe.headers.certain) found.push('from headers that cannot be traced');
+  if (toolchain && !isExternal(manifest) && lacksImageAccess(manifest))
     found.push('before the qualifiers of images were stored');
   return found;
 }
 
-function judge(entry: Stored | Unusable, recipe: Recipe, given: Acceptance): Stored | Unusable {
-  const found = entry.state === 'built' ? objections(entry, recipe, given) : [];
+function judge(entry: Stored | Unusable, recipe: Recipe, toolchain?: Toolchain): Stored | Unusable {
+  const found = entry.state === 'built' ? objections(entry, recipe, toolchain) : [];
   if (found.length === 0) return entry;
   return { state: 'different', problem: `was built ${found.join('; ')}`, manifest: entry.manifest };
 }
@@ -185,11 +176,11 @@ function judge(entry: Stored | Unusable, recipe: Recipe, given: Acceptance): Sto
 export async function lookUp(
   root: string,
   recipe: Recipe,
-  acceptance: Acceptance,
+  toolchain?: Toolchain,
 ): Promise<Stored | Unusable> {
   const entry = await readEntry(root, recipe.key);
   if (entry.state === 'built' || !(await hasPrevious(entryFolder(root, recipe.key))))
-    return judge(entry, recipe, acceptance);
-  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, acceptance);
+    return judge(entry, recipe, toolchain);
+  const previous = judge(await readEntry(root, recipe.key, names.previous), recipe, toolchain);
   return previous.state === 'built' ? previous : entry;
 }

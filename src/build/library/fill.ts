@@ -6,15 +6,18 @@ import { writeFiles } from '../../base/files.js';
 import { warnOnce } from '../../base/warning.js';
 import { copyHeaders, headerFolder } from '../../language/header-copy.js';
 import { headerDifference, scanHeaders } from '../../language/headers.js';
-import type { Compiled, CompileFailure } from '../../language/toolchain.js';
-import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import type {
+  Compiled,
+  CompileFailure,
+  CompileRequest,
+  CompileResult,
+} from '../../language/toolchain.js';
 import { binaryNames, names, type Toolchain } from '../toolchain/index.js';
 import { builtOf, hasPrevious, lookUp, type Built } from './entry.js';
-import { entryFolder } from './files.js';
 import type { Library } from './library.js';
 import { lockEntry } from './lock.js';
 import { manifestText, type Manifest } from './manifest.js';
-import { orWarn } from './root.js';
+import { entryFolder, orWarn } from './root.js';
 import { makeRoomFor } from './upkeep.js';
 
 /** Outputs are deleted before the manifest, since a binary without one would pass for an entry of Intel's. */
@@ -59,7 +62,7 @@ export class Filling {
   ) {}
 
   async run(signal?: AbortSignal): Promise<Built | CompileFailure> {
-    const { settings, recipe, acceptance, refused, file } = this.library;
+    const { settings, recipe, refused, file } = this.library;
     const { libraryRoot: root, cacheLimit } = settings;
     if (!root) return this.#built(await this.compile());
     const folder = entryFolder(root, recipe.key);
@@ -68,7 +71,7 @@ export class Filling {
     const unlock = await orWarn(settings, () => lockEntry(folder, waiting));
     if (!unlock) return this.#built(await this.compile());
     try {
-      const entry = await lookUp(root, recipe, acceptance);
+      const entry = await lookUp(root, recipe, this.toolchain);
       if (entry.state === 'built' && !refused.has(entry.checksum)) return builtOf(entry);
       if (entry.state === 'newer') return this.#built(await this.compile());
       if (!recipe.headers.certain && !recipe.headers.readsClock) {

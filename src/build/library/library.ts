@@ -9,11 +9,10 @@ import type { CompileFailure, CompileRequest, CompileResult } from '../../langua
 import type { Device } from '../../runtime/device/index.js';
 import { traced, type Settings } from '../../settings/index.js';
 import { names, type Compilation, type Toolchain } from '../toolchain/index.js';
-import { builtOf, lookUp, type Acceptance, type Built } from './entry.js';
-import { entryFolder } from './files.js';
+import { builtOf, lookUp, type Built } from './entry.js';
 import type { Miss } from './miss.js';
 import type { Recipe } from './recipe.js';
-import { searchedRoots } from './root.js';
+import { entryFolder, searchedRoots } from './root.js';
 import type { ProgramLibrary } from './upkeep.js';
 
 export type { LibraryEntry, ProgramLibrary, PruneOptions, VerifiedEntry } from './upkeep.js';
@@ -23,7 +22,6 @@ export type Compile = (compilation: Compilation) => Promise<CompileResult>;
 const debug = debuglog('clhost');
 
 export class Library {
-  readonly acceptance: Acceptance;
   /** The checksums of the stored binaries that the driver has refused. */
   readonly refused = new Set<string>();
   readonly #misses: Miss[] = [];
@@ -34,10 +32,7 @@ export class Library {
     readonly recipe: Recipe,
     readonly file: string,
     readonly toolchain: Toolchain | undefined,
-  ) {
-    const command = toolchain?.finishes ? toolchain.command : undefined;
-    this.acceptance = { canCompile: !!toolchain, command };
-  }
+  ) {}
 
   /** Searches each library in turn. An entry counts as found only once `load` has taken it. */
   async find<Result>(load: (built: Built) => Promise<Result>): Promise<Result | undefined> {
@@ -86,12 +81,12 @@ export class Library {
     load: (built: Built) => Promise<Result>,
   ): Promise<Result | undefined> {
     const { key } = this.recipe;
-    const entry = await lookUp(root, this.recipe, this.acceptance);
+    const entry = await lookUp(root, this.recipe, this.toolchain);
     debug('%s: %s in %s %s', this.file, key, root, 'problem' in entry ? entry.problem : 'is there');
     if (entry.state !== 'built') return void this.#misses.push({ ...entry, root });
     // The time of an entry's manifest is that of its last use.
     const [manifest, now] = [join(entryFolder(root, key), names.manifest), new Date()];
-    const ours = this.acceptance.canCompile && root === this.settings.libraryRoot;
+    const ours = !!this.toolchain && root === this.settings.libraryRoot;
     const noted = ours && utimes(manifest, now, now).catch(() => undefined);
     try {
       return (await Promise.all([load(builtOf(entry)), noted]))[0];

@@ -1,10 +1,10 @@
 /** What an entry holds, and how it came to. docs/formats.md describes the file. */
 import { join } from 'node:path';
 import { sha256 } from '../../base/checksum.js';
-import type { Signature } from '../../language/signature.js';
 import { readIfThere } from '../../base/files.js';
-import { names } from '../toolchain/index.js';
 import type { Inclusion } from '../../language/headers.js';
+import type { Signature } from '../../language/signature.js';
+import { names } from '../toolchain/index.js';
 import type { Recipe } from './recipe.js';
 
 export interface Manifest extends Omit<Recipe, 'headers'> {

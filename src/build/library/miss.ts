@@ -2,14 +2,14 @@
 import { basename, isAbsolute, join as joinPath } from 'node:path';
 import { join, quote } from 'shlex';
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import type { Device } from '../../runtime/device/index.js';
 import { LibraryMiss } from '../../language/build-error.js';
 import type { CompileRequest } from '../../language/toolchain.js';
-import { differences, type Unusable } from './entry.js';
+import type { Device } from '../../runtime/device/index.js';
 import { names } from '../toolchain/index.js';
-import { entryFolder, keysIn } from './files.js';
+import { differences, type Unusable } from './entry.js';
 import { isExternal, readManifest } from './manifest.js';
 import type { Recipe } from './recipe.js';
+import { entryFolder, keysIn } from './root.js';
 
 export interface Miss extends Unusable {
   readonly root: string;
@@ -27,7 +27,7 @@ async function nearestEntry(
       const folder = entryFolder(root, key);
       const manifest = await readManifest(folder).catch(() => 'unreadable');
       if (typeof manifest === 'string' || key === recipe.key) continue;
-      const found = differences(manifest, recipe, { canCompile: false });
+      const found = differences(manifest, recipe);
       const otherSource = manifest.sourceSha256 !== recipe.sourceSha256;
       const distance = found.length + (otherSource ? (manifest.name === name ? 10 : 20) : 0);
       if (best && best.distance <= distance) continue;

@@ -1,12 +1,12 @@
 /** Everything that decides what a build gives, and the key under which the library keeps it. */
 import { digest, sha256 } from '../../base/checksum.js';
+import { compilerVariables } from '../../base/quirks.js';
+import { normalText, scanHeaders, type Headers } from '../../language/headers.js';
+import type { CompileRequest } from '../../language/toolchain.js';
 import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js';
 import type { Device, Target } from '../../runtime/device/index.js';
-import { normalOptions } from '../toolchain/index.js';
-import { compilerVariables } from '../../base/quirks.js';
 import { variable } from '../../settings/index.js';
-import type { CompileRequest } from '../../language/toolchain.js';
-import { normalText, scanHeaders, type Headers } from '../../language/headers.js';
+import { normalOptions } from '../toolchain/index.js';
 
 export interface Recipe {
   readonly key: string;

@@ -1,9 +1,25 @@
-/** The folders that a context's settings make its libraries. */
-import { mkdir } from 'node:fs/promises';
+/** Where a context's libraries are, and where they keep their entries. */
+import { mkdir, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { OpenCLError } from '../../../ffi/index.js';
 import { isSystemError } from '../../base/files.js';
 import { warnOnce } from '../../base/warning.js';
 import { modeOf, type Settings } from '../../settings/index.js';
+
+export function entryFolder(root: string, key: string): string {
+  return join(root, key.slice(0, 2), key.slice(2, 4), key.slice(4));
+}
+
+/** The keys of all folders that are named like entries. Links are not followed. */
+export async function keysIn(root: string, prefix = ''): Promise<string[]> {
+  if (prefix.length === 40) return [prefix];
+  const pattern = prefix.length < 4 ? /^[\da-f]{2}$/ : /^[\da-f]{36}$/;
+  const children = await readdir(entryFolder(root, prefix), { withFileTypes: true }).catch(
+    () => [],
+  );
+  const folders = children.filter((child) => child.isDirectory() && pattern.test(child.name));
+  return (await Promise.all(folders.map(({ name }) => keysIn(root, prefix + name)))).flat().sort();
+}
 
 /** In order. A mode whose purpose is to fill one library takes no other for an answer. */
 export function searchedRoots(settings: Settings): readonly string[] {

@@ -3,14 +3,14 @@ import { appendFile, lstat, readdir, rm, stat, writeFile } from 'node:fs/promise
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { OpenCLError } from '../../../ffi/index.js';
-import { checkBoolean, checkCount, checkOptions, checkTexts } from '../../base/input.js';
 import { readIfThere } from '../../base/files.js';
-import { names } from '../toolchain/index.js';
+import { checkBoolean, checkCount, checkOptions, checkTexts } from '../../base/input.js';
 import { readLibrarySettings } from '../../settings/index.js';
+import { names } from '../toolchain/index.js';
 import { readEntry } from './entry.js';
-import { entryFolder, keysIn } from './files.js';
 import { tryLockEntry } from './lock.js';
 import { readManifest } from './manifest.js';
+import { entryFolder, keysIn } from './root.js';
 
 export interface LibraryEntry {
   readonly key: string;

@@ -3,21 +3,27 @@ import { checkSignal } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { BuildError, type BuildStatus } from '../../language/build-error.js';
 import type { Device } from '../../runtime/device/index.js';
+import type { Sources } from '../../runtime/kernel/index.js';
 import { readStructs, structMismatch } from '../../runtime/kernel/structs.js';
 import type { Parent } from '../../runtime/lifetime/index.js';
 import { traced } from '../../settings/index.js';
+import type { Kernel } from './kernel.js';
 import type { Loaded } from './load.js';
 import { ProgramObject } from './object.js';
 import { readDevices } from './options.js';
 import type { ProgramOwner } from './owner.js';
-import { Program, type Provenance } from './program.js';
+import { Program } from './program.js';
 import { programDevices } from './programmer.js';
 import { unlessAborted } from './sharing.js';
 
 /** Where a program comes from. */
-export interface ProgramSource extends Provenance {
+export interface ProgramSource extends Sources {
   /** What a trace calls the code. */
   readonly name?: string;
+  /** As `program.options` gives them. */
+  readonly options?: string;
+  /** Gives a kernel that is not among the program's yet. */
+  readonly fetchKernel?: (name: string) => Promise<Kernel>;
   /** Whether the devices are programmed before the program is given out. */
   readonly programNow?: boolean;
   readonly forDevice: (device: Device, index: number) => Promise<Loaded>;

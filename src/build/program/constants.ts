@@ -1,13 +1,13 @@
 /** Specialization constants: the driver's own for SPIR-V, and defines for source. */
 import { OpenCLError } from '../../../ffi/index.js';
 import { checkEntries, describe, mismatch } from '../../base/input.js';
+import type { SpirvConstant } from '../../format/spirv.js';
+import { builtInTypes, type ElementType } from '../../language/element.js';
 import { scanHeaders } from '../../language/headers.js';
 import { namesIn } from '../../language/reader/tokens.js';
-import { builtInTypes, type ElementType } from '../../language/element.js';
-import { encodeElement, realLiteral } from '../../language/value.js';
 import type { CompileRequest } from '../../language/toolchain.js';
+import { encodeElement, realLiteral } from '../../language/value.js';
 import { macroText, withDefines } from './options.js';
-import type { SpirvConstant } from '../../format/spirv.js';
 
 export type Constant = readonly [name: string, value: number | bigint | boolean];
 

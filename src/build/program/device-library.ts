@@ -1,12 +1,21 @@
-/** Functions that some devices have and others need linked in: the registry, and what a program uses. */
+/** Functions that some devices have and others need linked in: which of them a program uses, and how they get into it. */
+import { CL } from '../../../ffi/index.js';
 import { sha256 } from '../../base/checksum.js';
-import type { Device } from '../../runtime/device/index.js';
 import { checkOptions, checkText, checkTexts, mismatch } from '../../base/input.js';
-import type { Inclusion } from '../../language/headers.js';
-import { variable } from '../../settings/index.js';
-import { embed, isHeaderName } from '../../language/embedded.js';
-import { membersOf, type CompileRequest, type DeviceLibrary } from '../../language/toolchain.js';
+import { entryOf } from '../../base/maps.js';
 import { readSpirv } from '../../format/spirv.js';
+import { embed, isHeaderName } from '../../language/embedded.js';
+import type { Inclusion } from '../../language/headers.js';
+import { isWholeSource, membersOf } from '../../language/toolchain.js';
+import type { CompileRequest, DeviceLibrary } from '../../language/toolchain.js';
+import type { Device } from '../../runtime/device/index.js';
+import { variable } from '../../settings/index.js';
+import type { Compile } from '../library/index.js';
+import type { Toolchain } from '../toolchain/index.js';
+import type { Loaded } from './load.js';
+import { readCompileOptions } from './options.js';
+import type { Build } from './pipeline.js';
+import { Once } from './sharing.js';
 
 export type { DeviceLibrary };
 
@@ -17,7 +26,7 @@ export interface Registration extends Disposable {
 
 const registered = new Map<string, DeviceLibrary>();
 /** What was compiled of a library is good until another is registered, whose header it may include. */
-export let registrations = 0;
+let registrations = 0;
 const ownPrefix = 'clhost/';
 /** Among a request's embedded headers. */
 const folder = '.libraries';
@@ -135,4 +144,46 @@ export async function withDeviceLibraries(
   const headers = Object.fromEntries(used.map(({ name, header }) => [`${folder}/${name}`, header]));
   const libraries = used.filter((library) => isLinked(library, devices));
   return { ...embed(request, headers, [folder]), ...(libraries.length > 0 && { libraries }) };
+}
+
+const libraryObjects = (): Map<string, Once<Loaded>> => new Map();
+const linkFailures: number[] = [
+  CL.LINK_PROGRAM_FAILURE,
+  CL.INVALID_BINARY,
+  CL.LINKER_NOT_AVAILABLE,
+];
+
+/** Where nothing can link, the libraries' code follows the program's own source. */
+export function joinLibraries(request: CompileRequest): CompileRequest {
+  if (!request.libraries || !isWholeSource(request)) return request;
+  const texts = request.libraries.map(({ name, source }) => `#line 1 "${name}"\n${source}`);
+  return { ...request, libraries: undefined, source: [request.source, ...texts].join('\n\n') };
+}
+
+/** Each library is compiled once for a context's device, by `buildObject`. */
+export function compileWithLibraries(
+  { owner, device, request }: Build,
+  toolchain: Toolchain,
+  buildObject: (build: Build) => Promise<Loaded>,
+): Compile {
+  const { libraries, objects = [], output } = request;
+  return async (compilation) => {
+    if (!libraries || output) return toolchain.compile(request, compilation);
+    const compiled = libraries.map(async ({ name: file, source }) => {
+      const id = [owner.devices.indexOf(device), registrations, file].join();
+      const once = entryOf(owner.slot(libraryObjects), id, () => new Once<Loaded>());
+      const request = { ...readCompileOptions({}, file), source, output: 'object' as const };
+      const { image } = await once.get(compilation.signal, (signal) =>
+        buildObject({ owner, device, devices: [device], request, file, signal }),
+      );
+      return { binary: image.binary };
+    });
+    const linking = { ...request, objects: [...objects, ...(await Promise.all(compiled))] };
+    const linked = await toolchain.compile(linking, compilation);
+    if (!('status' in linked && linkFailures.includes(linked.status) && isWholeSource(request)))
+      return linked;
+    // Some drivers have a linker that fails on sound objects.
+    const joined = await toolchain.compile(joinLibraries(request), compilation);
+    return 'status' in joined ? linked : joined;
+  };
 }

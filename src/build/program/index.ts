@@ -3,11 +3,11 @@
  * toolchain and the `Programmer` are given to it, so it knows of no vendor and no board.
  */
 export * from './assemble.js';
-export * from './kernels.js';
+export * from './device-kernels.js';
 export * from './load.js';
-export * from './once.js';
 export * from './options.js';
 export type * from './owner.js';
 export * from './pipeline.js';
 export * from './program.js';
 export * from './programmer.js';
+export { Once } from './sharing.js';

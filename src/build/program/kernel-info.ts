@@ -1,18 +1,11 @@
 /** What a driver says about a kernel on a device. */
-import {
-  CL,
-  OpenCLError,
-  queryInteger,
-  queryIntegers,
-  queryText,
-  type cl_kernel,
-  type Query,
-} from '../../../ffi/internal.js';
-import type { ProgramOwner } from './owner.js';
-import { backingOf, type Device } from '../../runtime/device/index.js';
+import { CL, OpenCLError, queryInteger, queryIntegers, queryText } from '../../../ffi/internal.js';
+import type { cl_kernel, Query } from '../../../ffi/internal.js';
 import { checkOptions, mismatch } from '../../base/input.js';
-import type { LoadedProgram } from './program.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
 import { extent, type Extent } from '../../runtime/kernel/range.js';
+import type { ProgramOwner } from './owner.js';
+import type { LoadedProgram } from './program.js';
 
 export interface KernelInfoOptions {
   /** By default, the program's first device. */

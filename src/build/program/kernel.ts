@@ -1,9 +1,6 @@
 import { checkOptions } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { Owned } from '../../runtime/lifetime/index.js';
-import type { LoadedProgram } from './program.js';
-import { place, submit, type Completion } from '../../runtime/queue/index.js';
-import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
+import { withoutRecord, type Parameter, type Signature } from '../../language/signature.js';
 import { checking, inOrder, rangeOptions } from '../../runtime/kernel/index.js';
 import type {
   Argument,
@@ -13,7 +10,10 @@ import type {
   Sources,
 } from '../../runtime/kernel/index.js';
 import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
-import { withoutRecord, type Parameter, type Signature } from '../../language/signature.js';
+import type { Owned } from '../../runtime/lifetime/index.js';
+import { place, submit, type Completion } from '../../runtime/queue/index.js';
+import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
+import type { LoadedProgram } from './program.js';
 
 /** Checks the arguments, enqueues the launch, and returns at once. */
 export interface Kernel {

@@ -1,19 +1,19 @@
 /** From a binary to kernels that can be launched. */
-import { CL, OpenCLError, type FunctionTable } from '../../../ffi/index.js';
+import { OpenCLError, type FunctionTable } from '../../../ffi/index.js';
 import { isTrustedBlindly, refusesToBuildBuiltIns } from '../../base/quirks.js';
 import { warnOnce } from '../../base/warning.js';
 import { boardOf } from '../../format/board-image.js';
-import { intelIdentity } from '../../format/intel/binary.js';
 import { isSealed } from '../../format/envelope.js';
-import { containerFormat, unpack, type ProgramBinary } from '../../format/program-binary.js';
+import { intelIdentity } from '../../format/intel/index.js';
+import { programBinaryFormat, unpack, type ProgramBinary } from '../../format/program-binary.js';
 import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from '../../format/spirv.js';
-import { BuildError } from '../../language/build-error.js';
+import { BuildError, invalidBinary } from '../../language/build-error.js';
 import type { Signature } from '../../language/signature.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { backingOf, describeTarget, type Device } from '../../runtime/device/index.js';
-import { DeviceKernel } from '../../runtime/kernel/launch.js';
+import { DeviceKernel } from '../../runtime/kernel/index.js';
 import { NativeProgram } from '../toolchain/index.js';
-import { createKernels, homeOf, type Declared } from './kernels.js';
+import { createDeviceKernels, homeOf, type Declared } from './device-kernels.js';
 import type { ProgramOwner } from './owner.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
@@ -52,10 +52,6 @@ export function withoutCode(
   return { device, image: noBinary, kernels, origin, log: '' };
 }
 
-export function invalidBinary(headline: string): BuildError {
-  return new BuildError(CL.INVALID_BINARY, headline, '');
-}
-
 function refusalOf(status: number, device: Device, image: ProgramBinary, log = ''): BuildError {
   const [here, { target = here }] = [describeTarget(device), image];
   const cause = target === here ? '' : `It was built for ${target}, and this is ${here}. `;
@@ -78,7 +74,7 @@ export async function loadKernels(
     const refusal = await build?.();
     if (refusal && !(image === noBinary && refusesToBuildBuiltIns(refusal.code)))
       throw refusalOf(refusal.status, device, image, native.log);
-    const kernels = await createKernels(native, image, declared);
+    const kernels = await createDeviceKernels(native, image, declared);
     const signatures = [...kernels.values()].map(({ signature }) => signature);
     const log = refusal ? '' : native.log;
     return { device, native, image: { ...image, signatures }, kernels, origin, log };
@@ -135,7 +131,7 @@ export async function crashesDriver(device: Device, bytes: Uint8Array): Promise<
   const module = isSpirv(bytes) && readSpirv(bytes, 'The binary');
   const hazardous = module
     ? !spirvObstacle(module, device.info)
-    : !isSealed(containerFormat, bytes) && isTrustedBlindly(bytes, device.platform.name);
+    : !isSealed(programBinaryFormat, bytes) && isTrustedBlindly(bytes, device.platform.name);
   return hazardous && (await import('../toolchain/isolation.js')).crashOn(device, bytes);
 }
 

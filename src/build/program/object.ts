@@ -1,8 +1,8 @@
-import type { Device } from '../../runtime/device/index.js';
 import { description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import type { ObjectCode } from '../../language/toolchain.js';
 import { parseDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
+import type { ObjectCode } from '../../language/toolchain.js';
+import type { Device } from '../../runtime/device/index.js';
 import type { Loaded } from './load.js';
 import { joinLogs, type ProgramBuild } from './program.js';
 

@@ -2,15 +2,15 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
-import type { ProgramOwner } from './owner.js';
-import type { Device } from '../../runtime/device/index.js';
 import { checkEntries, checkList, checkText, describe, mismatch } from '../../base/input.js';
+import { isHeaderName } from '../../language/embedded.js';
 import { parseDeclaration, type Parameter } from '../../language/signature.js';
 import type { Struct } from '../../language/struct.js';
-import { realLiteral } from '../../language/value.js';
-import { isHeaderName } from '../../language/embedded.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
+import { realLiteral } from '../../language/value.js';
+import type { Device } from '../../runtime/device/index.js';
 import { defineWord, joinWords } from '../toolchain/index.js';
+import type { ProgramOwner } from './owner.js';
 
 export interface ProgramOptions {
   /** Some of the context's devices. By default, all. */

@@ -1,13 +1,9 @@
 /** Kernels that talk through pipes or channels. */
 import type { Signature } from '../../language/signature.js';
 import type { Device } from '../../runtime/device/index.js';
-import { DeviceKernel } from '../../runtime/kernel/launch.js';
-import {
-  namedPipesExtension,
-  PipedLaunch,
-  PipeState,
-  type Link,
-} from '../../runtime/pipe/index.js';
+import { DeviceKernel } from '../../runtime/kernel/index.js';
+import { namedPipesExtension, PipedLaunch, PipeState } from '../../runtime/pipe/index.js';
+import type { Link } from '../../runtime/pipe/index.js';
 import type { Work } from '../../runtime/queue/index.js';
 
 /** The channels that join some kernels of a program. */

@@ -3,23 +3,22 @@ import { OpenCLError } from '../../../ffi/index.js';
 import { sha256 } from '../../base/checksum.js';
 import { warnOnce } from '../../base/warning.js';
 import { assertTakesSpirv, readSpirv } from '../../format/spirv.js';
-import { BuildError, compileError } from '../../language/build-error.js';
-import { sourceName, type CompileRequest } from '../../language/toolchain.js';
+import { BuildError, compileError, invalidBinary } from '../../language/build-error.js';
+import { formatDiagnostics, parseDiagnostics, type Sources } from '../../language/diagnostics.js';
+import { sourceName, type Compiled, type CompileRequest } from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
 import { modeOf } from '../../settings/index.js';
-import { Library, type Built, type Compile } from '../library/index.js';
-import { toolchainFor, type Toolchain } from '../toolchain/index.js';
-import { showWarnings, withFacts } from './describe.js';
-import { compileWithLibraries, joinLibraries } from './device-library-link.js';
-import type { Declared } from './kernels.js';
-import { invalidBinary, loadKernels, loadProgram, loadResident, loadStub } from './load.js';
-import type { Loaded } from './load.js';
+import { asserts, withAsserts } from '../devicelib/asserts.js';
+import { Library, recipeFor, type Built, type Compile, type Recipe } from '../library/index.js';
+import { toolchainFor, type Compilation, type Toolchain } from '../toolchain/index.js';
+import type { Declared } from './device-kernels.js';
+import { compileWithLibraries, joinLibraries, withDeviceLibraries } from './device-library.js';
+import { loadKernels, loadProgram, loadResident, loadStub, type Loaded } from './load.js';
 import type { ProgramOwner } from './owner.js';
-import { prepare } from './prepare.js';
-import { share, unlessAborted, type Caller } from './sharing.js';
+import { share, unlessAborted } from './sharing.js';
 
 /** One program for one device. */
-export interface Build extends Caller {
+export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
   readonly owner: ProgramOwner;
   readonly device: Device;
   /** All that the program is for. They decide together which device libraries it gets. */
@@ -29,7 +28,7 @@ export interface Build extends Caller {
   readonly file: string;
   readonly declared?: Declared;
   /** For a source that was given as a string, where that happened. */
-  readonly caller?: { readonly stack?: string };
+  readonly calledFrom?: { readonly stack?: string };
 }
 
 export async function buildForDevice(asked: Build): Promise<Loaded> {
@@ -61,6 +60,32 @@ function withoutBuilding({ owner, device }: Build): Promise<Loaded> {
   throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
+/** The key is made of `keyed`, and a compiler gets `request`. Their sources differ if the program asserts. */
+async function prepare(
+  build: Build,
+): Promise<{ keyed: CompileRequest; request: CompileRequest; recipe: Recipe }> {
+  const { owner, device, file, devices } = build;
+  const { compileCommand = '' } = owner.settings;
+  const plain = await recipeFor(device, build.request, compileCommand);
+  const { inclusions } = plain.headers;
+  const asserting = await withAsserts(build.request, inclusions, file);
+  const keyed = await withDeviceLibraries(asserting, inclusions, devices);
+  if (keyed === build.request) return { keyed, request: keyed, recipe: plain };
+  const recipe = await recipeFor(device, keyed, compileCommand);
+  if (!asserts(keyed)) return { keyed, request: keyed, recipe };
+  if (modeOf(owner.settings).compiles && (device.info.compilerAvailable || compileCommand)) {
+    const { withAssertSource } = await import('../devicelib/assert-source.js');
+    const unseen = [compileCommand, ...recipe.environment].join(' ');
+    return { keyed, request: await withAssertSource(keyed, unseen), recipe };
+  }
+  const { storedRecipe } = await import('../devicelib/assert-migration.js');
+  return {
+    keyed,
+    request: keyed,
+    recipe: await storedRecipe(device, keyed, recipe, owner.settings),
+  };
+}
+
 function withFileName(log: string, file: string): string {
   return log.replaceAll(`${sourceName}:`, () => `${file}:`);
 }
@@ -74,8 +99,9 @@ async function compile(
 ): Promise<Built> {
   const { owner, device, file } = build;
   const request = toolchain.links ? build.request : joinLibraries(build.request);
-  const sources = { ...keyed, file, caller: build.caller };
-  // An external compiler reads the entry's source. Otherwise that is built again by clhost, under the same key.
+  const sources = { ...keyed, file, calledFrom: build.calledFrom };
+  // An external compiler reads the entry's source. For the driver, `build.cmd` gives that source to
+  // clhost again, which must arrive at the same key.
   const stored = toolchain.worksInFolder ? request : keyed;
   const { settings, recipe, refused } = library;
   const id = JSON.stringify([settings, recipe, request.includePaths, [...refused]]);
@@ -89,8 +115,8 @@ async function compile(
     if (!build.onLog) await showWarnings(withFileName(result.log, file), sources);
     return withFacts(result, request, [...commands, ...recipe.environment].join(' '));
   };
-  const shared = share(id, { signal, onLog: build.onLog }, (caller) =>
-    library.fill(stored, toolchain, run, caller),
+  const shared = share(id, { signal, onLog: build.onLog }, (compilation) =>
+    library.fill(stored, toolchain, run, compilation),
   );
   const { result, first } = await unlessAborted(shared, closing);
   if (!('status' in result))
@@ -108,16 +134,15 @@ async function load(
 ): Promise<Loaded> {
   const { owner, device, request, file, declared } = build;
   const { binary, origin, foreign, headers } = built;
-  const { headers: current, environment } = library.recipe;
-  // An entry of an earlier release has no facts. Its source tells them, if its headers are surely the same.
+  const { key, headers: current, environment } = library.recipe;
+  // An entry that clhost 0.1 stored has no facts. Its source tells them, if its headers are surely the same.
   const isReadable =
     origin === 'library' && !foreign && (!!library.toolchain || current.inclusions.length === 0);
   const lacksFacts = isReadable && built.signatures?.every(({ facts }) => !facts);
   const { signatures } = lacksFacts
     ? await withFacts(built, request, environment.join(' '))
     : built;
-  const { key } = library.recipe;
-  const checksum = await sha256(key + JSON.stringify(headers ?? library.recipe.headers.inclusions));
+  const checksum = await sha256(key + JSON.stringify(headers ?? current.inclusions));
   const about = { origin, request, file, key, checksum, log: withFileName(built.log, file) };
   if (!binary || library.toolchain?.finishes === false)
     return { ...loadStub(owner, device, signatures ?? [], origin), ...about };
@@ -137,4 +162,25 @@ async function load(
     warnOnce('CLHOST_BINARY', device.id, message);
     return { ...(await loadKernels(native, image, { origin, declared })), ...about };
   }
+}
+
+/** Adds what the source tells of its kernels. `unseen` is text with more options for the compiler. */
+async function withFacts<Result extends Compiled>(
+  result: Result,
+  request: CompileRequest,
+  unseen: string,
+): Promise<Result> {
+  if (!result.signatures?.length || request.spirv) return result;
+  const { describeKernels, readProgram } = await import('../../language/reader/index.js');
+  const reading = await readProgram(request, { unseen });
+  return { ...result, signatures: describeKernels(result.signatures, reading) };
+}
+
+/** Drivers print no more than a count of the warnings, if anything. */
+async function showWarnings(log: string, main: Sources): Promise<void> {
+  // Oclgrind ignores the flag.
+  const diagnostics = main.flags?.includes('-w') ? [] : parseDiagnostics(log);
+  if (!diagnostics.some(({ severity }) => severity === 'warning')) return;
+  const text = await formatDiagnostics(diagnostics, main);
+  warnOnce('CLHOST_COMPILER', text, `The compiler warns (the flag -w silences it):\n${text}`);
 }

@@ -1,23 +1,23 @@
 import { OpenCLError } from '../../../ffi/index.js';
-import { loadings, type Programmed } from './programmer.js';
-import { Owned, Resource, type Parent } from '../../runtime/lifetime/index.js';
-import type { ProgramOwner } from './owner.js';
-import type { Device } from '../../runtime/device/index.js';
 import { checkBoolean, checkOptions, describe, description, mismatch } from '../../base/input.js';
-import type { ArrayOf, ElementSpec } from '../../language/element.js';
-import { createNamedPipe, type NamedPipeOptions, type Pipe } from '../../runtime/pipe/index.js';
-import { absentFromDriver, partFor } from './kernel-info.js';
-import { PipedKernel } from './piped-kernel.js';
-import { createKernel, type Kernel } from './kernel.js';
-import type { Kernels } from './typed.js';
-import type { Sources } from '../../runtime/kernel/checking.js';
-import type { Structs } from '../../runtime/kernel/structs.js';
 import { internal, showAs } from '../../base/internal.js';
-import type { BuildStatus } from '../../language/build-error.js';
 import { pack } from '../../format/program-binary.js';
+import type { BuildStatus } from '../../language/build-error.js';
 import { parseDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
+import type { ArrayOf, ElementSpec } from '../../language/element.js';
+import type { Device } from '../../runtime/device/index.js';
+import type { Structs } from '../../runtime/kernel/structs.js';
+import { Owned, Resource, type Parent } from '../../runtime/lifetime/index.js';
+import { createNamedPipe, type NamedPipeOptions, type Pipe } from '../../runtime/pipe/index.js';
+import type { BinaryType } from '../toolchain/index.js';
+import type { ProgramSource } from './assemble.js';
+import { absentFromDriver, partFor } from './kernel-info.js';
+import { createKernel, type Kernel } from './kernel.js';
 import type { Loaded, Origin } from './load.js';
-import type { BinaryType } from '../toolchain/native.js';
+import type { ProgramOwner } from './owner.js';
+import { PipedKernel } from './piped-kernel.js';
+import { loadings, type Programmed } from './programmer.js';
+import type { Kernels } from './typed.js';
 
 declare module '../../language/build-error.js' {
   interface BuildStatus {
@@ -37,13 +37,6 @@ export interface ProgramBuild extends BuildStatus {
 export interface BinaryOptions {
   /** The driver's bytes alone, for other hosts. They lack the signatures and the checksum. */
   readonly native?: boolean;
-}
-
-/** What a program was built from. */
-export interface Provenance extends Sources {
-  readonly options?: string;
-  /** Gives a kernel that is not among the program's yet. */
-  readonly fetchKernel?: (name: string) => Promise<Kernel>;
 }
 
 export function joinLogs(builds: readonly BuildStatus[]): string {
@@ -80,12 +73,12 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   readonly options: string;
   /** One for each of `devices`. */
   readonly builds: readonly ProgramBuild[];
-  readonly #fetchKernel: Provenance['fetchKernel'];
+  readonly #fetchKernel: ProgramSource['fetchKernel'];
 
   constructor(
     context: Parent<ProgramOwner>,
     parts: readonly Loaded[],
-    { options = '', fetchKernel, file, source, headers, includePaths }: Provenance,
+    { options = '', fetchKernel, file, source, headers, includePaths }: ProgramSource,
     structs: Structs,
   ) {
     super(context, new LoadedProgram(context[internal], parts));

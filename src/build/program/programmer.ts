@@ -8,7 +8,7 @@ import type { Parent } from '../../runtime/lifetime/index.js';
 import type { Profile } from '../../runtime/queue/index.js';
 import { modeOf, type CompileMode } from '../../settings/index.js';
 import type { ProgramSource } from './assemble.js';
-import type { Declared } from './kernels.js';
+import type { Declared } from './device-kernels.js';
 import { loadBuiltInKernels, loadInDriver, type Loaded, type LoadHow } from './load.js';
 import type { ProgramOwner } from './owner.js';
 import type { Program } from './program.js';

@@ -8,14 +8,12 @@ import { embed } from '../../language/embedded.js';
 import { sourceName, type CompileRequest } from '../../language/toolchain.js';
 import { modeOf } from '../../settings/index.js';
 import type { OpenSource } from './assemble.js';
-import { captureSource } from './capture.js';
 import { assertUsedInSource, readConstants, specialize } from './constants.js';
 import { ProgramObject } from './object.js';
 import { readCompileOptions, readHeaders, readSignatures, type BuildOptions } from './options.js';
 import type { ProgramOwner } from './owner.js';
 import { buildForDevice } from './pipeline.js';
-import type { Caller } from './sharing.js';
-import { readCode, type Code } from './source.js';
+import { captureSource, readCode, type Code } from './source.js';
 
 type Options = Partial<Record<keyof BuildOptions, unknown>>;
 
@@ -34,10 +32,10 @@ export function fromCode(
   const headers = readHeaders(options.headers, caller);
   const values = readConstants(options.constants, caller);
   const declared = readSignatures(options.signatures, caller);
-  const { onLog, signal } = options as Caller;
+  const { onLog, signal } = options as BuildOptions;
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
-  const script = input.file === undefined ? new Error() : undefined;
+  const calledFrom = input.file === undefined ? new Error() : undefined;
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources } = owner.settings;
@@ -63,7 +61,7 @@ export function fromCode(
     const source = typeof code === 'string' ? code : undefined;
     const file = input.file ?? (source === undefined ? '<module>' : sourceName);
     const request = typeof code === 'string' ? await fromSource(code, file) : fromSpirv(code, file);
-    const build = { owner, devices, request, file, declared, onLog, signal, caller: script };
+    const build = { owner, devices, request, file, declared, onLog, signal, calledFrom };
     return {
       name: basename(file),
       file,
@@ -96,7 +94,7 @@ export function fromObjects(
   if (includePaths.length > 0)
     throw new TypeError(`${caller}: a linker reads no headers. Give -I to \`compile\`.`);
   const declared = readSignatures(options.signatures, caller);
-  const { signal } = options as Caller;
+  const { signal } = options as BuildOptions;
   const file = output ? 'The library' : 'The program';
   return (devices) => ({
     options: text,

@@ -1,11 +1,12 @@
 /** Callers who want the same compilation at the same time get one. */
+import { isLasting } from '../../language/build-error.js';
+import { outsideScopes } from '../../runtime/lifetime/index.js';
 import type { Compilation } from '../toolchain/index.js';
-
-export type Caller = Pick<Compilation, 'signal' | 'onLog'>;
 
 interface Shared {
   readonly result: Promise<unknown>;
-  readonly callers: Set<Caller>;
+  /** The `onLog` of each caller that still waits. */
+  readonly listeners: Set<(text: string) => void>;
   readonly controller: AbortController;
 }
 
@@ -14,37 +15,35 @@ const inProgress = new Map<string, Shared>();
 /** The work is cancelled once every caller has cancelled. `first` tells who started it. */
 export async function share<Result>(
   id: string,
-  { signal, onLog }: Caller,
-  start: (control: Required<Caller>) => Promise<Result>,
+  { signal, onLog }: Compilation,
+  start: (compilation: Required<Pick<Compilation, 'signal' | 'onLog'>>) => Promise<Result>,
 ): Promise<{ readonly result: Result; readonly first: boolean }> {
   signal?.throwIfAborted();
   let shared = inProgress.get(id);
   const first = !shared || shared.controller.signal.aborted;
   if (!shared || first) {
-    const [callers, controller] = [new Set<Caller>(), new AbortController()];
-    const broadcast = (text: string): void => callers.forEach((caller) => caller.onLog?.(text));
+    const [listeners, controller] = [new Set<(text: string) => void>(), new AbortController()];
+    const broadcast = (text: string): void => listeners.forEach((listener) => listener(text));
     const result = start({ signal: controller.signal, onLog: broadcast }).finally(() => {
       if (inProgress.get(id)?.result === result) inProgress.delete(id);
     });
-    inProgress.set(id, (shared = { result, callers, controller }));
+    inProgress.set(id, (shared = { result, listeners, controller }));
   }
-  const { result, callers, controller } = shared;
+  const { result, listeners, controller } = shared;
   let listenerError: { readonly error: unknown } | undefined;
-  const caller = {
-    onLog(text: string): void {
-      try {
-        onLog?.(text);
-      } catch (error) {
-        listenerError = { error };
-        leave();
-      }
-    },
+  const listener = (text: string): void => {
+    try {
+      onLog?.(text);
+    } catch (error) {
+      listenerError = { error };
+      leave();
+    }
   };
   const leave = (): void => {
-    callers.delete(caller);
-    if (callers.size === 0) controller.abort();
+    listeners.delete(listener);
+    if (listeners.size === 0) controller.abort();
   };
-  callers.add(caller);
+  listeners.add(listener);
   signal?.addEventListener('abort', leave);
   try {
     await result.catch(() => undefined);
@@ -70,4 +69,31 @@ export function unlessAborted<Result>(
       .finally(() => signal.removeEventListener('abort', abort))
       .catch(reject);
   });
+}
+
+let instances = 0;
+
+/** A build that happens once, however many ask. It keeps its result, or an error that would come again. */
+export class Once<Result> {
+  readonly #id = String(++instances);
+  #settled: Promise<Result> | undefined;
+
+  /** The signal that `start` gets aborts once all who wait have cancelled. */
+  get(
+    signal: AbortSignal | undefined,
+    start: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    if (this.#settled) return this.#settled;
+    const shared = share(this.#id, { signal }, (compilation) => {
+      const result = outsideScopes(() => start(compilation.signal));
+      const keep = (): void => void (this.#settled = result);
+      result.then(keep, (error: unknown) => isLasting(error) && keep());
+      return result;
+    });
+    return unlessAborted(shared, signal).then(({ result }) => result);
+  }
+
+  forget(): void {
+    this.#settled = undefined;
+  }
 }

@@ -1,5 +1,4 @@
 /** Finds the kernels of a source in the type system. What a macro or `#if` could change stays untyped. */
-import type { Kernel } from './kernel.js';
 import type { MacroName, Preprocess, Preprocessed } from '../../language/preprocessor-types.js';
 import type { declaresOnlyTypes } from '../../language/struct.js';
 import type {
@@ -12,6 +11,7 @@ import type {
   WordCharacter,
   Words,
 } from '../../language/text-types.js';
+import type { Kernel } from './kernel.js';
 import type { Kernels, TypedKernel } from './typed.js';
 
 /**

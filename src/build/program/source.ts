@@ -1,12 +1,13 @@
-/** A program's code, from strings, bytes or a file. */
+/** A program's code, from strings, bytes or a file, and its copy for `captureSources`. */
 import { isUtf8 } from 'node:buffer';
-import { stat } from 'node:fs/promises';
+import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { types } from 'node:util';
-import { checkText, mismatch } from '../../base/input.js';
-import { withoutComments } from '../../language/reader/tokens.js';
-import { readIfThere } from '../../base/files.js';
+import { isSystemError, readIfThere } from '../../base/files.js';
 import { bytesOf } from '../../base/host-array.js';
+import { checkText, mismatch } from '../../base/input.js';
 import { isSpirv } from '../../format/spirv.js';
+import { withoutComments } from '../../language/reader/tokens.js';
 
 /** OpenCL C, or SPIR-V. */
 export type Code = string | Uint8Array;
@@ -51,4 +52,21 @@ export function decodeSource(bytes: Uint8Array, file: string): string {
   throw new TypeError(
     `${file} has bytes outside its comments that are not UTF-8. Save it as UTF-8.`,
   );
+}
+
+const lastNumbers = new Map<string, number>();
+
+/** Writes `source.N.cl` with the next number that is free, so that nothing is overwritten. */
+export async function captureSource(folder: string, source: string): Promise<void> {
+  for (;;) {
+    const number = (lastNumbers.get(folder) ?? 0) + 1;
+    lastNumbers.set(folder, number);
+    await mkdir(folder, { recursive: true });
+    try {
+      await writeFile(join(folder, `source.${number}.cl`), source, { flag: 'wx' });
+      return;
+    } catch (error) {
+      if (!isSystemError(error) || error.code !== 'EEXIST') throw error;
+    }
+  }
 }

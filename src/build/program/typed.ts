@@ -1,16 +1,15 @@
 /** What each parameter takes, for the compiler. argument.ts makes the same checks at run time. */
-import type { DeviceImage } from '../../runtime/image/image.js';
-import type { Sampler } from '../../runtime/image/sampler.js';
-import type { arrayName, DeviceBuffer, HostArray } from '../../runtime/memory/buffer.js';
 import type { ArrayOf, TypedArray, TypeName } from '../../language/element.js';
-import type { LocalMemory } from '../../runtime/memory/index.js';
-import type { PipeArgument } from '../../runtime/pipe/index.js';
-import type { Completion } from '../../runtime/queue/index.js';
-import type { Argument } from '../../runtime/kernel/argument.js';
-import type { Kernel } from './kernel.js';
-import type { CoveringRange, Range } from '../../runtime/kernel/range.js';
 import type { ImageKind } from '../../language/signature.js';
 import type { Before, Join, Words } from '../../language/text-types.js';
+import type { DeviceImage } from '../../runtime/image/image.js';
+import type { Sampler } from '../../runtime/image/sampler.js';
+import type { Argument, CoveringRange, Range } from '../../runtime/kernel/index.js';
+import type { arrayName, HostArray } from '../../runtime/memory/buffer.js';
+import type { DeviceBuffer, LocalMemory } from '../../runtime/memory/index.js';
+import type { PipeArgument } from '../../runtime/pipe/index.js';
+import type { Completion } from '../../runtime/queue/index.js';
+import type { Kernel } from './kernel.js';
 
 /** Kernels of which the compiler knows nothing. Their launches are checked as they run. */
 export type Kernels = Readonly<Record<string, Kernel>>;

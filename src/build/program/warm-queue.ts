@@ -6,10 +6,10 @@
  * work-group size of zero, which no real launch can use.
  */
 import { debuglog } from 'node:util';
-import { clock, allocateMemory, CL, freeMemory } from '../../../ffi/internal.js';
-import type { ProgramOwner } from './owner.js';
+import { allocateMemory, CL, clock, freeMemory } from '../../../ffi/internal.js';
 import type { Device } from '../../runtime/device/index.js';
 import { Completion, Scheduler, type Work } from '../../runtime/queue/index.js';
+import type { ProgramOwner } from './owner.js';
 
 const debug = debuglog('clhost');
 const scratchSize = 16;

@@ -20,14 +20,14 @@ import { withWholeSize } from '../../language/whole-size.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { NativeProgram } from './native.js';
-import type { Compilation } from './toolchain.js';
 import { variable } from '../../settings/index.js';
 import { withDriverSource } from './driver-source.js';
 import { compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';
+import { NativeProgram } from './native.js';
 import { kernelParameters } from './reflection.js';
 import { withProgram } from './steps.js';
+import type { Compilation } from './toolchain.js';
 import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */

@@ -1,15 +1,15 @@
 /** Keeps what can crash a driver's compiler in a child process. */
 import { CL } from '../../../ffi/index.js';
 import { loadChild, type Outcome } from '../../../icd/internal.js';
-import type { Owner } from '../../runtime/lifetime/index.js';
+import { withTemporaryFolder } from '../../base/files.js';
+import { longestSafeKernelName } from '../../base/quirks.js';
+import { warnOnce } from '../../base/warning.js';
+import type { Reading } from '../../language/reader/index.js';
+import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 import { addressOf, type Address } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
-import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import type { Owner } from '../../runtime/lifetime/index.js';
 import type { Compilation } from './toolchain.js';
-import { withTemporaryFolder } from '../../base/files.js';
-import { warnOnce } from '../../base/warning.js';
-import { longestSafeKernelName } from '../../base/quirks.js';
-import type { Reading } from '../../language/reader/index.js';
 
 /** What isolation-process.ts serves. */
 export type IsolatedTasks = {

@@ -12,11 +12,11 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { backingOf, type Device } from '../../runtime/device/index.js';
-import { kernelName } from './reflection.js';
-import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import { buildsOneAtATime, listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
+import { Resource, type Release } from '../../runtime/lifetime/index.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
+import { kernelName } from './reflection.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
 

@@ -1,22 +1,9 @@
 /** Asks a driver about the kernels of a built program. */
-import {
-  CL,
-  OpenCLError,
-  queryInteger,
-  queryText,
-  type cl_kernel,
-  type FunctionTable,
-  type Query,
-} from '../../../ffi/internal.js';
+import { CL, OpenCLError, queryInteger, queryText } from '../../../ffi/internal.js';
+import type { cl_kernel, FunctionTable, Query } from '../../../ffi/internal.js';
 import { isPlaceholderType } from '../../base/quirks.js';
-import {
-  factsOf,
-  factsOfPipe,
-  normalTypeName,
-  type AddressSpace,
-  type ImageAccess,
-  type Parameter,
-} from '../../language/signature.js';
+import { factsOf, factsOfPipe, normalTypeName } from '../../language/signature.js';
+import type { AddressSpace, ImageAccess, Parameter } from '../../language/signature.js';
 
 const addressSpaces: Readonly<Record<number, AddressSpace>> = {
   [CL.KERNEL_ARG_ADDRESS_GLOBAL]: 'global',

@@ -1,9 +1,6 @@
 /** The seam between the runtime and a compiler. Each compiler's code loads when it first has work. */
-import {
-  isWholeSource,
-  type CompileRequest,
-  type CompileResult,
-} from '../../language/toolchain.js';
+import { isWholeSource } from '../../language/toolchain.js';
+import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 import { addressOf } from '../../runtime/device/address.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';

@@ -5,12 +5,8 @@
  */
 import { builtInTypes, scalars } from '../../language/element.js';
 import type { Reading, Type } from '../../language/reader/index.js';
-import {
-  factsOfPipe,
-  type Field,
-  type Parameter,
-  type Signature,
-} from '../../language/signature.js';
+import { factsOfPipe } from '../../language/signature.js';
+import type { Field, Parameter, Signature } from '../../language/signature.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
 export type Measure = (suffix: string) => Promise<Answers | undefined>;

@@ -1,28 +1,28 @@
 import { OpenCLError } from '../../../ffi/index.js';
-import { Context } from '../../context/context.js';
-import type { Device } from '../../runtime/device/index.js';
+import { readWholeFile } from '../../base/files.js';
 import { checkOptions, checkSignal, checkText, description, mismatch } from '../../base/input.js';
-import type { Kernel } from '../../build/program/kernel.js';
-import { readStructs } from '../../runtime/kernel/structs.js';
-import type { Kernels } from '../../build/program/typed.js';
 import { internal, showAs } from '../../base/internal.js';
 import { entryOf } from '../../base/maps.js';
-import type { Struct } from '../../language/struct.js';
-import { createProgram } from '../../build/program/assemble.js';
 import { readConstants } from '../../build/program/constants.js';
-import { Once } from '../../build/program/once.js';
 import {
+  createProgram,
+  Once,
   pathText,
   readCompileOptions,
   readDevices,
   type BuildOptions,
-} from '../../build/program/options.js';
-import type { Program } from '../../build/program/program.js';
+  type Program,
+} from '../../build/program/index.js';
+import type { Kernel } from '../../build/program/kernel.js';
+import type { Kernels } from '../../build/program/typed.js';
 import { normalOptions } from '../../build/toolchain/index.js';
-import { Catalog, type KernelSet } from './catalog.js';
-import { readWholeFile } from './file.js';
-import { unpackBundle } from '../../format/bundle.js';
+import { Context } from '../../context/context.js';
 import type { BundleImage } from '../../format/bundle-image.js';
+import { unpackBundle } from '../../format/bundle.js';
+import type { Struct } from '../../language/struct.js';
+import type { Device } from '../../runtime/device/index.js';
+import { readStructs } from '../../runtime/kernel/structs.js';
+import { Catalog, type KernelSet } from './catalog.js';
 import { Selector, type BundleSelection } from './selection.js';
 import { readSwitches, substituteFor, type Switches } from './switches.js';
 
@@ -111,9 +111,9 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
     if (program) once.forget();
     variant.program = undefined;
     return once.get(waiting, async (signal) => {
-      const plan = { name, forDevice: (device: Device) => selector.load(device, signal) };
+      const source = { name, forDevice: (device: Device) => selector.load(device, signal) };
       const given = { devices: selector.wishes.devices, structs, signal };
-      return (variant.program = await createProgram(context, caller, given, () => plan));
+      return (variant.program = await createProgram(context, caller, given, () => source));
     });
   }
 

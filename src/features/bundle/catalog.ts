@@ -2,16 +2,11 @@
 import { OpenCLError } from '../../../ffi/index.js';
 import { describe } from '../../base/input.js';
 import { unknownConstant } from '../../build/program/constants.js';
-import { namesIn } from '../../language/reader/tokens.js';
-import { unreadable } from '../../format/envelope.js';
+import { imageFormats, summaryOf, titleOf } from '../../format/bundle-image.js';
+import type { BundleImage, StoredImage } from '../../format/bundle-image.js';
 import { readSpirv, type SpirvConstant, type SpirvModule } from '../../format/spirv.js';
-import {
-  imageFormats,
-  summaryOf,
-  titleOf,
-  type BundleImage,
-  type StoredImage,
-} from '../../format/bundle-image.js';
+import { invalidBinary } from '../../language/build-error.js';
+import { namesIn } from '../../language/reader/tokens.js';
 
 const maxListed = 20;
 
@@ -101,7 +96,9 @@ export class Catalog {
       const rival = this.#byKernel.get(kernel);
       if (rival && rival !== set) {
         const problem = `has the kernel ${kernel} in ${titleOf(rival[0].image)} and in ${titleOf(image)}, whose other kernels differ`;
-        throw unreadable(this.subject, problem, 'Give both the same kernels, or rename one');
+        throw invalidBinary(
+          `${this.subject} ${problem}. Give both the same kernels, or rename one`,
+        );
       }
       this.#byKernel.set(kernel, set);
     }
@@ -115,7 +112,7 @@ export class Catalog {
         first.set(name, [earlier, other]);
         if (earlier === id) continue;
         const problem = `gives the constant ${name} the id ${earlier} in ${other.name}, and ${id} in ${image.name}`;
-        throw unreadable(this.subject, problem, 'Give it one id');
+        throw invalidBinary(`${this.subject} ${problem}. Give it one id`);
       }
     }
   }

@@ -2,7 +2,7 @@
 import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { OpenCLError } from '../../../ffi/index.js';
-import { intelIdentity, intelSignatures } from '../../format/intel/binary.js';
+import { readWholeFile } from '../../base/files.js';
 import {
   checkCount,
   checkEntries,
@@ -12,33 +12,31 @@ import {
   checkTexts,
   mismatch,
 } from '../../base/input.js';
-import { embed, embeddedName } from '../../language/embedded.js';
-import { copyHeaders, headerFolder } from '../../language/header-copy.js';
-import { kernelNames, readProgram } from '../../language/reader/index.js';
-import { unpack } from '../../format/program-binary.js';
-import { isSealed, unreadable } from '../../format/envelope.js';
 import {
   pathText,
   readCompileOptions,
   readHeaders,
   readSignatures,
   type BuildOptions,
-} from '../../build/program/options.js';
+} from '../../build/program/index.js';
 import { copyOfBytes, decodeSource } from '../../build/program/source.js';
+import { bare, formatOf, imageFormats, titleOf } from '../../format/bundle-image.js';
+import type {
+  BundleImageFormat,
+  BundleRequirements,
+  StoredImage,
+} from '../../format/bundle-image.js';
+import { bundleFormat, packBundle, unpackBundle } from '../../format/bundle.js';
+import { isSealed } from '../../format/envelope.js';
+import { intelIdentity, intelSignatures } from '../../format/intel/index.js';
+import { unpack } from '../../format/program-binary.js';
 import { constantIds, readSpirv } from '../../format/spirv.js';
+import { invalidBinary } from '../../language/build-error.js';
+import { embed, embeddedName } from '../../language/embedded.js';
+import { copyHeaders, headerFolder } from '../../language/header-copy.js';
+import { kernelNames, readProgram } from '../../language/reader/index.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { Catalog } from './catalog.js';
-import { readWholeFile } from './file.js';
-import { bundleFormat, packBundle, unpackBundle } from '../../format/bundle.js';
-import {
-  bare,
-  formatOf,
-  imageFormats,
-  titleOf,
-  type BundleImageFormat,
-  type BundleRequirements,
-  type StoredImage,
-} from '../../format/bundle-image.js';
 
 /** An image to put into a bundle: give `file` or `code`. Another bundle gives all of its images. */
 export interface BundleInput extends Pick<
@@ -217,10 +215,8 @@ function withoutRepeats(images: readonly StoredImage[]): StoredImage[] {
     const earlier = unique.get(key);
     const plain = (item: StoredImage): object => ({ ...item, code: Buffer.from(item.code) });
     if (earlier && format !== 'native' && !isDeepStrictEqual(plain(earlier), plain(image)))
-      throw unreadable(
-        'The bundle',
-        `has two versions of ${titleOf(image)}`,
-        'Make it anew, from one',
+      throw invalidBinary(
+        `The bundle has two versions of ${titleOf(image)}. Make it anew, from one`,
       );
     unique.set(key, image);
   }

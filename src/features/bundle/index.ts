@@ -1,6 +1,6 @@
 /** Bundles: one file of kernels that runs on any device. The code for them loads on first use. */
-import type { Kernels } from '../../build/program/typed.js';
 import { copyOfBytes } from '../../build/program/source.js';
+import type { Kernels } from '../../build/program/typed.js';
 import type { Bundle } from './bundle.js';
 import type { BundleInput } from './create.js';
 

@@ -1,22 +1,23 @@
 /** Which image of a set a device gets: the first that fits it, and that its driver takes. */
 import { debuglog } from 'node:util';
 import { CL } from '../../../ffi/index.js';
-import { binaryTarget, describeTarget, type Device } from '../../runtime/device/index.js';
-import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { specialize, type Constant } from '../../build/program/constants.js';
-import { compileModes } from '../../settings/index.js';
 import {
   buildForDevice,
   loadBytes,
   readCompileOptions,
   readSignatures,
+  type Loaded,
+  type ProgramOwner,
 } from '../../build/program/index.js';
-import type { Loaded, ProgramOwner } from '../../build/program/index.js';
+import { titleOf, type BundleImage } from '../../format/bundle-image.js';
 import { spirvObstacle } from '../../format/spirv.js';
+import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { embed } from '../../language/embedded.js';
 import type { CompileRequest } from '../../language/toolchain.js';
+import { binaryTarget, describeTarget, type Device } from '../../runtime/device/index.js';
+import { modeOf } from '../../settings/index.js';
 import type { Candidate, KernelSet } from './catalog.js';
-import { titleOf, type BundleImage } from '../../format/bundle-image.js';
 import { dumpImage, type Switches } from './switches.js';
 
 /** What `bundle.explain` says of one device. */
@@ -80,7 +81,7 @@ export class Selector {
   }
 
   get #builds(): boolean {
-    return compileModes[this.owner.settings.compilerMode].source === 'built';
+    return modeOf(this.owner.settings).source === 'built';
   }
 
   #reason(candidate: Candidate, device: Device): string | undefined {
@@ -107,7 +108,7 @@ export class Selector {
       return 'it has no macros to define';
     if (format === 'source' && !this.#builds)
       return `compile mode '${compilerMode}' builds no source`;
-    const needsCompiler = isBuilt && compileModes[compilerMode].compiles && !compileCommand;
+    const needsCompiler = isBuilt && modeOf({ compilerMode }).compiles && !compileCommand;
     return needsCompiler && !info.compilerAvailable ? 'the device has no compiler' : undefined;
   }
 

@@ -3,11 +3,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { OpenCLError } from '../../../ffi/index.js';
 import { sha256 } from '../../base/checksum.js';
+import { readWholeFile } from '../../base/files.js';
 import { readCompileOptions } from '../../build/program/index.js';
+import { bare, type BundleImageFormat, type StoredImage } from '../../format/bundle-image.js';
 import { constantIds, readSpirv } from '../../format/spirv.js';
 import { variable } from '../../settings/index.js';
-import { readWholeFile } from './file.js';
-import { bare, type BundleImageFormat, type StoredImage } from '../../format/bundle-image.js';
 
 export interface Switches {
   readonly flags: readonly string[] | undefined;

@@ -1,9 +1,9 @@
 /** The child in which the doctor uses devices. */
 import { configure, loadChild, type DriverSettings, type Examined } from '../../../icd/internal.js';
 import { createContext } from '../../context/create.js';
-import { reach, type Address } from '../../runtime/device/address.js';
-import { wrapPlatform, type Device } from '../../runtime/device/device.js';
 import { getDevice } from '../../context/devices.js';
+import { reach, type Address } from '../../runtime/device/address.js';
+import { wrapPlatform, type Device } from '../../runtime/device/index.js';
 import { serverPlatforms } from '../../runtime/device/servers.js';
 
 type Options = Partial<DriverSettings>;

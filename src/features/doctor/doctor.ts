@@ -11,11 +11,11 @@ import {
   type DriverSettings,
   type Examined,
 } from '../../../icd/internal.js';
+import { openLibrary } from '../../build/library/index.js';
 import { labelOf } from '../../runtime/device/address.js';
-import { adviceForNoDevice, platformIds } from '../../runtime/device/selection.js';
+import { adviceForNoDevice, platformIds } from '../../runtime/device/index.js';
 import { serversInEnvironment, serversVariable } from '../../runtime/device/servers.js';
-import { openLibrary } from '../../build/library/library.js';
-import { readSettings, type Settings } from '../../settings/settings.js';
+import { readSettings, type Settings } from '../../settings/index.js';
 import type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './diagnosis.js';
 import type { DoctorTasks } from './doctor-process.js';
 

@@ -1,8 +1,5 @@
 /** Several devices, of any platforms, that share work by their measured speed. */
 import { OpenCLError } from '../../../ffi/index.js';
-import type { Context } from '../../context/context.js';
-import { createContext } from '../../context/create.js';
-import { isDevice, type Device } from '../../runtime/device/index.js';
 import {
   checkCount,
   checkFunction,
@@ -12,8 +9,11 @@ import {
   mismatch,
 } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { settingNames, type SettingOptions } from '../../settings/index.js';
 import { warnOnce } from '../../base/warning.js';
+import type { Context } from '../../context/context.js';
+import { createContext } from '../../context/create.js';
+import { isDevice, type Device } from '../../runtime/device/index.js';
+import { settingNames, type SettingOptions } from '../../settings/index.js';
 import { share, type Piece, type Plan } from './share.js';
 
 /** The settings are those of each device's context. */

@@ -1,31 +1,26 @@
 /** Objects that other code made. Each is retained here and released on disposal, as our own are. */
-import {
-  CL,
-  OpenCLError,
-  queryBytes,
-  queryInteger,
-  readPointer,
-  type cl_command_queue,
-  type cl_context,
-  type cl_device_id,
-  type cl_mem,
-  type FunctionTable,
-  type Query,
+import { CL, OpenCLError, queryBytes, queryInteger, readPointer } from '../../../ffi/internal.js';
+import type {
+  cl_command_queue,
+  cl_context,
+  cl_device_id,
+  cl_mem,
+  FunctionTable,
+  Query,
 } from '../../../ffi/internal.js';
-import { Context } from '../../context/context.js';
-import { openContext } from '../../context/create.js';
-import type { ContextState } from '../../context/state.js';
-import { backingOf, type Device } from '../../runtime/device/index.js';
-import { subDevice } from '../../runtime/device/partition.js';
-import { getPlatforms } from '../../context/devices.js';
 import { checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import { DeviceBuffer, Memory } from '../../runtime/memory/index.js';
+import { Context } from '../../context/context.js';
+import { openContext } from '../../context/create.js';
+import { getPlatforms } from '../../context/devices.js';
+import type { ContextState } from '../../context/state.js';
 import { elementType, type ArrayOf, type ElementSpec } from '../../language/element.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
+import { subDevice } from '../../runtime/device/partition.js';
+import { DeviceBuffer, Memory } from '../../runtime/memory/index.js';
 import { Queue, Scheduler } from '../../runtime/queue/index.js';
 import { settingNames, type SettingOptions } from '../../settings/index.js';
-import { checkHandle } from './handle.js';
-import { findShared, share } from './shared-memory.js';
+import { checkHandle, expose, findExposed } from './handle.js';
 
 function queryHandles<Handle extends bigint>(query: Query): Handle[] {
   return [...new BigUint64Array(queryBytes(query).buffer)].filter(Boolean) as Handle[];
@@ -106,7 +101,7 @@ export function adoptQueue(context: Context, handle: bigint): Queue {
 function adoptMemory(owner: ContextState, handle: cl_mem): Memory {
   const { cl } = owner;
   const ask = (name: number): Query => cl.clGetMemObjectInfo.bind(null, handle, name);
-  const same = findShared(owner, handle);
+  const same = findExposed(owner, handle);
   const size = queryInteger(ask(CL.MEM_SIZE), 8);
   const origin = queryInteger(ask(CL.MEM_OFFSET), 8);
   const [parent] = queryHandles<cl_mem>(ask(CL.MEM_ASSOCIATED_MEMOBJECT));
@@ -114,7 +109,7 @@ function adoptMemory(owner: ContextState, handle: cl_mem): Memory {
   cl.clRetainMemObject(handle);
   const memory = new Memory(owner, handle, origin, size, whole ? whole.root : same);
   if (whole) whole.dispose();
-  share(memory);
+  expose(memory);
   return memory;
 }
 

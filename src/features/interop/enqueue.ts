@@ -1,13 +1,13 @@
 /** A foreign library's commands as one command of ours. */
 import { AsyncResource } from 'node:async_hooks';
 import { CL, type cl_command_queue, type cl_event, type cl_mem } from '../../../ffi/index.js';
-import { Context } from '../../context/context.js';
-import { DeviceImage } from '../../runtime/image/image.js';
 import { checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
+import { Context } from '../../context/context.js';
+import { DeviceImage } from '../../runtime/image/image.js';
 import { DeviceBuffer, type Memory } from '../../runtime/memory/index.js';
 import { place, submit, type CommandOptions, type Completion } from '../../runtime/queue/index.js';
-import { share } from './shared-memory.js';
+import { expose } from './handle.js';
 
 type Buffers = readonly (DeviceBuffer | DeviceImage)[];
 type Handles<List extends Buffers> = { readonly [Index in keyof List]: cl_mem | null };
@@ -71,7 +71,11 @@ export function enqueueNative<const Reads extends Buffers = [], const Writes ext
     // The user's code must not run inside the scheduler.
     await Promise.resolve();
     if (placement.queue.profiling) cl.clEnqueueMarkerWithWaitList(queue, 0, null, opening);
-    await enqueue(queue, reads.map(share) as Handles<Reads>, writes.map(share) as Handles<Writes>);
+    await enqueue(
+      queue,
+      reads.map(expose) as Handles<Reads>,
+      writes.map(expose) as Handles<Writes>,
+    );
   });
 
   return submit(owner, placement, {

@@ -7,21 +7,21 @@ import type {
   cl_platform_id,
   cl_program,
 } from '../../../ffi/index.js';
+import { mismatch } from '../../base/input.js';
+import { internal } from '../../base/internal.js';
+import { entryOf } from '../../base/maps.js';
+import { LoadedProgram, Program } from '../../build/program/index.js';
+import { absentFromDriver, duplicateKernel, partFor } from '../../build/program/kernel-info.js';
+import type { Kernel } from '../../build/program/kernel.js';
 import { Context } from '../../context/context.js';
 import { backingOf, isDevice } from '../../runtime/device/index.js';
 import type { Backing, Device, Platform } from '../../runtime/device/index.js';
 import { DeviceImage } from '../../runtime/image/image.js';
-import { mismatch } from '../../base/input.js';
-import { absentFromDriver, duplicateKernel, partFor } from '../../build/program/kernel-info.js';
-import type { Kernel } from '../../build/program/kernel.js';
-import type { DeviceKernel } from '../../runtime/kernel/launch.js';
-import { internal } from '../../base/internal.js';
+import type { DeviceKernel } from '../../runtime/kernel/index.js';
 import { Owned, type Resource } from '../../runtime/lifetime/index.js';
-import { entryOf } from '../../base/maps.js';
 import { DeviceBuffer } from '../../runtime/memory/index.js';
-import { LoadedProgram, Program } from '../../build/program/index.js';
 import { Queue } from '../../runtime/queue/index.js';
-import { share } from './shared-memory.js';
+import { expose } from './handle.js';
 
 const caller = 'nativeHandle';
 const duplicates = new WeakMap<DeviceKernel, cl_kernel>();
@@ -68,7 +68,7 @@ export function nativeHandle(object: unknown, device?: unknown): bigint | null {
   if (object instanceof Queue) return object[internal].handle;
   if (object instanceof DeviceBuffer || object instanceof DeviceImage) {
     object[internal].assertAligned(caller);
-    return share(object[internal]);
+    return expose(object[internal]);
   }
   if (object instanceof Program) {
     const { native } = partFor(object[internal].parts, device, caller);

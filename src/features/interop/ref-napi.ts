@@ -3,9 +3,9 @@
  * ref-struct. Nothing else of clhost loads ref-napi, which changes `Buffer.prototype`.
  */
 import ref from 'ref-napi';
+import { bytesOf } from '../../base/host-array.js';
 import { describe, isCount, isRecord, mismatch } from '../../base/input.js';
 import type { StructType } from '../../language/element.js';
-import { bytesOf } from '../../base/host-array.js';
 import { checkHandle } from './handle.js';
 
 /** A type that ref-struct-di or ref-struct-napi made. */

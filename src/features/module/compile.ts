@@ -1,10 +1,10 @@
 /** Builds a module's program, to learn its kernels and to add native images to its bundle. */
 import { normalize, sep } from 'node:path';
 import { internal } from '../../base/internal.js';
-import type { Program } from '../../build/program/program.js';
+import type { Program } from '../../build/program/index.js';
 import type { Context } from '../../context/context.js';
-import { packBundle } from '../../format/bundle.js';
 import type { StoredImage } from '../../format/bundle-image.js';
+import { packBundle } from '../../format/bundle.js';
 import { BuildError } from '../../language/build-error.js';
 import { formatDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
 import type { Signature } from '../../language/signature.js';

@@ -2,10 +2,10 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, relative, resolve, sep } from 'node:path';
 import { sha256 } from '../../base/checksum.js';
-import { readCompileOptions } from '../../build/program/options.js';
+import { readCompileOptions } from '../../build/program/index.js';
 import { decodeSource } from '../../build/program/source.js';
-import { unpackBundle } from '../../format/bundle.js';
 import type { StoredImage } from '../../format/bundle-image.js';
+import { unpackBundle } from '../../format/bundle.js';
 import { normalText, scanHeaders } from '../../language/headers.js';
 import { mainFileName } from '../../language/preamble.js';
 import { createBundle, type BundleInput } from '../bundle/index.js';

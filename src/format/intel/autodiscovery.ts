@@ -3,18 +3,16 @@
  * spaces. A group of fields is preceded by their number, so that later versions can add to its end.
  */
 import { describe } from '../../base/input.js';
-import {
-  allocations,
-  categories,
-  memoryOf,
-  type BoardDescription,
-  type BoardKernel,
-  type BoardParameter,
-  type GlobalMemory,
-  type HostPipe,
+import { allocations, categories, memoryOf } from '../board-description.js';
+import type {
+  BoardDescription,
+  BoardKernel,
+  BoardParameter,
+  GlobalMemory,
+  HostPipe,
 } from '../board-description.js';
-import { decoded, intelParameter, isHidden, printfParameters, qualifierBits } from './parameter.js';
 import { Unreadable } from '../unreadable.js';
+import { decoded, intelParameter, isHidden, printfParameters, qualifierBits } from './parameter.js';
 
 const version = 23;
 

@@ -1,12 +1,12 @@
 /** What Intel's `.aocx` and `.aocr` files say about themselves. */
 import type { Signature } from '../../language/signature.js';
-import { parseAutodiscovery } from './autodiscovery.js';
-import { parseBoardSpec } from './board-spec.js';
 import { validateBoard, type BoardDescription } from '../board-description.js';
 import { elfSections } from '../elf.js';
-import { intelParameter, isHidden } from './parameter.js';
 import { descriptionText, textLimits, Unreadable } from '../unreadable.js';
 import { boardElement } from '../xml.js';
+import { parseAutodiscovery } from './autodiscovery.js';
+import { parseBoardSpec } from './board-spec.js';
+import { intelParameter, isHidden } from './parameter.js';
 
 type Sections = ReadonlyMap<string, Buffer>;
 

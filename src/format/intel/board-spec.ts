@@ -1,10 +1,6 @@
 /** `board_spec.xml`, in which a board's maker describes it to Intel's compiler. */
-import {
-  allocations,
-  memoryOf,
-  type BoardDescription,
-  type GlobalMemory,
-} from '../board-description.js';
+import { allocations, memoryOf } from '../board-description.js';
+import type { BoardDescription, GlobalMemory } from '../board-description.js';
 import { boardElement, type XmlElement } from '../xml.js';
 
 /** What is no number is left for the validation to report. */

@@ -1,13 +1,13 @@
-/** Which signature each kernel of a loaded program is checked against. */
-import type { MemoryOwner } from '../../runtime/memory/index.js';
-import type { Device } from '../../runtime/device/index.js';
-import { DeviceKernel, type KernelHome } from '../../runtime/kernel/launch.js';
+/** The kernels of a program on one device, each with the signature that its launches are checked against. */
 import { originalName } from '../../base/quirks.js';
-import { assertInstrumentation } from '../devicelib/index.js';
-import { kernelParameters } from '../toolchain/reflection.js';
-import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
 import type { ProgramBinary } from '../../format/program-binary.js';
-import type { NativeProgram } from '../toolchain/native.js';
+import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
+import type { Device } from '../../runtime/device/index.js';
+import { DeviceKernel, type KernelHome } from '../../runtime/kernel/index.js';
+import type { MemoryOwner } from '../../runtime/memory/index.js';
+import { assertInstrumentation } from '../devicelib/index.js';
+import type { NativeProgram } from '../toolchain/index.js';
+import { kernelParameters } from '../toolchain/reflection.js';
 import { mayUsePipes, networksOf, PipedKernel } from './piped-kernel.js';
 
 /** The signatures that the caller gave, by kernel. */
@@ -44,7 +44,7 @@ export function homeOf(
   };
 }
 
-export async function createKernels(
+export async function createDeviceKernels(
   native: NativeProgram,
   image: ProgramBinary,
   declared: Declared,

@@ -1,9 +1,15 @@
+/**
+ * The files of Intel's FPGA tools: binaries, `board_spec.xml` and autodiscovery strings. No description
+ * of a board leaves here without having been validated.
+ */
 import { types } from 'node:util';
-import { mismatch } from '../base/input.js';
-import { parseAutodiscovery } from './intel/autodiscovery.js';
-import { parseBoardSpec } from './intel/board-spec.js';
-import { checkBoard, type BoardDescription } from './board-description.js';
-import { descriptionText, reading, textLimits, Unreadable } from './unreadable.js';
+import { mismatch } from '../../base/input.js';
+import { checkBoard, type BoardDescription } from '../board-description.js';
+import { descriptionText, reading, textLimits, Unreadable } from '../unreadable.js';
+import { parseAutodiscovery } from './autodiscovery.js';
+import { parseBoardSpec } from './board-spec.js';
+
+export { intelDescription, intelIdentity, intelSignatures, readIntelBinary } from './binary.js';
 
 /**
  * Reads and validates the content of a `board_spec.xml`, or an autodiscovery string. Throws
