@@ -52,7 +52,7 @@ export async function boardDevice<Extras extends object>(
   { simulated = false, alwaysProgrammed = false } = {},
 ): Promise<Device & Extras & { readonly board: BoardDescription }> {
   const preloaded = board.preloaded && (await unpack(new Uint8Array(board.preloaded)));
-  const key = preloaded && (await sha256(preloaded.binary));
+  const key = preloaded && (await sha256(preloaded.bytes));
   const name = `${board.description.name}${simulated ? ' (simulated)' : ''}`;
   const platform = platformFor(host, simulated ? 'Simulated boards' : 'Boards');
   const infos = new WeakMap<BoardDescription, DeviceInfo>();

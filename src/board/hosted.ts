@@ -19,8 +19,8 @@ export const splitSources = new WeakMap<DeviceKernel, BinarySource>();
 
 /** A simulated board's bitstream is a binary of its host's. */
 async function bitstreamOf(device: Device, image: ProgramBinary): Promise<ProgramBinary> {
-  if (!device.simulated || intelIdentity(image.binary).board === undefined) return image;
-  const bitstream = elfSections(image.binary).get('.acl.fpga.bin');
+  if (!device.simulated || intelIdentity(image.bytes).board === undefined) return image;
+  const bitstream = elfSections(image.bytes).get('.acl.fpga.bin');
   if (bitstream && !(await crashesDriver(backingOf(device).host as Device, bitstream)))
     return unpack(bitstream);
   throw invalidBinary(
@@ -39,7 +39,7 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
 
   const load: Programmer['load'] = async (device, image, how) => {
     const loaded = await loadInDriver(owner, device, await bitstreamOf(device, image), how);
-    return { ...loaded, image: { ...image, signatures: loaded.image.signatures } };
+    return { ...loaded, binary: { ...image, signatures: loaded.binary.signatures } };
   };
 
   /** It refers to the program weakly, or the board would keep that from being collected. */
@@ -68,12 +68,12 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
   /** The image that each kernel of a part needs. The whole part's comes under no name. */
   async function imagesOf(
     weak: WeakRef<Program>,
-    { device, native, image, kernels }: Loaded,
+    { device, native, binary: image, kernels }: Loaded,
   ): Promise<Map<string, ResidentImage>> {
     const images = new Map<string, ResidentImage>();
     // While a library is being filled, a simulated board runs kernels without being programmed.
     if (mode.records && device.simulated && !programs(device)) return images;
-    const whole = native && { key: await sha256(image.binary), read: () => Promise.resolve(image) };
+    const whole = native && { key: await sha256(image.bytes), read: () => Promise.resolve(image) };
     const namesBySource = new Map<BinarySource, string[]>(whole ? [[whole, []]] : []);
     for (const [name, kernel] of kernels) {
       const source = splitSources.get(kernel) ?? whole;

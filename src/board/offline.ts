@@ -57,7 +57,7 @@ function notPresent(caller: string, { name }: Device): OpenCLError {
 export function offlineProgrammer(owner: ProgramOwner): Programmer {
   const load = (...[device, image, { origin, now }]: Parameters<Programmer['load']>): Loaded => {
     if (now) throw notPresent('loadBinary', device);
-    const signatures = image.signatures ?? intelSignatures(image.binary);
+    const signatures = image.signatures ?? intelSignatures(image.bytes);
     if (!signatures)
       throw invalidBinary(
         'The binary does not describe its kernels, and there is no driver to ask. Give a whole .aocx or .aocr',
@@ -71,7 +71,7 @@ export function offlineProgrammer(owner: ProgramOwner): Programmer {
     }
     const home = homeOf(owner, device, image);
     const kernels = new Map(signatures.map((one) => [one.name, new OfflineKernel(home, one)]));
-    return { device, image, kernels, origin, log: '' };
+    return { device, binary: image, kernels, origin, log: '' };
   };
   return {
     ...ordinaryProgrammer(owner),

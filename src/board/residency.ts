@@ -201,7 +201,7 @@ export class Residency {
   async #replace({ title }: ResidentImage, source: ProgramBinary): Promise<boolean> {
     const { board, liveBytes } = this;
     if (!board) return (this.#evict(), true);
-    const image = { binary: source.binary, description: describeImage(board.description, source) };
+    const image = { binary: source.bytes, description: describeImage(board.description, source) };
     const room = memorySize(image.description);
     if (liveBytes > room) {
       const message = `The image has ${room} bytes of memory, but buffers hold ${liveBytes}. Dispose of some`;

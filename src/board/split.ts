@@ -37,9 +37,9 @@ async function readKernelList(
   device: Device,
   path: string,
 ): Promise<Pick<Loaded, 'kernels'> & { readonly key: string }> {
-  const { native, image, kernels } = await loadBytes(owner, device, await readFile(path));
+  const { native, binary, kernels } = await loadBytes(owner, device, await readFile(path));
   native?.dispose();
-  return { key: await sha256(image.binary), kernels };
+  return { key: await sha256(binary.bytes), kernels };
 }
 
 /** Loads a file for its kernels, which then do without it until one of them is launched. */
@@ -54,7 +54,7 @@ async function readKernels(
     key,
     async read() {
       const image = await unpack(await readFile(path));
-      if ((await sha256(image.binary)) === key) return image;
+      if ((await sha256(image.bytes)) === key) return image;
       throw invalidBinary(`${path} has changed. Call loadBinary again`);
     },
     inDriver: {

@@ -5,9 +5,9 @@ import { intelDescription, intelIdentity } from './intel/index.js';
 import type { ProgramBinary } from './program-binary.js';
 
 /** The board that a binary was built for, if it says. */
-export function boardOf({ binary, target = '' }: ProgramBinary): string | undefined {
+export function boardOf({ bytes, target = '' }: ProgramBinary): string | undefined {
   return (
-    intelIdentity(binary).board ??
+    intelIdentity(bytes).board ??
     /^Simulated boards on .*? \| (.*) \(simulated\) on /.exec(target)?.[1]
   );
 }
@@ -40,7 +40,7 @@ function asBoardKernel({ name, parameters }: Signature): BoardKernel {
 
 /** An image that does not describe memories has those of the bare board. */
 export function describeImage(bare: BoardDescription, image: ProgramBinary): BoardDescription {
-  const own = intelDescription(image.binary);
+  const own = intelDescription(image.bytes);
   const kernels = own?.kernels.length ? own.kernels : (image.signatures ?? []).map(asBoardKernel);
   return { ...bare, ...own, name: bare.name, kernels };
 }

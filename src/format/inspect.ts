@@ -133,12 +133,12 @@ const readers: readonly Reader[] = [
     name: 'clhost binary',
     recognises: (bytes) => isSealed(programBinaryFormat, bytes),
     read(bytes) {
-      const image = readProgramBinary(bytes, checksumOf(bytes));
-      const { binary, flags, signatures = [], target } = image;
+      const binary = readProgramBinary(bytes, checksumOf(bytes));
+      const { flags, signatures = [], target } = binary;
       return {
-        ...intelIdentity(binary),
+        ...intelIdentity(binary.bytes),
         format: 'clhost',
-        board: boardOf(image),
+        board: boardOf(binary),
         version: String(programBinaryFormat.version),
         options: flags.join(' '),
         target,

@@ -10,7 +10,7 @@ import { bodyOf, bundleMagic, isSealed, seal, unseal, type Format } from './enve
 
 /** A driver's binary, and what is known about it. */
 export interface ProgramBinary {
-  readonly binary: Uint8Array;
+  readonly bytes: Uint8Array;
   /** What it was compiled with. Some flags count again when it is loaded. */
   readonly flags: readonly string[];
   /** None for a binary from elsewhere. */
@@ -23,14 +23,14 @@ export interface ProgramBinary {
 
 export const programBinaryFormat: Format = { magic: 'CLHOSTBN', version: 1 };
 
-export function pack({ binary, ...description }: ProgramBinary): Promise<Uint8Array> {
-  return seal(programBinaryFormat, description, [binary]);
+export function pack({ bytes, ...description }: ProgramBinary): Promise<Uint8Array> {
+  return seal(programBinaryFormat, description, [bytes]);
 }
 
 /** `checksum` is the SHA-256 of `bodyOf(bytes)`. */
 export function readProgramBinary(bytes: Uint8Array, checksum: string): ProgramBinary {
   const { description, code } = unseal(programBinaryFormat, bytes, checksum, 'The binary');
-  return { ...(description as Omit<ProgramBinary, 'binary'>), binary: code };
+  return { ...(description as Omit<ProgramBinary, 'bytes'>), bytes: code };
 }
 
 /** Bytes that are not in this form are a driver's own binary. */
@@ -38,6 +38,6 @@ export async function unpack(bytes: Uint8Array): Promise<ProgramBinary> {
   if (bytes.length === 0) throw invalidBinary('The binary is empty. Build it again');
   if (Buffer.from(bytes.subarray(0, 8)).toString() === bundleMagic)
     throw invalidBinary('The binary is a bundle. Give it to registerBundle');
-  if (!isSealed(programBinaryFormat, bytes)) return { binary: bytes, flags: [], foreign: true };
+  if (!isSealed(programBinaryFormat, bytes)) return { bytes, flags: [], foreign: true };
   return readProgramBinary(bytes, await sha256(bodyOf(bytes)));
 }

@@ -98,7 +98,7 @@ test('finds a library entry of version 1', async () => {
 
 test('opens a binary of version 1', async () => {
   expect(await unpack(Buffer.from(container, 'base64'))).toEqual({
-    binary: Buffer.from('code'),
+    bytes: Buffer.from('code'),
     flags: ['-w'],
     signatures,
     target: 'P | D | 1',

@@ -46,12 +46,12 @@ export function homeOf(
 
 export async function createDeviceKernels(
   native: NativeProgram,
-  image: ProgramBinary,
+  binary: ProgramBinary,
   declared: Declared,
 ): Promise<Map<string, DeviceKernel>> {
   const { owner, device, handle: program } = native;
-  const home = homeOf(owner, device, image);
-  const signatures = new Map(image.signatures?.map((signature) => [signature.name, signature]));
+  const home = homeOf(owner, device, binary);
+  const signatures = new Map(binary.signatures?.map((signature) => [signature.name, signature]));
   const written = new Set([...signatures.keys(), ...declared.keys()]);
   const handles = new Map(
     Array.from(await native.kernels(), ([name, kernel]) => [originalName(name, written), kernel]),
@@ -62,11 +62,11 @@ export async function createDeviceKernels(
       `'signatures' names ${name}, but the kernels are: ${[...handles.keys()].join(', ')}.`,
     );
   }
-  const networks = networksOf(image.signatures ?? []);
+  const networks = networksOf(binary.signatures ?? []);
   const kernels = [...handles].map(([name, kernel]) => {
     const stored = signatures.get(name);
     const recorded = stored?.parameters;
-    const observed = recorded && !image.foreign ? recorded : kernelParameters(owner.cl, kernel);
+    const observed = recorded && !binary.foreign ? recorded : kernelParameters(owner.cl, kernel);
     const known = recorded && agrees(recorded, observed) ? recorded : observed;
     const parameters = declared.get(name) ?? known;
     if (!agrees(parameters, known)) {

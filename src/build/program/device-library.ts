@@ -173,10 +173,10 @@ export function compileWithLibraries(
       const id = [owner.devices.indexOf(device), registrations, file].join();
       const once = entryOf(owner.slot(libraryObjects), id, () => new Once<Loaded>());
       const request = { ...readCompileOptions({}, file), source, output: 'object' as const };
-      const { image } = await once.get(compilation.signal, (signal) =>
+      const { binary } = await once.get(compilation.signal, (signal) =>
         buildObject({ owner, device, devices: [device], request, file, signal }),
       );
-      return { binary: image.binary };
+      return { binary: binary.bytes };
     });
     const linking = { ...request, objects: [...objects, ...(await Promise.all(compiled))] };
     const linked = await toolchain.compile(linking, compilation);

@@ -23,7 +23,7 @@ export interface Loaded {
   readonly device: Device;
   /** None for a program that has no code: its launches do nothing. */
   readonly native?: NativeProgram;
-  readonly image: ProgramBinary;
+  readonly binary: ProgramBinary;
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
   readonly log: string;
@@ -42,21 +42,21 @@ export interface LoadHow {
   readonly now?: boolean;
 }
 
-const noBinary: ProgramBinary = { binary: new Uint8Array(), flags: [] };
+const noBinary: ProgramBinary = { bytes: new Uint8Array(), flags: [] };
 
 export function withoutCode(
   device: Device,
   origin: Origin,
   kernels: Loaded['kernels'] = new Map(),
 ): Loaded {
-  return { device, image: noBinary, kernels, origin, log: '' };
+  return { device, binary: noBinary, kernels, origin, log: '' };
 }
 
-function refusalOf(status: number, device: Device, image: ProgramBinary, log = ''): BuildError {
-  const [here, { target = here }] = [describeTarget(device), image];
+function refusalOf(status: number, device: Device, binary: ProgramBinary, log = ''): BuildError {
+  const [here, { target = here }] = [describeTarget(device), binary];
   const cause = target === here ? '' : `It was built for ${target}, and this is ${here}. `;
   const headline =
-    image === noBinary
+    binary === noBinary
       ? `${device.name} lists these built-in kernels, but its driver cannot provide them`
       : `${device.name} refused the binary. ${cause}Build it again from source`;
   return new BuildError(status, headline, log);
@@ -65,19 +65,19 @@ function refusalOf(status: number, device: Device, image: ProgramBinary, log = '
 /** `build` is whatever the program still needs. If anything fails, the program is released. */
 export async function loadKernels(
   native: NativeProgram,
-  image: ProgramBinary,
+  binary: ProgramBinary,
   { origin, declared = new Map() }: LoadHow,
   build?: () => Promise<OpenCLError | undefined>,
 ): Promise<Loaded> {
   try {
     const { device } = native;
     const refusal = await build?.();
-    if (refusal && !(image === noBinary && refusesToBuildBuiltIns(refusal.code)))
-      throw refusalOf(refusal.status, device, image, native.log);
-    const kernels = await createDeviceKernels(native, image, declared);
+    if (refusal && !(binary === noBinary && refusesToBuildBuiltIns(refusal.code)))
+      throw refusalOf(refusal.status, device, binary, native.log);
+    const kernels = await createDeviceKernels(native, binary, declared);
     const signatures = [...kernels.values()].map(({ signature }) => signature);
     const log = refusal ? '' : native.log;
-    return { device, native, image: { ...image, signatures }, kernels, origin, log };
+    return { device, native, binary: { ...binary, signatures }, kernels, origin, log };
   } catch (error) {
     native.dispose();
     throw error;
@@ -88,41 +88,41 @@ export async function loadKernels(
 export async function loadInDriver(
   owner: ProgramOwner,
   device: Device,
-  image: ProgramBinary,
+  binary: ProgramBinary,
   how: LoadHow,
   cl?: FunctionTable,
 ): Promise<Loaded> {
-  const module = isSpirv(image.binary) ? readSpirv(image.binary, 'The binary') : undefined;
+  const module = isSpirv(binary.bytes) ? readSpirv(binary.bytes, 'The binary') : undefined;
   if (module) assertTakesSpirv(module, device.info);
   const created = module
-    ? NativeProgram.fromSpirv(owner, device, image.binary)
-    : NativeProgram.fromBinary(owner, device, image.binary, cl);
+    ? NativeProgram.fromSpirv(owner, device, binary.bytes)
+    : NativeProgram.fromBinary(owner, device, binary.bytes, cl);
   const native = await created.catch((error: unknown) => {
     throw error instanceof OpenCLError && error.call
-      ? refusalOf(error.status, device, image)
+      ? refusalOf(error.status, device, binary)
       : error;
   });
-  const described = { signatures: module?.signatures, ...image };
-  return loadKernels(native, described, how, () => native.build(image.flags));
+  const described = { signatures: module?.signatures, ...binary };
+  return loadKernels(native, described, how, () => native.build(binary.flags));
 }
 
 /** A binary for another board is refused before any driver sees it. */
 export async function loadProgram(
   owner: ProgramOwner,
   device: Device,
-  image: ProgramBinary,
+  binary: ProgramBinary,
   how: LoadHow,
 ): Promise<Loaded> {
   const { board, emulatesBoards } = backingOf(device).traits;
   // An ordinary device may be the host that a simulated board's binary was compiled by.
-  const wanted = board ? boardOf(image) : !emulatesBoards && intelIdentity(image.binary).board;
+  const wanted = board ? boardOf(binary) : !emulatesBoards && intelIdentity(binary.bytes).board;
   if (wanted && wanted !== board?.name) {
     const here = board?.name ?? device.name;
     throw invalidBinary(
       `The binary is for the board ${wanted}, but this is ${here}. Build it for this one`,
     );
   }
-  return owner.programmer.load(device, image, how);
+  return owner.programmer.load(device, binary, how);
 }
 
 /** Whether bytes that no checksum protects end the process of the device's driver. */

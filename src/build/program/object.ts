@@ -18,9 +18,9 @@ export class ProgramObject {
     parts: readonly Loaded[],
   ) {
     this[internal] = new Map(
-      parts.map(({ device, image, request }) => [
+      parts.map(({ device, binary, request }) => [
         device,
-        { binary: image.binary, origin: request },
+        { binary: binary.bytes, origin: request },
       ]),
     );
     this.builds = parts.map(({ device, origin, log }) => {

@@ -133,7 +133,7 @@ async function load(
   compiler?: Toolchain,
 ): Promise<Loaded> {
   const { owner, device, request, file, declared } = build;
-  const { binary, origin, foreign, headers } = built;
+  const { binary: bytes, origin, foreign, headers } = built;
   const { key, headers: current, environment } = library.recipe;
   // An entry that clhost 0.1 stored has no facts. Its source tells them, if its headers are surely the same.
   const isReadable =
@@ -144,14 +144,14 @@ async function load(
     : built;
   const checksum = await sha256(key + JSON.stringify(headers ?? current.inclusions));
   const about = { origin, request, file, key, checksum, log: withFileName(built.log, file) };
-  if (!binary || library.toolchain?.finishes === false)
+  if (!bytes || library.toolchain?.finishes === false)
     return { ...loadStub(owner, device, signatures ?? [], origin), ...about };
   const flags = foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])];
-  const image = { binary, signatures, flags, target: describeTarget(device), foreign };
-  if (request.output) return { device, image, kernels: new Map(), ...about };
+  const binary = { bytes, signatures, flags, target: describeTarget(device), foreign };
+  if (request.output) return { device, binary, kernels: new Map(), ...about };
   try {
-    if (binary.length === 0) throw invalidBinary(`${device.name} gives no binary for ${file}`);
-    return { ...(await loadProgram(owner, device, image, { origin, declared })), ...about };
+    if (bytes.length === 0) throw invalidBinary(`${device.name} gives no binary for ${file}`);
+    return { ...(await loadProgram(owner, device, binary, { origin, declared })), ...about };
   } catch (error) {
     if (!(error instanceof BuildError)) throw error;
     if (!compiler) owner.notify(`${file}: its library entry cannot be used. ${error.message}`);
@@ -160,7 +160,7 @@ async function load(
     if (!native) throw error;
     const message = `${device.name} cannot load the binaries of its own compiler, so programs are compiled in every run. Update its driver.`;
     warnOnce('CLHOST_BINARY', device.id, message);
-    return { ...(await loadKernels(native, image, { origin, declared })), ...about };
+    return { ...(await loadKernels(native, binary, { origin, declared })), ...about };
   }
 }
 

@@ -175,15 +175,15 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
       "binaries: 'native'",
     );
     this[internal].assertUsable('binaries');
-    const images = this[internal].parts.map(({ image }) => image);
-    if (images.some(({ binary }) => binary.length === 0)) {
+    const binaries = this[internal].parts.map(({ binary }) => binary);
+    if (binaries.some(({ bytes }) => bytes.length === 0)) {
       const message =
         'Built-in kernels, split kernels and programs that were only recorded have no binary, and some drivers give none';
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
     return native
-      ? images.map(({ binary }) => new Uint8Array(binary))
-      : Promise.all(images.map(pack));
+      ? binaries.map(({ bytes }) => new Uint8Array(bytes))
+      : Promise.all(binaries.map(pack));
   }
 
   get [description](): string {

@@ -27,7 +27,7 @@ export interface Programmed {
 /** Each context has one. The ordinary one is below, and board/ has the others. */
 export interface Programmer {
   /** From a binary to kernels. */
-  load(device: Device, image: ProgramBinary, how: LoadHow): Promise<Loaded>;
+  load(device: Device, binary: ProgramBinary, how: LoadHow): Promise<Loaded>;
   builtIn(device: Device, names: readonly string[], declared: Declared): Promise<Loaded>;
   /** When the device is programmed. */
   programs(device: Device): CompileMode['programs'];
@@ -47,7 +47,7 @@ export interface Programmer {
 export function ordinaryProgrammer(owner: ProgramOwner): Programmer {
   const warmed = new Set<Device>();
   return {
-    load: (device, image, how) => loadInDriver(owner, device, image, how),
+    load: (device, binary, how) => loadInDriver(owner, device, binary, how),
     builtIn: (device, names, declared) => loadBuiltInKernels(owner, device, names, declared),
     programs: () => modeOf(owner.settings).programs,
     async program(program, { device, native }, demanded) {

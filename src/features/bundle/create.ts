@@ -120,8 +120,8 @@ const fromSpirv: Reader = ({ name, code, constants }, { flags }) => {
 };
 
 const fromBinary: Reader = async ({ code, requires, signatures: declared }) => {
-  const { binary, signatures = intelSignatures(binary), target: built } = await unpack(code);
-  const target = requires.target ?? intelIdentity(binary).board ?? built;
+  const { bytes, signatures = intelSignatures(bytes), target: built } = await unpack(code);
+  const target = requires.target ?? intelIdentity(bytes).board ?? built;
   return {
     kernels: signatures?.map(({ name }) => name) ?? Object.keys(declared),
     requires: { ...requires, ...(target !== undefined && { target }) },
