@@ -236,8 +236,10 @@ describe('starting and shutting down', () => {
     const machine = machineWith({ a: 'none' });
     const { stderr } = await machine.runToExit(
       ({ getDevices }) => {
+        const { error } = console;
+        // The second starts with the message. It gives a driver the time to load, if one wrongly does.
+        console.error = (message) => (error(message), setTimeout(process.exit, 1000));
         getDevices();
-        setTimeout(process.exit, 1000);
       },
       { CLHOST_STARTUP_DELAY: '600' },
     );

@@ -29,10 +29,11 @@ test.each([
   expect(() => advance(none, 1, bodies, 4)).toThrow(/local\(type, length\)/);
 });
 
-test('a driver’s own binary takes a buffer where the kernel has a pointer', async () => {
+test('a driver’s own binary takes a buffer where the kernel has a pointer, and no number', async () => {
   const { kernels } = await context.loadBinary(await built.binaries({ native: true }));
   const args = [Uint32Array.of(1), context.allocate(Body, 0), local('float', 1)];
-  await expect(kernels.advance({ global: 0 }, ...args)).resolves.toBeUndefined();
+  await kernels.advance({ global: 0 }, ...args);
+  expect(() => kernels.advance({ global: 0 }, ...args.with(1, 7))).toThrow(/needs a buffer/);
 });
 
 test('an error has its line', async () => {
