@@ -1,7 +1,7 @@
 /** One call of an algorithm: its queue, the buffers that it makes, and its launches. */
 import { mismatch } from '../base/input.js';
 import type { CommandOptions, Completion, Context, DeviceBuffer, Queue } from '../index.js';
-import { buildOnce, type Recipe } from './programs.js';
+import { buildOnce, type Template } from './programs.js';
 import { checkType, scalars, typeOf, type Scalar } from './scalars.js';
 import { getShapes, type Shapes } from './shapes.js';
 
@@ -134,7 +134,7 @@ export class Call {
    * launch holds its place in the queue.
    */
   launch(
-    recipe: Recipe,
+    template: Template,
     kernel: string,
     groups: number,
     outputs: readonly (DeviceBuffer | null)[],
@@ -145,10 +145,10 @@ export class Call {
     for (const output of outputs) this.#append(args, output);
     const written = args.length;
     for (const input of inputs) this.#append(args, input);
-    const local = recipe.shape.group;
+    const local = template.shape.group;
     const global = groups * local;
 
-    const { program, ready } = buildOnce(context, queue.device, name, recipe);
+    const { program, ready } = buildOnce(context, queue.device, name, template);
     if (program) {
       return program.kernel(kernel)({ global, local, queue, after: placement.after }, ...args);
     }

@@ -1,5 +1,6 @@
 /** The user's expressions, as functions of OpenCL C. */
 import { checkText } from '../base/input.js';
+import { Source, spell, type Token } from '../language/reader/tokens.js';
 import { wholeNumberCheck } from './programs.js';
 import { scalars, type Scalar } from './scalars.js';
 
@@ -14,9 +15,7 @@ export interface Variable {
  */
 export type Conversion = 'cast' | 'whole' | 'truth';
 
-const comments = /\/\*[^]*?\*\/|\/\/.*/g;
-/** Names come first, so that the digits in `x1` are no number. */
-const tokens = /'(?:\\.|[^'\\])'|[a-z_]\w*|\.?\d(?:[ep][+-]|[\w.])*/gi;
+const character = /^'(?:\\.|[^'\\])'$/;
 const fraction = /^(?:(?:\d*\.\d*|\d+(?=e))(?:e[+-]?\d+)?|0x[\da-f.]+p[+-]?\d+)$/i;
 const integer = /^(?:\d+|0x[\da-f]+)$/i;
 const constant = /^M_(?:E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)$/;
@@ -28,20 +27,23 @@ const reserved = new RegExp(
 );
 
 /** Anything but one expression would break out of its function, and give errors about ours. */
-function checkExpression(text: string, caller: string): string {
-  const code = checkText(text, `${caller}: the expression`).replace(comments, ' ');
-  const bare = code.replace(tokens, '0');
-  const stray = /[^\s0()[\],.?:+*/%<>=!&|^~-]|\/\*/u.exec(bare)?.[0];
+function readExpression(text: string, caller: string): Token[] {
+  const source = new Source(`${checkText(text, `${caller}: the expression`)}\n;`);
+  const tokens = [...source.tokens()];
+  // A comment that is not closed swallows the `;`.
+  const isClosed = tokens.pop()?.at === source.text.length - 1;
+  const bare = spell(tokens.filter((token) => !character.test(token.text)));
+  const stray = isClosed ? /[^\s\w()[\],.?:+*/%<>=!&|^~-]/u.exec(bare)?.[0] : '/*';
   let depth = 0;
-  for (const character of bare) {
-    if (depth >= 0) depth += character === '(' ? 1 : character === ')' ? -1 : 0;
+  for (const token of tokens) {
+    if (depth >= 0) depth += token.text === '(' ? 1 : token.text === ')' ? -1 : 0;
   }
   const problem = stray
     ? `it has a '${stray}'`
     : depth !== 0
       ? 'its parentheses do not match'
-      : !bare.trim() && 'it is empty';
-  if (!problem) return code.replace(/\s+/g, ' ');
+      : tokens.length === 0 && 'it is empty';
+  if (!problem) return tokens;
   throw new TypeError(`${caller}: '${text}' is not one expression of OpenCL C: ${problem}.`);
 }
 
@@ -52,14 +54,15 @@ function widened(type: Scalar, result: Scalar): Scalar {
 }
 
 /** Among floats `0.5` is a float, where C would make it a double. Among widened integers, so is `1` wide. */
-function withSuffixes(code: string, types: readonly Scalar[], wide: Scalar | undefined): string {
+function withSuffixes(tokens: readonly Token[], types: readonly Scalar[], wide?: Scalar): string {
   const single = types.includes(scalars.float) && !types.includes(scalars.double);
-  return code.replace(tokens, (token) => {
+  const suffixed = (token: string): string => {
     if (single && fraction.test(token)) return `${token}f`;
     if (single && constant.test(token)) return `${token}_F`;
     if (wide && integer.test(token)) return token + (wide.kind === 'signed' ? 'L' : 'UL');
     return token;
-  });
+  };
+  return spell(tokens.map((token) => ({ ...token, text: suffixed(token.text) })));
 }
 
 /** The function `name`, whose parameters are `variables`. Where `indexed`, the index `i` follows them. */
@@ -81,7 +84,7 @@ export function functionOf(
   const types = variables.map(({ type }) => widened(type, result));
   const grew = variables.some(({ type }, index) => type.kind !== 'float' && types[index] !== type);
   const code = withSuffixes(
-    checkExpression(text, caller),
+    readExpression(text, caller),
     [...types, scalars[result.computed]],
     grew ? result : undefined,
   );

@@ -8,7 +8,7 @@ import type { Completion, DeviceBuffer } from '../index.js';
 import type { Call, Input } from './call.js';
 import type { Operator } from './operators.js';
 import { groupScan, prelude } from './prelude.js';
-import { hasDoubles, type Key, type Recipe } from './programs.js';
+import { hasDoubles, type Key, type Template } from './programs.js';
 import { chunksOf, itemsOf, type Shape } from './shapes.js';
 import type { Terms } from './terms.js';
 
@@ -198,7 +198,7 @@ function run(call: Call, fold: Fold, kernel: 'reduce' | 'scan'): Completion {
   const staged = kernel === 'scan' || !operator.commutes;
   const shape = staged ? call.shapes.scan : call.shapes.reduce;
   const items = staged ? stagedItems(shape, fold.bytes) : shape.items;
-  const recipe: Recipe = {
+  const template: Template = {
     shape,
     key: [kernel, ...fold.key, ...operator.key, ...terms.key],
     source: () =>
@@ -219,10 +219,10 @@ function run(call: Call, fold: Fold, kernel: 'reduce' | 'scan'): Completion {
   const { groups, chunk } = chunksOf(terms.length, shape, items, call.queue.device);
   const inputs = fold.inputs ? [...terms.inputs, ...fold.inputs] : terms.inputs;
   const partials = groups > 1 ? call.temporary('ulong', groups * stateWords) : null;
-  if (partials) void call.launch(recipe, 'fold_chunks', groups, [partials], [chunk, ...inputs]);
+  if (partials) void call.launch(template, 'fold_chunks', groups, [partials], [chunk, ...inputs]);
   return kernel === 'scan'
-    ? call.launch(recipe, kernel, groups, fold.outputs, [partials, chunk, ...inputs])
-    : call.launch(recipe, kernel, 1, fold.outputs, [partials, groups, ...inputs]);
+    ? call.launch(template, kernel, groups, fold.outputs, [partials, chunk, ...inputs])
+    : call.launch(template, kernel, 1, fold.outputs, [partials, groups, ...inputs]);
 }
 
 export const runReduction = (call: Call, fold: Fold): Completion => run(call, fold, 'reduce');

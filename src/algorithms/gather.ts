@@ -50,7 +50,7 @@ function run(move: Move, elements: DeviceBuffer, indices: DeviceBuffer, given: u
     const out = (move === 'scatter' && into) || call.result(type.name, length, into);
     if (move === 'scatter' && !into) void out.fill(0, call.placement);
     const shape = call.shapes.map;
-    const recipe = {
+    const template = {
       shape,
       key: [move, type.bits, indexType],
       source: () => prelude(shape, shape.items) + source(move, type, indexType),
@@ -58,7 +58,13 @@ function run(move: Move, elements: DeviceBuffer, indices: DeviceBuffer, given: u
     const { groups, chunk } = chunksOf(length, shape, shape.items, call.queue.device);
     const inputs = [call.apartFrom(out, elements).as(type.bits), call.apartFrom(out, indices)];
     const bound = (move === 'gather' ? elements : out).length;
-    void call.launch(recipe, move, groups, [out.as(type.bits)], [...inputs, length, chunk, bound]);
+    void call.launch(
+      template,
+      move,
+      groups,
+      [out.as(type.bits)],
+      [...inputs, length, chunk, bound],
+    );
     return out as never;
   });
 }

@@ -156,7 +156,7 @@ export function histogram(...args: unknown[]): DeviceBuffer {
     const shape = call.shapes.reduce;
     const { device } = call.queue;
     const localBins = Math.min(device.info.localMemSize >>> 3, shape.group === 1 ? 65_536 : 4096);
-    const recipe = {
+    const template = {
       shape,
       key: ['histogram', counter, hasRange, ...terms.key],
       source: () => `${terms.source(type, conversionTo(type, undefined))}
@@ -167,7 +167,7 @@ ${prelude(shape, shape.items)}${hasRange ? ranged(type) : numbered}${kernel}`,
       expressions: terms.expressions,
     };
     const { groups, chunk } = chunksOf(terms.length, shape, shape.items, device, searchTurns);
-    void call.launch(recipe, 'histogram', groups, [counts], [chunk, ...terms.inputs, ...binning]);
+    void call.launch(template, 'histogram', groups, [counts], [chunk, ...terms.inputs, ...binning]);
     return counts;
   });
 }

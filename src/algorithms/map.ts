@@ -25,14 +25,14 @@ kernel SIZED void map(WRITES(${type.name}, out), const int chunk, OPERANDS) {
 function fill(call: Call, out: DeviceBuffer, terms: Terms, conversion: Conversion): DeviceBuffer {
   const shape = call.shapes.map;
   const type = typeOf(out, call.name);
-  const recipe = {
+  const template = {
     shape,
     key: ['map', type, conversion, ...terms.key],
     source: () => terms.source(type, conversion) + prelude(shape, shape.items) + source(type),
     expressions: terms.expressions,
   };
   const { groups, chunk } = chunksOf(terms.length, shape, shape.items, call.queue.device);
-  void call.launch(recipe, 'map', groups, [out], [chunk, ...terms.inputs]);
+  void call.launch(template, 'map', groups, [out], [chunk, ...terms.inputs]);
   return out;
 }
 

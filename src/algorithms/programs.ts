@@ -2,12 +2,14 @@
 import { entryOf } from '../base/maps.js';
 import { needsUnoptimizedCode } from '../base/quirks.js';
 import { BuildError, type Context, type Device, type Program } from '../index.js';
+import { namesIn } from '../language/reader/tokens.js';
 import type { Shape } from './shapes.js';
 
 /** Parts that are compared by identity. Joining and hashing them would take as long as a launch. */
 export type Key = readonly unknown[];
 
-export interface Recipe {
+/** How to generate one program. */
+export interface Template {
   readonly shape: Shape;
   /** Tells it from other programs of that shape, and is much quicker to make than the source. */
   readonly key: Key;
@@ -58,12 +60,17 @@ function inUserTerms(error: BuildError, caller: string, source: string, code: st
 
 export const hasDoubles = ({ info }: Device): boolean => !!info.doubleFpConfig?.length;
 
-function start(context: Context, device: Device, caller: string, recipe: Recipe): Promise<Program> {
-  const source = recipe.source();
-  if (/\bdouble\b/.test(source) && !hasDoubles(device)) {
+function start(
+  context: Context,
+  device: Device,
+  caller: string,
+  template: Template,
+): Promise<Program> {
+  const source = template.source();
+  if (!hasDoubles(device) && namesIn([source]).has('double')) {
     throw new TypeError(`${caller}: ${device.name} has no doubles. Use Float32Array.`);
   }
-  const code = recipe.expressions?.map((text) => `'${text}'`).join(' or ');
+  const code = template.expressions?.map((text) => `'${text}'`).join(' or ');
   // A warning would be about lines that the user has never seen.
   const flags = needsUnoptimizedCode(device.platform.name) ? '-w -cl-opt-disable' : '-w';
   return context.build(source, { devices: [device], flags }).catch((error: unknown) => {
@@ -71,15 +78,20 @@ function start(context: Context, device: Device, caller: string, recipe: Recipe)
   });
 }
 
-export function buildOnce(context: Context, device: Device, caller: string, recipe: Recipe): Build {
-  const { shape, key } = recipe;
+export function buildOnce(
+  context: Context,
+  device: Device,
+  caller: string,
+  template: Template,
+): Build {
+  const { shape, key } = template;
   const cache = entryOf(caches, context, () => ({ root: new Branch(), count: 0 }));
   let branch = cache.root.follow(device).follow(shape.group).follow(shape.items);
   for (const part of key) branch = branch.follow(part);
   if (branch.build) return branch.build;
 
   if (++cache.count > mostPrograms) caches.delete(context);
-  const build: Build = (branch.build = { ready: start(context, device, caller, recipe) });
+  const build: Build = (branch.build = { ready: start(context, device, caller, template) });
   build.ready.then(
     (program) => (build.program = program),
     () => (branch.build = undefined),

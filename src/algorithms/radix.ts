@@ -6,7 +6,7 @@ import type { DeviceBuffer } from '../index.js';
 import type { Call, Input } from './call.js';
 import { sumWithin } from './operators.js';
 import { groupScan, prelude } from './prelude.js';
-import type { Recipe } from './programs.js';
+import type { Template } from './programs.js';
 import { radixKernels } from './radix-kernels.js';
 import { countType, scalars, typeOf, type Scalar } from './scalars.js';
 import { scanInto } from './scan.js';
@@ -68,7 +68,7 @@ const asBits = (buffer: DeviceBuffer | null): DeviceBuffer | null =>
 
 /** Passes over keys of one type and length. */
 class Passes {
-  readonly #recipe: Recipe;
+  readonly #template: Template;
   readonly #groups: number;
   readonly #chunk: number;
   /** The groups of `place`: one for each chunk on a CPU, and for each tile on a GPU. */
@@ -93,7 +93,7 @@ class Passes {
     const shape = values ? call.shapes.sortPairs : call.shapes.sort;
     const items = itemsOf(shape, Math.max(type.size, valueType.size));
     const order = type.kind === 'float' ? type.name : type.bits;
-    this.#recipe = {
+    this.#template = {
       shape,
       key: ['radix', order, values && valueType.bits, counter, selects],
       source: () => `
@@ -124,13 +124,19 @@ ${radixKernels(shape.group, call.queue.device)}`,
   count(from: Pairs, shift: number): void {
     const [call, starts] = [this.call, this.#starts];
     const outputs = [starts, this.#earlier];
-    void call.launch(this.#recipe, 'count_digits', this.#groups, outputs, this.#pass(from, shift));
+    void call.launch(
+      this.#template,
+      'count_digits',
+      this.#groups,
+      outputs,
+      this.#pass(from, shift),
+    );
     scanInto(call, Terms.of(call.name, starts), { exclusive: true, into: starts });
   }
 
   place(from: Pairs, to: Pairs, shift: number): void {
     void this.call.launch(
-      this.#recipe,
+      this.#template,
       'place',
       this.#placers,
       [asBits(to.keys), asBits(to.values)],
@@ -146,7 +152,7 @@ ${radixKernels(shape.group, call.queue.device)}`,
 
   narrow(): void {
     const inputs = [this.#starts, this.#groups, this.wanted ?? 0];
-    void this.call.launch(this.#recipe, 'narrow', 1, [this.#cut], inputs);
+    void this.call.launch(this.#template, 'narrow', 1, [this.#cut], inputs);
   }
 
   #pass({ keys }: Pairs, shift: number): Input[] {

@@ -184,14 +184,14 @@ function generator<Options>(
     return Call.run(caller, context, options, (call) => {
       const out = call.result(type.name, length, options.into);
       const shape = call.shapes.map;
-      const recipe = {
+      const template = {
         shape,
         key: ['random', type, code],
         source: () => prelude(shape, shape.items) + source(type, distribution),
       };
       const { groups, chunk } = chunksOf(blocks, shape, shape.items, call.queue.device);
       const inputs = [length, blocks, chunk, key, ...counter, skip, a, b];
-      void call.launch(recipe, 'random', groups, [out], inputs);
+      void call.launch(template, 'random', groups, [out], inputs);
       return out as never;
     });
   };

@@ -5,6 +5,7 @@
  */
 import { largestOffset } from '../base/quirks.js';
 import type { Reading } from './reader/index.js';
+import { Source } from './reader/tokens.js';
 import type { CompileRequest, CompileResult, Define } from './toolchain.js';
 
 /** Stored binaries depend on this layout: two counts of 15 bits, and the flag above them. */
@@ -21,6 +22,13 @@ const define: Define = [
   `(get_global_size(d) + get_global_offset(2) / ${flag} * (get_global_offset(d) + (get_global_offset(2) >> (d) * ${bits}) % ${2 ** bits}))`,
 ];
 
+/** It also counts a branch that the reader skips, since that define may decide the condition. */
+function mayUndefine(text: string | undefined): boolean {
+  if (text === undefined) return true;
+  const words = Array.from(new Source(text).tokens(), (token) => token.text);
+  return words.some((word, at) => word.startsWith('get_global') && words[at - 1] === 'undef');
+}
+
 /** Whether a program asks for the size of its range, and cannot notice that define or the third dimension. */
 function suits(reading: Reading): boolean {
   const { tokens = [] } = reading;
@@ -30,7 +38,7 @@ function suits(reading: Reading): boolean {
     tokens.some(({ text }) => text === 'get_global_size') &&
     tokens.every(({ text }, at) => !/^get_global_(id|size|offset)$/.test(text) || isPlain(at)) &&
     !['get_global_size', 'get_global_offset'].some((name) => reading.defines(name)) &&
-    reading.inlined()?.search(/undef\s+get_global/) === -1
+    !mayUndefine(reading.inlined())
   );
 }
 

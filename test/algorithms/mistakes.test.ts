@@ -27,6 +27,8 @@ test.each([
   ["needs a queue of the buffers' context", () => cl.scan(x, { queue: other.queue })],
   ['needs a buffer of scalars', () => cl.sum(x.as('float4'))],
   ["is not one expression of OpenCL C: it has a ';'", () => cl.map('x; x', { x })],
+  ["it has a '/*'", () => cl.map('x /* + 1', { x })],
+  ["it has a '{'", () => cl.map('x <% x', { x })],
   ['its parentheses do not match', () => cl.map('x) + (x', { x })],
   ['it is empty', () => cl.map(' // x', { x })],
   ["cannot call a variable 'half'", () => cl.map('half', { half: x })],
