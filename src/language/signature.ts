@@ -1,5 +1,5 @@
 /** What a kernel takes, as plain data. */
-import type { Access } from './bounds/index.js';
+import type { Access } from './bounds/terms.js';
 import { builtInTypes } from './element.js';
 import { Source } from './reader/tokens.js';
 
