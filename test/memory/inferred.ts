@@ -1,4 +1,4 @@
-/** Only compiled, by types.test.ts. */
+/** Only compiled, by types.slow.test.ts. */
 import { struct, type Context, type DeviceImage, type StructValue } from 'clhost';
 
 type Same<A, B> =
