@@ -214,3 +214,8 @@ export function needsUnoptimizedCode(platformName: string): boolean {
 export function cutsLoopsShort(deviceName: string): boolean {
   return deviceName.startsWith('llvmpipe');
 }
+
+/** Oclgrind's linear filter gives zeros with `CL_ADDRESS_NONE`. Inside the image, clamping does the same as that mode. */
+export function filtersOnlyWithAddressing(platformName: string): boolean {
+  return platformName === 'Oclgrind';
+}

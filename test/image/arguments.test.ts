@@ -65,6 +65,7 @@ test.each([
   [{ addressing: 'none' }, 0.75, 10],
   [{ normalized: true }, 0.75, 20],
   [{ filter: 'linear' }, 1, 15],
+  [{ filter: 'linear', addressing: 'none' }, 1, 15],
   [{ normalized: true, addressing: 'repeat' }, 1.25, 10],
   [{ normalized: true, addressing: 'mirrored-repeat' }, 1.25, 20],
 ])('a sampler of %o finds at %d the value %d', async (options, x, value) => {

@@ -2,6 +2,7 @@ import { CL, type cl_sampler } from '../../../ffi/index.js';
 import { Resource, type Owner } from '../lifetime/index.js';
 import { checkBoolean, checkChoice, checkOptions, description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
+import { filtersOnlyWithAddressing } from '../../base/quirks.js';
 
 const addressings = {
   'clamp-to-edge': CL.ADDRESS_CLAMP_TO_EDGE,
@@ -58,7 +59,9 @@ class DriverSamplers extends Resource {
   readonly #made = new Map<string, { handle: cl_sampler; release: () => void }>();
 
   handleOf({ normalized, addressing, filter }: Sampler): cl_sampler {
-    const { cl, handle: context, releaser } = this.owner;
+    const { cl, handle: context, releaser, devices } = this.owner;
+    if (addressing === 'none' && filtersOnlyWithAddressing(devices[0].platform.name))
+      addressing = 'clamp-to-edge';
     const codes = [Number(normalized), addressings[addressing], filters[filter]] as const;
     const known = this.#made.get(codes.join());
     if (known) return known.handle;
