@@ -4,7 +4,7 @@ import { heap } from './memory.js';
 import { callInOrder, maxThreads } from './off-thread.js';
 import { freeCall } from './sequence.js';
 import { coreVersionOf, unchecked, type FunctionName, type FunctionTable } from './table.js';
-import { cleanUpHooks } from './teardown.js';
+import { cleanUpHooks, goBetween } from './teardown.js';
 
 /**
  * koffi aborts the process if a thread is stopped while it binds a function, and a worker can be
@@ -19,6 +19,7 @@ export async function bindAhead(cl: FunctionTable): Promise<void> {
   unchecked(cl, 'clEnqueueNDRangeKernel');
   heap();
   cleanUpHooks();
+  goBetween();
   const functions = [
     freeCall(),
     ...names.map((name) => ({

@@ -14,7 +14,12 @@ export { withProcessLock } from './process-lock.js';
 export * from './query.js';
 export { freeCall, freeOffThread, runSequence } from './sequence.js';
 export { coreVersionOf, failure, unchecked } from './table.js';
-export { atWorkerEnd, skipDestructorsAtExit } from './teardown.js';
+export {
+  atWorkerEnd,
+  freeAtWorkerEnd,
+  skipDestructorsAtExit,
+  waitAtWorkerEnd,
+} from './teardown.js';
 export { presentDriverKeys } from './windows-devices.js';
 export { readRegistryKey, type RegistryKey } from './windows-registry.js';
 export { withThreadStacks } from './thread-stack.js';

@@ -1,6 +1,8 @@
 /** Native calls that run when JavaScript no longer can. */
 import { isMainThread } from 'node:worker_threads';
 import koffi from 'koffi';
+import { allocateMemory, copyMemory, freeMemory } from './memory.js';
+import { freeCall } from './sequence.js';
 import { systemLibrary } from './system-library.js';
 
 type HookFunction = (env: unknown, hook: bigint, argument: bigint) => number;
@@ -26,6 +28,63 @@ export function atWorkerEnd(address: bigint | null, argument: bigint): (() => vo
   const { add, remove } = cleanUpHooks();
   add(koffi.node.env, address, argument);
   return () => remove(koffi.node.env, address, argument);
+}
+
+/** The calls that wait for a device, as the function for each argument. */
+const waits = new Map<bigint, bigint>();
+
+/** The same for a call that waits for a device. It runs ahead of all of `freeAtWorkerEnd`'s. */
+export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => void) | undefined {
+  const cancel = atWorkerEnd(address, queue);
+  if (!cancel) return undefined;
+  waits.set(queue, address as bigint);
+  return () => {
+    waits.delete(queue);
+    cancel();
+  };
+}
+
+let found: bigint | null | undefined;
+
+/**
+ * A hook takes one argument, so a call with two needs a go-between. zlib, which Node has, gives one:
+ * `inflateBackEnd(stream)` does nothing but call `stream->zfree(stream->opaque, stream->state)`.
+ * Forks such as zlib-ng also read the state, so only zlib itself and Chromium's copy will do.
+ */
+export function goBetween(): bigint | null {
+  if (found !== undefined) return found;
+  try {
+    const node = systemLibrary(null);
+    const version = node.func('str zlibVersion()')() as string;
+    const isZlib = /^1\.[23][\d.]*(-motley)?$/.test(version);
+    return (found = isZlib ? (node.symbol('inflateBackEnd') as bigint) : null);
+  } catch {
+    return (found = null);
+  }
+}
+
+/** The same as `atWorkerEnd` for `free(owner, memory)`. It also gives nothing where the process lacks zlib. */
+export function freeAtWorkerEnd(
+  free: bigint | null,
+  owner: bigint,
+  memory: bigint,
+): (() => void) | undefined {
+  if (isMainThread || !free || !goBetween()) return undefined;
+  // A `z_stream`. The fields before `state` take less room on Windows, whose `long` has 32 bits.
+  const fields = new BigUint64Array(14);
+  fields.set([memory, 0n, free, owner], process.platform === 'win32' ? 5 : 7);
+  const stream = allocateMemory(fields.byteLength);
+  copyMemory(stream, fields, fields.byteLength);
+  const cancels = [atWorkerEnd(freeCall().address, stream), atWorkerEnd(goBetween(), stream)];
+  const { add, remove } = cleanUpHooks();
+  for (const [queue, wait] of waits) {
+    remove(koffi.node.env, wait, queue);
+    add(koffi.node.env, wait, queue);
+  }
+  return () => {
+    for (const cancel of cancels) cancel?.();
+    freeMemory(stream);
+  };
 }
 
 /**

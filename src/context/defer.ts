@@ -14,7 +14,7 @@ export interface DeferOptions extends CommandOptions {
   readonly name?: string;
   /** The buffers that the command will only read. They may be disposed of in the meantime. */
   readonly reads?: readonly DeviceBuffer[];
-  /** The buffers that it may write. If it fails, so do later reads of them. */
+  /** The buffers that it may write. If it is never made, later reads of them fail. */
   readonly writes?: readonly DeviceBuffer[];
 }
 

@@ -61,6 +61,8 @@ export interface KernelFacts {
   readonly privateBytes?: number;
   /** The channels that it can reach, by name. None if it has no channel, or they are not known. */
   readonly channels?: readonly string[];
+  /** Whether it is sure to store no pointer as data, and to get none from data. */
+  readonly keepsToArguments?: boolean;
   /** The accesses through its parameters that it is sure to make. Unlike the others, this list may have too little. @internal */
   readonly accesses?: readonly Access[];
 }

@@ -7,6 +7,7 @@ import { DeviceBuffer } from '../runtime/memory/buffer.js';
 import { Memory } from '../runtime/memory/memory.js';
 import type { Work } from '../runtime/queue/command.js';
 import type { Completion } from '../runtime/queue/completion.js';
+import { writes } from '../runtime/queue/history.js';
 import { observers } from '../runtime/queue/queue.js';
 import { haveSameBytes, holdsHalves, isOutput, type Output, type Result } from './compare.js';
 import { Misuse, type Search, type Setup } from './options.js';
@@ -127,8 +128,8 @@ export class Run {
 
   #protectWrites(work: Work): void {
     const { context } = this.search;
-    for (const { memory, kind } of work.accesses) {
-      if (kind === 'read' || kind === 'fetch' || this.#seen.has(memory)) continue;
+    for (const { memory } of work.accesses.filter(writes)) {
+      if (this.#seen.has(memory)) continue;
       if (!(memory instanceof Memory) || memory.owner !== context[internal]) continue;
       this.#seen.add(memory);
       if (memory.history.isNew) continue;

@@ -66,6 +66,55 @@ test('tells the channels and the private arrays that a kernel reaches', async ()
   expect(facts).toMatchObject({ uses: ['channel'], channels: ['a', 'c'], privateBytes: 152 });
 });
 
+const keepsToArguments = async (body) => {
+  const { facts } = await signatureOf(`
+    typedef struct Link Link;
+    struct Link { int value; global Link *next; };
+    typedef struct { Link first; } List;
+    typedef global int *Cell;
+    typedef struct __attribute__((packed)) { global atomic_int *count; } Counter;
+    typedef struct __attribute__((packed)) { int value, next[2 * 2]; } Plain;
+    constant int six = 2 * 3;
+    global int *global kept;
+    int load(ulong at) { return *(global int *)at; }
+    kernel void k(global int *p, global ulong *at, global void *any, int i) { ${body}; }`);
+  return facts.keepsToArguments ?? false;
+};
+
+test.each([
+  'p[i] = six * p[i] * 2 + (i & p[0])',
+  '((global int4 *)p)[i] = *(global const int4 *)(p + i) + *(global int4 *)&p[i]',
+  'global Plain *plain = any; plain->value = plain->next[i]',
+  'float f = 1; p[0] = *(int *)&f; int row[4]; *(int4 *)row = 0',
+  'at[0] = (ulong)p[i] + (long)i * *(p + 1); atomic_inc(&p[i])',
+])('a kernel that does `%s` keeps to its arguments', async (body) => {
+  expect(await keepsToArguments(body)).toBe(true);
+});
+
+test.each([
+  'global Link *link = any',
+  'global List *list = any',
+  'global Cell *cells = any',
+  'global Counter *counter = any',
+  'struct { global int *to; } own',
+  'typedef global int *P; *(P)at[0] = 1',
+  '*kept = 1',
+  'p[0] = load(at[0])',
+  '*(global int *)at[0] = 1',
+  '*(global int *const)((at)[0]) = 1',
+  '*(global int *)(at + 1)[0] = 1',
+  '*(global int *)*at = 1',
+  '**(global int *global *)any = 1',
+  '*(typeof(p))at[0] = 1',
+  '*(ulong *)&p = at[0]',
+  'global int *table[1]; *(ulong *)table = at[0]',
+  'at[0] = (ulong)p',
+  'at[0] = (uintptr_t)&p[i]',
+  'at[0] = (size_t)(global void *)(i + p)',
+])('a kernel that does `%s` handles pointers', async (body) => {
+  expect(await keepsToArguments(body)).toBe(false);
+});
+
 test.each([
   ['a function that is only declared', 'void f(); kernel void k() { f(); }'],
   ['assembly', 'kernel void k() { asm("bar.sync 0;"); }'],

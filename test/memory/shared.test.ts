@@ -1,5 +1,7 @@
 import { createContext, struct } from 'clhost';
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { map, sum } from 'clhost/algorithms';
+import { afterAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { goBetween } from '../../ffi/teardown.js';
 import { evaluate } from '../support/child.js';
 import { collectGarbage } from '../support/contexts.js';
 
@@ -24,9 +26,14 @@ describe('shared buffers', async () => {
       size_t i = get_global_id(0);
       links[i].value = values + i;
       links[i].next = links + i + 1;
-    }`;
+    }
+    kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }`;
   const { kernels } = supported ? await context.build(source) : {};
-  const shared = (type, length) => context.allocate(type, length, { shared: true });
+  function shared(type, length) {
+    const buffer = context.allocate(type, length, { shared: true });
+    onTestFinished(() => buffer.dispose());
+    return buffer;
+  }
 
   /** A list whose values are the elements of a buffer, from the last to the first. */
   function list() {
@@ -54,7 +61,7 @@ describe('shared buffers', async () => {
   test('have the same addresses for a kernel as for the host, in parts too', async () => {
     const skipped = context.subBufferAlignment / 4;
     const [links, whole] = [shared(Link, 2), shared('int', skipped + 2)];
-    const values = whole.subBuffer(skipped);
+    using values = whole.subBuffer(skipped);
     kernels.point({ global: 2 }, links, values);
     expect(Link.decode(await links.read())).toEqual([
       { value: values.addressOf(), next: links.addressOf(1) },
@@ -92,15 +99,49 @@ describe('shared buffers', async () => {
     await expect.poll(() => collectGarbage().then(() => own.liveBytes)).toBe(100);
   });
 
-  test('whose address only a kernel took are ordered by `indirect`', async () => {
-    const [links, values] = [shared(Link, 2), shared('int', 2)];
-    kernels.point({ global: 2 }, links, values);
-    links.as('ulong').fill(0n, { offset: 3 });
+  test.each([false, true])(
+    'whose address only a kernel took are ordered (`indirect`: %s)',
+    async (isListed) => {
+      const [links, values] = [shared(Link, 2), shared('int', 2)];
+      kernels.point({ global: 2 }, links, values);
+      links.as('ulong').fill(0n, { offset: 3 });
+      const after = context.createUserEvent();
+      kernels.number(
+        { global: 1, indirect: isListed ? values : undefined, after, queue: context.createQueue() },
+        links,
+        5,
+      );
+      const read = values.read();
+      after.complete();
+      expect(await read).toEqual(Int32Array.of(5, 6));
+    },
+  );
+
+  function failing() {
     const after = context.createUserEvent();
-    kernels.number({ global: 1, indirect: values, after, queue: context.createQueue() }, links, 5);
-    const read = values.read();
-    after.complete();
-    expect(await read).toEqual(Int32Array.of(5, 6));
+    after.fail(new Error('No data'));
+    return after;
+  }
+
+  test('that are spoiled fail only the launches that can reach them', async () => {
+    const { values, first } = list();
+    const x = await context.upload(Int32Array.of(1, 2));
+    values.fill(1, { after: failing() });
+    kernels.twice({ global: 2 }, x);
+    context.defer(Promise.resolve(), { writes: [x] }, () => kernels.twice({ global: 2 }, x));
+    expect(await sum(map('x + 1', { x }))).toBe(14n);
+    await expect(kernels.twice({ global: 2 }, values)).rejects.toThrow('No data');
+    await expect(kernels.twice({ global: 2, indirect: values }, x)).rejects.toThrow('No data');
+    await expect(kernels.number({ global: 1 }, first, 1)).rejects.toThrow('No data');
+  });
+
+  test('are spoiled only by the failed launches that can reach them', async () => {
+    const { values, first } = list();
+    const unrelated = kernels.twice({ global: 1, after: failing() }, context.allocate('int', 1));
+    await expect(unrelated).rejects.toThrow('No data');
+    expect(await values.read()).toEqual(new Int32Array(4));
+    kernels.number({ global: 1, after: failing() }, first, 1);
+    await expect(values.read()).rejects.toThrow('No data');
   });
 
   test.each(['', 'process.exit()'])('are freed when a worker ends (%s)', async (ending) => {
@@ -118,6 +159,28 @@ describe('shared buffers', async () => {
       new Worker(${JSON.stringify(worker)}, { eval: true, workerData, execArgv: [] })
         .on('exit', () => console.log(workerData[0]));`);
     expect(liveBytes).toBe(0);
+  });
+
+  test('are freed when their worker is terminated, once its commands have ended', async ({
+    skip,
+  }) => {
+    skip(!goBetween(), 'This runtime exports no zlib that can make the call.');
+    skip(context.devices[0].type !== 'cpu', "A GPU's memory does not show in the process's.");
+    const worker = `import('clhost').then(async ({ createContext }) => {
+      const context = await createContext();
+      const early = context.createQueue();
+      context.allocate('int', 4, { shared: true }).dispose();
+      await (globalThis.kept = context.allocate('uchar', 2 ** 27, { shared: true })).fill(1);
+      for (let value = 0; value < 40; value++) kept.fill(value, { queue: early });
+      setInterval(() => require('node:worker_threads').parentPort.postMessage(process.memoryUsage.rss()), 1);
+    })`;
+    const freed = await evaluate(`
+      const [{ Worker }, { once }] = [await import('node:worker_threads'), await import('node:events')];
+      const worker = new Worker(${JSON.stringify(worker)}, { eval: true, execArgv: [] });
+      const [held] = await once(worker, 'message');
+      await worker.terminate();
+      console.log(held - process.memoryUsage.rss());`);
+    expect(freed).toBeGreaterThan(2 ** 27);
   });
 
   test('can be freed after a launch, and the kernel launched without them', async () => {

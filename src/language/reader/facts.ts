@@ -3,6 +3,7 @@ import { entryOf } from '../../base/maps.js';
 import type { Feature, KernelFacts } from '../signature.js';
 import { bytesOf, Code, type Types } from './declarations.js';
 import { bottomUp, callersOf, callsIn, closure, type Outline } from './outline.js';
+import { pointersAsData } from './pointers.js';
 import type { Token } from './tokens.js';
 
 /** The function behind clhost's `assert`. What it does to report a failure is no fact about a kernel. */
@@ -94,8 +95,12 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
   const users = new Map<string, Set<string>>();
   // A typedef may name local memory.
   const everywhere = new Set(globals.flatMap((token) => labelOfWord(token) ?? []));
-  for (const { name, parameters, body } of functions) {
+  const usesPointersAsData = pointersAsData(outline, types);
+  const pointing = new Set<string>();
+  for (const definition of functions) {
+    const { name, parameters, body } = definition;
     if (!body || name.startsWith('clhost_')) continue;
+    if (usesPointersAsData(definition)) pointing.add(name);
     const named = body.flatMap(({ text }) => (channels.has(text) ? `${channelMark}${text}` : []));
     for (const label of [...labelsIn(parameters), ...labelsIn(body), ...everywhere, ...named])
       entryOf(users, label, () => new Set()).add(name);
@@ -105,6 +110,7 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
     label,
     names: closure(names, callers),
   }));
+  const straying = closure(pointing, callers);
   const privateBytes = privateBytesOf(outline, types);
   const facts = new Map<string, KernelFacts>();
   for (const { name, isKernel, body } of functions) {
@@ -121,6 +127,7 @@ export function factsOfKernels(outline: Outline, types: Types): Map<string, Kern
       ...(reached.length > 0 && {
         channels: reached.map((label) => label.slice(channelMark.length)),
       }),
+      ...(!straying.has(name) && { keepsToArguments: true }),
       ...(Number.isSafeInteger(bytes) && { privateBytes: bytes }),
     });
   }

@@ -1,10 +1,13 @@
 /**
  * The shared buffers that a kernel may reach through stored pointers: all those whose address the
- * host has taken, and those that the launch lists in `indirect`.
+ * host or a kernel has taken, and those that the launch lists in `indirect`. A kernel that keeps to its
+ * arguments shares no failure with the former. It is still ordered with them and keeps them alive, which
+ * guards memory even where a compiler has let an invalid conversion to a pointer pass.
  */
 import { CL } from '../../../ffi/index.js';
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
+import type { KernelFacts } from '../../language/signature.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, baseAddress, SharedMemory } from '../memory/shared.js';
@@ -14,7 +17,10 @@ import type { Binder, Site } from './argument.js';
 const placeholder = (owner: MemoryOwner): bigint => SharedMemory.allocate(owner, 0).address;
 
 /** It is set like an argument. `undefined` is no list, and takes an earlier one back. */
-export function indirectBinder({ owner, kernelName }: Site): Binder<bigint[] | undefined> {
+export function indirectBinder(
+  { owner, kernelName }: Site,
+  facts: KernelFacts | undefined,
+): Binder<bigint[] | undefined> {
   const subject = `${kernelName}: 'indirect'`;
   return {
     check(value = [], footprint) {
@@ -24,7 +30,8 @@ export function indirectBinder({ owner, kernelName }: Site): Binder<bigint[] | u
         return buffer[internal];
       });
       const addresses = Array.from(new Set([...addressedBuffers(owner), ...listed]), (memory) => {
-        footprint.add(memory.updating);
+        const isReached = !facts?.keepsToArguments || listed.includes(memory);
+        footprint.add(isReached ? memory.updating : memory.ordering);
         return baseAddress(memory, subject);
       });
       return addresses.length > 0 ? addresses : undefined;

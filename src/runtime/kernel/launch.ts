@@ -9,7 +9,7 @@ import {
   type Pointer,
 } from '../../../ffi/internal.js';
 import type { MemoryOwner } from '../memory/owner.js';
-import { addressedBuffers } from '../memory/shared.js';
+import { addressedBuffers, exposeShared } from '../memory/shared.js';
 import { backingOf, type Device } from '../device/device.js';
 import { overrunCheck, type OverrunCheck } from '../../language/bounds/overruns.js';
 import type { Resource } from '../lifetime/resource.js';
@@ -102,7 +102,7 @@ export class DeviceKernel {
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
-      indirectBinder(site),
+      indirectBinder(site, facts),
     ];
     this.#current = this.#binders.map(() => undefined);
   }
@@ -140,6 +140,7 @@ export class DeviceKernel {
     if (!this.handles || workSizes.parts.length === 0) return { name, accesses: [], uses: program };
     this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
+    if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
     const launch =
       workSizes.parts.length === 1
         ? new Launch(this, name, program, accesses, workSizes, args)

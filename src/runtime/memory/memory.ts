@@ -42,10 +42,11 @@ export class Memory extends Resource<MemoryOwner> {
   recyclable = false;
   /** A part that starts where the device allows no sub-buffer. It has no handle of its own. */
   readonly misaligned: boolean;
-  /** Once the user has its address: the context's list of such buffers, which has it until it is disposed. */
+  /** Once a pointer to it may be stored: the context's list of such buffers, which has it until it is disposed. */
   addressedIn: Set<Memory> | undefined;
   /** What `extendedBack` has made, by the bytes added. */
   #extensions: Map<number, Memory> | undefined;
+  #ordering: MemoryAccess | undefined;
 
   static allocate(owner: MemoryOwner, size: number): Memory {
     if (size === 0) return new Memory(owner, null, 0, 0);
@@ -82,6 +83,10 @@ export class Memory extends Resource<MemoryOwner> {
     this.updating = this.access('update', 0, size);
     if (root) root.hold();
     else owner.ledger.count(size);
+  }
+
+  get ordering(): MemoryAccess {
+    return (this.#ordering ??= this.access('order', 0, this.size));
   }
 
   access(kind: Access['kind'], offset: number, size: number): MemoryAccess {

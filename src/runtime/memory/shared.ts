@@ -8,7 +8,8 @@ import type { MemoryOwner } from './owner.js';
 import { checkCount } from '../../base/input.js';
 import type { ElementType } from '../../language/element.js';
 import { makeRoom, Memory } from './memory.js';
-import { openOwners, retryingNow } from '../lifetime/index.js';
+import { openOwners, retryingNow, type Release } from '../lifetime/index.js';
+import type { Access } from '../queue/index.js';
 
 /** Even an empty buffer has an address. */
 function allocateAddress({ cl, handle }: MemoryOwner, size: number): bigint {
@@ -18,10 +19,7 @@ function allocateAddress({ cl, handle }: MemoryOwner, size: number): bigint {
   throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
 }
 
-/**
- * Other objects are released by native hooks when their worker ends. A hook takes one argument and
- * `clSVMFree` needs two, so it has to be called while JavaScript still runs.
- */
+/** Not every process can have a native hook for `clSVMFree`, so it is called while JavaScript still runs. */
 function freeAtWorkerExit(): void {
   for (const owner of openOwners as Set<MemoryOwner>) {
     for (const queue of [...owner.busyQueues]) {
@@ -45,12 +43,13 @@ export class SharedMemory extends Memory {
     if (!isMainThread) process.off('exit', freeAtWorkerExit).on('exit', freeAtWorkerExit);
     makeRoom(owner, size);
     const address = retryingNow(owner, () => allocateAddress(owner, size));
+    const release = owner.releaser.adoptShared(owner.handle, address);
     const flags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
     try {
       const handle = size > 0 ? owner.cl.clCreateBuffer(owner.handle, flags, size, address) : null;
-      return new SharedMemory(owner, handle, size, address);
+      return new SharedMemory(owner, handle, size, address, release);
     } catch (error) {
-      owner.releaser.freeShared(owner.handle, address);
+      release();
       throw error;
     }
   }
@@ -60,13 +59,14 @@ export class SharedMemory extends Memory {
     handle: cl_mem | null,
     size: number,
     readonly address: bigint,
+    private readonly releaseAddress: Release,
   ) {
     super(owner, handle, 0, size);
   }
 
   protected override free(): void {
     super.free();
-    this.owner.releaser.freeShared(this.owner.handle, this.address);
+    this.releaseAddress();
   }
 }
 
@@ -80,9 +80,22 @@ export function baseAddress({ root }: Memory, subject: string): bigint {
 
 const noneAddressed = (): Set<Memory> => new Set();
 
-/** The buffers that are not disposed and whose address the user has taken. Any kernel may reach them. */
+/** The buffers that are not disposed, and to which a pointer may be stored somewhere. */
 export function addressedBuffers(owner: MemoryOwner): Set<Memory> {
   return owner.slot(noneAddressed);
+}
+
+function expose(memory: Memory): void {
+  memory.addressedIn = addressedBuffers(memory.owner).add(memory);
+}
+
+/** For a launch whose kernel may store pointers to its arguments. */
+export function exposeShared(accesses: readonly Access[]): void {
+  for (const { memory } of accesses) {
+    if (!(memory instanceof Memory && memory.root instanceof SharedMemory)) continue;
+    // The whole stands for its parts, so that those can still be collected.
+    expose(memory.root.disposed ? memory : memory.root);
+  }
 }
 
 /** Runs `body` as at an earlier call, when just these buffers were addressed. They must be usable. */
@@ -106,6 +119,6 @@ export function addressIn(memory: Memory, type: ElementType, index: unknown = 0)
   }
   memory.assertUsable('addressOf');
   const base = baseAddress(memory, 'addressOf');
-  memory.addressedIn = addressedBuffers(memory.owner).add(memory);
+  expose(memory);
   return base + BigInt(memory.origin + offset);
 }

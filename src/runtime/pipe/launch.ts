@@ -19,6 +19,7 @@ import {
   type QueueOwner,
   type Scheduler,
   type Work,
+  writes,
 } from '../queue/index.js';
 import type { PipeState } from './state.js';
 import { noteProgress, onDevice, progressIn, Wait, type Waiter } from './waiting.js';
@@ -219,7 +220,7 @@ export class PipedLaunch implements Work<void>, Waiter {
   async #leaveBehind(isRunning: () => boolean, release: () => void): Promise<void> {
     const used = [this.uses ?? [], this.accesses.map(({ memory }) => memory)].flat();
     for (const resource of used) resource.hold();
-    const written = this.accesses.filter(({ kind }) => kind !== 'read');
+    const written = this.accesses.filter(writes);
     const endsOfWriting = written.map(({ memory }) => memory.history.addStrayWriter());
     do await clock.sleep(leftBehindInterval, { ref: false });
     while (!this.queue.owner.closed && isRunning());

@@ -3,19 +3,17 @@ import type { Resource } from '../lifetime/index.js';
 import { internal } from '../../base/internal.js';
 import type { Command, Work } from './command.js';
 import { Completion } from './completion.js';
-import type { Access } from './history.js';
+import { writes, type Access } from './history.js';
 import type { QueueOwner } from './owner.js';
 import { pollSoon } from './poller.js';
 import { intercepting, submit, type Placement } from './queue.js';
-
-const onlyReads = ({ kind }: Access): boolean => kind === 'read' || kind === 'fetch';
 
 function covers(declared: Access, access: Access): boolean {
   return (
     declared.memory.history === access.memory.history &&
     declared.start <= access.start &&
     access.end <= declared.end &&
-    (onlyReads(access) || !onlyReads(declared))
+    (writes(declared) || !writes(access))
   );
 }
 
@@ -43,6 +41,7 @@ function fillIn(command: Command, make: () => unknown): void {
   const reserved = command.work;
   const refusal = (rule: string): TypeError =>
     new TypeError(`${reserved.name}: the deferred function must ${rule}.`);
+  let made: readonly Access[] = [];
   const take = ({ queue, after }: Placement, work: Work): Completion<unknown> => {
     if (command.work !== reserved) throw refusal('make only one command');
     if (queue !== command.queue || after.length > 0) {
@@ -51,13 +50,18 @@ function fillIn(command: Command, make: () => unknown): void {
     if (!work.accesses.every((access) => reserved.accesses.some((own) => covers(own, access)))) {
       throw refusal("read only the buffers in 'reads' or 'writes', and write only the latter");
     }
-    command.work = Object.assign(work, { accesses: reserved.accesses });
+    made = work.accesses;
+    for (const { memory } of made) memory.hold();
+    command.work = Object.assign(work, { accesses: [...made, ...reserved.accesses] });
     work.uses?.hold();
     queue.takeSnapshot(command);
     return new Completion(command);
   };
   asAtTheCall(command, () => intercepting(take, make));
   if (command.work === reserved) throw refusal('make a command before it returns');
+  // From here on, what it reads, spoils and makes good is what the plain command would.
+  const order = reserved.accesses.map((access): Access => ({ ...access, kind: 'order' }));
+  Object.assign(command.work, { accesses: [...made, ...order] });
 }
 
 /**

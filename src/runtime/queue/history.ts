@@ -11,8 +11,11 @@ import { SpoiledBytes, type Area, type Span } from './spoiled-bytes.js';
 
 export interface Access extends Area {
   readonly memory: Resource & { readonly history: History };
-  /** `fetch` reads for the host. `update` may read and may write. `overwrite` sets every byte. */
-  readonly kind: 'read' | 'fetch' | 'update' | 'overwrite';
+  /**
+   * `fetch` reads for the host. `update` may read and may write. `overwrite` sets every byte. `order`
+   * takes its turn as a write does, but touches nothing.
+   */
+  readonly kind: 'read' | 'fetch' | 'update' | 'overwrite' | 'order';
 }
 
 /** A pending command's reads or writes. It stands for the earlier ones of its in-order queue too. */
@@ -27,7 +30,7 @@ interface Use {
 const maxUses = 64;
 
 const overlaps = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
-const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'overwrite';
+export const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'overwrite';
 
 export class History {
   /** Whether no command has used the allocation yet. */
@@ -48,7 +51,7 @@ export class History {
       this.#uses = [{ start: 0, end: Infinity, writes: true, command }];
       return;
     }
-    const writing = writes(access);
+    const writing = writes(access) || access.kind === 'order';
     let own: Use | undefined;
     for (const use of this.#uses) {
       const other = use.command.work;
@@ -72,7 +75,7 @@ export class History {
 
   /** The failure that has spoiled what `access` reads, going by the commands that have settled. */
   failureFor(access: Access): Failure | undefined {
-    if (!this.#spoiled || access.kind === 'overwrite') return undefined;
+    if (!this.#spoiled || access.kind === 'overwrite' || access.kind === 'order') return undefined;
     return this.#spoiled.failureIn(access)?.ofReaders;
   }
 

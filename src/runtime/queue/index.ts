@@ -18,7 +18,7 @@ export { defer } from './deferred.js';
 export { eventStatus } from './event-status.js';
 export { Failure, hearUnreported, throwUnreported, warnOfFailure } from './failure.js';
 export type { Gate, HoldUp } from './gate.js';
-export { History, type Access } from './history.js';
+export { History, writes, type Access } from './history.js';
 export type { QueueOwner } from './owner.js';
 export { pollSoon } from './poller.js';
 export { place, Queue, submit } from './queue.js';

@@ -7,8 +7,8 @@ import Denque from 'denque';
 import {
   clock,
   addressOf,
-  atWorkerEnd,
   CL,
+  waitAtWorkerEnd,
   type cl_command_queue,
   type cl_event,
 } from '../../../ffi/internal.js';
@@ -92,7 +92,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     if (mode.profiling || timeline) this.#recorder = new Recorder(this);
     this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
     this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
-    this.#cancelFinish = atWorkerEnd(owner.cl.addressOf('clFinish'), handle);
+    this.#cancelFinish = waitAtWorkerEnd(owner.cl.addressOf('clFinish'), handle);
   }
 
   submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
