@@ -65,7 +65,7 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
     };
   }
 
-  /** The image that each kernel of a part needs. The whole part's comes under no name. */
+  /** The image that each kernel needs, by the kernel's name. That of the whole program is under `''`. */
   async function imagesOf(
     weak: WeakRef<Program>,
     { device, native, binary: image, kernels }: Loaded,

@@ -16,7 +16,7 @@ export type * from './board.js';
 export * from './create.js';
 export type * from './events.js';
 export { lockedBoards } from './locks.js';
-export type { BoardFault, SimulatedBoard } from './simulator.js';
+export type { SimulatedBoard } from './simulator.js';
 export { withVirtualBoards } from './virtual-devices.js';
 
 const programmers = {

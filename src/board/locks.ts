@@ -1,4 +1,4 @@
-/** Who may open a board: contexts on one side of `preloaded`, and one process. */
+/** Who may open a board: one process, whose contexts are either all in the mode `preloaded`, or none of them. */
 import { mkdir, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

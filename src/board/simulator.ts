@@ -70,7 +70,7 @@ export async function simulate(simulation: Simulation, host: Device): Promise<Si
     else link.raise(fault, 'injected');
   }
 
-  const manner = { simulated: true, alwaysProgrammed: simulation.alwaysProgrammed };
-  const device: SimulatedBoard = await boardDevice(board, host, { inject }, manner);
+  const options = { simulated: true, alwaysProgrammed: simulation.alwaysProgrammed };
+  const device: SimulatedBoard = await boardDevice(board, host, { inject }, options);
   return device;
 }

@@ -31,7 +31,7 @@ async function fileOfKernel(owner: ProgramOwner, kernel: string): Promise<string
   throw new OpenCLError('CL_INVALID_KERNEL_NAME', message);
 }
 
-/** Kept apart, so that no closure holds on to the file's bytes. */
+/** A function of its own, so that the closures in `readKernels` do not keep the file's bytes alive. */
 async function readKernelList(
   owner: ProgramOwner,
   device: Device,

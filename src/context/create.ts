@@ -65,7 +65,7 @@ async function devicesFor(options: Readonly<Record<string, unknown>>): Promise<D
   return [await (await loadChecker()).checkingDevice(given)];
 }
 
-/** Kept apart so that the driver's listener has nothing in reach but a weak reference. */
+/** A function of its own, so that the driver's listener keeps nothing alive but a weak reference. */
 function notifier(target: { context?: WeakRef<Context> }): (message: string) => void {
   return (message) => target.context?.deref()?.emit('notify', message);
 }

@@ -2,7 +2,7 @@ import { isBitcode } from './bitcode.js';
 import { isSpirv } from './spirv.js';
 
 /** In the order in which a device prefers them. `llvm` is LLVM bitcode, for `cl_khr_spir`. */
-export const imageFormats = ['native', 'spirv', 'llvm', 'source'] as const;
+export const bundleImageFormats = ['native', 'spirv', 'llvm', 'source'] as const;
 
 /** The form that an image's code has. */
 export type BundleImageFormat = 'native' | 'spirv' | 'llvm' | 'source';

@@ -3,7 +3,7 @@ import { sha256 } from '../base/checksum.js';
 import { isCount, isRecord } from '../base/input.js';
 import { invalidBinary } from '../language/build-error.js';
 import { isHeaderName } from '../language/embedded.js';
-import { bare, formatOf, imageFormats, type StoredImage } from './bundle-image.js';
+import { bare, formatOf, bundleImageFormats, type StoredImage } from './bundle-image.js';
 import { bodyOf, bundleMagic, isSealed, seal, unseal, type Format } from './envelope.js';
 
 export const bundleFormat: Format = { magic: bundleMagic, version: 1 };
@@ -34,7 +34,7 @@ const requirements = new Map([
 
 const fields: Readonly<Record<keyof Entry, Check>> = {
   name: text,
-  format: optional((value) => imageFormats.some((format) => format === value)),
+  format: optional((value) => bundleImageFormats.some((format) => format === value)),
   size: isCount,
   kernels: listOf(text),
   flags: listOf(text),

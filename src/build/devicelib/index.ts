@@ -3,4 +3,3 @@
  * that users register. A program that includes none of them is left exactly as it is.
  */
 export { assertInstrumentation } from './assert-watch.js';
-export { DeviceAssertionError } from './assertion-error.js';

@@ -28,12 +28,12 @@ async function remove(folder: string, list: readonly string[]): Promise<void> {
   for (const name of list) await rm(join(folder, name), { recursive: true, force: true });
 }
 
-/** The manifest and the receipt are copied first, so that wherever a kill leaves the binary, it is valid. */
+/** The files that prove a binary whole are copied first, so it is valid wherever a kill leaves it. */
 async function move(from: string, to: string): Promise<void> {
   const listed = await readdir(from);
-  const vouchers: string[] = [names.manifest, names.receipt];
-  for (const name of new Set([...vouchers, ...parts].filter((part) => listed.includes(part))))
-    await (vouchers.includes(name) ? copyFile : rename)(join(from, name), join(to, name));
+  const proofs: string[] = [names.manifest, names.receipt];
+  for (const name of new Set([...proofs, ...parts].filter((part) => listed.includes(part))))
+    await (proofs.includes(name) ? copyFile : rename)(join(from, name), join(to, name));
 }
 
 /** A sound binary may have taken hours, so it is kept until a rebuild has given another. */

@@ -60,12 +60,13 @@ export async function missError(
   source: Source,
 ): Promise<OpenCLError> {
   const roots = misses.map(({ root }) => root);
-  const telling = misses.find(({ state }) => state !== 'missing') ?? misses[0];
-  if (!telling) {
+  // An entry that is there, but of no use, says more than one that is missing.
+  const worst = misses.find(({ state }) => state !== 'missing') ?? misses[0];
+  if (!worst) {
     const message = `${source.device.name} has no compiler. Set compileCommand, or use a library or loadBinary`;
     return new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
   }
-  const { root, state, manifest } = telling;
+  const { root, state, manifest } = worst;
   const hasScript = manifest ? isExternal(manifest) : state === 'unfinished';
   const command =
     hasScript && state !== 'different'

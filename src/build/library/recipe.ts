@@ -2,11 +2,10 @@
 import { digest, sha256 } from '../../base/checksum.js';
 import { compilerVariables } from '../../base/quirks.js';
 import { normalText, scanHeaders, type Headers } from '../../language/headers.js';
-import type { CompileRequest } from '../../language/toolchain.js';
+import { normalOptions, type CompileRequest } from '../../language/toolchain.js';
 import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js';
 import type { Device, Target } from '../../runtime/device/index.js';
 import { variable } from '../../settings/index.js';
-import { normalOptions } from '../toolchain/index.js';
 
 export interface Recipe {
   readonly key: string;

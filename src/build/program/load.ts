@@ -27,9 +27,8 @@ export interface Loaded {
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
   readonly log: string;
-  /** What it was built from, if it went through the pipeline, and what messages call that. */
+  /** What it was built from, if it went through the pipeline. */
   readonly request?: CompileRequest;
-  readonly file?: string;
   /** As in `ProgramBuild`. */
   readonly key?: string;
   readonly checksum?: string;

@@ -6,10 +6,10 @@ import { checkEntries, checkList, checkText, describe, mismatch } from '../../ba
 import { isHeaderName } from '../../language/embedded.js';
 import { parseDeclaration, type Parameter } from '../../language/signature.js';
 import type { Struct } from '../../language/struct.js';
+import { defineWord, joinWords } from '../../language/toolchain.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
 import { realLiteral } from '../../language/value.js';
 import type { Device } from '../../runtime/device/index.js';
-import { defineWord, joinWords } from '../toolchain/index.js';
 import type { ProgramOwner } from './owner.js';
 
 export interface ProgramOptions {
@@ -155,7 +155,7 @@ export function withDefines(request: CompileRequest, added: readonly Define[]): 
   return { ...request, options, words: [...request.words, ...words], defines };
 }
 
-export function readHeaders(value: unknown, caller: string): Record<string, string> {
+export function readEmbeddedHeaders(value: unknown, caller: string): Record<string, string> {
   const entries = checkEntries(value ?? {}, `${caller}: 'headers'`).map(([name, text]) => {
     if (!isHeaderName(name))
       throw mismatch(`${caller}: a header's name`, "a relative path such as 'lib/a.h'", name);

@@ -143,7 +143,7 @@ async function load(
     ? await withFacts(built, request, environment.join(' '))
     : built;
   const checksum = await sha256(key + JSON.stringify(headers ?? current.inclusions));
-  const about = { origin, request, file, key, checksum, log: withFileName(built.log, file) };
+  const about = { origin, request, key, checksum, log: withFileName(built.log, file) };
   if (!bytes || library.toolchain?.finishes === false)
     return { ...loadStub(owner, device, signatures ?? [], origin), ...about };
   const flags = foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])];

@@ -10,7 +10,8 @@ import { modeOf } from '../../settings/index.js';
 import type { OpenSource } from './assemble.js';
 import { assertUsedInSource, readConstants, specialize } from './constants.js';
 import { ProgramObject } from './object.js';
-import { readCompileOptions, readHeaders, readSignatures, type BuildOptions } from './options.js';
+import { readCompileOptions, readEmbeddedHeaders, readSignatures } from './options.js';
+import type { BuildOptions } from './options.js';
 import type { ProgramOwner } from './owner.js';
 import { buildForDevice } from './pipeline.js';
 import { captureSource, readCode, type Code } from './source.js';
@@ -29,7 +30,7 @@ export function fromCode(
   output?: 'object',
 ): OpenSource {
   const given = readCompileOptions(options, caller);
-  const headers = readHeaders(options.headers, caller);
+  const headers = readEmbeddedHeaders(options.headers, caller);
   const values = readConstants(options.constants, caller);
   const declared = readSignatures(options.signatures, caller);
   const { onLog, signal } = options as BuildOptions;

@@ -13,10 +13,10 @@ import type { ProgramOwner } from './owner.js';
 
 const debug = debuglog('clhost');
 const scratchSize = 16;
-/** Looking at a function of the table binds it. */
+/** The table binds a function when it is first read, which the first launch would otherwise pay for. */
 const launchCalls = ['clSetKernelArg', 'clEnqueueNDRangeKernel', 'clEnqueueWriteBuffer'] as const;
 
-/** Its memory is no `Memory`, which would count among the user's. */
+/** It uses a bare handle, since a `Memory` would count towards `context.liveBytes`. */
 function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
   const buffer = cl.clCreateBuffer(handle, CL.MEM_READ_WRITE, scratchSize, null);
   const release = releaser.adopt('clReleaseMemObject', buffer, true);

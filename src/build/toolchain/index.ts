@@ -4,5 +4,4 @@
  */
 export * from './files.js';
 export * from './native.js';
-export * from './options.js';
 export * from './toolchain.js';

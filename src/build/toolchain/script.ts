@@ -1,9 +1,8 @@
 /** Shell text. The user's command stays as it was written, and all that is added to it is quoted. */
 import { join, quote } from 'shlex';
 import { packageFile } from '../../../icd/internal.js';
-import { isWholeSource, type CompileRequest } from '../../language/toolchain.js';
+import { isWholeSource, normalOptions, type CompileRequest } from '../../language/toolchain.js';
 import { binaryNames, names } from './files.js';
-import { normalOptions } from './options.js';
 
 export interface Invocation {
   readonly board: string;

@@ -14,7 +14,6 @@ type Answers = ReadonlyMap<string, readonly number[]>;
 
 /** A type, or a part of one that the reader has found. */
 interface Question {
-  readonly name: string;
   /** The probes that ask for it and for all its parts. */
   readonly text: string;
   answer(answers: Answers): Field;
@@ -121,7 +120,6 @@ class Prober {
     const sized = this.#probe(isOpaque ? '1' : `CLHOST_CODE(${spelled})`, `sizeof(${spelled})`);
     const placed = path ? this.#probe('1', `__builtin_offsetof(${root}, ${path})`) : undefined;
     return {
-      name,
       text: [sized, placed, ...inner].map((probe) => probe?.text ?? '').join(''),
       answer(answers) {
         const [code, size] = sized.read(answers);

@@ -15,11 +15,11 @@ import {
 } from '../../build/program/index.js';
 import type { Kernel } from '../../build/program/kernel.js';
 import type { Kernels } from '../../build/program/typed.js';
-import { normalOptions } from '../../build/toolchain/index.js';
 import { Context } from '../../context/context.js';
 import type { BundleImage } from '../../format/bundle-image.js';
 import { unpackBundle } from '../../format/bundle.js';
 import type { Struct } from '../../language/struct.js';
+import { normalOptions } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
 import { readStructs } from '../../runtime/kernel/structs.js';
 import { Catalog, type KernelSet } from './catalog.js';
@@ -80,7 +80,7 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
   /** Which image each device gets for a kernel, and why not the others. It builds nothing. */
   explain(context: Context, name: string, options?: BundleOptions): BundleSelection[] {
     const { selector } = this.#variant('explain', context, name, options);
-    return selector.wishes.devices.map((device) => selector.explain(device));
+    return selector.options.devices.map((device) => selector.explain(device));
   }
 
   /** Lets go of the images and of what was built. Kernels that were asked for before still work. */
@@ -112,7 +112,7 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
     variant.program = undefined;
     return once.get(waiting, async (signal) => {
       const source = { name, forDevice: (device: Device) => selector.load(device, signal) };
-      const given = { devices: selector.wishes.devices, structs, signal };
+      const given = { devices: selector.options.devices, structs, signal };
       return (variant.program = await createProgram(context, caller, given, () => source));
     });
   }
@@ -152,8 +152,8 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
       structs.map(({ declaration }) => declaration).join(),
     ].join('\0');
     return entryOf(variants, key.replace(/\0+$/, ''), () => {
-      const wishes = { devices, words: given.words, constants };
-      const selector = new Selector(context[internal], set, wishes, this.#switches);
+      const asked = { devices, words: given.words, constants };
+      const selector = new Selector(context[internal], set, asked, this.#switches);
       return { selector, structs, once: new Once<Program>() };
     });
   }

@@ -2,7 +2,7 @@
 import { OpenCLError } from '../../../ffi/index.js';
 import { describe } from '../../base/input.js';
 import { unknownConstant } from '../../build/program/constants.js';
-import { imageFormats, summaryOf, titleOf } from '../../format/bundle-image.js';
+import { bundleImageFormats, summaryOf, titleOf } from '../../format/bundle-image.js';
 import type { BundleImage, StoredImage } from '../../format/bundle-image.js';
 import { readSpirv, type SpirvConstant, type SpirvModule } from '../../format/spirv.js';
 import { invalidBinary } from '../../language/build-error.js';
@@ -53,7 +53,7 @@ export class Catalog {
   ) {
     this.candidates = images.map((image) => new Candidate(image));
     const sets = new Map<string, [Candidate, ...Candidate[]]>();
-    const rank = ({ image }: Candidate): number => imageFormats.indexOf(image.format);
+    const rank = ({ image }: Candidate): number => bundleImageFormats.indexOf(image.format);
     for (const candidate of this.candidates.toSorted((a, b) => rank(a) - rank(b))) {
       const key = JSON.stringify([...new Set(candidate.image.kernels)].sort());
       if (sets.get(key)?.push(candidate) === undefined) sets.set(key, [candidate]);

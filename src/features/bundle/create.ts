@@ -15,12 +15,12 @@ import {
 import {
   pathText,
   readCompileOptions,
-  readHeaders,
+  readEmbeddedHeaders,
   readSignatures,
   type BuildOptions,
 } from '../../build/program/index.js';
 import { copyOfBytes, decodeSource } from '../../build/program/source.js';
-import { bare, formatOf, imageFormats, titleOf } from '../../format/bundle-image.js';
+import { bare, bundleImageFormats, formatOf, titleOf } from '../../format/bundle-image.js';
 import type {
   BundleImageFormat,
   BundleRequirements,
@@ -77,10 +77,10 @@ const fromSource: Reader = async ({ name, code, headers: given }, options) => {
   const source = decodeSource(code, name);
   const request = embed({ ...options, source }, given);
   const { headers: found, outline } = await readProgram(request, { specializable: true });
-  const isAbsolutely = found.inclusions.some((inclusion) =>
+  const hasAbsolutePath = found.inclusions.some((inclusion) =>
     isAbsolute(inclusion.name.slice(1, -1)),
   );
-  if (!(found.certain || found.readsClock) || isAbsolutely) {
+  if (!(found.certain || found.readsClock) || hasAbsolutePath) {
     throw new TypeError(
       `${caller}: the headers of ${name} cannot be traced, so they cannot be embedded. Name each whole, by a relative path.`,
     );
@@ -137,8 +137,9 @@ const readers: Readonly<Record<BundleImageFormat, Reader>> = {
 
 function chooseFormat({ format, code }: Given, bytes: Uint8Array, file = ''): BundleImageFormat {
   if (format !== undefined) {
-    if (imageFormats.includes(format as BundleImageFormat)) return format as BundleImageFormat;
-    throw mismatch(`${caller}: 'format'`, `one of ${imageFormats.join(', ')}`, format);
+    if (bundleImageFormats.includes(format as BundleImageFormat))
+      return format as BundleImageFormat;
+    throw mismatch(`${caller}: 'format'`, `one of ${bundleImageFormats.join(', ')}`, format);
   }
   // NVIDIA's native code is text too.
   const isText =
@@ -193,7 +194,7 @@ async function readImages(input: unknown, index: number): Promise<StoredImage[]>
       ids.map(([key, id]) => [key, checkCount(id, `${caller}: the id of ${key}`)]),
     ),
     requires: readRequirements(given.requires),
-    headers: readHeaders(given.headers, caller),
+    headers: readEmbeddedHeaders(given.headers, caller),
     signatures: (given.signatures ?? {}) as StoredImage['signatures'],
   };
   const includePaths = [...(file ? [dirname(file)] : []), ...options.includePaths];

@@ -29,8 +29,8 @@ export interface BundleSelection {
   readonly others: readonly { readonly image: BundleImage; readonly reason: string }[];
 }
 
-/** What a caller asks of a set. */
-export interface Wishes {
+/** A caller's `BundleOptions`, checked. */
+export interface VariantOptions {
   readonly devices: readonly Device[];
   /** More compiler options, a word each. */
   readonly words: readonly string[];
@@ -39,14 +39,14 @@ export interface Wishes {
 
 const debug = debuglog('clhost');
 
-/** The choosing and building for one set, context and `Wishes`. */
+/** The choosing and building for one set of images, in one context and with one choice of options. */
 export class Selector {
   readonly #rejections = new Map<Device, Map<Candidate, BuildError>>();
 
   constructor(
     private readonly owner: ProgramOwner,
     private readonly set: KernelSet,
-    readonly wishes: Wishes,
+    readonly options: VariantOptions,
     private readonly switches: Switches,
   ) {}
 
@@ -91,11 +91,11 @@ export class Selector {
   }
 
   #obstacle(candidate: Candidate, device: Device): string | undefined {
-    return unmetRequirement(candidate, device) ?? this.#unmetWish(candidate, device);
+    return unmetRequirement(candidate, device) ?? this.#unmetOption(candidate, device);
   }
 
-  #unmetWish(candidate: Candidate, { info }: Device): string | undefined {
-    const { words, constants } = this.wishes;
+  #unmetOption(candidate: Candidate, { info }: Device): string | undefined {
+    const { words, constants } = this.options;
     const { flags, linkFlags } = this.switches;
     const { compilerMode, compileCommand } = this.owner.settings;
     const { format } = candidate.image;
@@ -115,7 +115,7 @@ export class Selector {
   #request(candidate: Candidate): CompileRequest {
     const { image } = candidate;
     const { flags = image.flags, linkFlags = image.linkFlags } = this.switches;
-    const given = readCompileOptions({ flags: [...flags, ...this.wishes.words] }, image.name);
+    const given = readCompileOptions({ flags: [...flags, ...this.options.words] }, image.name);
     const code =
       image.format === 'spirv' ? { source: '', spirv: image.code } : { source: candidate.source };
     const request = embed<CompileRequest>(
@@ -124,7 +124,7 @@ export class Selector {
       image.includePaths,
     );
     const known = (candidate.module ? [candidate] : this.set).flatMap(({ constants }) => constants);
-    return specialize(request, this.wishes.constants, known);
+    return specialize(request, this.options.constants, known);
   }
 
   #load(candidate: Candidate, device: Device, signal: AbortSignal): Promise<Loaded> {
@@ -132,7 +132,7 @@ export class Selector {
     const declared = readSignatures(signatures, name);
     if (format !== 'source' && !(format === 'spirv' && this.#builds))
       return loadBytes(this.owner, device, code, { declared });
-    const { devices } = this.wishes;
+    const { devices } = this.options;
     const [{ owner }, request] = [this, this.#request(candidate)];
     return buildForDevice({ owner, device, devices, request, file: name, declared, signal });
   }

@@ -19,7 +19,7 @@ import { readSettings, type Settings } from '../../settings/index.js';
 import type { DeviceDiagnosis, Diagnosis, DriverDiagnosis, Problem } from './diagnosis.js';
 import type { DoctorTasks } from './doctor-process.js';
 
-/** Not the rest of Intel's variables, without which its runtime has other devices or none. */
+/** These are unset while a device is tried. Intel's other variables stay, as they decide which devices it has. */
 const ownVariable =
   /^(CLHOST|CL_CONTEXT_(COMPILER_MODE|COMPILE_COMMAND|PROGRAM_EXE_LIBRARY_ROOT))_/;
 const driverVariable =
