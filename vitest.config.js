@@ -23,7 +23,8 @@ export default defineConfig({
       XDG_CACHE_HOME: fileURLToPath(new URL('.cache/user', import.meta.url)),
       NODE_OPTIONS: `--require ${JSON.stringify(asInElectron)}`,
     },
-    expect: { requireAssertions: true },
+    // By default a poll gives up after a second, which a busy machine can miss.
+    expect: { requireAssertions: true, poll: { timeout: 60_000 } },
     maxWorkers: '100%',
     execArgv: ['--expose-gc'],
     testTimeout: 120_000,

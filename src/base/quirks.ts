@@ -125,10 +125,19 @@ export function groupStackBytes(platformName: string, deviceType: string): numbe
 /**
  * The largest global offset that clhost adds to a launch. GPU drivers pass it to the kernel in 32 bits. And
  * for a range of under 65,535 work-items a side, PoCL tells its optimizer that the offset is no larger.
- * language/large-offsets.ts keeps a user's larger offset right there.
  */
 export function largestOffset(platformName: string): number {
   return platformName === 'Portable Computing Language' ? 65_535 : 2 ** 31 - 1;
+}
+
+/**
+ * A user's offset may be larger than that, and PoCL then folds arithmetic on `get_global_offset` wrongly.
+ * It says nothing of a group's id, which keeps `get_global_id` right. So this macro gives the offset a
+ * term that is made of that id: it is zero for each of PoCL's 2^32 groups, but the optimizer cannot bound it.
+ */
+export function largeOffsetMacro(platformName: string): [head: string, body: string] | undefined {
+  const body = '(get_global_offset(d) + (size_t)(((ulong)get_group_id(0) >> 32) * 0x100000001UL))';
+  return largestOffset(platformName) < 2 ** 16 ? ['get_global_offset(d)', body] : undefined;
 }
 
 export const argumentInfo = '-cl-kernel-arg-info';

@@ -6,12 +6,12 @@ import {
   argumentInfo,
   compilerVariables,
   isAssemblerRefusal,
+  largeOffsetMacro,
   originalName,
   repairEmptyArgumentLists,
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
-import { withLargeOffsets } from '../../language/large-offsets.js';
 import { misreadParameter } from '../../language/misread-parameters.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
@@ -83,8 +83,8 @@ function build(
   request: CompileRequest,
   finish: Finish,
 ): Promise<CompileResult> {
-  const telling = { ...request, flags: [...request.flags, argumentInfo] };
-  return withProgram(owner, device, telling, async ({ program, refusal, log }) => {
+  const withArgumentInfo = { ...request, flags: [...request.flags, argumentInfo] };
+  return withProgram(owner, device, withArgumentInfo, async ({ program, refusal, log }) => {
     if (!refusal) return { ...(await finish(program, request)), log };
     const repaired =
       program &&
@@ -102,6 +102,22 @@ function build(
       second.dispose();
     }
   });
+}
+
+/** Adds the macro that some drivers need around `get_global_offset`, unless the program has its own of that name. */
+function withLargeOffsets(
+  request: CompileRequest,
+  reading: Reading,
+  platform: string,
+): CompileRequest {
+  const name = 'get_global_offset';
+  const macro = largeOffsetMacro(platform);
+  const isNeeded =
+    macro &&
+    reading.tokens?.some(({ text }) => text === name) &&
+    !reading.defines(name) &&
+    !reading.outline?.functions.some((declared) => declared.name === name);
+  return isNeeded ? { ...request, defines: [...request.defines, macro] } : request;
 }
 
 async function compile(
