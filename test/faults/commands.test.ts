@@ -195,7 +195,7 @@ describe('when memory runs out', () => {
         // Too large to be released on this thread.
         const old = context.allocate(Uint8Array, 32 << 20, { zero: false });
         driver.limitBuffers(1);
-        driver.delay('clReleaseMemObject', 1000);
+        driver.holdUntilRefusal('clReleaseMemObject');
         old.dispose();
         const buffer =
           use === 'fill'

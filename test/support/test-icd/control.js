@@ -22,6 +22,7 @@ export const driver = {
   /** The next such command is accepted, does nothing, and ends with this status. */
   failOnDevice: (name, code) => inject(name, 1, status(code)),
   delay: (name, milliseconds) => inject(name, 2, milliseconds),
+  holdUntilRefusal: (name) => inject(name, 2, -1),
   limitBuffers: (count) => call('void test_icd_limit_buffers(int)', count),
   stall: () => call('void test_icd_stall()'),
   resume: () => call('void test_icd_resume()'),

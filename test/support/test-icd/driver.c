@@ -139,7 +139,9 @@ static cl_int refuse(cl_int status) {
 /* Hooks start here. Returns the status to refuse the call with, or zero. */
 static cl_int enter(const char *call) {
   int delay = take_fault(call, DELAY);
-  if (delay) usleep(delay * 1000);
+  if (delay > 0) usleep(delay * 1000);
+  /* A negative delay lasts until some call has been refused. */
+  while (delay < 0 && !__atomic_load_n(&ledger.refusals, __ATOMIC_RELAXED)) usleep(1000);
   cl_int status = take_fault(call, REFUSE);
   return status ? refuse(status) : CL_SUCCESS;
 }
