@@ -12,11 +12,12 @@ export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
 export { withProcessLock } from './process-lock.js';
 export * from './query.js';
-export { freeCall, freeOffThread, runSequence } from './sequence.js';
+export { freeOffThread, runSequence } from './sequence.js';
 export { coreVersionOf, failure, unchecked } from './table.js';
 export {
   atWorkerEnd,
   freeAtWorkerEnd,
+  freeHostAtWorkerEnd,
   skipDestructorsAtExit,
   waitAtWorkerEnd,
 } from './teardown.js';

@@ -4,9 +4,11 @@ import { systemLibrary } from './system-library.js';
 import { callInOrder, type Call } from './off-thread.js';
 import { failure, type FunctionName, type FunctionTable } from './table.js';
 
+let free: bigint | undefined;
+
 export function freeCall(): Call {
-  const address = systemLibrary('ucrtbase.dll').symbol('free') as bigint;
-  return { address, signature: ['void', ['void *'], 'none'] };
+  free ??= systemLibrary('ucrtbase.dll').symbol('free') as bigint;
+  return { address: free, signature: ['void', ['void *'], 'none'] };
 }
 
 /** For large memory, which takes milliseconds to give back to the system. */

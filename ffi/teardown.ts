@@ -33,7 +33,7 @@ export function atWorkerEnd(address: bigint | null, argument: bigint): (() => vo
 /** The calls that wait for a device, as the function for each argument. */
 const waits = new Map<bigint, bigint>();
 
-/** The same for a call that waits for a device. It runs ahead of all of `freeAtWorkerEnd`'s. */
+/** The same for a call that waits for a device. It runs before any memory is freed. */
 export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => void) | undefined {
   const cancel = atWorkerEnd(address, queue);
   if (!cancel) return undefined;
@@ -42,6 +42,22 @@ export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => v
     waits.delete(queue);
     cancel();
   };
+}
+
+/** The same for a call that frees memory which a device may still be using. */
+function afterWaits(address: bigint | null, memory: bigint): (() => void) | undefined {
+  const cancel = atWorkerEnd(address, memory);
+  for (const [queue, wait] of waits) {
+    const { add, remove } = cleanUpHooks();
+    remove(koffi.node.env, wait, queue);
+    add(koffi.node.env, wait, queue);
+  }
+  return cancel;
+}
+
+/** The same for what `allocateMemory` gave. */
+export function freeHostAtWorkerEnd(memory: bigint): (() => void) | undefined {
+  return isMainThread ? undefined : afterWaits(freeCall().address, memory);
 }
 
 let found: bigint | null | undefined;
@@ -75,12 +91,7 @@ export function freeAtWorkerEnd(
   fields.set([memory, 0n, free, owner], process.platform === 'win32' ? 5 : 7);
   const stream = allocateMemory(fields.byteLength);
   copyMemory(stream, fields, fields.byteLength);
-  const cancels = [atWorkerEnd(freeCall().address, stream), atWorkerEnd(goBetween(), stream)];
-  const { add, remove } = cleanUpHooks();
-  for (const [queue, wait] of waits) {
-    remove(koffi.node.env, wait, queue);
-    add(koffi.node.env, wait, queue);
-  }
+  const cancels = [freeHostAtWorkerEnd(stream), afterWaits(goBetween(), stream)];
   return () => {
     for (const cancel of cancels) cancel?.();
     freeMemory(stream);

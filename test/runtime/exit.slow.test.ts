@@ -88,3 +88,17 @@ test('a worker binds no function once it has a context, as koffi aborts if stopp
     console.log(JSON.stringify((await once(worker, 'message'))[0]));`;
   expect(await evaluate(script)).toEqual([]);
 });
+
+test('a terminated worker gives back the copies of its waiting writes', async () => {
+  const body = `
+    const [after, data] = [context.createUserEvent(), new Int32Array(2 ** 17).fill(1)];
+    for (let count = 0; count < 400; count++) y.write(data, { after });
+    setInterval(() => y, 1000)`;
+  const then = `
+    const held = process.memoryUsage.rss();
+    await worker.terminate();
+    console.log(held - process.memoryUsage.rss());`;
+  // With this, glibc gives each copy back to the system as it is freed.
+  const options = { env: { MALLOC_MMAP_THRESHOLD_: '65536' } };
+  expect(await evaluate(inWorker(body, then), options)).toBeGreaterThan(180 * 1024 ** 2);
+});

@@ -1,5 +1,12 @@
 /** The host's side of `assert`: a record for each launch, read behind it on the same queue. */
-import { allocateMemory, atWorkerEnd, CL, copyMemory, freeMemory } from '../../../ffi/internal.js';
+import {
+  allocateMemory,
+  atWorkerEnd,
+  CL,
+  copyMemory,
+  freeHostAtWorkerEnd,
+  freeMemory,
+} from '../../../ffi/internal.js';
 import type { cl_event, cl_kernel, cl_mem } from '../../../ffi/internal.js';
 import { withoutRecord } from '../../language/signature.js';
 import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
@@ -15,6 +22,7 @@ const blankRecords = (): AssertRecord[] => [];
 class AssertRecord extends Resource<MemoryOwner> {
   override readonly noun = 'record';
   readonly copy = allocateMemory(record.size);
+  readonly #cancelHook = freeHostAtWorkerEnd(this.copy);
   readonly #release: Release;
 
   static take(owner: MemoryOwner): AssertRecord {
@@ -39,6 +47,7 @@ class AssertRecord extends Resource<MemoryOwner> {
 
   protected override free(): void {
     this.#release();
+    this.#cancelHook?.();
     freeMemory(this.copy);
   }
 }

@@ -4,11 +4,10 @@ import pLimit from 'p-limit';
 import {
   addressOf,
   allocateMemory,
-  atWorkerEnd,
   clock,
   copyInParallel,
   copyMemory,
-  freeCall,
+  freeHostAtWorkerEnd,
   freeMemory,
   freeOffThread,
 } from '../../../ffi/internal.js';
@@ -32,7 +31,7 @@ const pool = new Pool<bigint>(copyLimit);
 
 function newBlock(size: number): Block<bigint> {
   const handle = allocateMemory(size);
-  const cancelHook = atWorkerEnd(freeCall().address, handle);
+  const cancelHook = freeHostAtWorkerEnd(handle);
   const release = (): void => {
     cancelHook?.();
     freeOffThread(handle).catch(() => freeMemory(handle));
@@ -51,7 +50,11 @@ export class HostCopy {
       this.free = () => staging.returnSlot(slot);
     } else if (size <= smallTransfer) {
       this.address = allocateMemory(size);
-      this.free = () => freeMemory(this.address);
+      const cancelHook = freeHostAtWorkerEnd(this.address);
+      this.free = () => {
+        cancelHook?.();
+        freeMemory(this.address);
+      };
     } else {
       const rounded = Math.ceil(size / MiB) * MiB;
       const block = pool.take(rounded) ?? newBlock(rounded);
