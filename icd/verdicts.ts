@@ -1,6 +1,6 @@
 /** Remembers how each driver took its probe, for as long as its files stay the same. */
-import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { debuglog } from 'node:util';
@@ -74,15 +74,10 @@ export async function slotFor(candidate: Candidate): Promise<VerdictSlot> {
     return { ...verdict, expired: age > Math.min(lifetime, uptime() * 1000) };
   }
 
+  /** `recall` takes a file that is not whole for none, so the worst that a clash costs is another probe. */
   async function remember(verdict: Verdict): Promise<void> {
-    const draft = join(folder, `.${randomUUID()}`);
     await mkdir(folder, { recursive: true });
-    try {
-      await writeFile(draft, textOf(verdict));
-      await rename(draft, path);
-    } finally {
-      await rm(draft, { force: true });
-    }
+    await writeFile(path, textOf(verdict));
   }
 
   return {
