@@ -74,6 +74,7 @@ const keepsToArguments = async (body) => {
     typedef global int *Cell;
     typedef struct __attribute__((packed)) { global atomic_int *count; } Counter;
     typedef struct __attribute__((packed)) { int value, next[2 * 2]; } Plain;
+    typedef int Row[4];
     constant int six = 2 * 3;
     global int *global kept;
     int load(ulong at) { return *(global int *)at; }
@@ -85,6 +86,7 @@ test.each([
   'p[i] = six * p[i] * 2 + (i & p[0])',
   '((global int4 *)p)[i] = *(global const int4 *)(p + i) + *(global int4 *)&p[i]',
   'global Plain *plain = any; plain->value = plain->next[i]',
+  'global Plain *plain = any; at[0] = (ulong)plain->next[i] + (long)(plain->value & i)',
   'float f = 1; p[0] = *(int *)&f; int row[4]; *(int4 *)row = 0',
   'at[0] = (ulong)p[i] + (long)i * *(p + 1); atomic_inc(&p[i])',
 ])('a kernel that does `%s` keeps to its arguments', async (body) => {
@@ -109,6 +111,13 @@ test.each([
   '*(ulong *)&p = at[0]',
   'global int *table[1]; *(ulong *)table = at[0]',
   'at[0] = (ulong)p',
+  'at[0] = (ulong)&(p[1])',
+  'at[0] = (ulong)&*p',
+  'at[0] = (ulong)++p',
+  'global Row *rows = any; at[0] = (ulong)rows[1]',
+  'global Plain *plain = any; at[0] = (ulong)&(plain->next[1])',
+  'global Plain *plain = any; at[0] = (ulong)plain[i].next',
+  'global int (*rows)[4] = any; at[0] = (ulong)rows[1]',
   'at[0] = (uintptr_t)&p[i]',
   'at[0] = (size_t)(global void *)(i + p)',
 ])('a kernel that does `%s` handles pointers', async (body) => {

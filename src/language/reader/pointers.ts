@@ -15,6 +15,12 @@ const dereference = /^(\[|->)$/;
 const unqualified = (tokens: readonly Token[]): Code =>
   new Code(tokens.filter(({ text }) => !qualifier.test(text)));
 
+function subscriptsAfter(code: Code, name: number): number {
+  let count = 0;
+  for (let at = name + 1; code.text(at) === '['; at = code.after(at)) count++;
+  return count;
+}
+
 const holdsPointer = ({ pointers, lengths, members = [] }: Type): boolean =>
   pointers > (lengths.length > 0 ? 0 : 1) || members.some((member) => member.pointers > 0);
 
@@ -37,12 +43,22 @@ function holdersIn(code: Code, types: Types): Set<string> {
   return new Set([...closure(['*'], dependents)].filter((name) => /^[a-z_]/i.test(name)));
 }
 
+/** For each array that is declared there, as a member too, the most subscripts that follow its name. */
+function dimensionsIn(code: Code): Map<string, number> {
+  const dimensions = new Map<string, number>();
+  for (const [at, { text }] of code.tokens.entries())
+    if (code.isName(at))
+      dimensions.set(text, Math.max(dimensions.get(text) ?? 0, subscriptsAfter(code, at)));
+  return dimensions;
+}
+
 /** Gives the test for one function, which leaves out the functions that it calls. */
 export function pointersAsData(
   { globals }: Outline,
   types: Types,
 ): (definition: FunctionOutline) => boolean {
   const holders = holdersIn(unqualified(globals), types);
+  const dimensions = dimensionsIn(new Code(globals));
   return ({ parameters, body = [] }) => {
     const variables = [
       ...types.parametersIn(new Code(parameters)),
@@ -67,17 +83,27 @@ export function pointersAsData(
     };
     const isBare = (at: number): boolean =>
       pointers.has(code.text(at)) && !dereference.test(code.text(at + 1));
-    /** Whether the operand at `at` has an address anywhere in it. */
-    const hasAddress = (at: number): boolean => {
-      let end = at;
-      while (code.isName(end) || /^[(&]$/.test(code.text(end))) end = code.after(end);
-      for (; at < end; at++)
-        if (isBare(at) || (code.text(at) === '&' && pointers.has(code.text(at + 1)))) return true;
+    /** Whether an address starts at `at`: a pointer, a `&` that joins no two values, or a member that is an array. */
+    const startsAddress = (at: number, first: number): boolean => {
+      const [before, text] = [code.text(at - 1), code.text(at)];
+      if (text === '&') return at === first || !/[\w\]]$/.test(before);
+      if (/^(\.|->)$/.test(before)) return subscriptsAfter(code, at) < (dimensions.get(text) ?? 0);
+      return isBare(at);
+    };
+    /** Whether the operand at `first` has an address anywhere in it. */
+    const hasAddress = (first: number): boolean => {
+      let end = first;
+      while (/^(&|\+\+|--)$/.test(code.text(end))) end++;
+      while (code.isName(end) || /^([(.[]|->)$/.test(code.text(end))) end = code.after(end);
+      for (let at = first; at < end; at++) if (startsAddress(at, first)) return true;
       return false;
     };
 
     return code.tokens.some(({ text }, at) => {
       const next = code.text(at + 1);
+      // A pointer to an array, whose elements are addresses.
+      if (text === '(' && next === '*' && code.text(code.after(at)) === '[') return true;
+      if (next === '*' && types.named.get(text)?.lengths.length) return true;
       if (text === '*') return next === ')' && (code.text(at - 1) === '*' || !isAddress(at + 2));
       if (text === '&')
         return (
