@@ -6,18 +6,24 @@ export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { keepingVariable, setVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';
 export { bind, prepareToOpenLibraries } from './library.js';
-export { addressOf, allocateMemory, copyMemory, freeMemory, readPointer } from './memory.js';
+export {
+  addressOf,
+  allocateMemory,
+  copyMemory,
+  freeMemory,
+  hostMemory,
+  readPointer,
+} from './memory.js';
 export { copyInParallel } from './thread-copy.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
 export { withProcessLock } from './process-lock.js';
 export * from './query.js';
-export { freeOffThread, runSequence } from './sequence.js';
+export { freeCall, freeOffThread, runSequence } from './sequence.js';
 export { coreVersionOf, failure, unchecked } from './table.js';
 export {
   atWorkerEnd,
   freeAtWorkerEnd,
-  freeHostAtWorkerEnd,
   skipDestructorsAtExit,
   waitAtWorkerEnd,
 } from './teardown.js';

@@ -1,4 +1,5 @@
 /** Host memory by address. */
+import { isMainThread } from 'node:worker_threads';
 import koffi from 'koffi';
 import { systemLibrary } from './system-library.js';
 import type { Pointer } from './types.js';
@@ -30,6 +31,31 @@ export function allocateMemory(size: number): bigint {
 
 export function freeMemory(address: bigint): void {
   heap().free(address);
+}
+
+export interface HostMemory {
+  readonly address: bigint;
+  readonly free: () => void;
+}
+
+const workersArrays = new Set<Buffer>();
+
+/**
+ * Memory that a device may use. In a worker it is an array, so that the worker's end frees it too. That
+ * happens after the clean-up hooks, which wait for the devices.
+ */
+export function hostMemory(size: number): HostMemory {
+  if (isMainThread) {
+    const address = allocateMemory(size);
+    return { address, free: () => freeMemory(address) };
+  }
+  const array = Buffer.allocUnsafeSlow(size);
+  workersArrays.add(array);
+  // Asking for the buffer moves a small array off V8's heap, where its address could change.
+  return {
+    address: addressOf(new Uint8Array(array.buffer)),
+    free: () => workersArrays.delete(array),
+  };
 }
 
 export function copyMemory(target: Pointer, source: Pointer, size: number): void {

@@ -1,8 +1,7 @@
 /** Native calls that run when JavaScript no longer can. */
 import { isMainThread } from 'node:worker_threads';
 import koffi from 'koffi';
-import { allocateMemory, copyMemory, freeMemory } from './memory.js';
-import { freeCall } from './sequence.js';
+import { copyMemory, hostMemory } from './memory.js';
 import { systemLibrary } from './system-library.js';
 
 type HookFunction = (env: unknown, hook: bigint, argument: bigint) => number;
@@ -33,7 +32,7 @@ export function atWorkerEnd(address: bigint | null, argument: bigint): (() => vo
 /** The calls that wait for a device, as the function for each argument. */
 const waits = new Map<bigint, bigint>();
 
-/** The same for a call that waits for a device. It runs before any memory is freed. */
+/** The same for a call that waits for a device. It runs ahead of all of `freeAtWorkerEnd`'s. */
 export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => void) | undefined {
   const cancel = atWorkerEnd(address, queue);
   if (!cancel) return undefined;
@@ -42,22 +41,6 @@ export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => v
     waits.delete(queue);
     cancel();
   };
-}
-
-/** The same for a call that frees memory which a device may still be using. */
-function afterWaits(address: bigint | null, memory: bigint): (() => void) | undefined {
-  const cancel = atWorkerEnd(address, memory);
-  for (const [queue, wait] of waits) {
-    const { add, remove } = cleanUpHooks();
-    remove(koffi.node.env, wait, queue);
-    add(koffi.node.env, wait, queue);
-  }
-  return cancel;
-}
-
-/** The same for what `allocateMemory` gave. */
-export function freeHostAtWorkerEnd(memory: bigint): (() => void) | undefined {
-  return isMainThread ? undefined : afterWaits(freeCall().address, memory);
 }
 
 let found: bigint | null | undefined;
@@ -79,6 +62,20 @@ export function goBetween(): bigint | null {
   }
 }
 
+function withTwoArguments(address: bigint, first: bigint, second: bigint): () => void {
+  // A `z_stream`. The fields before `state` take less room on Windows, whose `long` has 32 bits.
+  const fields = new BigUint64Array(14);
+  fields.set([second, 0n, address, first], process.platform === 'win32' ? 5 : 7);
+  const stream = hostMemory(fields.byteLength);
+  copyMemory(stream.address, fields, fields.byteLength);
+  let cancel = atWorkerEnd(goBetween(), stream.address);
+  return () => {
+    cancel?.();
+    cancel = undefined;
+    stream.free();
+  };
+}
+
 /** The same as `atWorkerEnd` for `free(owner, memory)`. It also gives nothing where the process lacks zlib. */
 export function freeAtWorkerEnd(
   free: bigint | null,
@@ -86,16 +83,16 @@ export function freeAtWorkerEnd(
   memory: bigint,
 ): (() => void) | undefined {
   if (isMainThread || !free || !goBetween()) return undefined;
-  // A `z_stream`. The fields before `state` take less room on Windows, whose `long` has 32 bits.
-  const fields = new BigUint64Array(14);
-  fields.set([memory, 0n, free, owner], process.platform === 'win32' ? 5 : 7);
-  const stream = allocateMemory(fields.byteLength);
-  copyMemory(stream, fields, fields.byteLength);
-  const cancels = [freeHostAtWorkerEnd(stream), afterWaits(goBetween(), stream)];
-  return () => {
-    for (const cancel of cancels) cancel?.();
-    freeMemory(stream);
-  };
+  const cancel = withTwoArguments(free, owner, memory);
+  const { add, remove } = cleanUpHooks();
+  // Each wait is added anew, to run first. A twin stands in meanwhile, as the worker may end at any moment.
+  for (const [queue, wait] of waits) {
+    const cancelTwin = withTwoArguments(wait, queue, queue);
+    remove(koffi.node.env, wait, queue);
+    add(koffi.node.env, wait, queue);
+    cancelTwin();
+  }
+  return cancel;
 }
 
 /**

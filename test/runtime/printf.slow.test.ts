@@ -2,8 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
+import { getDevice } from 'clhost';
 import { expect, test } from 'vitest';
 import { evaluate, root, runScript } from '../support/child.js';
+import { skipIfInterpreted } from '../support/symptoms.js';
 
 const start = `
   import { createContext } from 'clhost';
@@ -91,3 +93,42 @@ test.each([false, true])(
     expect(result).toEqual({ values: [(3 ** 11 - 3) / 2], tookTime: true });
   },
 );
+
+test('a kernel that can print builds with standard output closed', async () => {
+  const script = `${start}
+    (await import('node:fs')).closeSync(1);
+    await context.build('kernel void say() { printf("x"); }');
+    console.error('built');`;
+  expect(await runScript(script)).toMatchObject({ stderr: expect.stringMatching(/^built/) });
+});
+
+test('a worker can be terminated while it launches such a kernel on a shared buffer', async ({
+  skip,
+}) => {
+  const { info } = await getDevice();
+  skip(!info.svmCapabilities?.length, 'the device has no shared virtual memory');
+  await skipIfInterpreted(skip, 'too slowly for this');
+  const worker = `import('clhost').then(async ({ createContext }) => {
+    const context = await createContext();
+    const { kernels } = await context.build(\`kernel void spin(volatile global int *x, int n) {
+      for (int i = 0; i < n; i++) x[i & 0xfffff]++;
+      if (n < 0) printf("never");
+    }\`);
+    const x = context.allocate('int', 2 ** 24, { shared: true });
+    await kernels.spin({ global: 1 }, x, 1);
+    for (let count = 0; ; count++) {
+      kernels.spin({ global: 1 }, x, 200_000);
+      if (count === 3) Atomics.store(require('node:worker_threads').workerData, 0, 1);
+    }
+  })`;
+  const script = `
+    import { Worker } from 'node:worker_threads';
+    for (let round = 0; round < 20; round++) {
+      const workerData = new Int32Array(new SharedArrayBuffer(4));
+      const worker = new Worker(${JSON.stringify(worker)}, { eval: true, execArgv: [], workerData });
+      while (!Atomics.load(workerData, 0)) await new Promise(setImmediate);
+      await worker.terminate();
+    }
+    console.log('survived');`;
+  expect(await runScript(script)).toMatchObject({ code: 0, stdout: 'survived\n' });
+});

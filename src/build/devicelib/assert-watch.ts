@@ -1,12 +1,5 @@
 /** The host's side of `assert`: a record for each launch, read behind it on the same queue. */
-import {
-  allocateMemory,
-  atWorkerEnd,
-  CL,
-  copyMemory,
-  freeHostAtWorkerEnd,
-  freeMemory,
-} from '../../../ffi/internal.js';
+import { atWorkerEnd, CL, copyMemory, hostMemory } from '../../../ffi/internal.js';
 import type { cl_event, cl_kernel, cl_mem } from '../../../ffi/internal.js';
 import { withoutRecord } from '../../language/signature.js';
 import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
@@ -21,8 +14,7 @@ const blankRecords = (): AssertRecord[] => [];
 
 class AssertRecord extends Resource<MemoryOwner> {
   override readonly noun = 'record';
-  readonly copy = allocateMemory(record.size);
-  readonly #cancelHook = freeHostAtWorkerEnd(this.copy);
+  readonly copy = hostMemory(record.size);
   readonly #release: Release;
 
   static take(owner: MemoryOwner): AssertRecord {
@@ -47,8 +39,7 @@ class AssertRecord extends Resource<MemoryOwner> {
 
   protected override free(): void {
     this.#release();
-    this.#cancelHook?.();
-    freeMemory(this.copy);
+    this.copy.free();
   }
 }
 
@@ -80,12 +71,22 @@ function watchAsserts(
         cancelHook = atWorkerEnd(cl.addressOf('clReleaseEvent'), ran[0] as cl_event);
       }
       const { handle, copy } = own;
-      cl.clEnqueueReadBuffer(queue, handle, CL.NON_BLOCKING, 0, record.size, copy, 1, ran, event);
+      cl.clEnqueueReadBuffer(
+        queue,
+        handle,
+        CL.NON_BLOCKING,
+        0,
+        record.size,
+        copy.address,
+        1,
+        ran,
+        event,
+      );
     },
     timedEvent: () => ran[0] as cl_event,
     result() {
       const bytes = Buffer.alloc(record.size);
-      copyMemory(bytes, (own as AssertRecord).copy, record.size);
+      copyMemory(bytes, (own as AssertRecord).copy.address, record.size);
       isBlank = bytes.readUInt32LE(record.failures) === 0 && bytes.readUInt32LE(record.line) === 0;
       if (!isBlank) throw new DeviceAssertionError(launch.name, bytes);
     },

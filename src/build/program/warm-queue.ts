@@ -6,7 +6,7 @@
  * work-group size of zero, which no real launch can use.
  */
 import { debuglog } from 'node:util';
-import { allocateMemory, CL, clock, freeMemory } from '../../../ffi/internal.js';
+import { CL, clock, hostMemory } from '../../../ffi/internal.js';
 import type { Device } from '../../runtime/device/index.js';
 import { Completion, Scheduler, type Work } from '../../runtime/queue/index.js';
 import type { ProgramOwner } from './owner.js';
@@ -20,7 +20,7 @@ const launchCalls = ['clSetKernelArg', 'clEnqueueNDRangeKernel', 'clEnqueueWrite
 function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
   const buffer = cl.clCreateBuffer(handle, CL.MEM_READ_WRITE, scratchSize, null);
   const release = releaser.adopt('clReleaseMemObject', buffer, true);
-  const host = allocateMemory(scratchSize);
+  const { address: host, free } = hostMemory(scratchSize);
   return {
     name: 'eager programming',
     accesses: [],
@@ -30,7 +30,7 @@ function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
     },
     cleanUp() {
       release();
-      freeMemory(host);
+      free();
     },
   };
 }

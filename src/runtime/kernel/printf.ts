@@ -1,8 +1,10 @@
 /** Keeps what kernels print whole, when standard output is a pipe or a socket. */
 import { fstatSync } from 'node:fs';
 import {
+  atWorkerEnd,
   CL,
   makeOutputBlocking,
+  waitAtWorkerEnd,
   type cl_device_id,
   type cl_event,
   type FunctionTable,
@@ -34,8 +36,15 @@ function firstCoreOf(cl: FunctionTable, device: Device): cl_device_id {
 function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): Dispatch {
   const largest = (device.info.printfBufferSize ?? 0) / bytesPerItem;
   return (queue, kernel, sizes, event) => {
-    if (product(sizes.global) > largest) return dispatch(queue, kernel, sizes, event);
+    if (product(sizes.global) > largest) {
+      dispatch(queue, kernel, sizes, event);
+      return;
+    }
     const own = cl.clCreateCommandQueue(handle, firstCoreOf(cl, device), CL.QUEUE_PROFILING_ENABLE);
+    const cancelHooks = [
+      atWorkerEnd(cl.addressOf('clReleaseCommandQueue'), own),
+      waitAtWorkerEnd(cl.addressOf('clFinish'), own),
+    ];
     const [before, after] = [new BigUint64Array(1), new BigUint64Array(1)];
     try {
       cl.clEnqueueMarkerWithWaitList(queue, 0, null, before);
@@ -45,16 +54,25 @@ function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): D
       cl.clEnqueueBarrierWithWaitList(queue, 1, after, null);
     } finally {
       for (const [marker] of [before, after]) if (marker) cl.clReleaseEvent(marker as cl_event);
+      for (const cancel of cancelHooks.reverse()) cancel?.();
       cl.clReleaseCommandQueue(own);
     }
   };
 }
 
+function isOutputPiped(): boolean {
+  try {
+    const output = fstatSync(1);
+    return output.isFIFO() || output.isSocket();
+  } catch {
+    return false; // It is closed.
+  }
+}
+
 function mayTearLines(device: Device): boolean {
   const { platform, info } = device;
-  if (!tearsPrintedLines(platform.name, info) || !backingOf(device).traits.inProcess) return false;
-  const output = fstatSync(1);
-  return info.maxComputeUnits > 1 && (output.isFIFO() || output.isSocket());
+  const isAffected = tearsPrintedLines(platform.name, info) && backingOf(device).traits.inProcess;
+  return isAffected && info.maxComputeUnits > 1 && isOutputPiped();
 }
 
 /**
@@ -68,5 +86,6 @@ export function printingDispatcher(
 ): Dispatch {
   makeOutputBlocking();
   const dispatch = dispatcher(owner.cl);
-  return facts && mayTearLines(device) ? onOneCore(owner, device, dispatch) : dispatch;
+  const runner = backingOf(device).host ?? device;
+  return facts && mayTearLines(runner) ? onOneCore(owner, runner, dispatch) : dispatch;
 }

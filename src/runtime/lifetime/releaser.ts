@@ -3,7 +3,6 @@ import Denque from 'denque';
 import {
   clock,
   atWorkerEnd,
-  freeAtWorkerEnd,
   runSequence,
   type cl_context,
   type FunctionTable,
@@ -49,11 +48,9 @@ export class Releaser {
     return () => this.#submit({ name, args: [handle], quick, cancelHook });
   }
 
-  /** The same for shared virtual memory. Adopt it before the buffers that lie over it. */
-  adoptShared(context: cl_context, address: bigint): Release {
-    const name = 'clSVMFree';
-    const cancelHook = freeAtWorkerEnd(this.cl.addressOf(name), context, address);
-    return () => this.#submit({ name, args: [context, address], quick: false, cancelHook });
+  /** Frees shared virtual memory, behind the releases so far. */
+  freeShared(context: cl_context, address: bigint, cancelHook: (() => void) | undefined): void {
+    this.#submit({ name: 'clSVMFree', args: [context, address], quick: false, cancelHook });
   }
 
   get busy(): boolean {

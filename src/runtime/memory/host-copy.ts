@@ -4,10 +4,12 @@ import pLimit from 'p-limit';
 import {
   addressOf,
   allocateMemory,
+  atWorkerEnd,
   clock,
   copyInParallel,
   copyMemory,
-  freeHostAtWorkerEnd,
+  freeCall,
+  hostMemory,
   freeMemory,
   freeOffThread,
 } from '../../../ffi/internal.js';
@@ -31,7 +33,7 @@ const pool = new Pool<bigint>(copyLimit);
 
 function newBlock(size: number): Block<bigint> {
   const handle = allocateMemory(size);
-  const cancelHook = freeHostAtWorkerEnd(handle);
+  const cancelHook = atWorkerEnd(freeCall().address, handle);
   const release = (): void => {
     cancelHook?.();
     freeOffThread(handle).catch(() => freeMemory(handle));
@@ -49,12 +51,7 @@ export class HostCopy {
       this.address = slot;
       this.free = () => staging.returnSlot(slot);
     } else if (size <= smallTransfer) {
-      this.address = allocateMemory(size);
-      const cancelHook = freeHostAtWorkerEnd(this.address);
-      this.free = () => {
-        cancelHook?.();
-        freeMemory(this.address);
-      };
+      ({ address: this.address, free: this.free } = hostMemory(size));
     } else {
       const rounded = Math.ceil(size / MiB) * MiB;
       const block = pool.take(rounded) ?? newBlock(rounded);

@@ -3,12 +3,12 @@
  * that works for buffers works for these. What they add is an address that kernels can follow.
  */
 import { isMainThread } from 'node:worker_threads';
-import { CL, OpenCLError, type cl_mem } from '../../../ffi/index.js';
+import { CL, freeAtWorkerEnd, OpenCLError, type cl_mem } from '../../../ffi/internal.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount } from '../../base/input.js';
 import type { ElementType } from '../../language/element.js';
 import { makeRoom, Memory } from './memory.js';
-import { openOwners, retryingNow, type Release } from '../lifetime/index.js';
+import { openOwners, retryingNow } from '../lifetime/index.js';
 import type { Access } from '../queue/index.js';
 
 /** Even an empty buffer has an address. */
@@ -43,13 +43,13 @@ export class SharedMemory extends Memory {
     if (!isMainThread) process.off('exit', freeAtWorkerExit).on('exit', freeAtWorkerExit);
     makeRoom(owner, size);
     const address = retryingNow(owner, () => allocateAddress(owner, size));
-    const release = owner.releaser.adoptShared(owner.handle, address);
+    const cancelHook = freeAtWorkerEnd(owner.cl.addressOf('clSVMFree'), owner.handle, address);
     const flags = CL.MEM_READ_WRITE | CL.MEM_USE_HOST_PTR;
     try {
       const handle = size > 0 ? owner.cl.clCreateBuffer(owner.handle, flags, size, address) : null;
-      return new SharedMemory(owner, handle, size, address, release);
+      return new SharedMemory(owner, handle, size, address, cancelHook);
     } catch (error) {
-      release();
+      owner.releaser.freeShared(owner.handle, address, cancelHook);
       throw error;
     }
   }
@@ -59,14 +59,15 @@ export class SharedMemory extends Memory {
     handle: cl_mem | null,
     size: number,
     readonly address: bigint,
-    private readonly releaseAddress: Release,
+    /** Keeps a terminated worker's end from freeing it. */
+    readonly cancelHook: (() => void) | undefined,
   ) {
     super(owner, handle, 0, size);
   }
 
   protected override free(): void {
     super.free();
-    this.releaseAddress();
+    this.owner.releaser.freeShared(this.owner.handle, this.address, this.cancelHook);
   }
 }
 
@@ -96,6 +97,12 @@ export function exposeShared(accesses: readonly Access[]): void {
     // The whole stands for its parts, so that those can still be collected.
     expose(memory.root.disposed ? memory : memory.root);
   }
+}
+
+/** For a launch that may never end. A worker's end cannot wait for it, and so must leave its memory. */
+export function keepAtWorkerEnd(accesses: readonly Access[]): void {
+  for (const { memory } of accesses)
+    if (memory instanceof Memory && memory.root instanceof SharedMemory) memory.root.cancelHook?.();
 }
 
 /** Runs `body` as at an earlier call, when just these buffers were addressed. They must be usable. */

@@ -21,6 +21,7 @@ import {
   type Work,
   writes,
 } from '../queue/index.js';
+import { keepAtWorkerEnd } from '../memory/shared.js';
 import type { PipeState } from './state.js';
 import { noteProgress, onDevice, progressIn, Wait, type Waiter } from './waiting.js';
 
@@ -193,6 +194,7 @@ export class PipedLaunch implements Work<void>, Waiter {
       onDevice.delete(this);
       owner.releaser.adopt('clReleaseCommandQueue', queue)();
     };
+    keepAtWorkerEnd(this.accesses);
     try {
       this.launch.enqueue?.(queue, slot);
       cl.clFlush(queue);
