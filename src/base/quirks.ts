@@ -111,6 +111,14 @@ export function tearsPrintedLines(
 }
 
 /**
+ * From version 7, PoCL walks the list of a buffer's sub-buffers, without a lock, for each command that
+ * uses the buffer. It crashes if another thread frees one of them meanwhile.
+ */
+export function racesOverSubBuffers(platformName: string, driverVersion: string): boolean {
+  return platformName === 'Portable Computing Language' && parseInt(driverVersion) >= 7;
+}
+
+/**
  * CPU drivers keep the private memory of a whole work-group on one thread's stack, and crash if that is
  * full. PoCL reports 1 KiB for every kernel, and chooses groups of up to 4,096.
  */

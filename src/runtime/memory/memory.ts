@@ -1,4 +1,7 @@
 import { CL, type cl_mem } from '../../../ffi/index.js';
+import { racesOverSubBuffers } from '../../base/quirks.js';
+import { backingOf } from '../device/device.js';
+import { PartHandles } from './part-handles.js';
 import type { MemoryOwner } from './owner.js';
 import { Resource, retryingNow, type Release } from '../lifetime/index.js';
 import { History, none, type Access } from '../queue/index.js';
@@ -46,6 +49,7 @@ export class Memory extends Resource<MemoryOwner> {
   addressedIn: Set<Memory> | undefined;
   /** What `extendedBack` has made, by the bytes added. */
   #extensions: Map<number, Memory> | undefined;
+  #partHandles: PartHandles | undefined;
   #ordering: MemoryAccess | undefined;
 
   static allocate(owner: MemoryOwner, size: number): Memory {
@@ -103,7 +107,11 @@ export class Memory extends Resource<MemoryOwner> {
       root.handle && size > 0 && origin % owner.subBufferAlignment === 0
         ? owner.cl.clCreateSubBuffer(root.handle, 0, CL.BUFFER_CREATE_TYPE_REGION, region)
         : null;
-    return new Memory(owner, handle, origin, size, root);
+    const { platform, info } = backingOf(owner.devices[0]).host ?? owner.devices[0];
+    if (!handle || !racesOverSubBuffers(platform.name, info.driverVersion))
+      return new Memory(owner, handle, origin, size, root);
+    const release = (root.#partHandles ??= new PartHandles(owner)).adopt(handle);
+    return new Memory(owner, handle, origin, size, root, release);
   }
 
   /** This part with the `bytes` that come before it. It is disposed along with this one. */
@@ -143,7 +151,9 @@ export class Memory extends Resource<MemoryOwner> {
   /** Commands hold what they use, so nothing that reaches the pool is still in flight. */
   protected override free(): void {
     const { owner, handle, size, release } = this;
-    if (this.recyclable && handle && release) owner.pool.put({ handle, size, release });
+    const hasParts = this.#partHandles?.releaseAll() === false;
+    if (this.recyclable && !hasParts && handle && release)
+      owner.pool.put({ handle, size, release });
     else release?.();
     if (this.root === this) owner.ledger.count(-size);
     else this.root.drop();

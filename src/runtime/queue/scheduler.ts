@@ -95,6 +95,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     this.#cancelFinish = waitAtWorkerEnd(owner.cl.addressOf('clFinish'), handle);
   }
 
+  /** Whether another thread may be handing one of its commands to the driver. */
+  get isWorkingAside(): boolean {
+    return this.#aside.size > 0;
+  }
+
   submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
     const last = this.#last;
     const joins = last && after.length === 0 && this.#canJoin(last, work);
