@@ -30,17 +30,21 @@ export class PartHandles {
   /** For when no command uses the allocation. Returns whether the driver has freed them all by now. */
   releaseAll(): boolean {
     let areFreed = true;
-    for (let part; (part = this.#unused.shift()); this.#release(part))
+    for (let part; (part = this.#unused.shift());) {
       areFreed &&= this.#isLastReference(part);
+      this.#release(part);
+    }
     return areFreed;
   }
 
   #releaseSome(): void {
     for (const queue of this.owner.busyQueues) if (queue.isWorkingAside) return;
-    for (let part; (part = this.#unused.shift()); this.#release(part)) {
-      if (this.#isLastReference(part)) continue;
-      this.#unused.push(part);
-      return;
+    for (let part; (part = this.#unused.shift());) {
+      if (!this.#isLastReference(part)) {
+        this.#unused.push(part);
+        return;
+      }
+      this.#release(part);
     }
   }
 
