@@ -1,7 +1,9 @@
 /** `clhost build --bundle`. */
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import { InvalidArgumentError } from 'commander';
+import { writeFiles } from '../features/module/index.js';
 import {
   createBundle,
   registerBundle,
@@ -62,7 +64,8 @@ export async function writeBundle(
   flags: BundleFlags,
 ): Promise<readonly BundleImage[]> {
   // Someone who forgets the bundle's name, as in `--bundle a.cl b.cl`, must not lose a source.
-  if (/^$|\.(cl|h|spv|bc|ptx|aocx)$/i.test(path))
+  const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  if (isFolder || /^$|\.(cl|h|spv|bc|ptx|aocx)$/i.test(path))
     throw new Error(`--bundle takes the file to write, such as kernels.bundle, and not '${path}'.`);
   const options = inputOptionsOf(flags);
   const inputs: BundleInput[] = [];
@@ -74,12 +77,6 @@ export async function writeBundle(
     throw new Error(`--constant ${name}=${id}: no SPIR-V file has a constant with that id.`);
   }
   await mkdir(dirname(path), { recursive: true });
-  const draft = `${path}.${process.pid}.draft`;
-  try {
-    await writeFile(draft, bytes);
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await writeFiles(dirname(path), { [basename(path)]: bytes });
   return images;
 }

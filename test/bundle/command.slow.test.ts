@@ -122,14 +122,14 @@ test.each([
   expect(await evaluate(script)).toBe(1);
 });
 
-test.each([
-  ['a.cl', /takes the file to write/],
-  ['folder', /EISDIR|EPERM/],
-])('--bundle %s fails, and leaves the files as they were', async (output, message) => {
-  const cwd = folderWith({ 'a.cl': giving(1), 'folder/b.cl': giving(2) });
-  const args = ['build', '--no-native', '--bundle', output, 'folder/b.cl'];
-  const { code, stderr } = await cli(args, { cwd });
-  expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
-  expect(readdirSync(cwd).sort()).toEqual(['a.cl', 'folder']);
-  expect(readFileSync(join(cwd, 'a.cl'), 'utf8')).toBe(giving(1));
-});
+test.each(['a.cl', 'folder'])(
+  '--bundle %s fails, and leaves the files as they were',
+  async (output) => {
+    const cwd = folderWith({ 'a.cl': giving(1), 'folder/b.cl': giving(2) });
+    const args = ['build', '--no-native', '--bundle', output, 'folder/b.cl'];
+    const { code, stderr } = await cli(args, { cwd });
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/takes the file to write/)]);
+    expect(readdirSync(cwd).sort()).toEqual(['a.cl', 'folder']);
+    expect(readFileSync(join(cwd, 'a.cl'), 'utf8')).toBe(giving(1));
+  },
+);
