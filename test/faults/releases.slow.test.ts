@@ -133,25 +133,25 @@ describe('every object is released exactly once', () => {
   });
 });
 
-test('on a busy device, releases need few turns of the event loop', async () => {
-  const turns = await run(async ({ driver, nextTurn, workbench }) => {
+test('on a busy device, a thousand releases take few trips to another thread', async () => {
+  const trips = await run(async ({ driver, nextTurn, Worker, workbench }) => {
     const { context, increment, a, b } = await workbench();
     const parts = Array.from({ length: 1000 }, () => a.subBuffer(0, 4));
-    const live = () => driver.ledger().live.buffers;
     driver.stall();
     increment(b, b);
+    let trips = 0;
+    const { postMessage } = Worker.prototype;
+    Worker.prototype.postMessage = function (message) {
+      trips++;
+      postMessage.call(this, message);
+    };
     for (const part of parts) part.dispose();
-    let turns = 0;
-    for (; live() > 3; await nextTurn()) {
-      // Each turn is as long as it takes for a release to happen, and then some.
-      const [before, patience] = [live(), performance.now() + 200];
-      while (live() === before && performance.now() < patience);
-      for (const end = performance.now() + 5; performance.now() < end;);
-      if (live() < before) turns++;
-    }
+    while (driver.ledger().live.buffers > 3) await nextTurn();
+    Worker.prototype.postMessage = postMessage;
     driver.resume();
     await context.close();
-    return turns;
+    return trips;
   });
-  expect(turns).toBeLessThan(100);
+  expect(trips).toBeGreaterThan(0);
+  expect(trips).toBeLessThan(10);
 });

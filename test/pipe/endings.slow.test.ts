@@ -8,9 +8,10 @@ describe('a kernel that waits on a pipe', () => {
   needs('Intel FPGA emulator');
   const source = `#pragma OPENCL EXTENSION cl_intel_fpga_host_pipe : enable
     kernel void store(${fromHost} int samples, global int *a) { int x; read_pipe(samples, &x); *a = x; }`;
-  const run = (rest, options = '{}') =>
+  const run = (rest, options = '{}', beforeImport = '') =>
     runScript(
-      `import { createContext, simulatedBoard } from 'clhost';
+      `${beforeImport}
+      const { createContext, simulatedBoard } = await import('clhost');
       const context = await createContext(${options});
       const { kernels } = await context.build(${JSON.stringify(source)});
       const [pipe, a] = [context.createPipe('int', { host: 'write', capacity: 4 }), context.allocate('int', 1)];
@@ -105,6 +106,8 @@ describe('a kernel that waits on a pipe', () => {
       await show(launch());
       clearInterval(timer);`,
       '{ stallTimeout: 1000 }',
+      // A millisecond passes each time that clhost looks at its clock, and none while the process is paused.
+      'let seconds = 0; process.uptime = () => (seconds += 0.001);',
     );
     expect(result).toMatchObject({ code: 0, stdout: 'done\n' });
   });

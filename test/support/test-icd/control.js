@@ -6,7 +6,7 @@ import koffi from 'koffi';
 
 export * from 'clhost';
 export { discover } from 'clhost/icd';
-export { setImmediate as nextTurn, setTimeout as sleep };
+export { setImmediate as nextTurn, setTimeout as sleep, Worker };
 
 let library;
 const call = (prototype, ...args) =>
