@@ -58,7 +58,11 @@ test.each([
 
 const manyLines = `${start} await kernels.count({ global: 60_000, local: 100 }, 0);`;
 
-test('keeps the lines of one launch whole when they are more than a pipe holds', async () => {
+test('keeps the lines of one launch whole when they are more than a pipe holds', async ({
+  skip,
+}) => {
+  const { platform } = await getDevice();
+  skip(platform.name.startsWith('NVIDIA'), "these are more calls than NVIDIA's buffer holds");
   const script = `${manyLines} await kernels.count({ global: 59_999 }, 60_000);`;
   const { stdout } = spawn(process.execPath, ['--input-type=module', '--eval', script], {
     cwd: root,
