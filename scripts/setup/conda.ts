@@ -78,6 +78,6 @@ export function registerCondaPocl(name: CondaEnvironment = 'pocl'): boolean {
   mkdirSync(vendors);
   for (const { file, text } of others) writeFileSync(join(vendors, file), text);
   copyFileSync(poclIcd, join(vendors, 'pocl.icd'));
-  process.env.OCL_ICD_VENDORS = vendors;
+  process.env.OCL_ICD_VENDORS = `${vendors}/`; // CUDA's loader finds nothing without the slash.
   return true;
 }

@@ -53,7 +53,7 @@ export function onDriver(...names: DriverName[]): NodeJS.ProcessEnv {
   }
   return {
     ...variables,
-    OCL_ICD_VENDORS: vendors,
+    OCL_ICD_VENDORS: `${vendors}/`, // CUDA's loader finds nothing without the slash.
     OCL_ICD_FILENAMES: undefined,
     CLHOST_DEVICE: undefined,
     CLHOST_DRIVERS: undefined,

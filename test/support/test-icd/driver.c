@@ -214,6 +214,9 @@ static cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_ui
   return count ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
 }
 
+/* PoCL's grows with the machine. */
+static const cl_ulong memory_size = 8ULL << 30;
+
 static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t size, void *value,
                               size_t *size_out) {
   struct device *device = devices;
@@ -227,6 +230,7 @@ static cl_int get_device_info(cl_device_id handle, cl_device_info name, size_t s
   case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_TEXT("negate");
   case CL_DEVICE_AVAILABLE: return ANSWER(device->available);
   case CL_DEVICE_COMPILER_AVAILABLE: return ANSWER(device->has_compiler);
+  case CL_DEVICE_GLOBAL_MEM_SIZE: return ANSWER(memory_size);
   case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return ANSWER(device->max_allocation);
   default: return pocl.clGetDeviceInfo(handle, name, size, value, size_out);
   }

@@ -52,7 +52,7 @@ export function useTestIcd() {
     const script = `import * as given from '${control}';
       console.log(JSON.stringify((await (${scenario})(given, ${JSON.stringify(argument)})) ?? null));`;
     const env = {
-      OCL_ICD_VENDORS: folder,
+      OCL_ICD_VENDORS: `${folder}/`, // CUDA's loader finds nothing without the slash.
       OCL_ICD_FILENAMES: undefined,
       CLHOST_DEVICE: undefined,
       // Its commands would meet the faults that a scenario means for its own.
