@@ -316,12 +316,12 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
 
   test('checks pointers to arrays, and refuses what would crash a CPU driver', async ({ skip }) => {
     skip(context.devices[0].type !== 'cpu', 'other compilers refuse these kernels');
-    const { kernels } = await context.build(`typedef struct { int a[1 << 20]; } Huge;
+    const { kernels } = await context.build(`typedef struct { int a[20000]; } Huge;
       kernel void huge(Huge h) {}
       kernel void rows(global float (*rows)[4]) {}`);
     await kernels.rows(one, floats(8));
     expect(() => kernels.rows(one, floats(6))).toThrow(/16 bytes each/);
-    expect(() => kernels.huge(one, new Int32Array(1 << 20))).toThrow(/Pass it in a buffer/);
+    expect(() => kernels.huge(one, new Int32Array(20_000))).toThrow(/Pass it in a buffer/);
     expect(() => kernels.rows({ global: [65536, 65536], local: [1, 1] }, null)).toThrow(
       /work-groups/,
     );
