@@ -1,9 +1,8 @@
 /** `clhost build --bundle`. */
 import { statSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { InvalidArgumentError } from 'commander';
-import { writeFiles } from '../features/module/index.js';
 import {
   createBundle,
   registerBundle,
@@ -76,7 +75,8 @@ export async function writeBundle(
     if (images.some((image) => image.constants[name] === id)) continue;
     throw new Error(`--constant ${name}=${id}: no SPIR-V file has a constant with that id.`);
   }
+  const { Writer } = await import('steno');
   await mkdir(dirname(path), { recursive: true });
-  await writeFiles(dirname(path), { [basename(path)]: bytes });
+  await new Writer(path).write(bytes);
   return images;
 }
