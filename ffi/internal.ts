@@ -17,6 +17,7 @@ export {
 export { copyInParallel } from './thread-copy.js';
 export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
+export { alone, oneAtATime } from './one-at-a-time.js';
 export { withProcessLock } from './process-lock.js';
 export * from './query.js';
 export { freeCall, freeOffThread, runSequence } from './sequence.js';

@@ -19,6 +19,8 @@ export interface FunctionTable extends Functions {
   readonly offThread: OffThreadFunctions;
   /** False if the calls are made in another process, where no address of this one means anything. */
   readonly inProcess: boolean;
+  /** True if its calls take a lock, which a call by address would miss. */
+  readonly isLocked?: boolean;
   /** Where a function is in this process, or null if it is not there. */
   readonly addressOf: (name: FunctionName) => bigint | null;
 }
@@ -59,11 +61,11 @@ const uncheckedByAddress = new Map<bigint, Unchecked>();
 
 /**
  * For the launch path: `name` with every pointer as an integer, which koffi converts faster, and with
- * its status as the result. Undefined if the function has no address in this process.
+ * its status as the result. Undefined if the function cannot be called by its address.
  */
 export function unchecked(cl: FunctionTable, name: FunctionName): Unchecked | undefined {
   const address = cl.addressOf(name);
-  if (!address) return undefined;
+  if (!address || cl.isLocked) return undefined;
   const [result, parameters, status] = signatures[name];
   const integers = parameters.map((type) => (type === 'void *' ? 'uintptr_t' : type));
   const call =
@@ -106,7 +108,7 @@ for (const name of Object.keys(signatures) as FunctionName[]) {
   });
 }
 
-function lazily(make: Lazy[typeof binder]): object {
+export function lazily(make: Lazy[typeof binder]): object {
   return Object.create(unbound, { [binder]: { value: make } }) as object;
 }
 

@@ -62,7 +62,13 @@ export function goBetween(): bigint | null {
   }
 }
 
-function withTwoArguments(address: bigint, first: bigint, second: bigint): () => void {
+/** The same as `atWorkerEnd` for a function of two arguments. It also gives nothing where the process lacks zlib. */
+export function withTwoArguments(
+  address: bigint | null,
+  first: bigint,
+  second: bigint,
+): (() => void) | undefined {
+  if (isMainThread || !address || !goBetween()) return undefined;
   // A `z_stream`. The fields before `state` take less room on Windows, whose `long` has 32 bits.
   const fields = new BigUint64Array(14);
   fields.set([second, 0n, address, first], process.platform === 'win32' ? 5 : 7);
@@ -76,21 +82,21 @@ function withTwoArguments(address: bigint, first: bigint, second: bigint): () =>
   };
 }
 
-/** The same as `atWorkerEnd` for `free(owner, memory)`. It also gives nothing where the process lacks zlib. */
+/** The same for `free(owner, memory)`, which runs once the devices have ended their work. */
 export function freeAtWorkerEnd(
   free: bigint | null,
   owner: bigint,
   memory: bigint,
 ): (() => void) | undefined {
-  if (isMainThread || !free || !goBetween()) return undefined;
   const cancel = withTwoArguments(free, owner, memory);
+  if (!cancel) return undefined;
   const { add, remove } = cleanUpHooks();
   // Each wait is added anew, to run first. A twin stands in meanwhile, as the worker may end at any moment.
   for (const [queue, wait] of waits) {
     const cancelTwin = withTwoArguments(wait, queue, queue);
     remove(koffi.node.env, wait, queue);
     add(koffi.node.env, wait, queue);
-    cancelTwin();
+    cancelTwin?.();
   }
   return cancel;
 }

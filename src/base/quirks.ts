@@ -165,10 +165,10 @@ export function linkFlagVariants(flags: readonly string[]): (readonly string[])[
 }
 
 /**
- * Oclgrind has one LLVM context for all of a context's programs, which launches read too. A build on
- * another thread crashes or fails them, so there the calling thread builds.
+ * Oclgrind has no locks, and all its contexts share their lists of commands and their count of work-groups.
+ * With two threads in it, even for a release, it crashes or leaves work-groups out.
  */
-export function buildsOneAtATime(platformName: string): boolean {
+export function bearsOneThread(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
 

@@ -12,7 +12,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { buildsOneAtATime, listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -36,21 +36,10 @@ function asRefusal(error: unknown): OpenCLError {
   throw error;
 }
 
-/** The functions for whatever may compile. They run on another thread, if the driver bears that. */
-function slowCalls(cl: FunctionTable, device: Device): FunctionTable['offThread'] {
-  if (!buildsOneAtATime((backingOf(device).host ?? device).platform.name)) return cl.offThread;
-  const get =
-    (_: unknown, name: 'clFinish') =>
-    (...args: [never]) =>
-      Promise.resolve().then(() => cl[name](...args));
-  return new Proxy<FunctionTable['offThread']>(cl.offThread, { get });
-}
-
 /** A driver's program for one device, with its kernels. */
 export class NativeProgram extends Resource<MemoryOwner> {
   override readonly noun = 'program';
   readonly #cl: FunctionTable;
-  readonly #slow: FunctionTable['offThread'];
   readonly #device: cl_device_id;
   readonly #releases: Release[];
 
@@ -59,7 +48,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     text: string,
   ): Promise<NativeProgram> {
-    const create = slowCalls(owner.cl, device).clCreateProgramWithSource;
+    const create = owner.cl.offThread.clCreateProgramWithSource;
     return new NativeProgram(owner, device, await create(owner.handle, 1, [text], null));
   }
 
@@ -73,7 +62,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
     new BigUint64Array(block.buffer, 0, 1)[0] = addressOf(block) + 8n;
-    const handle = await slowCalls(cl, device).clCreateProgramWithBinary(
+    const handle = await cl.offThread.clCreateProgramWithBinary(
       owner.handle,
       1,
       BigUint64Array.of(backingOf(device).handle),
@@ -115,7 +104,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     flags: readonly string[],
   ): Promise<Attempt> {
     try {
-      const handle = await slowCalls(owner.cl, device).clLinkProgram(
+      const handle = await owner.cl.offThread.clLinkProgram(
         owner.handle,
         1,
         BigUint64Array.of(backingOf(device).handle),
@@ -140,7 +129,6 @@ export class NativeProgram extends Resource<MemoryOwner> {
   ) {
     super(owner);
     this.#cl = owner.cl;
-    this.#slow = slowCalls(owner.cl, device);
     this.#device = backingOf(device).handle;
     this.#releases = [owner.releaser.adopt('clReleaseProgram', handle)];
   }
@@ -148,7 +136,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Gives the driver's refusal instead of throwing it, since the log goes with it. */
   build(flags: readonly string[]): Promise<OpenCLError | undefined> {
     const devices = BigUint64Array.of(this.#device);
-    return this.#slow
+    return this.#cl.offThread
       .clBuildProgram(this.handle, 1, devices, flags.join(' '), null, null)
       .then(() => undefined, asRefusal);
   }
@@ -156,13 +144,18 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Like `build`, but gives an object. */
   compile(flags: readonly string[]): Promise<OpenCLError | undefined> {
     const devices = BigUint64Array.of(this.#device);
-    return this.#slow
+    return this.#cl.offThread
       .clCompileProgram(this.handle, 1, devices, flags.join(' '), 0, null, null, null, null)
       .then(() => undefined, asRefusal);
   }
 
   specialize(id: number, value: Uint8Array): Promise<void> {
-    return this.#slow.clSetProgramSpecializationConstant(this.handle, id, value.length, value);
+    return this.#cl.offThread.clSetProgramSpecializationConstant(
+      this.handle,
+      id,
+      value.length,
+      value,
+    );
   }
 
   /** Another reference to the same program, with no kernels yet. */
@@ -187,7 +180,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
 
   /** Empty if the driver has none. PoCL generates machine code only now. */
   async binary(): Promise<Uint8Array> {
-    const { clGetProgramInfo } = this.#slow;
+    const { clGetProgramInfo } = this.#cl.offThread;
     // A program made from source has a slot for each device of the context. Drivers differ in which
     // of them is ours, but it is the only one that is filled.
     const sizes = new BigUint64Array(this.owner.devices.length);
@@ -205,7 +198,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   async kernels(): Promise<Map<string, cl_kernel>> {
     const cl = this.#cl;
     // Even counting them may load their code.
-    const create = this.#slow.clCreateKernelsInProgram.bind(null, this.handle);
+    const create = this.#cl.offThread.clCreateKernelsInProgram.bind(null, this.handle);
     const kernels = await listHandles<cl_kernel>(create).catch((error: unknown) => {
       if (!listsNoKernels(asRefusal(error).code)) throw error;
       const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));

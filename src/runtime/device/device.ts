@@ -1,4 +1,4 @@
-import type { cl_device_id } from '../../../ffi/index.js';
+import { oneAtATime, type cl_device_id } from '../../../ffi/internal.js';
 import type {
   DeviceInfo,
   DeviceType,
@@ -10,6 +10,7 @@ import type {
 import type { BoardDescription } from '../../format/board-description.js';
 import { description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
+import { bearsOneThread } from '../../base/quirks.js';
 import { variable } from '../../settings/index.js';
 import { traitsOf, type Traits } from './traits.js';
 
@@ -109,12 +110,13 @@ export function makeDevice<Fields extends Device>(fields: Fields, backing: Backi
 
 /** Returns the platform and all of its devices, the unavailable ones too. */
 export function wrapPlatform(
-  driver: DriverPlatform,
+  started: DriverPlatform,
   id: string,
   inProcess = true,
 ): [Platform, Device[]] {
   const available: Device[] = [];
-  const { info, loader } = driver;
+  const { info, loader, cl } = started;
+  const driver = bearsOneThread(info.name) ? { ...started, cl: oneAtATime(cl) } : started;
   const platform = Object.freeze({ name: info.name, info, loader, devices: available });
   const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
     const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };

@@ -93,11 +93,11 @@ export class Releaser {
 
   /**
    * Releases go to another thread in batches, as one trip for each would fall behind a loop that allocates.
-   * They go singly in a worker, whose end may cut a batch short, and to a driver in another process.
+   * They go singly in a worker, whose end may cut a batch short, and to a driver that cannot be called by address.
    */
   #releaseOffThread({ name, args, cancelHook }: Pending): Promise<void> {
     cancelHook?.();
-    if (name === 'clSVMFree' || cancelHook || !this.cl.addressOf(name)) {
+    if (name === 'clSVMFree' || cancelHook || this.cl.isLocked || !this.cl.addressOf(name)) {
       return Reflect.apply(this.cl.offThread[name], undefined, args) as Promise<void>;
     }
     const batch = [args];

@@ -3,6 +3,7 @@
  * So each launch is run to its end by itself, and fails if the log has grown meanwhile.
  */
 import {
+  alone,
   CL,
   OpenCLError,
   setVariable,
@@ -24,8 +25,11 @@ type Variables = Readonly<Record<string, string>>;
 /** Oclgrind takes all its options from the environment. Returns the way to take them out again. */
 function putVariables(variables: Variables): () => void {
   const before = Object.keys(variables).map((name) => [name, process.env[name]] as const);
-  for (const [name, value] of Object.entries(variables)) setVariable(name, value);
-  return () => before.forEach(([name, value]) => setVariable(name, value));
+  // Oclgrind reads the environment at each launch, also on other threads.
+  const put = (entries: typeof before): void =>
+    alone(() => entries.forEach(([name, value]) => setVariable(name, value)));
+  put(Object.entries(variables));
+  return () => put(before);
 }
 
 /** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. */
@@ -68,19 +72,21 @@ export class Checker {
     private readonly cl: FunctionTable,
     create: () => cl_context,
   ) {
-    // Nothing is awaited while these are set, so that no other context gets them.
-    const restore = putVariables({
-      OCLGRIND_LOG: this.#log.path,
-      OCLGRIND_DATA_RACES: '1',
-      // The count is for the whole process, and later faults would go unreported.
-      OCLGRIND_MAX_ERRORS: String(2 ** 32 - 1),
+    // No other context, of this thread or another, must be made while these are set.
+    this.context = alone(() => {
+      const restore = putVariables({
+        OCLGRIND_LOG: this.#log.path,
+        OCLGRIND_DATA_RACES: '1',
+        // The count is for the whole process, and later faults would go unreported.
+        OCLGRIND_MAX_ERRORS: String(2 ** 32 - 1),
+      });
+      try {
+        return create();
+      } finally {
+        restore();
+        this.#log.unlink();
+      }
     });
-    try {
-      this.context = create();
-    } finally {
-      restore();
-      this.#log.unlink();
-    }
   }
 
   /** Makes `work` fail with the first fault of its kernel. `args` are in their checked form. */
