@@ -1,6 +1,17 @@
 /** Reading files that may be missing, writing files whole, and temporary folders. */
-import { chmod, constants, mkdir, open, readFile, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import {
+  chmod,
+  constants,
+  mkdir,
+  open,
+  readFile,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { clock } from '../../ffi/internal.js';
 
 export type Files = Readonly<Record<string, string | Uint8Array>>;
 
@@ -38,14 +49,45 @@ export async function readWholeFile(path: string, caller: string): Promise<Buffe
   throw new TypeError(`${caller}: ${path} is not a file.`);
 }
 
-/** Each file appears whole or not at all, in order, if there is one writer. Scripts, which end in `.cmd`, are executable. */
+/** Windows refuses for as long as an editor or a virus scanner has the file open. */
+async function renamePatiently(from: string, to: string, retries = 10): Promise<void> {
+  try {
+    await rename(from, to);
+  } catch (error) {
+    if (process.platform !== 'win32' || retries === 0) throw error;
+    await clock.sleep(100);
+    await renamePatiently(from, to, retries - 1);
+  }
+}
+
+/**
+ * The file appears whole or not at all, and of several writers the last wins. The packages that do this
+ * either share one draft between writers, or install signal handlers.
+ */
+export async function replaceFile(
+  path: string,
+  content: string | Uint8Array,
+  suffix = `${crypto.randomUUID().slice(0, 8)}.tmp`,
+): Promise<void> {
+  const draft = join(dirname(path), `.${basename(path)}.${suffix}`);
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(draft, content);
+    await renamePatiently(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw error;
+  }
+}
+
+/**
+ * For a folder that has one writer: the draft of one that was killed is overwritten by the next. The files
+ * appear in order. Scripts, which end in `.cmd`, are executable.
+ */
 export async function writeFiles(folder: string, files: Files): Promise<void> {
-  const { Writer } = await import('steno');
   for (const [name, content] of Object.entries(files)) {
-    const path = join(folder, name);
-    if (name.includes('/')) await mkdir(dirname(path), { recursive: true });
-    await new Writer(path).write(content);
-    if (name.endsWith('.cmd')) await chmod(path, 0o755);
+    await replaceFile(join(folder, name), content, 'tmp');
+    if (name.endsWith('.cmd')) await chmod(join(folder, name), 0o755);
   }
 }
 

@@ -1,7 +1,5 @@
 /** `clhost build --bundle`. */
 import { statSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import {
   createBundle,
@@ -75,8 +73,7 @@ export async function writeBundle(
     if (images.some((image) => image.constants[name] === id)) continue;
     throw new Error(`--constant ${name}=${id}: no SPIR-V file has a constant with that id.`);
   }
-  const { Writer } = await import('steno');
-  await mkdir(dirname(path), { recursive: true });
-  await new Writer(path).write(bytes);
+  const { replaceFile } = await import('../features/module/index.js');
+  await replaceFile(path, bytes);
   return images;
 }

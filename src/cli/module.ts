@@ -1,12 +1,12 @@
 /** `clhost build --module`, with `--check` and `--watch`. */
 import { createHash } from 'node:crypto';
 import { readFileSync, unwatchFile, watchFile, existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import {
   compileModule,
   readSources,
+  replaceFile,
   SourceError,
-  writeFiles,
   type ModuleSources,
 } from '../features/module/index.js';
 import type { Context } from '../index.js';
@@ -104,11 +104,10 @@ class ModuleBuild {
     }
     const compiled = await compileModule(sources, contexts, this.flags.native);
     if (compiled.warnings) console.error(compiled.warnings);
-    const texts = [...this.#outputs].map(([path, dialect]) => {
+    for (const [path, dialect] of this.#outputs) {
       const text = `/* eslint-disable */\n${moduleText(compiled, dialect)}`;
-      return [`./${basename(path)}`, stampOf(sources, text) + text] as const;
-    });
-    await writeFiles(dirname(this.path), Object.fromEntries(texts));
+      await replaceFile(path, stampOf(sources, text) + text);
+    }
     const [kernels, structs] = [compiled.kernels, compiled.structs].map((list) =>
       list.map(({ name }) => name),
     ) as [string[], string[]];

@@ -1,6 +1,6 @@
 /** Winners in the program library. Each is a file in the entry of the first candidate's program. */
 import { join } from 'node:path';
-import { readIfThere, writeFiles } from '../base/files.js';
+import { readIfThere, replaceFile } from '../base/files.js';
 import { entryFolder } from '../build/library/root.js';
 import { orWarn, searchedRoots } from '../build/library/root.js';
 import type { Device, Program, ProgramBuild, Settings } from '../index.js';
@@ -54,7 +54,7 @@ export class Store {
     const { libraryRoot } = this.settings;
     if (!libraryRoot) return;
     const text = `${JSON.stringify({ version, ...winner }, null, 2)}\n`;
-    const path = `${entryFolder('.', this.key).replaceAll('\\', '/')}/${this.#file}`;
-    await orWarn(this.settings, () => writeFiles(libraryRoot, { [path]: text }));
+    const path = join(entryFolder(libraryRoot, this.key), this.#file);
+    await orWarn(this.settings, () => replaceFile(path, text));
   }
 }
