@@ -1,37 +1,39 @@
 /**
- * For a driver that no two threads may be in at once. Workers share no JavaScript object, so the lock is
- * one of the system's. It is not the one of process-lock.ts, whose holder awaits.
+ * For a driver that is not thread-safe. Workers share no JavaScript object, so the lock is one of the
+ * system's. It is not the one of process-lock.ts, whose holder awaits.
  */
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import koffi from 'koffi';
+import { tryLock } from './file-lock.js';
 import { systemLibrary } from './system-library.js';
 import { lazily, type FunctionName, type FunctionTable } from './table.js';
 import { atWorkerEnd, withTwoArguments } from './teardown.js';
+import type { cl_command_queue } from './generated/handles.js';
 import type { NativeFunction } from './types.js';
 
 interface Lock {
-  readonly take: () => void;
+  readonly tryTake: () => boolean;
   readonly give: () => void;
-  /** `take` as a native function and its arguments. */
-  readonly nativeTake: readonly [bigint, bigint, bigint];
+  /** A worker that is terminated runs no `finally`. Returns the way to cancel. */
+  readonly giveAtWorkerEnd: () => (() => void) | undefined;
 }
 
-const INFINITE = 0xffff_ffff;
-const [LOCK_EX, LOCK_UN] = [2, 8];
+const WAIT_TIMEOUT = 0x102;
+const LOCK_UN = 8;
 const O_CLOEXEC = process.platform === 'darwin' ? 0x100_0000 : 0x8_0000;
 
-/** Windows frees a mutex whose thread has ended. */
 function openMutex(): Lock {
   const kernel = systemLibrary('kernel32.dll');
   const create = kernel.func('uintptr_t CreateMutexW(void *, int, str16)');
-  const mutex = create(null, 0, `Local\\clhost-calls-${process.pid}`) as number;
+  const mutex = BigInt(create(null, 0, `Local\\clhost-calls-${process.pid}`) as number);
   const wait = kernel.func('uint32 WaitForSingleObject(uintptr_t, uint32)');
   const release = kernel.func('int ReleaseMutex(uintptr_t)');
+  const address = kernel.symbol('ReleaseMutex') as bigint;
+  atWorkerEnd(kernel.symbol('CloseHandle') as bigint, mutex);
   return {
-    take: () => void wait(mutex, INFINITE),
+    tryTake: () => wait(mutex, 0) !== WAIT_TIMEOUT,
     give: () => void release(mutex),
-    nativeTake: [kernel.symbol('WaitForSingleObject') as bigint, BigInt(mutex), BigInt(INFINITE)],
+    giveAtWorkerEnd: () => atWorkerEnd(address, mutex),
   };
 }
 
@@ -39,53 +41,60 @@ function openMutex(): Lock {
 function openFolderLock(): Lock {
   const libc = systemLibrary(null);
   const folder = existsSync('/proc/self/task') ? '/proc/self/task' : dirname(process.execPath);
-  const file = libc.func('int open(str, int)')(folder, O_CLOEXEC) as number;
+  const fd = libc.func('int open(str, int)')(folder, O_CLOEXEC) as number;
   const flock = libc.func('int flock(int, int)');
-  // This frees the lock of a worker that is terminated in the middle of a call.
-  atWorkerEnd(libc.symbol('close') as bigint, BigInt(file));
+  const address = libc.symbol('flock') as bigint;
+  atWorkerEnd(libc.symbol('close') as bigint, BigInt(fd));
   return {
-    take() {
-      while (flock(file, LOCK_EX) !== 0) {
-        if (koffi.errno() === koffi.os.errno.EINTR) continue;
-        throw new Error(`This driver bears one thread at a time, but ${folder} cannot be locked.`);
-      }
-    },
-    give: () => void flock(file, LOCK_UN),
-    nativeTake: [libc.symbol('flock') as bigint, BigInt(file), BigInt(LOCK_EX)],
+    tryTake: () => tryLock({ fd }, folder),
+    give: () => void flock(fd, LOCK_UN),
+    giveAtWorkerEnd: () => withTwoArguments(address, BigInt(fd), BigInt(LOCK_UN)),
   };
 }
 
-let opened: Lock | undefined;
-let depth = 0;
-let cancelLastTake: (() => void) | undefined;
-
-const theLock = (): Lock =>
-  (opened ??= process.platform === 'win32' ? openMutex() : openFolderLock());
+let lock: Lock | undefined;
+let isHeld = false;
+const neverChanges = new Int32Array(new SharedArrayBuffer(4));
 
 /** Runs `action` while no other thread is in such a driver. */
 export function alone<Result>(action: () => Result): Result {
-  if (depth === 0) theLock().take();
-  depth++;
+  if (isHeld) return action();
+  lock ??= process.platform === 'win32' ? openMutex() : openFolderLock();
+  const cancelHook = lock.giveAtWorkerEnd();
   try {
+    // It polls, as Node could not stop a thread that waited in the system.
+    while (!lock.tryTake()) Atomics.wait(neverChanges, 0, 0, 0.1);
+    isHeld = true;
     return action();
   } finally {
-    if (--depth === 0) theLock().give();
+    isHeld = false;
+    lock.give();
+    cancelHook?.();
   }
 }
 
-/** A worker's end finishes its queues. Later hooks run first, so this one is added anew for each command. */
-function takeAtWorkerEnd(): void {
-  const cancelEarlier = cancelLastTake;
-  cancelLastTake = withTwoArguments(...theLock().nativeTake);
-  cancelEarlier?.();
+/**
+ * A worker's end finishes and releases its queues without the lock. That is harmless only if they are
+ * empty, so each command is finished at once, also if the worker ends in between.
+ */
+function runCommand(cl: FunctionTable, queue: cl_command_queue, enqueue: () => unknown): unknown {
+  const cancelHook = atWorkerEnd(cl.addressOf('clFlush'), queue);
+  try {
+    const result = enqueue();
+    cl.clFlush(queue);
+    return result;
+  } finally {
+    cancelHook?.();
+  }
 }
 
 /** A table whose calls wait for those of other threads. Those of its `offThread` stay on this thread. */
 export function oneAtATime(cl: FunctionTable): FunctionTable {
-  theLock(); // Like `bindAhead`, this binds its functions as the driver starts.
+  alone(() => undefined); // Like `bindAhead`, this binds the lock's functions as the driver starts.
   const call = (name: FunctionName, args: unknown[]): unknown => {
-    if (name.startsWith('clEnqueue')) takeAtWorkerEnd();
-    return alone(() => (cl[name] as NativeFunction)(...args));
+    const plain = (): unknown => (cl[name] as NativeFunction)(...args);
+    const isCommand = name.startsWith('clEnqueue');
+    return alone(isCommand ? () => runCommand(cl, args[0] as cl_command_queue, plain) : plain);
   };
   const direct = lazily(
     (name) =>

@@ -166,9 +166,9 @@ export function linkFlagVariants(flags: readonly string[]): (readonly string[])[
 
 /**
  * Oclgrind has no locks, and all its contexts share their lists of commands and their count of work-groups.
- * With two threads in it, even for a release, it crashes or leaves work-groups out.
+ * Two threads that run commands leave work-groups out, and two in one context crash, even for a release.
  */
-export function bearsOneThread(platformName: string): boolean {
+export function lacksLocks(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
 

@@ -35,6 +35,16 @@ const jobs = `
 
 const files = {
   'jobs.mjs': jobs,
+  'parent.mjs': `
+    import { once } from 'node:events';
+    import { parentPort, Worker } from 'node:worker_threads';
+    import { createContext } from ${clhost};
+    const context = await createContext({ check: true });
+    const { kernels } = await context.build(
+      'kernel void spin(global uint *x) { for (int i = 0; i < 100000; i++) *x = *x * *x + i; }');
+    await once(new Worker(new URL('worker.mjs', import.meta.url), { workerData: Infinity }), 'message');
+    parentPort.postMessage('ready');
+    for (const x = context.allocate('uint', 1); ; ) await kernels.spin({ global: 1 }, x);`,
   'worker.mjs': `
     import { parentPort, workerData } from 'node:worker_threads';
     import { job } from './jobs.mjs';
@@ -47,8 +57,8 @@ const run = (script, folder = folderWith(files)) =>
     import { once } from 'node:events';
     import { Worker } from 'node:worker_threads';
     const { job } = await import(${JSON.stringify(join(folder, 'jobs.mjs'))});
-    const start = (rounds) =>
-      new Worker(${JSON.stringify(join(folder, 'worker.mjs'))}, { workerData: rounds, execArgv: [] });
+    const start = (rounds, file = 'worker.mjs') =>
+      new Worker(${JSON.stringify(folder)} + '/' + file, { workerData: rounds, execArgv: [] });
     ${script}`);
 
 test('workers that run at once each get right results, and hear of their own faults', async () => {
@@ -64,6 +74,16 @@ test('a worker that is terminated at work leaves the others at theirs', async ()
     await Promise.all(workers.map((worker) => once(worker, 'message')));
     console.log(JSON.stringify(await job(30, () => workers.pop()?.terminate())));`);
   expect(counts).toEqual([30, 30]);
+});
+
+test('a worker can be terminated in a kernel while its own worker waits for a turn', async () => {
+  const counts = await run(`
+    const parent = start(0, 'parent.mjs');
+    await once(parent, 'message');
+    await new Promise((resolve) => setTimeout(resolve, 30));
+    await parent.terminate();
+    console.log(JSON.stringify(await job(1)));`);
+  expect(counts).toEqual([1, 1]);
 });
 
 test('builds, large transfers and releases send no call to another thread', async () => {

@@ -10,7 +10,7 @@ import type {
 import type { BoardDescription } from '../../format/board-description.js';
 import { description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { bearsOneThread } from '../../base/quirks.js';
+import { lacksLocks } from '../../base/quirks.js';
 import { variable } from '../../settings/index.js';
 import { traitsOf, type Traits } from './traits.js';
 
@@ -116,7 +116,7 @@ export function wrapPlatform(
 ): [Platform, Device[]] {
   const available: Device[] = [];
   const { info, loader, cl } = started;
-  const driver = bearsOneThread(info.name) ? { ...started, cl: oneAtATime(cl) } : started;
+  const driver = lacksLocks(info.name) ? { ...started, cl: oneAtATime(cl) } : started;
   const platform = Object.freeze({ name: info.name, info, loader, devices: available });
   const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
     const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };
