@@ -27,11 +27,11 @@ export function examplesOn(setting: Setting, pages = '.'): TestRun {
 /** These files test external compilers, signals or other drivers, and not the runtime that they run on. */
 const onlyOnLinux = '**/{external,intel,kills,stored-by,vendors,waiting}*';
 
-/** The tests of the program library, with vitest itself on the platform. */
+/** The tests of the program library and of the threads' lock, with vitest itself on the platform. */
 export function libraryTestsOn({ name, runtime, variables }: Setting): TestRun {
   return {
     title: `${name}: library`,
-    tests: ['test/library', `--exclude=${onlyOnLinux}`],
+    tests: ['test/library', 'test/ffi/one-at-a-time', `--exclude=${onlyOnLinux}`],
     runtime,
     variables,
   };
