@@ -12,6 +12,7 @@ import {
 import type { Candidate } from './candidates.js';
 import { DriverError, fixForNoDevice, reinstall, type Fault } from './fault.js';
 import { readDeviceInfo, readPlatformInfo, type DeviceInfo, type PlatformInfo } from './info.js';
+import { setIntelTarget } from './intel-target.js';
 import { fileNameOf } from './known.js';
 import { useParameters } from './parameters.js';
 import { checkDevice, checkHandle } from './plausibility.js';
@@ -89,7 +90,9 @@ async function describe(
       return [];
     }
   });
-  return { handle, cl, loader, info: readPlatformInfo(cl, handle), devices };
+  const info = readPlatformInfo(cl, handle);
+  for (const device of devices) setIntelTarget(info.name, device.info.driverVersion);
+  return { handle, cl, loader, info, devices };
 }
 
 /** One library is one platform handle, whichever name or route led to it: `known` ones are passed over. */
