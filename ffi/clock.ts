@@ -48,6 +48,17 @@ export function queueMicrotask(callback: () => void): void {
   void Promise.resolve().then(callback);
 }
 
+/** Node's child processes, sockets and streams wait forever if `process.nextTick` does not run. */
+export async function assertTicks(): Promise<void> {
+  const tick = { ran: false };
+  process.nextTick(() => (tick.ran = true));
+  await nextTurn();
+  if (!tick.ran)
+    throw new Error(
+      "Fake timers have replaced process.nextTick, which Node's child processes and sockets need. Leave it real: in Sinon, pass { toNotFake: ['nextTick'] }.",
+    );
+}
+
 export class Timer {
   #callback: (() => void) | undefined;
   #keepsAlive = true;

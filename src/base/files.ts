@@ -3,13 +3,16 @@ import {
   chmod,
   constants,
   mkdir,
+  mkdtemp,
   open,
   readFile,
+  realpath,
   rename,
   rm,
   stat,
   writeFile,
 } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { clock } from '../../ffi/internal.js';
 
@@ -95,6 +98,11 @@ export async function writeFiles(folder: string, files: Files): Promise<void> {
 export async function withTemporaryFolder<Result>(
   use: (folder: string) => Promise<Result>,
 ): Promise<Result> {
-  const { withDir } = await import('tmp-promise');
-  return withDir(({ path }) => use(path), { prefix: 'clhost', unsafeCleanup: true });
+  // The package tmp would wait forever where fake timers replace `process.nextTick`.
+  const folder = await mkdtemp(join(await realpath(tmpdir()), 'clhost-'));
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { evaluate } from '../support/child.js';
+import { folderWith } from '../support/folders.js';
 
 const fakers = {
   '@sinonjs/fake-timers': `(await import('@sinonjs/fake-timers')).default.install();`,
@@ -31,3 +32,27 @@ test.each(
     ${start.replace(/(install|enable)\(\);/, '$& syncBuiltinESMExports();')} ${work}`;
   expect(await evaluate(script)).toEqual([302, 2]);
 });
+
+const underSinon = (script, env?) =>
+  evaluate(
+    `import { writeSync } from 'node:fs';
+    ${fakers['@sinonjs/fake-timers']} ${load} ${script}`,
+    { env },
+  );
+
+test('a first start, which would probe the drivers, ends also with a fake process.nextTick', async () => {
+  const env = { CLHOST_PROBE_DRIVERS: undefined, XDG_CACHE_HOME: folderWith() };
+  expect(await underSinon(work, env)).toEqual([302, 2]);
+});
+
+test.each([{ isolateCompiler: true }, { compileCommand: 'true' }, { servers: ['127.0.0.1:1'] }])(
+  'with a fake process.nextTick, %j fails with that reason',
+  async (options) => {
+    const message = await underSinon(`
+      const error = await createContext(${JSON.stringify(options)})
+        .then((context) => context.build('kernel void nothing() {}'))
+        .catch((error) => error);
+      writeSync(1, JSON.stringify(error.message));`);
+    expect(message).toMatch(/process\.nextTick.*toNotFake/);
+  },
+);

@@ -3,6 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { CL } from '../../../ffi/index.js';
+import { clock } from '../../../ffi/internal.js';
 import { readIfThere, withTemporaryFolder, writeFiles } from '../../base/files.js';
 import { intelSignatures } from '../../format/intel/index.js';
 import { withHeadersOnDisk } from '../../language/embedded.js';
@@ -31,6 +32,7 @@ async function run(
   folder: string,
   compilation: Compilation,
 ): Promise<{ failure?: string; log: string }> {
+  await clock.assertTicks();
   const file = createWriteStream(join(folder, names.log));
   const written = finished(file).catch(() => undefined);
   let log = '';
