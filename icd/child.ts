@@ -116,7 +116,10 @@ function refuse(error: unknown): never {
 /** The way to run a script of `dist/` in a child. Both calls fail with `NoChildError`. */
 export async function starterOf(script: string): Promise<ChildStarter> {
   if (process.env.CLHOST_NO_CHILD) throw noChild('CLHOST_NO_CHILD is set.');
-  const executable = await clock.assertTicks().then(nodeExecutable).catch(refuse);
+  await clock.assertTicks().catch((error: unknown) => {
+    throw new NoChildError(`clhost cannot start a child process: ${reasonOf(error)}`);
+  });
+  const executable = await nodeExecutable().catch(refuse);
   return (env, options) => {
     try {
       return spawn(executable, [packageFile(script)], {
