@@ -9,7 +9,7 @@ const variable = 'CL_CONFIG_CPU_TARGET_ARCH';
 
 /**
  * `processor` is Linux's /proc/cpuinfo, or Windows's `PROCESSOR_IDENTIFIER`, which lists no features.
- * With `icelake-client`, the closer match, the driver would still load what it had compiled wrongly.
+ * With `icelake-client`, the closer match, what the driver had compiled wrongly would pass for right.
  */
 export function targetFor(processor: string): string | undefined {
   const family = Number(/family\W+(\d+)/i.exec(processor)?.[1]);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { targetFor } from '../../icd/intel-target.js';
 import { evaluate } from '../support/child.js';
+import { folderWith } from '../support/folders.js';
 import { needs, onDriver } from '../support/prerequisites.js';
 
 const cpuinfo = (vendor, family, flags) =>
@@ -19,22 +20,26 @@ test.each([
 describe.each(['Intel CPU', 'Intel FPGA emulator'])('%s', (driver) => {
   needs(driver);
 
-  const measure = (variables) =>
+  /** Gives the value of `expression` where `x` is 1, the target, and the program's origin. */
+  const compute = (expression, variables) =>
     evaluate(
       `import { createContext } from 'clhost';
       const context = await createContext();
-      const { kernels } = await context.build(\`kernel void gap(global float3 *a, global float *out) {
-        size_t i = get_global_id(0);
-        out[i] = distance(a[i], a[i + 1]) + sin(a[i].z);
+      const { kernels, origin } = await context.build(\`kernel void apply(global float *all) {
+        float x = all[get_global_id(0)];
+        all[get_global_id(0)] = ${expression};
       }\`);
-      const out = context.allocate('float', 1);
-      kernels.gap({ global: 1 }, await context.upload(Float32Array.of(0, 0, 1, 0, 3, 4, 1, 0)), out);
-      console.log(JSON.stringify([...(await out.read()), process.env.CL_CONFIG_CPU_TARGET_ARCH]));`,
+      const all = await context.upload(new Float32Array(256).fill(1));
+      kernels.apply({ global: 256 }, all);
+      console.log(JSON.stringify([(await all.read()).at(-1), process.env.CL_CONFIG_CPU_TARGET_ARCH, origin]));`,
       { env: { ...onDriver(driver), ...variables } },
     );
 
-  test('compiles `distance` and `sin` for this processor', async () => {
-    expect((await measure({}))[0]).toBeCloseTo(5 + Math.sin(1));
+  test.each([
+    ['sin(x)', Math.sin(1)],
+    ['distance((float3)(3, 4, 0) * x, (float3)(0))', 5],
+  ])('computes %s on this processor', async (expression, value) => {
+    expect((await compute(expression, {}))[0]).toBeCloseTo(value);
   });
 
   const PROCESSOR_IDENTIFIER = 'AMD64 Family 26 Model 68 Stepping 0, AuthenticAMD';
@@ -43,7 +48,34 @@ describe.each(['Intel CPU', 'Intel FPGA emulator'])('%s', (driver) => {
     ['is given a target on Zen 5', undefined, 'core-avx2'],
     ["keeps the user's target", 'corei7', 'corei7'],
   ])('%s', async (_name, CL_CONFIG_CPU_TARGET_ARCH, target) => {
-    const result = await measure({ PROCESSOR_IDENTIFIER, CL_CONFIG_CPU_TARGET_ARCH });
-    expect(result).toEqual([expect.closeTo(5 + Math.sin(1)), target]);
+    const result = await compute('sin(x)', { PROCESSOR_IDENTIFIER, CL_CONFIG_CPU_TARGET_ARCH });
+    expect(result).toEqual([expect.closeTo(Math.sin(1)), target, 'compiler']);
+  });
+
+  test.each([
+    ['corei7', 'core-avx2'],
+    ['core-avx2', 'corei7'],
+  ])('runs a library entry for %s under %s', async (before, now) => {
+    const CLHOST_LIBRARY_ROOT = folderWith();
+    const under = (target) =>
+      compute('sin(x)', { CLHOST_LIBRARY_ROOT, CL_CONFIG_CPU_TARGET_ARCH: target });
+    await under(before);
+    expect(await under(now)).toEqual([expect.closeTo(Math.sin(1)), now, 'library']);
+  });
+
+  test('refuses a binary for another instruction set that was cut short', async () => {
+    const error = await evaluate(
+      `import { createContext } from 'clhost';
+      const context = await createContext();
+      const [binary] = await (await context.build('kernel void none() {}')).binaries({ native: true });
+      binary[48] ^= 0x40;
+      const { name, message } = await context.loadBinary(binary.subarray(0, 500)).catch((error) => error);
+      console.log(JSON.stringify({ name, message }));`,
+      { env: onDriver(driver) },
+    );
+    expect(error).toEqual({
+      name: 'BuildError',
+      message: expect.stringMatching(/cut short.*again/),
+    });
   });
 });

@@ -12,7 +12,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import { listsNoKernels, needsOwnInstructionSet, withoutNoise } from '../../base/quirks.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -55,9 +55,16 @@ export class NativeProgram extends Resource<MemoryOwner> {
   static async fromBinary(
     owner: MemoryOwner,
     device: Device,
-    bytes: Uint8Array,
+    binary: Uint8Array,
     cl = owner.cl,
   ): Promise<NativeProgram> {
+    const bytes = needsOwnInstructionSet(device.platform.name, device.info.driverVersion)
+      ? await (
+          await import('./instruction-set.js')
+        ).fitBinary(device, binary, () =>
+          NativeProgram.fromSource(owner, device, 'kernel void sample() {}'),
+        )
+      : binary;
     // One array holds the pointer and what it points to, so that the call keeps both alive.
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
