@@ -43,7 +43,8 @@ interface Session {
 const debug = debuglog('clhost');
 const nothing: Started = { platforms: [], faults: [] };
 
-const origins = new WeakMap<DriverPlatform, Candidate>();
+/** By `info`, which a platform shares with a copy of it that has another function table. */
+const origins = new WeakMap<DriverPlatform['info'], Candidate>();
 // These two outlast a shutdown, as the libraries do.
 const loaded = new Map<string, Candidate>();
 const firstParameters = new Map<cl_platform_id, Variables>();
@@ -117,7 +118,7 @@ async function start(
   const started = await startDriver(entry, known);
   if (started.faults.length === 0) loaded.set(entry.library, entry);
   for (const platform of started.platforms) {
-    origins.set(platform, entry);
+    origins.set(platform.info, entry);
     warnIfTooLate(platform, entry.parameters);
     current.parameters = { ...entry.parameters, ...current.parameters };
   }
@@ -221,7 +222,7 @@ export async function shutDown(): Promise<void> {
 
 /** The options with which another process reaches this platform, by the same library. */
 export function optionsToReach(platform: DriverPlatform): Partial<DriverSettings> | undefined {
-  const origin = origins.get(platform);
+  const origin = origins.get(platform.info);
   return origin && optionsFor(origin);
 }
 

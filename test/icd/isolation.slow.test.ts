@@ -139,3 +139,19 @@ test('an integer division by zero in a kernel leaves Node running', async ({ ski
     console.log((await x.read())[2]);`;
   expect(await runScript(script)).toMatchObject({ code: 0, stdout: '7\n' });
 });
+
+describe('on Oclgrind, whose calls go through a lock', () => {
+  needs('Oclgrind');
+
+  test('isolateCompiler asks for a child too', async () => {
+    const { stdout } = await runScript(
+      `import { createContext } from 'clhost';
+      const context = await createContext({ isolateCompiler: true });
+      await context.build('kernel void first() {}');
+      process.env.CLHOST_NO_CHILD = '1';
+      await context.build('kernel void second() {}').catch(({ message }) => console.log(message));`,
+      { env: onDriver('Oclgrind') },
+    );
+    expect(stdout).toMatch(/cannot start a child process/);
+  });
+});
