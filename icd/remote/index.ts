@@ -70,6 +70,7 @@ async function connect(server: Server): Promise<Connection> {
   const failure = (problem: string): OpenCLError =>
     new OpenCLError('CL_DEVICE_NOT_AVAILABLE', `The server ${nameOf(server)} ${problem}`);
   if (process.platform !== 'linux') throw failure('can be used from Linux only');
+  await clock.assertTicks();
   const silence = await silenceOf(server);
   if (silence)
     throw failure(`cannot be reached (${silence}). Check the address, and that pocld runs there`);

@@ -1,7 +1,6 @@
 /** The address of a `pocld`, and whether it is there. */
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { clock } from '../../ffi/internal.js';
 
 export interface Server {
   readonly host: string;
@@ -29,7 +28,6 @@ export function parseServer(text: string): Server | undefined {
  * a frozen server, but only a running one hangs up in turn, which it does while it builds too.
  */
 export async function silenceOf({ host, port }: Server): Promise<string | undefined> {
-  await clock.assertTicks();
   const socket = connect({ host, port });
   let limit = timeToConnect;
   try {
