@@ -17,10 +17,14 @@ export function targetFor(processor: string): string | undefined {
   return processor.includes('avx512vl') ? 'skx' : 'core-avx2';
 }
 
+/** Whether it is Intel's CPU runtime or FPGA emulator of before 2025. */
+export function isOldIntelRuntime(platformName: string, driverVersion: string): boolean {
+  return platformName.startsWith('Intel(R)') && /^20(1\d|2[0-4])\./.test(driverVersion);
+}
+
 /** Call it before the driver's first context. A target that the user has set stays. */
 export function setIntelTarget(platformName: string, driverVersion: string): void {
-  const isOld = platformName.startsWith('Intel(R)') && /^20(1\d|2[0-4])\./.test(driverVersion);
-  if (!isOld || process.env[variable]) return;
+  if (!isOldIntelRuntime(platformName, driverVersion) || process.env[variable]) return;
   const target = targetFor(
     process.env.PROCESSOR_IDENTIFIER ?? readFileSync('/proc/cpuinfo', 'utf8'),
   );

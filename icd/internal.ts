@@ -10,6 +10,7 @@ export {
 } from './discovery.js';
 export { fixForNoDevice, isFatal, reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
+export { isOldIntelRuntime } from './intel-target.js';
 export { driverName, productOf } from './known.js';
 export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';

@@ -236,11 +236,3 @@ export function cutsLoopsShort(deviceName: string): boolean {
 export function filtersOnlyWithAddressing(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
-
-/**
- * Intel's CPU runtime and FPGA emulator before 2025 mishandle a binary for another instruction set than
- * the one that they compile for. They may refuse it, and 2023.2 then compiles `sin` wrongly in that process.
- */
-export function needsOwnInstructionSet(platformName: string, driverVersion: string): boolean {
-  return platformName.startsWith('Intel(R)') && /^20(1\d|2[0-4])\./.test(driverVersion);
-}

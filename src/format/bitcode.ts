@@ -3,7 +3,7 @@ import { bufferOf } from '../base/host-array.js';
 import { Cursor } from './cursor.js';
 import { Unreadable } from './unreadable.js';
 
-const bitcodeMagic = 'BC\xc0\xde';
+export const bitcodeMagic = 'BC\xc0\xde';
 /** Apple's tools put a header of this kind before it. */
 const wrapperMagic = '\xde\xc0\x17\x0b';
 

@@ -1,15 +1,15 @@
-/** For `needsOwnInstructionSet`. An executable of Intel's CPU runtime has machine code, and the bitcode that gave it. */
+/**
+ * Intel's CPU runtime and FPGA emulator before 2025 mishandle a binary for another instruction set than
+ * the one that they compile for. They may refuse it, and 2023.2 then compiles `sin` wrongly in that process.
+ * Beside its machine code, such a binary has the bitcode that gave it, which they build correctly.
+ */
+import { isOldIntelRuntime } from '../../../icd/internal.js';
 import { bufferOf } from '../../base/host-array.js';
+import { bitcodeMagic } from '../../format/bitcode.js';
 import { elf64Magic, elfSections } from '../../format/elf.js';
 import { Unreadable } from '../../format/unreadable.js';
 import { invalidBinary } from '../../language/build-error.js';
 import type { Device } from '../../runtime/device/index.js';
-
-interface Sample {
-  build(flags: readonly string[]): Promise<unknown>;
-  binary(): Promise<Uint8Array>;
-  dispose(): void;
-}
 
 const executableType = 0xff04;
 
@@ -23,7 +23,7 @@ function instructionSetOf(binary: Uint8Array): number | undefined {
 function bitcodeOf(binary: Uint8Array): Uint8Array {
   try {
     const code = elfSections(binary, 64).get('.ocl.ir');
-    if (code?.toString('latin1', 0, 4) === 'BC\xc0\xde') return code;
+    if (code?.toString('latin1', 0, 4) === bitcodeMagic) return code;
     throw new Unreadable('is for another instruction set, and has no bitcode');
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
@@ -37,18 +37,11 @@ const ownSets = new WeakMap<Device, number | undefined>();
 export async function fitBinary(
   device: Device,
   binary: Uint8Array,
-  createSample: () => Promise<Sample>,
+  compileSample: () => Promise<Uint8Array>,
 ): Promise<Uint8Array> {
+  if (!isOldIntelRuntime(device.platform.name, device.info.driverVersion)) return binary;
   const set = instructionSetOf(binary);
   if (set === undefined) return binary;
-  if (!ownSets.has(device)) {
-    const sample = await createSample();
-    try {
-      await sample.build([]);
-      ownSets.set(device, instructionSetOf(await sample.binary()));
-    } finally {
-      sample.dispose();
-    }
-  }
+  if (!ownSets.has(device)) ownSets.set(device, instructionSetOf(await compileSample()));
   return set === ownSets.get(device) ? binary : bitcodeOf(binary);
 }

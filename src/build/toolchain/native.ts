@@ -12,10 +12,11 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { listsNoKernels, needsOwnInstructionSet, withoutNoise } from '../../base/quirks.js';
+import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
+import { fitBinary } from './instruction-set.js';
 import { kernelName } from './reflection.js';
 
 export type BinaryType = 'none' | 'object' | 'library' | 'executable';
@@ -34,6 +35,16 @@ export type Attempt =
 function asRefusal(error: unknown): OpenCLError {
   if (error instanceof OpenCLError) return error;
   throw error;
+}
+
+async function compileSample(owner: MemoryOwner, device: Device): Promise<Uint8Array> {
+  const sample = await NativeProgram.fromSource(owner, device, 'kernel void sample() {}');
+  try {
+    await sample.build([]);
+    return await sample.binary();
+  } finally {
+    sample.dispose();
+  }
 }
 
 /** A driver's program for one device, with its kernels. */
@@ -58,13 +69,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     binary: Uint8Array,
     cl = owner.cl,
   ): Promise<NativeProgram> {
-    const bytes = needsOwnInstructionSet(device.platform.name, device.info.driverVersion)
-      ? await (
-          await import('./instruction-set.js')
-        ).fitBinary(device, binary, () =>
-          NativeProgram.fromSource(owner, device, 'kernel void sample() {}'),
-        )
-      : binary;
+    const bytes = await fitBinary(device, binary, () => compileSample(owner, device));
     // One array holds the pointer and what it points to, so that the call keeps both alive.
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
