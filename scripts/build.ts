@@ -28,6 +28,7 @@ function together(sources: readonly string[], output: OutputOptions): BuildOptio
     platform: 'node',
     external: (id, importer) => importer !== undefined && /^[\w@#]/.test(id) && !isAbsolute(id),
     transform: { target: 'node20' },
+    moduleTypes: { '.cl': 'text' },
     output: {
       dir: 'dist',
       keepNames: true,
