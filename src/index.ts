@@ -91,6 +91,7 @@ export type {
 } from './runtime/memory/buffer.js';
 export type {
   ArrayOf,
+  ComplexName,
   ElementSpec,
   ScalarName,
   StructType,

@@ -16,8 +16,15 @@ interface ScalarArrays {
   double: Float64Array;
 }
 
+interface ComplexArrays {
+  complex64: Float32Array;
+  complex128: Float64Array;
+}
+
 export type ScalarName = keyof ScalarArrays;
 export type TypeName = `${ScalarName}${'' | 2 | 3 | 4 | 8 | 16}`;
+/** A real and an imaginary part, side by side. A kernel takes them as `float2` and `double2`. */
+export type ComplexName = keyof ComplexArrays;
 export type TypedArray = ScalarArrays[ScalarName] | Uint8ClampedArray;
 
 /** A struct, which the host sees as bytes. `size` is its `sizeof`, padding included. */
@@ -27,7 +34,8 @@ export interface StructType {
 }
 
 /** What the elements of a buffer or of local memory are. */
-export type ElementSpec = TypeName | StructType | (new (length: number) => TypedArray);
+export type ElementSpec =
+  TypeName | ComplexName | StructType | (new (length: number) => TypedArray);
 
 /** The array that reading gives: `Buffer` and `Uint8ClampedArray` count as `Uint8Array`. */
 export type Plain<Data> = Data extends Uint8ClampedArray
@@ -40,9 +48,11 @@ export type ArrayOf<Spec extends ElementSpec> = Spec extends new (length: number
   ? Plain<Data>
   : Spec extends StructType
     ? Uint8Array
-    : {
-        [Name in ScalarName]: Spec extends `${Name}${'' | number}` ? ScalarArrays[Name] : never;
-      }[ScalarName];
+    : Spec extends ComplexName
+      ? ComplexArrays[Spec]
+      : {
+          [Name in ScalarName]: Spec extends `${Name}${'' | number}` ? ScalarArrays[Name] : never;
+        }[ScalarName];
 
 export interface ArrayClass {
   new (source: number | ArrayBuffer): TypedArray;
@@ -69,6 +79,8 @@ export interface ElementType {
   /** None for a struct. */
   readonly scalar: Scalar | undefined;
   readonly lanes: number;
+  /** Whether its two lanes are the parts of a complex number. */
+  readonly complex?: boolean;
   /** In bytes. A vector of three takes the room of four. */
   readonly size: number;
   /** For a struct whose fields are known: the bytes of an object. */
@@ -103,6 +115,14 @@ export const builtInTypes: ReadonlyMap<string, ElementType> = new Map(
   ),
 );
 
+/** OpenCL C has no such names, so they are not among the built-in types. */
+const complexTypes = new Map<unknown, ElementType>(
+  Object.entries({ complex64: 'float2', complex128: 'double2' }).map(([name, vector]) => [
+    name,
+    { ...(builtInTypes.get(vector) as ElementType), name, complex: true },
+  ]),
+);
+
 /** By the name of the array's class, which is the same in every realm. */
 const typeNamesByArray = new Map<string, ScalarName>([
   ...scalars.filter(({ name }) => name !== 'half').map((s) => [s.array.name, s.name] as const),
@@ -125,7 +145,8 @@ export function elementType(spec: unknown, caller: string): ElementType {
   while (typeof kind === 'function' && !typeNamesByArray.has(kind.name))
     kind = Object.getPrototypeOf(kind);
   const name = typeof kind === 'function' ? typeNamesByArray.get(kind.name) : spec;
-  const known = builtInTypes.get(name as string) ?? structTypes.get(spec as object);
+  const known =
+    builtInTypes.get(name as string) ?? complexTypes.get(name) ?? structTypes.get(spec as object);
   if (known) return known;
   const struct = { ...(spec as Partial<StructType>) };
   if (typeof struct.name === 'string' && isCount(struct.size) && struct.size > 0) {

@@ -113,12 +113,16 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     return this.#submit(checked, 'write', writeWork('write', access, bytes, tenure));
   }
 
-  /** Sets every element to `value`. One number stands for all the lanes of a vector. */
+  /** Sets every element to `value`. One number stands for all the lanes of a vector, or for a real part. */
   fill(value: Value, options?: RangeOptions): Completion {
     const checked = checkOptions(options, rangeOptions, 'fill');
     const type = this[element];
     const spread = type.lanes > 1 && typeof value !== 'object';
-    const lanes = spread ? Array<Value>(type.lanes).fill(value) : value;
+    const lanes = !spread
+      ? value
+      : type.complex
+        ? [value, 0]
+        : Array<Value>(type.lanes).fill(value);
     const pattern = encodeElement(type, lanes, `fill: a buffer of ${spelling(type)}`);
     const access = this.#range('fill', 'overwrite', checked.offset, checked.length);
     return this.#submit(checked, 'fill', fillWork('fill', access, pattern));
