@@ -22,9 +22,9 @@ it('passes complex numbers to a kernel as vectors of their own precision', async
   const { kernels } = await context.build(`
     kernel void conjugate(global float2 *z, local float2 *unused) { z[get_global_id(0)].y *= -1; }`);
   const z = (await context.upload(Float32Array.of(1, 2, 3, 4))).as('complex64');
-  void kernels.conjugate(z.length, z, local('complex64', 1));
+  void kernels.conjugate({ global: 2 }, z, local('complex64', 1));
   expect(await z.read()).toEqual(Float32Array.of(1, -2, 3, -4));
-  expect(() => kernels.conjugate(1, z.as('complex128'), local('complex64', 1))).toThrow(
+  expect(() => kernels.conjugate({ global: 1 }, z.as('complex128'), local('complex64', 1))).toThrow(
     /needs a buffer of float2, but got a buffer of complex128/,
   );
 });
