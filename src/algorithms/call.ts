@@ -3,7 +3,7 @@ import { mismatch } from '../base/input.js';
 import type { CommandOptions, Completion, Context, DeviceBuffer, Queue } from '../index.js';
 import { buildOnce, type Template } from './programs.js';
 import { checkType, scalars, typeOf, type Scalar } from './scalars.js';
-import { getShapes, type Shapes } from './shapes.js';
+import { getShapes, type Tilings } from './core/tilings.js';
 
 /** A buffer, or `null` for none, fills a `READS` or `WRITES` of the kernel: see prelude.ts. */
 export type Input = DeviceBuffer | null | number | bigint;
@@ -69,7 +69,7 @@ export function indexType(options: GivenOptions, greatest: number, caller: strin
 
 export class Call {
   readonly queue: Queue;
-  readonly shapes: Shapes;
+  readonly shapes: Tilings;
   /** For commands other than launches. */
   readonly placement: CommandOptions;
   readonly #temporaries: DeviceBuffer[] = [];

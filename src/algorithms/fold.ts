@@ -9,7 +9,7 @@ import type { Call, Input } from './call.js';
 import type { Operator } from './operators.js';
 import { groupScan, prelude } from './prelude.js';
 import { hasDoubles, type Key, type Template } from './programs.js';
-import { chunksOf, itemsOf, type Shape } from './shapes.js';
+import { chunksOf, itemsOf, type Tiling } from './core/tilings.js';
 import type { Terms } from './terms.js';
 
 /** What is folded, and what becomes of the states. */
@@ -191,7 +191,7 @@ kernel SIZED void scan(OUTPUTS, READS(ulong, partials), const int chunk, INPUTS)
 }`;
 
 /** An odd count keeps the runs of neighbouring work-items in different banks of local memory. */
-const stagedItems = (shape: Shape, bytes: number): number => (itemsOf(shape, bytes) - 1) | 1;
+const stagedItems = (shape: Tiling, bytes: number): number => (itemsOf(shape, bytes) - 1) | 1;
 
 function run(call: Call, fold: Fold, kernel: 'reduce' | 'scan'): Completion {
   const { terms, operator } = fold;

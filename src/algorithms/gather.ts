@@ -4,7 +4,7 @@ import type { CommandOptions, DeviceBuffer, TypedArray } from '../index.js';
 import { Call, checkElements, commandOptions, statedType } from './call.js';
 import { prelude } from './prelude.js';
 import type { Scalar } from './scalars.js';
-import { chunksOf } from './shapes.js';
+import { chunksOf } from './core/tilings.js';
 
 export type IndexArray = Exclude<TypedArray, Float32Array | Float64Array>;
 

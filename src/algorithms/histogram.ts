@@ -4,7 +4,7 @@ import type { DeviceBuffer } from '../index.js';
 import { Call, indexType, outputOptions, type Input } from './call.js';
 import { prelude } from './prelude.js';
 import { scalars, type Scalar } from './scalars.js';
-import { chunksOf } from './shapes.js';
+import { chunksOf } from './core/tilings.js';
 import { conversionTo, Terms } from './terms.js';
 import type { Only, Operands, OutputOptions, Stated } from './types.js';
 

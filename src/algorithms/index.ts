@@ -15,7 +15,14 @@ export { all, any, argmax, argmin, dot, max, min, reduce, sum } from './reduce.j
 export type { ReduceOptions, Reducer } from './reduce.js';
 export type { ScalarName, ScalarType } from './scalars.js';
 export { scan, type ScanOptions } from './scan.js';
-export { getShapes, setShapes, type Shape, type Shapes } from './shapes.js';
+export {
+  getShapes,
+  setShapes,
+  type Tiling as Shape,
+  type Tilings as Shapes,
+} from './core/tilings.js';
 export { argsort, sort, topK } from './sort.js';
 export type { ArgsortOptions, SortOptions, TopOptions } from './sort.js';
 export type { Operands, OutputOptions, TypeOptions } from './types.js';
+export type { DeviceArray, View } from './core/view.js';
+export { slice, transpose, type Slice } from './ops/views.js';

@@ -5,7 +5,7 @@ import { Call, checkContext, commandOptions, outputOptions, statedType } from '.
 import type { Conversion } from './expression.js';
 import { prelude, store } from './prelude.js';
 import { checkType, checkValue, typeOf, type Scalar, type ScalarType } from './scalars.js';
-import { chunksOf } from './shapes.js';
+import { chunksOf } from './core/tilings.js';
 import { conversionTo, Terms } from './terms.js';
 import type { Only, Operands, OutputOptions, Promoted, Stated } from './types.js';
 

@@ -1,6 +1,6 @@
 /** The OpenCL C that all the kernels share. */
 import type { Scalar } from './scalars.js';
-import type { Shape } from './shapes.js';
+import type { Tiling } from './core/tilings.js';
 
 /** Element `index` of the buffer parameter `name`, as the type that it is computed in. */
 export function load(type: Scalar, name: string, index: string): string {
@@ -15,7 +15,7 @@ export function store(type: Scalar, name: string, index: string, value: string):
     : `${name}[${place}] = (${value})`;
 }
 
-export function prelude({ group }: Shape, items: number): string {
+export function prelude({ group }: Tiling, items: number): string {
   return `
 #define GROUP ${group}
 #define ITEMS ${items}

@@ -3,14 +3,14 @@ import { entryOf } from '../base/maps.js';
 import { needsUnoptimizedCode } from '../base/quirks.js';
 import { BuildError, type Context, type Device, type Program } from '../index.js';
 import { namesIn } from '../language/reader/tokens.js';
-import type { Shape } from './shapes.js';
+import type { Tiling } from './core/tilings.js';
 
 /** Parts that are compared by identity. Joining and hashing them would take as long as a launch. */
 export type Key = readonly unknown[];
 
 /** How to generate one program. */
 export interface Template {
-  readonly shape: Shape;
+  readonly shape: Tiling;
   /** Tells it from other programs of that shape, and is much quicker to make than the source. */
   readonly key: Key;
   source(): string;

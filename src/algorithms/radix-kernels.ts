@@ -1,6 +1,6 @@
 /** The two kernels of a radix pass: `count_digits` and `place`. radix.ts says how they are used. */
 import type { Device } from '../index.js';
-import { takesPtx } from './shapes.js';
+import { takesPtx } from './core/programs.js';
 
 /** For groups of one work-item. Their tables are in local memory, which every compiler can index cheaply. */
 const serial = `

@@ -10,7 +10,7 @@ import type { Template } from './programs.js';
 import { radixKernels } from './radix-kernels.js';
 import { countType, scalars, typeOf, type Scalar } from './scalars.js';
 import { scanInto } from './scan.js';
-import { chunksOf, itemsOf } from './shapes.js';
+import { chunksOf, itemsOf } from './core/tilings.js';
 import { Terms } from './terms.js';
 
 /** Keys, and the values that move with them. */

@@ -8,7 +8,7 @@ import type { ArrayOf, CommandOptions, Context, DeviceBuffer } from '../index.js
 import { Call, checkContext, commandOptions, statedType, type Input } from './call.js';
 import { prelude, store } from './prelude.js';
 import { checkType, checkValue, scalars, type Scalar, type ScalarType } from './scalars.js';
-import { chunksOf } from './shapes.js';
+import { chunksOf } from './core/tilings.js';
 
 export interface SequenceOptions extends CommandOptions {
   /** From 0 to 2 ** 64 - 1. By default a new one for each call. */

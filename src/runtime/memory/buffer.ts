@@ -24,6 +24,7 @@ import {
   type RectOptions,
 } from './rectangle.js';
 import { tenureOf, type BorrowOption } from './host-transfer.js';
+import { checkShape } from './array-shape.js';
 import { addressIn } from './shared.js';
 import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
 import { checkArray, encodeElement, type Value } from '../../language/value.js';
@@ -61,6 +62,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   readonly [element]: ElementType;
   /** For the compiler only, which names a wrong buffer by it. */
   declare readonly [arrayName]: Data[typeof Symbol.toStringTag];
+  #shape: readonly number[] | undefined;
 
   constructor(parent: Parent<MemoryOwner> | DeviceBuffer, memory: Memory, type: ElementType) {
     super(parent, memory);
@@ -75,6 +77,11 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   /** In elements: a buffer of ten `float4` has length 10, and reads as 40 floats. */
   get length(): number {
     return this[internal].size / this[element].size;
+  }
+
+  /** The lengths of its axes, outermost first: `[length]`, unless `reshape` or an algorithm made it. */
+  get shape(): readonly number[] {
+    return (this.#shape ??= Object.freeze([this.length]));
   }
 
   get byteLength(): number {
@@ -175,6 +182,15 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const view = new DeviceBuffer<ArrayOf<Spec>>(this, this[internal], elementType(type, 'as'));
     view.#countOf(this[internal].size, 'as');
     this[internal].assertUsable('as');
+    if (view[element].size === this[element].size) view.#shape = this.#shape;
+    return view;
+  }
+
+  /** The same buffer with another shape, in which one length may be -1. Disposing either disposes both. */
+  reshape(shape: readonly number[]): DeviceBuffer<Data> {
+    const view = new DeviceBuffer<Data>(this, this[internal], this[element]);
+    view.#shape = checkShape(shape, this.length);
+    this[internal].assertUsable('reshape');
     return view;
   }
 

@@ -1,13 +1,14 @@
 /** How each kind of kernel divides its work on a device. */
-import { checkCount, checkOptions, mismatch } from '../base/input.js';
-import { cutsLoopsShort } from '../base/quirks.js';
-import type { Device } from '../index.js';
+import { checkCount, checkOptions, mismatch } from '../../base/input.js';
+import { cutsLoopsShort } from '../../base/quirks.js';
+import type { Device } from '../../index.js';
+import { takesPtx } from './programs.js';
 
 /**
  * A kernel's input is cut into chunks, one for each work-group, and a group goes through its chunk a
  * tile of `group * items` elements at a time.
  */
-export interface Shape {
+export interface Tiling {
   /** The work-items of a group: 1, which selects the loops for CPUs, or a power of two from 32. */
   readonly group: number;
   /** The elements that a work-item holds at once. Scans and sorts take fewer of those over 4 bytes. */
@@ -18,23 +19,22 @@ export interface Shape {
   readonly leastChunk: number;
 }
 
-export type Shapes = Readonly<Record<'map' | 'reduce' | 'scan' | 'sort' | 'sortPairs', Shape>>;
+export type Tilings = Readonly<Record<'map' | 'reduce' | 'scan' | 'sort' | 'sortPairs', Tiling>>;
 
-/** Whether its compiler takes inline PTX, in a version whose warps can vote. */
-export const takesPtx = ({ info }: Device): boolean =>
-  info.extensions.includes('cl_nv_compiler_options') && info.numericVersion !== undefined;
+/** Whether each work-group is one work-item that loops over a long stretch, as suits a CPU. */
+export const isSerial = ({ group }: Tiling): boolean => group === 1;
 
 /** `npm run bench -- setShapes` searches for better ones. */
-function defaultShapes(device: Device): Shapes {
+function defaultTilings(device: Device): Tilings {
   const { type, info } = device;
   const widest = Math.min(info.maxWorkGroupSize, info.maxWorkItemSizes[0] ?? 1);
   // A group's tile and counters take up to 128 bytes of local memory for each work-item.
   // A scan's take up to 136, and it is quickest in smaller groups anyway.
   const group = 2 ** Math.floor(Math.log2(Math.min(256, widest, info.localMemSize / 128)));
   if (type !== 'gpu' || group < 32) {
-    const shape = { group: 1, items: 16, groupsPerUnit: 8, leastChunk: 32_768 };
-    const scan = { ...shape, items: 256 };
-    return { map: shape, reduce: shape, scan, sort: shape, sortPairs: shape };
+    const tiling = { group: 1, items: 16, groupsPerUnit: 8, leastChunk: 32_768 };
+    const scan = { ...tiling, items: 256 };
+    return { map: tiling, reduce: tiling, scan, sort: tiling, sortPairs: tiling };
   }
   // Larger tiles give longer runs to write. Other compilers may hold a kernel to 256 work-items.
   const sorters = takesPtx(device) ? 512 : group;
@@ -47,49 +47,49 @@ function defaultShapes(device: Device): Shapes {
   };
 }
 
-const current = new WeakMap<Device, Shapes>();
+const current = new WeakMap<Device, Tilings>();
 
-/** The shapes that calls on this device use. */
-export function getShapes(device: Device): Shapes {
+/** The tilings that calls on this device use. */
+export function getShapes(device: Device): Tilings {
   const known = current.get(device);
   if (known) return known;
   if (!(device as Partial<Device> | undefined)?.info) throw mismatch('Shapes', 'a device', device);
-  const shapes = defaultShapes(device);
-  current.set(device, Object.freeze(shapes));
-  Object.values(shapes).forEach((shape) => Object.freeze(shape));
-  return shapes;
+  const tilings = defaultTilings(device);
+  current.set(device, Object.freeze(tilings));
+  Object.values(tilings).forEach((tiling) => Object.freeze(tiling));
+  return tilings;
 }
 
-/** Changes shapes for the later calls on this device. A new `group` or `items` needs new kernels. */
+/** Changes tilings for the later calls on this device. A new `group` or `items` needs new kernels. */
 export function setShapes(
   device: Device,
-  changes: Partial<Record<keyof Shapes, Partial<Shape>>>,
+  changes: Partial<Record<keyof Tilings, Partial<Tiling>>>,
 ): void {
-  const shapes = { ...getShapes(device) };
-  const kinds = Object.keys(shapes) as (keyof Shapes)[];
+  const tilings = { ...getShapes(device) };
+  const kinds = Object.keys(tilings) as (keyof Tilings)[];
   const given = checkOptions(changes, kinds, 'setShapes');
   for (const kind of kinds.filter((name) => given[name] !== undefined)) {
     const subject = `setShapes: '${kind}'`;
-    const change = checkOptions(given[kind], Object.keys(shapes[kind]), subject);
-    const shape = { ...shapes[kind], ...change };
-    for (const [name, value] of Object.entries(shape)) {
+    const change = checkOptions(given[kind], Object.keys(tilings[kind]), subject);
+    const tiling = { ...tilings[kind], ...change };
+    for (const [name, value] of Object.entries(tiling)) {
       if (checkCount(value, `${subject}: ${name}`) === 0) {
         throw new RangeError(`${subject}: ${name} must be 1 or more.`);
       }
     }
-    const { group, items } = shape;
+    const { group, items } = tiling;
     if (group !== 1 && (group < 32 || group & (group - 1) || items > 32)) {
       throw new RangeError(
         `${subject}: group must be 1, or a power of two from 32 with at most 32 items.`,
       );
     }
-    shapes[kind] = Object.freeze(shape);
+    tilings[kind] = Object.freeze(tiling);
   }
-  current.set(device, Object.freeze(shapes));
+  current.set(device, Object.freeze(tilings));
 }
 
-/** The items of `bytes` each that fit where the shape has room for its own, of 4 bytes. */
-export function itemsOf({ items }: Shape, bytes: number): number {
+/** The items of `bytes` each that fit where the tiling has room for its own, of 4 bytes. */
+export function itemsOf({ items }: Tiling, bytes: number): number {
   return Math.ceil((items * 4) / Math.max(bytes, 4));
 }
 
@@ -115,14 +115,14 @@ function longestChunk(length: number, { name }: Device, turns: number): number {
  */
 export function chunksOf(
   length: number,
-  shape: Shape,
+  tiling: Tiling,
   items: number,
   device: Device,
   turns = 1,
 ): Chunks {
-  const tile = shape.group * items;
-  const share = length / (shape.groupsPerUnit * device.info.maxComputeUnits);
+  const tile = tiling.group * items;
+  const share = length / (tiling.groupsPerUnit * device.info.maxComputeUnits);
   const most = longestChunk(length, device, turns);
-  const chunk = Math.ceil(Math.min(Math.max(share, shape.leastChunk), most) / tile) * tile;
+  const chunk = Math.ceil(Math.min(Math.max(share, tiling.leastChunk), most) / tile) * tile;
   return { groups: Math.ceil(length / chunk) || 1, chunk };
 }
