@@ -231,6 +231,11 @@ const deviceQueries = {
   pipeSupport: [CL.DEVICE_PIPE_SUPPORT, optional(bool)],
   latestConformanceVersionPassed: [CL.DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, optional(text)],
   uuidKhr: [CL.DEVICE_UUID_KHR, optional(hex), ['cl_khr_device_uuid', undefined]],
+  computeCapabilityMajorNv: [
+    CL.DEVICE_COMPUTE_CAPABILITY_MAJOR_NV,
+    optional(uint),
+    ['cl_nv_device_attribute_query', undefined],
+  ],
 } as const;
 
 /** A query of an extension is asked only where that is listed, and has a fixed answer elsewhere. */

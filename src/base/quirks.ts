@@ -66,6 +66,19 @@ export function misreadsPackedLongs(platformName: string): boolean {
   return platformName === 'NVIDIA CUDA';
 }
 
+/**
+ * The local memory that a kernel's own variables can take. On Hopper, NVIDIA's driver (580) reports 48 KiB,
+ * and holds `local` parameters to that. But it runs a kernel whose variables take all that the chip has.
+ */
+export function ownLocalMemory(info: {
+  readonly localMemSize: number;
+  readonly driverVersion: string;
+  readonly computeCapabilityMajorNv: number | undefined;
+}): number {
+  const understates = info.computeCapabilityMajorNv === 9 && parseInt(info.driverVersion) >= 580;
+  return understates ? 227 * 1024 : info.localMemSize;
+}
+
 /** NVIDIA's compiler says this of every kernel, and it means nothing. */
 export function withoutNoise(log: string): string {
   return log.replace(/^\(\): Warning: Function \w+ is a kernel, so overriding noinline.*\n?/gm, '');

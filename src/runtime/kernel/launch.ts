@@ -24,7 +24,12 @@ import { indirectBinder } from './indirect.js';
 import { printingDispatcher } from './printf.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
-import { compilesEachShape, groupStackBytes, largestOffset } from '../../base/quirks.js';
+import {
+  compilesEachShape,
+  groupStackBytes,
+  largestOffset,
+  ownLocalMemory,
+} from '../../base/quirks.js';
 import type { Instrumentation, Wrapper } from './instrumentation.js';
 import {
   declarationOf,
@@ -129,8 +134,13 @@ export class DeviceKernel {
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
     }
-    const { localMemSize } = this.home.device.info;
-    if (footprint.localBytes > localMemSize) {
+    const { info } = this.home.device;
+    const { localMemSize } = info;
+    const { localBytes } = footprint;
+    if (
+      localBytes > localMemSize &&
+      (localBytes > this.#ownLocalBytes || localBytes > ownLocalMemory(info))
+    ) {
       const locals = parameters.filter(({ addressSpace }) => addressSpace === 'local');
       const users = [...locals.map(declarationOf), 'its own variables'].join(', ');
       throw new RangeError(
