@@ -4,7 +4,7 @@ import { entryPoints } from '../../scripts/reference/entry-points.js';
 import { exportsOf, flagsOf } from './surface.js';
 
 // Each line is `thing: its names`. Names may be added to the product, but never taken from this file.
-const released = readFileSync(new URL('released-0.1.0.txt', import.meta.url), 'utf8')
+const released = readFileSync(new URL('released-0.2.0.txt', import.meta.url), 'utf8')
   .trim()
   .split(/\r?\n/)
   .map((line) => line.split(':'))
