@@ -5,6 +5,7 @@
  */
 import { scheduler } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
+import { realProcess } from './realm.js';
 
 interface Scheduler {
   yield(): Promise<void>;
@@ -26,7 +27,7 @@ export const now = (): number => uptime() * 1000;
 const sinceStart = (): bigint => BigInt(Math.round(uptime() * 1e9));
 /** Each sample is too low by the time between its two readings. */
 const origin = [0, 1, 2]
-  .map(() => process.hrtime.bigint() - sinceStart())
+  .map(() => realProcess.hrtime.bigint() - sinceStart())
   .reduce((best, sample) => (sample > best ? sample : best));
 
 /** The clock of `process.hrtime.bigint`, which all threads and processes of a machine share. */
@@ -51,7 +52,7 @@ export function queueMicrotask(callback: () => void): void {
 /** Node's child processes, sockets and streams wait forever if `process.nextTick` does not run. */
 export async function assertTicks(): Promise<void> {
   const tick = { ran: false };
-  process.nextTick(() => (tick.ran = true));
+  realProcess.nextTick(() => (tick.ran = true));
   await nextTurn();
   if (!tick.ran)
     throw new Error(

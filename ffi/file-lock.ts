@@ -2,7 +2,7 @@
 import { closeSync, openSync } from 'node:fs';
 import { constants, open, type FileHandle } from 'node:fs/promises';
 import { getSystemErrorName } from 'node:util';
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import * as clock from './clock.js';
 import { systemLibrary } from './system-library.js';
 

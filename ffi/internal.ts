@@ -5,6 +5,7 @@ export * as clock from './clock.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { keepingVariable, setVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';
+export { findInstalled } from './installed.js';
 export { bind, prepareToOpenLibraries } from './library.js';
 export {
   addressOf,

@@ -1,4 +1,4 @@
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import { callInOrder, callOffThread } from './off-thread.js';
 import { systemLibrary } from './system-library.js';
 import type { NativeFunction, Signature } from './types.js';

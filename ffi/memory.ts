@@ -1,6 +1,6 @@
 /** Host memory by address. */
 import { isMainThread } from 'node:worker_threads';
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import { systemLibrary } from './system-library.js';
 import type { Pointer } from './types.js';
 

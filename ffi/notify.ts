@@ -4,6 +4,7 @@
  * else, and the application's thread may call the driver at any time.
  */
 import { isMainThread, type Worker } from 'node:worker_threads';
+import { fromFirstLoad, realProcess } from './realm.js';
 import { systemLibrary } from './system-library.js';
 import { startThread, type ThreadMain } from './thread.js';
 
@@ -28,9 +29,14 @@ interface ExitNotice {
   readonly heard: Int32Array;
 }
 
-const listeners = new Map<bigint, (message: string) => void>();
-let lastToken = 0n;
-let callback: Promise<Addresses> | undefined;
+interface State {
+  readonly listeners: Map<bigint, (message: string) => void>;
+  lastToken: bigint;
+  callback?: Promise<Addresses>;
+}
+
+const state = fromFirstLoad<State>('the callback', { listeners: new Map(), lastToken: 0n });
+const { listeners } = state;
 
 const relay: ThreadMain = (koffi, port) => {
   const node = koffi.load(null); // koffi sets itself up at the first load.
@@ -68,12 +74,14 @@ function announceExit(thread: Worker, code: number): void {
 export function prepareNotifyCallback(): Promise<Addresses | null> {
   // A worker can be terminated without notice, and koffi crashes on a callback whose thread is gone.
   if (!isMainThread) return Promise.resolve(null);
-  return (callback ??= new Promise((resolve, reject) => {
+  return (state.callback ??= new Promise((resolve, reject) => {
     const thread = startThread(relay).on('error', reject);
     thread.on('message', (message: Message) => {
       if ('str' in message) {
         thread.unref();
-        process.on('exit', (code) => announceExit(thread, Number(process.exitCode ?? code)));
+        realProcess.on('exit', (code) =>
+          announceExit(thread, Number(realProcess.exitCode ?? code)),
+        );
         resolve(message);
       } else {
         listeners.get(message[0])?.(message[1]);
@@ -88,7 +96,7 @@ export async function createNotifyCallback(
   subject: Subject = 'str',
 ): Promise<NotifyCallback> {
   const address = (await prepareNotifyCallback())?.[subject] ?? null;
-  const token = ++lastToken;
+  const token = ++state.lastToken;
   listeners.set(token, listener);
   return { address, token: address && token, close: () => listeners.delete(token) };
 }

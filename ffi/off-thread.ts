@@ -5,6 +5,7 @@
  */
 import { isMainThread, type Worker } from 'node:worker_threads';
 import { addressOf } from './memory.js';
+import { fromFirstLoad } from './realm.js';
 import { busy, startThread, type ThreadMain } from './thread.js';
 import type { NativeFunction, Signature } from './types.js';
 
@@ -109,17 +110,18 @@ function dispatch(): void {
   for (const thread of starting) thread[waiting.length > 0 ? 'ref' : 'unref']();
 }
 
+const submit = fromFirstLoad('the pool', (task: Task): void => {
+  waiting.push(task);
+  if (!startAtOnce) wanted = Math.min(maxThreads, Math.max(wanted, waiting.length + current.size));
+  dispatch();
+});
+
 /**
  * Calls functions on another thread until one returns a bad status, and gives the last one's result.
  * Arrays are passed by address, so the callee can fill them.
  */
 export function callInOrder(calls: readonly Call[]): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    waiting.push({ calls, resolve, reject });
-    if (!startAtOnce)
-      wanted = Math.min(maxThreads, Math.max(wanted, waiting.length + current.size));
-    dispatch();
-  });
+  return new Promise((resolve, reject) => submit({ calls, resolve, reject }));
 }
 
 export function callOffThread(

@@ -1,4 +1,4 @@
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import { systemLibrary } from './system-library.js';
 
 const AF_UNIX = 1;

@@ -1,4 +1,5 @@
-import koffi, { type TypeObject } from 'koffi';
+import type { TypeObject } from 'koffi';
+import { koffi } from './koffi.js';
 import { structs } from './generated/structs.js';
 
 export type StructName = keyof typeof structs;

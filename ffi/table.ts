@@ -1,4 +1,4 @@
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import { OpenCLError } from './error.js';
 import { signatures, type Functions } from './generated/functions.js';
 import { bind } from './library.js';

@@ -1,6 +1,6 @@
 /** Native calls that run when JavaScript no longer can. */
 import { isMainThread } from 'node:worker_threads';
-import koffi from 'koffi';
+import { koffi } from './koffi.js';
 import { copyMemory, hostMemory } from './memory.js';
 import { systemLibrary } from './system-library.js';
 

@@ -5,6 +5,7 @@
 import { availableParallelism } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
 import { now } from './clock.js';
+import { fromFirstLoad } from './realm.js';
 import { systemLibrary } from './system-library.js';
 import { copyMemory } from './memory.js';
 import { startThread, type ThreadMain } from './thread.js';
@@ -85,8 +86,7 @@ function addHelpers(): void {
     .unref();
 }
 
-/** Copies from the start until it is done or `deadline` has passed, and returns how many bytes that was. */
-export function copyInParallel(
+function copyWithHelpers(
   target: bigint,
   source: bigint,
   size: number,
@@ -105,3 +105,6 @@ export function copyInParallel(
   for (let done; (done = Atomics.load(copied, 0)) < taken;) waitForChange(copied, done);
   return Math.min(size, taken * pieceSize);
 }
+
+/** Copies from the start until it is done or `deadline` has passed, and returns how many bytes that was. */
+export const copyInParallel = fromFirstLoad('the helpers', copyWithHelpers);

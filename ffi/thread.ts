@@ -1,6 +1,7 @@
-import { createRequire } from 'node:module';
 import { isMainThread, Worker, type MessagePort } from 'node:worker_threads';
 import type Koffi from 'koffi';
+import { koffiFile } from './koffi.js';
+import { realProcess } from './realm.js';
 
 /** Runs as text on another thread, so it can use nothing but its parameters and globals. */
 export type ThreadMain<Extras extends unknown[] = []> = (
@@ -19,6 +20,16 @@ function waitForThreads(): void {
 }
 
 let guarded = !isMainThread;
+/** About how many listeners to `exit` a copy of clhost has in all. */
+const exitListeners = 8;
+
+function guardExit(): void {
+  guarded = true;
+  // Node warns of a leak at the eleventh listener. Those ten stay the application's.
+  const limit = realProcess.getMaxListeners();
+  if (limit > 0) realProcess.setMaxListeners(limit + exitListeners);
+  realProcess.prependListener('exit', waitForThreads);
+}
 
 /**
  * Starts a thread with a koffi of its own. It has no file, which a bundler could leave behind.
@@ -28,12 +39,7 @@ export function startThread<Extras extends unknown[]>(
   main: ThreadMain<Extras>,
   ...extras: NoInfer<Extras>
 ): Worker {
-  if (!guarded) process.prependListener('exit', waitForThreads);
-  guarded = true;
-  // A CommonJS bundle has an empty `import.meta`.
-  const koffi = createRequire((import.meta as Partial<ImportMeta>).url ?? __filename).resolve(
-    'koffi',
-  );
+  if (!guarded) guardExit();
   const data = extras.map((extra) => (typeof extra === 'function' ? null : extra));
   const passed = extras.map((extra, at) => (data[at] === null ? String(extra) : `data[${at}]`));
   const script = `const { parentPort, workerData: { koffi, busy, data } } = require('node:worker_threads');
@@ -45,7 +51,7 @@ export function startThread<Extras extends unknown[]>(
   // The application's flags and preloaded modules are not meant for this thread.
   const thread = new Worker(script, {
     eval: true,
-    workerData: { koffi, busy, data },
+    workerData: { koffi: koffiFile, busy, data },
     execArgv: [],
     env: {},
   });

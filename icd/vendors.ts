@@ -1,6 +1,7 @@
 /** Which vendor libraries are registered, in the order of the Khronos loader. */
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { types } from 'node:util';
 import { presentDriverKeys, readRegistryKey, type RegistryKey } from '../ffi/internal.js';
 import { exists } from './locate.js';
 
@@ -18,7 +19,7 @@ export interface Skipped {
 }
 
 export function reasonOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return types.isNativeError(error) || error instanceof Error ? error.message : String(error);
 }
 
 const defaultFolder = '/etc/OpenCL/vendors';

@@ -7,6 +7,8 @@ import { readdirSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { build, type BuildOptions, type OutputOptions } from 'rolldown';
 import manifest from '../package.json' with { type: 'json' };
+import { forJest } from './build/jest.js';
+import { pointerToTracedFile, writeTracedFile } from './build/tracers.js';
 import { inCheckout } from './setup/checkout.js';
 
 const sourceOf = (output: string): string => output.replace(/^(\.\/)?dist\/(.*)js$/, '$2ts');
@@ -39,15 +41,20 @@ function together(sources: readonly string[], output: OutputOptions): BuildOptio
   };
 }
 
+const scripts = { runtime: startedIn('src'), light: startedIn('icd') };
+
 rmSync(inCheckout('dist'), { recursive: true, force: true });
 await build([
-  together([...[...published, manifest.bin.clhost].map(sourceOf), ...startedIn('src')], {
+  together([...[...published, manifest.bin.clhost].map(sourceOf), ...scripts.runtime], {
     chunkFileNames: 'parts/[name].js',
+    postFooter: ({ name }) => (name === 'core' ? pointerToTracedFile : ''),
     codeSplitting: { groups: [{ name: 'core', test: inCheckout('src/index.ts') }] },
   }),
   // These start sooner without the runtime.
-  together(startedIn('icd'), { chunkFileNames: 'icd/parts/[name].js' }),
+  together(scripts.light, { chunkFileNames: 'icd/parts/[name].js' }),
   ...Object.values(manifest.imports).map((output) =>
     together([sourceOf(output)], { format: 'cjs', entryFileNames: '[name].cjs' }),
   ),
+  forJest(together(published.map(sourceOf), {})),
 ]);
+writeTracedFile([...scripts.runtime, ...scripts.light]);

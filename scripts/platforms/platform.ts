@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Runtime, TestRun } from '../matrix/counts.js';
 import { inCheckout } from '../setup/checkout.js';
-import { run } from '../setup/programs.js';
+import { installWithNpm } from '../setup/npm.js';
 
 /** Another system or JavaScript runtime. It installs itself, and gives its runs, or none if it cannot. */
 export type Platform = () => readonly TestRun[] | undefined;
@@ -35,23 +35,6 @@ export function libraryTestsOn({ name, runtime, variables }: Setting): TestRun {
     runtime,
     variables,
   };
-}
-
-/** Installs npm packages for any system, each as `name@version`, and returns their `node_modules`. */
-export function installWithNpm(name: string, packages: readonly string[]): string | undefined {
-  const prefix = inCheckout(join('.cache', name));
-  const modules = join(prefix, 'node_modules');
-  const isPresent = (wanted: string): boolean => {
-    const at = wanted.lastIndexOf('@');
-    const manifest = join(modules, wanted.slice(0, at), 'package.json');
-    return (
-      existsSync(manifest) && readFileSync(manifest, 'utf8').includes(`"${wanted.slice(at + 1)}"`)
-    );
-  };
-  const options = ['--force', '--ignore-scripts', '--no-save', '--no-audit', '--no-fund'];
-  const installed =
-    packages.every(isPresent) || run('npm', 'install', '--prefix', prefix, ...options, ...packages);
-  return installed ? modules : undefined;
 }
 
 /** Links another system's builds of the native packages into `node_modules`, until npm next tidies it. */

@@ -1,7 +1,8 @@
 /** Bun and Deno, from the npm packages of their makers. */
 import { join } from 'node:path';
 import type { Runtime } from '../matrix/counts.js';
-import { examplesOn, installWithNpm, libraryTestsOn, type Platform } from './platform.js';
+import { installWithNpm } from '../setup/npm.js';
+import { examplesOn, libraryTestsOn, type Platform } from './platform.js';
 
 /** Neither is to call home. */
 const offline = { DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1' };

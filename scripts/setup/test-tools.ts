@@ -2,6 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { installWithApt } from './apt.js';
 import { hasConda, installWithConda, type CondaEnvironment } from './conda.js';
+import { hasNpmPackages, installWithNpm } from './npm.js';
 import { isInstalled, outputOf } from './programs.js';
 import { isUnpacked, unpack } from './unpack.js';
 
@@ -35,6 +36,13 @@ const fromConda = (name: string, environment: CondaEnvironment): Tool => ({
   install: () => installWithConda(environment),
 });
 
+const fromNpm = (name: string, folder: string, packages: string[]): Tool => ({
+  name,
+  origin: `from npm: ${packages.join(', ')}`,
+  isPresent: () => hasNpmPackages(folder, packages),
+  install: () => installWithNpm(folder, packages) !== undefined,
+});
+
 /** All that `npm test` needs. The compiler comes first, as it is asked about the headers. */
 export const basicTools: readonly Tool[] = [
   fromApt('a C compiler', ['gcc', 'libc6-dev'], header('stdio.h')),
@@ -64,6 +72,14 @@ export const allTools: readonly Tool[] = [
   fromConda('Intel CPU', 'intel'),
   fromConda('the newest Node', 'node'),
   fromConda('actionlint', 'actionlint'),
+  fromNpm('the tools that apps are built with', 'app-tools', [
+    'jest@30.5.2',
+    'webpack@5.114.5',
+    'next@16.5.3',
+    'react@19.3.1',
+    'react-dom@19.3.1',
+    'postject@1.0.0-alpha.6',
+  ]),
 ];
 
 /** One at a time, so that a package which this release lacks does not hold up the others. */

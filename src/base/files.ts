@@ -14,12 +14,14 @@ import {
 } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { types } from 'node:util';
 import { clock } from '../../ffi/internal.js';
 
 export type Files = Readonly<Record<string, string | Uint8Array>>;
 
 export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
-  return error instanceof Error && 'syscall' in error;
+  // Under Jest, Node's own errors come from another realm, and are no instances of `Error`.
+  return types.isNativeError(error) && 'syscall' in error;
 }
 
 /** Undefined if there is no regular file of at most `limit` bytes. One that cannot be read is an error. */

@@ -1,5 +1,6 @@
 /** Checks that every public function makes of what it is given. */
 import { inspect, types } from 'node:util';
+import { isOfAnotherCopy } from './internal.js';
 
 /** How an object of ours reads in a message. */
 export const description = Symbol('clhost.description');
@@ -7,6 +8,9 @@ export const description = Symbol('clhost.description');
 export function withArticle(noun: string): string {
   return `${/^[aeio]/i.test(noun) ? 'an' : 'a'} ${noun}`;
 }
+
+const ofAnotherCopy =
+  'from another copy of clhost (`npm ls clhost` shows the copies; to keep one, put "overrides": { "clhost": "$clhost" } in package.json)';
 
 /** A value as it reads after "but got". */
 export function describe(value: unknown): string {
@@ -16,9 +20,10 @@ export function describe(value: unknown): string {
   if (Array.isArray(value)) return `an array of ${value.length}`;
   if (types.isPromise(value)) return 'a promise (is an `await` missing?)';
   if (types.isTypedArray(value)) return `${withArticle(value[Symbol.toStringTag])} on the host`;
-  return withArticle(
+  const kind = withArticle(
     Object.prototype.toString.call(value).slice(8, -1).replace('Object', 'object'),
   );
+  return isOfAnotherCopy(value) ? `${kind} ${ofAnotherCopy}` : kind;
 }
 
 /** `subject` says whose value it is, as in "saxpy: parameter 1 (float a)". */

@@ -9,7 +9,8 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await clhostCommand().parseAsync();
+  // Left to itself, commander misreads the arguments of Electron that runs as Node.
+  await clhostCommand().parseAsync(process.argv.slice(2), { from: 'user' });
 } catch (error) {
   console.error(`clhost: ${error instanceof Error ? error.message : String(error)}`);
   process.exitCode = 1;

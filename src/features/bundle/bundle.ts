@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { OpenCLError } from '../../../ffi/index.js';
 import { readWholeFile } from '../../base/files.js';
 import { checkOptions, checkSignal, checkText, description, mismatch } from '../../base/input.js';
@@ -162,7 +163,7 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
 showAs(Bundle.prototype, 'Bundle', ['kernels', 'images']);
 
 export async function register(input: unknown): Promise<Bundle> {
-  const bytes = input instanceof Uint8Array ? input : undefined;
+  const bytes = types.isUint8Array(input) ? input : undefined;
   if (!bytes && typeof input !== 'string' && !(input instanceof URL))
     throw mismatch('registerBundle', 'a path, a file URL or bytes', input);
   const switches = readSwitches();
