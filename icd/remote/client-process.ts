@@ -9,7 +9,6 @@ import type { DriverPlatform } from '../start.js';
 import { blockingDescriptor, frame, headerSize } from './messages.js';
 import type { Call, Contents, Greeting, Numbered, Reply, Request, Room } from './messages.js';
 import { eventOf, Refusals } from './refusals.js';
-import { parseServer, type Server } from './server.js';
 import { endIfLost, endProcess, type Watched } from './watch.js';
 
 type AnyFunction = (...args: unknown[]) => unknown;
@@ -135,8 +134,8 @@ process.on('disconnect', endProcess).on('uncaughtException', (error) => {
   endProcess();
 });
 
-const server = parseServer(process.env.CLHOST_SERVERS as string) as Server;
-const watcher = new Worker(new URL('watch-thread.js', import.meta.url), { workerData: server });
+const workerData: unknown = JSON.parse(process.env.POCLD_ENDPOINT as string);
+const watcher = new Worker(new URL('watch-thread.js', import.meta.url), { workerData });
 const platform = (await discover('direct')).platforms.find(({ devices }) => devices[0]);
 if (platform) {
   const { handle, info, devices, cl } = platform;

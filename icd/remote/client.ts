@@ -6,11 +6,14 @@ import type { Candidate } from '../candidates.js';
 import type { ChildStarter } from '../child.js';
 import { exchange } from './messages.js';
 import type { Call, Greeting, Numbered, Reply, Request } from './messages.js';
+import type { Route } from './route.js';
 import { nameOf, type Server } from './server.js';
 
 export class Client {
   /** Empty if the process ends before it greets. */
   readonly greeting: Promise<Greeting>;
+  /** Resolves when the process has gone. */
+  readonly gone: Promise<unknown>;
   readonly #server: Server;
   readonly #child: ChildProcess;
   readonly #waiting = new Map<number, (reply: Reply | undefined) => void>();
@@ -18,19 +21,19 @@ export class Client {
   #lastId = 0;
 
   /** Starts that PoCL with the first `count` devices of the server. */
-  constructor(start: ChildStarter, server: Server, driver: Candidate, count: number) {
+  constructor(start: ChildStarter, route: Route, driver: Candidate, count: number) {
     const variables: NodeJS.ProcessEnv = {
       ...driver.parameters,
       CLHOST_DRIVERS: driver.library,
       CLHOST_PROBE_DRIVERS: '0',
-      CLHOST_SERVERS: nameOf(server),
+      POCLD_ENDPOINT: JSON.stringify(route.watched),
       POCL_DEVICES: 'remote '.repeat(count).trim(),
     };
     for (let index = 0; index < count; index++) {
-      variables[`POCL_REMOTE${index}_PARAMETERS`] = `${nameOf(server)}/${index}`;
+      variables[`POCL_REMOTE${index}_PARAMETERS`] = `${route.address}/${index}`;
     }
     const [ours, theirs] = socketPair();
-    this.#server = server;
+    this.#server = route.server;
     this.#descriptor = ours;
     this.#child = start(variables, {
       // PoCL 7.1 drops the connection if there is anything to read on standard input, even its end.
@@ -40,6 +43,7 @@ export class Client {
     });
     closeSync(theirs);
     this.#child.on('error', () => this.end()).on('exit', () => this.end());
+    this.gone = new Promise((resolve) => this.#child.on('error', resolve).on('exit', resolve));
     this.greeting = new Promise((resolve) => {
       this.#waiting.set(0, () => resolve({}));
       this.#child.once('message', (greeting: Greeting) => {

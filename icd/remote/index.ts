@@ -3,14 +3,15 @@
  * callers for good, calls unanswered reads complete, and opens sockets without end. So it lives in a
  * process of its own, which ends at the first sign of that, and every call then fails.
  */
-import { clock, OpenCLError } from '../../ffi/internal.js';
+import { clock } from '../../ffi/internal.js';
 import { takeRoster, type Candidate } from '../candidates.js';
 import { starterOf } from '../child.js';
 import { driverSettings } from '../discovery.js';
 import type { DriverPlatform } from '../start.js';
 import { Client } from './client.js';
 import type { Greeting } from './messages.js';
-import { nameOf, silenceOf, timeToAnswer, type Server } from './server.js';
+import { openRoute, type Route } from './route.js';
+import { nameOf, timeToAnswer, unavailable, type Server } from './server.js';
 import { remoteTable } from './table.js';
 
 export { parseServer } from './server.js';
@@ -49,11 +50,11 @@ function platformOf(
 }
 
 /** PoCL must be told how many devices to take, and takes none if that is too many. */
-async function connectWith(server: Server, driver: Candidate): Promise<Connection | undefined> {
+async function connectWith(route: Route, driver: Candidate): Promise<Connection | undefined> {
   const start = await starterOf('icd/remote/client-process.js');
   let largest: Connection | undefined;
   for (let count = 1; ; count++) {
-    const client = new Client(start, server, driver, count);
+    const client = new Client(start, route, driver, count);
     const timer = clock.setTimeout(() => client.end(), timeToAnswer);
     const { platform } = await client.greeting;
     clock.clearTimeout(timer);
@@ -62,30 +63,39 @@ async function connectWith(server: Server, driver: Candidate): Promise<Connectio
       return largest;
     }
     largest?.client.end();
-    largest = { client, platform: platformOf(server, client, platform) };
+    largest = { client, platform: platformOf(route.server, client, platform) };
   }
 }
 
-async function connect(server: Server): Promise<Connection> {
-  const failure = (problem: string): OpenCLError =>
-    new OpenCLError('CL_DEVICE_NOT_AVAILABLE', `The server ${nameOf(server)} ${problem}`);
-  if (process.platform !== 'linux') throw failure('can be used from Linux only');
-  await clock.assertTicks();
-  const silence = await silenceOf(server);
-  if (silence)
-    throw failure(`cannot be reached (${silence}). Check the address, and that pocld runs there`);
+async function connectBy(route: Route): Promise<Connection> {
   const { wanted } = await takeRoster(driverSettings());
   const drivers = wanted.flatMap((entry) =>
     entry.name === 'pocl' && 'loader' in entry ? entry : [],
   );
   for (const driver of drivers) {
-    const connection = await connectWith(server, driver);
+    const connection = await connectWith(route, driver);
     if (connection) return connection;
   }
-  throw failure(
+  throw unavailable(
+    route.server,
     `gave no device to PoCL's client (tried: ${drivers.map(({ library }) => library).join(', ') || 'none'}). ` +
       "Install conda-forge's pocl-remote in the server's version, and name its libpocl.so.2 in CLHOST_DRIVER_PATHS",
   );
+}
+
+async function connect(server: Server): Promise<Connection> {
+  if (process.platform !== 'linux') throw unavailable(server, 'can be used from Linux only');
+  await clock.assertTicks();
+  const route = await openRoute(server);
+  try {
+    const connection = await connectBy(route);
+    void connection.client.gone.then(route.close);
+    await route.seal();
+    return connection;
+  } catch (error) {
+    route.close();
+    throw error;
+  }
 }
 
 const connections = new Map<string, Promise<Connection>>();

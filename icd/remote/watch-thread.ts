@@ -2,7 +2,7 @@
 import { setInterval, setTimeout } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { createFunctionTable } from '../../ffi/index.js';
-import { silenceOf, type Server } from './server.js';
+import { silenceOf, type Endpoint } from './server.js';
 import { endIfLost, endProcess, type Watched } from './watch.js';
 
 async function watchDevices({ query, devices }: Watched): Promise<void> {
@@ -16,5 +16,5 @@ parentPort?.once('message', (watched: Watched) => void watchDevices(watched));
 
 const application = process.ppid;
 do await setTimeout(1000);
-while (process.ppid === application && !(await silenceOf(workerData as Server)));
+while (process.ppid === application && !(await silenceOf(workerData as Endpoint)));
 endProcess();

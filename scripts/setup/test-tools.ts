@@ -68,6 +68,13 @@ export const allTools: readonly Tool[] = [
     // It looks for libclc at a fixed path.
     install: () => installWithApt('libclc-15') && unpack('rusticl'),
   },
+  fromApt('ssh', ['openssh-client'], () => outputOf('ssh', '-V') !== undefined),
+  {
+    name: 'sshd',
+    origin: "unpacked from Debian's openssh-server",
+    isPresent: () => isUnpacked('sshd'),
+    install: () => unpack('sshd'),
+  },
   fromConda('PoCL 7.1', 'pocl-7.1'),
   fromConda('Intel CPU', 'intel'),
   fromConda('the newest Node', 'node'),

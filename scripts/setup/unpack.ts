@@ -17,6 +17,8 @@ interface Selection {
 
 const selections = {
   rusticl: { packages: ['mesa-opencl-icd'] },
+  // Installed, it would listen on every interface.
+  sshd: { packages: ['openssh-server'] },
   'intel-gpu': { packages: ['intel-opencl-icd'] },
   // Debian 12's Node is too old.
   arm64: {

@@ -11,6 +11,8 @@ export async function leaveServers(): Promise<void> {
 
 export const serversVariable = 'CLHOST_SERVERS';
 
+const forms = "'ssh://host', 'host' or 'host:port'";
+
 export function serversInEnvironment(): string[] | undefined {
   return variable(serversVariable)?.match(/[^\s,]+/g) ?? undefined;
 }
@@ -19,11 +21,11 @@ export async function serverPlatforms(option: unknown): Promise<DriverPlatform[]
   const source = option === undefined ? serversVariable : 'servers';
   const list = option === undefined ? serversInEnvironment() : option;
   if (option === undefined && !list) return [];
-  if (!Array.isArray(list)) throw invalidValue(source, "an array of 'host' or 'host:port'", list);
+  if (!Array.isArray(list)) throw invalidValue(source, `an array of ${forms}`, list);
   const { parseServer, remotePlatform } = (remote = await import('../../../icd/remote/index.js'));
   const servers = Array.from(list, (item: unknown) => {
     const server = typeof item === 'string' && parseServer(item);
-    if (!server) throw invalidValue(`Each of ${source}`, "'host' or 'host:port'", item);
+    if (!server) throw invalidValue(`Each of ${source}`, forms, item);
     return server;
   });
   return [...new Set(await Promise.all(servers.map(remotePlatform)))];
