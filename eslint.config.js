@@ -30,6 +30,7 @@ const layers = [
   'features/group',
   'features/interop',
   'features/doctor',
+  'features/install',
   'index.ts',
   'tune',
   'algorithms',
@@ -106,7 +107,7 @@ export default defineConfig(
   forbid(['icd/**'], koffi, above('src'), insides),
   forbid(['src/**'], koffi, above('cli'), insides),
   forbid(['src/cli/**'], koffi, {
-    regex: '^\\.\\./(?!(features/module/)?index\\.js$)',
-    message: 'The command uses only the public API, and features/module.',
+    regex: '^\\.\\./(?!(features/(module|install)/)?index\\.js$)',
+    message: 'The command uses only the public API, features/module and features/install.',
   }),
 );

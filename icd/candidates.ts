@@ -5,6 +5,7 @@ import { driverName, fileNameOf, knownDrivers, productOf, type KnownDriver } fro
 import { createLocator, type Locate } from './locate.js';
 import { systemLoader, type Loader } from './routes.js';
 import type { DriverSettings, Variables } from './settings.js';
+import { readSpare, usersSpareFolder } from './spare.js';
 import { findVendors, fromPath, libraryName, type Skipped, type Vendor } from './vendors.js';
 
 /** A library to load: a vendor's, or the system's loader. */
@@ -20,6 +21,8 @@ export type Entry = Candidate | (Fault & { readonly name: string });
 export interface Roster {
   /** In order. */
   readonly wanted: readonly Entry[];
+  /** To be tried in turn if those have no device. */
+  readonly spares: readonly Entry[];
   readonly unwanted: readonly Entry[];
 }
 
@@ -45,7 +48,11 @@ function entryFor(found: Vendor | Skipped, settings: DriverSettings): Entry {
   const parameters = Object.entries(settings.parameters)
     .filter(([word]) => isCalled(named, word))
     .flatMap(([, variables]) => Object.entries(variables));
-  return { ...named, loader: 'direct', parameters: Object.fromEntries(parameters) };
+  return {
+    ...named,
+    loader: 'direct',
+    parameters: { ...named.parameters, ...Object.fromEntries(parameters) },
+  };
 }
 
 /** It starts all registered drivers in one call, so it gets the parameters of all. */
@@ -106,7 +113,10 @@ export async function takeRoster(settings: DriverSettings, thorough = false): Pr
   const entriesOf = async (...lists: Promise<(Vendor | Skipped)[]>[]): Promise<Entry[]> =>
     (await Promise.all(lists)).flat().map((found) => entryFor(found, settings));
   const given = paths.map((path) => fromPath(resolve(path), "the application's driver paths"));
-  const registered = await entriesOf(findVendors(), ...given);
+  const own = readSpare(usersSpareFolder()).then((spare) => (spare ? [spare] : []));
+  const found = await entriesOf(findVendors(), ...given, own);
+  const spares = found.filter((entry) => 'spare' in entry);
+  const registered = found.filter((entry) => !('spare' in entry));
 
   // OCL_ICD_VENDORS is how users hide drivers, from any program.
   const isImplied = ({ emulator }: KnownDriver): boolean =>
@@ -126,7 +136,8 @@ export async function takeRoster(settings: DriverSettings, thorough = false): Pr
   const all = withoutRepeats([...usual, ...others]);
 
   const select = async (word: string): Promise<Entry[]> => {
-    const matches = all.filter((entry) => isCalled(entry, word));
+    const called = (entry: Entry): boolean => isCalled(entry, word);
+    const matches = all.some(called) ? all.filter(called) : spares.filter(called).slice(0, 1);
     if (matches.length > 0 || word.toLowerCase() === 'system') return matches;
     if (!isPath(word) && !libraryName.test(word)) return [unknownName(word, all)];
     return entriesOf(fromPath(isPath(word) ? resolve(word) : word, 'the selected drivers'));
@@ -134,5 +145,9 @@ export async function takeRoster(settings: DriverSettings, thorough = false): Pr
   const wanted = withoutRepeats(drivers ? (await Promise.all(drivers.map(select))).flat() : usual);
   const isWanted = (entry: Entry): boolean =>
     wanted.some((other) => (other.library ?? other.source) === (entry.library ?? entry.source));
-  return { wanted, unwanted: all.filter((entry) => !isWanted(entry)) };
+  return {
+    wanted,
+    spares: drivers ? [] : spares,
+    unwanted: all.filter((entry) => !isWanted(entry)),
+  };
 }

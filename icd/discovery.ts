@@ -21,6 +21,7 @@ import type { Loader } from './routes.js';
 import { readDriverSettings, type DriverSettings, type Variables } from './settings.js';
 import { startDriver, type DriverPlatform, type Started } from './start.js';
 import { createScreen, type Screen } from './screening.js';
+import { needSpare } from './spare.js';
 import type { Skipped } from './vendors.js';
 
 export interface Discovery {
@@ -145,6 +146,13 @@ async function startAll(
   return { platforms, faults };
 }
 
+async function startLoader(current: Session, wanted: readonly Entry[]): Promise<Started> {
+  // Together, so that one child tries them all.
+  const [system, ...vendors] = await current.screen([loaderCandidate(current.settings), ...wanted]);
+  // Where the loader dies of a driver, that driver is the one to report.
+  return isFatal(system) && vendors.some(isFatal) ? nothing : scan('system');
+}
+
 async function scanRoute(current: Session, loader: Loader | undefined): Promise<Started> {
   const { settings } = current;
   const throughLoader = loader !== 'direct' && usesLoader(settings, loader);
@@ -154,13 +162,14 @@ async function scanRoute(current: Session, loader: Loader | undefined): Promise<
     const fix = "Leave out loader: 'system', or add 'system' to the selection.";
     return startAll(current, [throughLoader ? candidate : { ...candidate, reason, fix }], nothing);
   }
-  const { wanted } = await takeRoster(settings);
-  if (!throughLoader) return startAll(current, wanted, nothing);
-  // Together, so that one child tries them all.
-  const [system, ...vendors] = await current.screen([loaderCandidate(settings), ...wanted]);
-  // Where the loader dies of a driver, that driver is the one to report.
-  const isExplained = isFatal(system) && vendors.some(isFatal);
-  return startAll(current, wanted, isExplained ? nothing : await scan('system'));
+  const { wanted, spares } = await takeRoster(settings);
+  const earlier = throughLoader ? await startLoader(current, wanted) : nothing;
+  let started = await startAll(current, wanted, earlier);
+  for (const spare of spares) {
+    const devices = started.platforms.flatMap(({ devices }) => devices.map(({ info }) => info));
+    if (needSpare(devices)) started = await startAll(current, [spare], started);
+  }
+  return started;
 }
 
 /** `discover`, with the fix for each fault. */

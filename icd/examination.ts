@@ -7,6 +7,7 @@ import { knownAs } from './known.js';
 import { realFileOf } from './locate.js';
 import { probe, type Findings } from './probe.js';
 import type { DriverSettings } from './settings.js';
+import { needSpare } from './spare.js';
 import { faultOf, slotFor } from './verdicts.js';
 
 export type DriverStatus = 'started' | 'skipped' | 'crashed' | 'hung' | 'duplicate' | 'unused';
@@ -67,7 +68,7 @@ async function examineLoader(settings: DriverSettings, vendors: Examined[]): Pro
 
 export async function examineDrivers(): Promise<Examined[]> {
   const settings = driverSettings();
-  const { wanted, unwanted } = await takeRoster(settings, true);
+  const { wanted, spares, unwanted } = await takeRoster(settings, true);
   const files = await Promise.all(
     wanted.map(async ({ library, source }) =>
       library ? ((await realFileOf(library)) ?? library) : source,
@@ -90,5 +91,14 @@ export async function examineDrivers(): Promise<Examined[]> {
     const why = hidden ? 'OCL_ICD_VENDORS hides it' : 'It is not selected';
     return untried(entry, 'unused', `${why}. To load it, name ${entry.name} in CLHOST_DRIVERS.`);
   });
-  return [...vendors, ...rest, await examineLoader(settings, vendors)];
+  const loader = await examineLoader(settings, vendors);
+  for (const spare of spares) {
+    const platforms = [...vendors, loader].flatMap((driver) => driver.platforms);
+    vendors.push(
+      needSpare(platforms.flatMap(({ devices }) => devices))
+        ? await examine(spare, settings.probeTimeout)
+        : untried(spare, 'unused', 'It is used only where no other driver has a device.'),
+    );
+  }
+  return [...vendors, ...rest, loader];
 }

@@ -14,6 +14,7 @@ export { isOldIntelRuntime } from './intel-target.js';
 export { driverName, productOf } from './known.js';
 export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
+export { spareManifestName, usersSpareFolder, type SpareManifest } from './spare.js';
 export { reasonOf } from './vendors.js';
 
 /** What starts other processes is loaded only when it is needed. */

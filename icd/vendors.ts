@@ -4,11 +4,17 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { types } from 'node:util';
 import { presentDriverKeys, readRegistryKey, type RegistryKey } from '../ffi/internal.js';
 import { exists } from './locate.js';
+import type { Variables } from './settings.js';
+import { readSpare } from './spare.js';
 
 export interface Vendor {
   /** The variable, file or registry key that names the library. */
   readonly source: string;
   readonly library: string;
+  /** What it must be started with. */
+  readonly parameters?: Variables;
+  /** Whether it is used only where no other driver has a device. */
+  readonly spare?: true;
 }
 
 /** An entry that gave no platform, or a part of one that could not be used. */
@@ -72,10 +78,12 @@ async function relocated(entry: Vendor | Skipped): Promise<Vendor | Skipped> {
   return library && (await exists(library)) ? { ...entry, library } : entry;
 }
 
-/** What an application means by a path: a library, an `.icd` file or a folder of those files. */
+/** What an application means by a path: a library, an `.icd` file, a folder of those, or a spare. */
 export async function fromPath(path: string, source: string): Promise<(Vendor | Skipped)[]> {
   const stats = await stat(path).catch(() => undefined);
   if (stats?.isDirectory()) {
+    const spare = await readSpare(path);
+    if (spare) return [spare];
     const entries = await Promise.all((await fromFolder(path)).map(relocated));
     return entries.length > 0 ? entries : [{ source: path, reason: 'It has no .icd file.' }];
   }

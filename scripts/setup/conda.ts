@@ -11,12 +11,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { createEnvironment, poclPackages } from '../../src/features/install/conda.js';
 import { inCheckout } from './checkout.js';
-import { isInstalled, run } from './programs.js';
 
 const environments = {
   /** The driver for a machine that has none. */
-  pocl: ['pocl-cpu'],
+  pocl: poclPackages,
   'pocl-7.1': ['pocl-cpu=7.1', 'pocl-remote=7.1'],
   // A newer TBB needs a newer libstdc++ than the system's, which Node has loaded by then.
   intel: ['intel-opencl-rt=2023.2', 'tbb=2021.10'],
@@ -42,13 +42,7 @@ export function hasConda(name: CondaEnvironment): boolean {
 
 /** Replaces what is there. Says whether micromamba or conda could be used, and succeeded. */
 export function installWithConda(name: CondaEnvironment): boolean {
-  const create = ['create', '--yes', '--quiet', '--prefix', inConda(name)];
-  const channel = ['--override-channels', '--channel', 'conda-forge'];
-  const installed = ['micromamba', 'conda'].some((program) => {
-    if (!isInstalled(program)) return false;
-    rmSync(inConda(name), { recursive: true, force: true });
-    return run(program, ...create, ...channel, ...environments[name]);
-  });
+  const installed = createEnvironment(inConda(name), environments[name]);
   if (installed) writeFileSync(receiptFile(name), receipt(name));
   return installed;
 }

@@ -8,6 +8,7 @@ import { buildCommand } from './build.js';
 import { devicesCommand } from './devices.js';
 import { doctorCommand } from './doctor.js';
 import { inspectCommand } from './inspect.js';
+import { installDriverCommand } from './install-driver.js';
 import { libraryCommand } from './library.js';
 import { typesCommand } from './types.js';
 
@@ -19,6 +20,7 @@ export function clhostCommand(): Command {
     .version(version)
     .addCommand(devicesCommand())
     .addCommand(doctorCommand())
+    .addCommand(installDriverCommand())
     .addCommand(buildCommand())
     .addCommand(libraryCommand())
     .addCommand(inspectCommand())

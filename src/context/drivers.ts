@@ -15,7 +15,8 @@ export interface DriverOptions {
    */
   readonly drivers?: readonly (string | URL)[];
   /**
-   * More drivers than the system has: libraries, `.icd` files, or folders of those files.
+   * More drivers than the system has: libraries, `.icd` files, or folders of those files. A folder
+   * that `clhost install-driver --into` made is used only if no other driver has a device.
    * Variable: `CLHOST_DRIVER_PATHS`.
    */
   readonly paths?: readonly (string | URL)[];

@@ -47,7 +47,7 @@ describe('npm start', () => {
     ['micromamba fails but conda works', { micromamba: fails, conda }, 0],
   ])('takes PoCL from conda-forge when %s', async (_case, programs, uid) => {
     const { calls, child } = await machine(programs, { uid }).launch('start');
-    expect(calls.at(-1)).toMatch(/create .*\.cache\/pocl .*conda-forge pocl-cpu$/);
+    expect(calls.at(-1)).toMatch(/create .*\.cache\/pocl .*conda-forge pocl-cpu ld_impl_\S+$/);
     expect(child.platforms).toEqual([pocl]);
   });
 
@@ -86,7 +86,7 @@ describe('npm run test:all', () => {
   const tools = {
     cc: 'echo /lib/libOpenCL.so',
     ...Object.fromEntries(
-      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium', 'ip'].map((name) => [
+      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium', 'ip', 'ssh'].map((name) => [
         name,
         succeeds,
       ]),
@@ -95,7 +95,10 @@ describe('npm run test:all', () => {
 
   test('installs nothing that is there, and passes on arguments and code', async () => {
     const { checkout, launch } = machine({ ...tools, 'apt-get': apt }, withPocl());
-    writeFiles(checkout, { '.cache/debian/rusticl/receipt.txt': '' });
+    writeFiles(checkout, {
+      '.cache/debian/rusticl/receipt.txt': '',
+      '.cache/debian/sshd/receipt.txt': '',
+    });
     const { code, calls, child } = await launch('test-all', 'test/foo', '--fail');
     expect(calls.filter((call) => call.startsWith('apt-get'))).toEqual([]);
     expect([code, child.args]).toEqual([7, ['run', 'test/foo', '--fail']]);
@@ -106,7 +109,7 @@ describe('npm run test:all', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test-all');
     expect(calls.filter((call) => call === 'apt-get update')).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1 ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1 ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15 openssh-client',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);

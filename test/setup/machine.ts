@@ -42,7 +42,7 @@ export function createMachine(parent, programs, { uid = 0, drivers = {} } = {}) 
   const entry = JSON.stringify(join(checkout, 'reporter.js'));
   write(join(checkout, 'reporter.js'), reporter);
   write(join(checkout, 'node_modules/vitest/vitest.mjs'), `import ${entry};`);
-  for (const name of ['dist', 'node_modules/tsx']) {
+  for (const name of ['dist', 'src', 'node_modules/tsx']) {
     fs.symlinkSync(join(root, name), join(checkout, name));
   }
   fs.mkdirSync(vendors);
@@ -62,6 +62,7 @@ export function createMachine(parent, programs, { uid = 0, drivers = {} } = {}) 
       VENDORS: vendors,
       OCL_ICD_VENDORS: vendors,
       OCL_ICD_FILENAMES: undefined,
+      XDG_DATA_HOME: join(home, 'data'),
     };
     const node = ['--import', 'tsx', '--import', asUser];
     const result = await runNode([...node, launcher, ...args], { cwd: checkout, env });

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
 import { hasPrivateNetworks } from '../../scripts/remote/network.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
+import { isInstalled } from '../../scripts/setup/programs.js';
 import { allTools } from '../../scripts/setup/test-tools.js';
 import { findVendors } from '../../icd/vendors.js';
 
@@ -21,6 +22,7 @@ export const oclgrind = drivers.Oclgrind.library;
 const checks = {
   ...Object.fromEntries(allTools.map(({ name, isPresent }) => [name, isPresent])),
   ...Object.fromEntries(Object.entries(drivers).map(([name, { isPresent }]) => [name, isPresent])),
+  conda: () => ['micromamba', 'conda'].some(isInstalled),
   Linux: () => process.platform === 'linux',
   'network namespaces': hasPrivateNetworks,
   PoCL: () => pocl !== undefined,

@@ -23,8 +23,8 @@ export interface DeviceOptions extends VirtualBoardOptions {
   /** Use one route only. By default both are searched, and a device appears once. */
   readonly loader?: Loader;
   /**
-   * `pocld` servers, as `'host'` or `'host:port'`, whose devices come ahead of this machine's.
-   * Variable: `CLHOST_SERVERS`.
+   * `pocld` servers, as `'ssh://host'`, `'host'` or `'host:port'`, whose devices come ahead of this
+   * machine's. Variable: `CLHOST_SERVERS`.
    */
   readonly servers?: readonly string[];
 }
@@ -116,7 +116,7 @@ export function adviceForNoDevice(): string {
   if (driverSettings().drivers)
     return "Repair the selected drivers, or select others with CLHOST_DRIVERS or the option 'drivers'";
   const install =
-    "Install your GPU's driver, or PoCL for the CPU (on Debian: apt install pocl-opencl-icd)";
+    "Install your GPU's driver, or PoCL for the CPU (npx clhost install-driver, or on Debian: apt install pocl-opencl-icd)";
   return process.env.OCL_ICD_VENDORS
     ? `${install}. If you have one, unset OCL_ICD_VENDORS, which hides it`
     : install;
