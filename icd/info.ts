@@ -13,6 +13,7 @@ import {
   type Query,
 } from '../ffi/internal.js';
 import { bounded } from './plausibility.js';
+import { readPciAddress } from './vendor-queries.js';
 
 type Reader<Value> = (query: Query) => Value;
 
@@ -247,7 +248,10 @@ type Answers<Table extends Queries> = { readonly [Key in keyof Table]: ReturnTyp
 export type PlatformInfo = Answers<typeof platformQueries>;
 
 /** `CL_DEVICE_*` queries in camel case. One that the driver does not know is undefined. */
-export type DeviceInfo = Answers<typeof deviceQueries>;
+export type DeviceInfo = Answers<typeof deviceQueries> & {
+  /** As `lspci -D` and `nvidia-smi` name the card: `0000:3b:00.0`. */
+  readonly pciAddress?: string;
+};
 
 function answer<Table extends Queries>(table: Table, ask: (name: number) => Query): Answers<Table> {
   const extensions = words(bounded(ask(table.extensions[0])));
@@ -263,5 +267,6 @@ export function readPlatformInfo(cl: FunctionTable, platform: cl_platform_id): P
 }
 
 export function readDeviceInfo(cl: FunctionTable, device: cl_device_id): DeviceInfo {
-  return answer(deviceQueries, (name) => cl.clGetDeviceInfo.bind(null, device, name));
+  const info = answer(deviceQueries, (name) => cl.clGetDeviceInfo.bind(null, device, name));
+  return Object.freeze({ ...info, pciAddress: readPciAddress(cl, device, info.extensions) });
 }

@@ -15,6 +15,7 @@ export { driverName, productOf } from './known.js';
 export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
 export { spareManifestName, usersSpareFolder, type SpareManifest } from './spare.js';
+export { readFreeMemory } from './vendor-queries.js';
 export { reasonOf } from './vendors.js';
 
 /** What starts other processes is loaded only when it is needed. */

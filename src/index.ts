@@ -33,6 +33,7 @@ export type {
   BundleRequirements,
 } from './features/bundle/index.js';
 export type { Device, Platform } from './runtime/device/device.js';
+export { getFreeMemory } from './runtime/device/free-memory.js';
 export { partitionDevice, type Partition } from './runtime/device/partition.js';
 export type {
   DeviceFilter,

@@ -32,6 +32,7 @@ async function listDevices({ loader, json }: Options): Promise<void> {
         `${info.maxComputeUnits} compute units`,
         memory,
         `driver ${info.driverVersion}`,
+        ...(info.pciAddress ? [`PCI ${info.pciAddress}`] : []),
       ];
       console.log(`  ${' '.repeat(id.length)}  ${facts.join(', ')}`);
     }

@@ -26,6 +26,7 @@ import type { DeviceBuffer } from '../runtime/memory/buffer.js';
 import type { ArrayOf, ElementSpec, Plain, TypedArray } from '../language/element.js';
 import { allocatePinned, type PinnedBuffer } from '../runtime/memory/pinned-buffer.js';
 import { createPipe, type HostSide, type Pipe, type PipeOptions } from '../runtime/pipe/index.js';
+import type { Downloaded, Frame, FrameResult } from './frames.js';
 import { stream, type FrameProcessor, type Frames, type StreamOptions } from './stream.js';
 import { summarize, type KernelSummary, type SummaryOptions } from '../runtime/queue/summary.js';
 import {
@@ -195,12 +196,12 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
    * Uploads each frame, has `process` launch kernels on it, and gives the results in order. The three
    * stages overlap. Whatever `process` makes is disposed of afterwards.
    */
-  stream<Input extends TypedArray, Output extends TypedArray>(
+  stream<Input extends Frame, Output extends FrameResult>(
     frames: Frames<Input>,
     process: FrameProcessor<Input, Output>,
     options?: StreamOptions,
-  ): AsyncGenerator<Output, void> {
-    return stream(this, frames, process, options) as AsyncGenerator<Output, void>;
+  ): AsyncGenerator<Downloaded<Output>, void> {
+    return stream(this, frames, process, options) as never;
   }
 
   /** An image, all zero, or a view of `buffer`. The dimensions that are given decide its kind. */

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { createContext } from 'clhost';
-import { afterAll, afterEach, beforeEach, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { basics } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
 import { skipIfInterpreted } from '../support/symptoms.js';
@@ -33,6 +34,85 @@ test.each([{}, { depth: 1 }, { reuse: true }, { reuse: true, depth: 2 }])(
     );
   },
 );
+
+test.each([false, true])(
+  'takes and gives several arrays for a frame (reuse: %s)',
+  async (reuse) => {
+    const pairs = [3, 3, 3, 9, 3].map((n) => ({ data: frames(n)[0], other: Float32Array.of(n) }));
+    const swap = ({ data, other }, index) => [other, shift(data, index), other];
+    const all = [];
+    for await (const result of context.stream(pairs, swap, { reuse, depth: 2 }))
+      all.push(result.map((array) => `${array.constructor.name} ${summary(array)}`).join());
+    expect(all).toEqual(
+      [3, 3, 3, 9, 3].map(
+        (n, at) => `Float32Array 1,${n},Int32Array ${n},${2 * n + at},Float32Array 1,${n}`,
+      ),
+    );
+  },
+);
+
+test('a part that fails is the error of its frame, and is reported once', async () => {
+  const failing = (frame, index) => {
+    const gate = context.createUserEvent();
+    const other = context.allocate('int', 1);
+    other.fill(1, { after: gate });
+    if (index === 0) gate.complete();
+    else gate.fail(new Error('no signal'));
+    return { frame, other };
+  };
+  const results = context.stream(frames(1, 2), failing, { depth: 1 });
+  expect((await results.next()).value).toEqual({
+    frame: Int32Array.of(1),
+    other: Int32Array.of(1),
+  });
+  await expect(results.next()).rejects.toThrow('no signal');
+});
+
+describe('pictures', () => {
+  beforeEach(({ skip }) =>
+    skip(!context.devices[0].info.imageSupport, 'The device has no images.'),
+  );
+  const picture = (width, height, Kind, lanes = 4) => ({
+    width,
+    height,
+    data: Kind.from({ length: width * height * lanes }, (_, index) => (index * width) % 251),
+  });
+
+  test.each([false, true])(
+    'of any size and type come back as they went (reuse: %s)',
+    async (reuse) => {
+      const bytes = [
+        [3, 2],
+        [2, 3],
+        [640, 480],
+        [3, 2],
+      ].map(([width, height]) => picture(width, height, Uint8ClampedArray));
+      const video = [...bytes, picture(3, 2, Float32Array), picture(1, 6, Uint16Array)];
+      let index = 0;
+      for await (const result of context.stream(video, (image) => image, { reuse, depth: 1 }))
+        expect(isDeepStrictEqual(result, video[index++])).toBe(true);
+      expect(index).toBe(video.length);
+    },
+  );
+
+  test('take a format, and go with arrays', async () => {
+    const video = [[picture(5, 3, Uint8Array), Int32Array.of(7)]];
+    const results = context.stream(
+      video,
+      ([image, numbers]) => {
+        expect(image.format).toBe('rgba8uint');
+        return { image, numbers, line: context.createImage({ width: 2 }) };
+      },
+      { format: 'rgba8uint' },
+    );
+    expect((await results.next()).value).toEqual({
+      image: picture(5, 3, Uint8ClampedArray),
+      numbers: Int32Array.of(7),
+      line: new Uint8Array(8),
+    });
+    await results.return();
+  });
+});
 
 test('lets the source refill one array, and the function be async and allocate', async () => {
   function* refilled() {
@@ -105,7 +185,10 @@ test('ends with an error when its context is closed', async () => {
 test.each([
   [[7, shift], /needs an iterable of typed arrays/],
   [[new Int32Array(0), shift], /For one, pass `\[array]`/],
-  [[[[1, 2]], shift], /needs a typed array/],
+  [[[[1, 2]], shift], /a frame's item 0 needs a typed array or a picture, but got 1/],
+  [[[{}], shift], /a frame needs a typed array or a picture, or several/],
+  [[frames(1), (frame) => ({ frame, n: Promise.resolve() })], /item "n" needs .* `await`/],
+  [[frames(1), shift, { format: 'rgb' }], /stream: .*format/],
   [[frames(1)], /needs a function/],
   [[frames(1), () => {}], /result needs to be a buffer/],
   [[frames(1), shift, { depth: 0 }], /from 1 to 64/],

@@ -61,7 +61,23 @@ static cl_int features_of_small_device(cl_device_id device, cl_device_info name,
   return answer(all, kept * sizeof *all, ASKED);
 }
 
+static cl_int extensions_with(const char *added, cl_device_id device, QUERY) {
+  char text[8192];
+  pocl.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof text - 64, text, NULL);
+  strcat(text, added);
+  return TEXT(text);
+}
+
 static cl_int device_info(cl_device_id device, cl_device_info name, QUERY) {
+  if (HAS("amd")) switch (name) {
+      case CL_DEVICE_EXTENSIONS: return extensions_with(" cl_amd_device_attribute_query", device, ASKED);
+      case CL_DEVICE_TOPOLOGY_AMD: return answer((cl_uchar[24]){1, [21] = 0xc3, 0, 1}, 24, ASKED);
+      case CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: return answer((size_t[]){5 << 20, 1024}, room < 16 ? 8 : 16, ASKED);
+    }
+  if (HAS("pci")) switch (name) {
+      case CL_DEVICE_EXTENSIONS: return extensions_with(" cl_khr_pci_bus_info", device, ASKED);
+      case CL_DEVICE_PCI_BUS_INFO_KHR: return answer(&(cl_device_pci_bus_info_khr){1, 0x3b, 0x1f, 7}, 16, ASKED);
+    }
   if (HAS("small")) switch (name) {
       case CL_DEVICE_EXTENSIONS: return extensions_without_doubles(device, ASKED);
       case CL_DEVICE_EXTENSIONS_WITH_VERSION:

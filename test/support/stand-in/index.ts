@@ -15,8 +15,10 @@ export type Behaviour =
   | 'opencl-1.1'
   /** An Apple M1 on the platform Apple. A fill without an event does nothing; counters tick at 24 MHz. */
   | 'apple'
-  /** Listing a program's kernels first on the main thread prints "code loaded on the main thread". */
+  /** Listing a program's kernels first on the main thread prints "code loaded on the main thread". It has AMD's queries. */
   | 'amd'
+  /** It has `cl_khr_pci_bus_info`, as NVIDIA's and Intel's GPUs do. */
+  | 'pci'
   /** From a binary, a kernel `(4-byte value, buffers...)` has the types `__opaque` and `__opaque_ptr`. */
   | 'intel-gpu'
   /** An llvmpipe on the platform rusticl. Links fail; an image copied to a buffer's offset is lost. */

@@ -1,0 +1,141 @@
+/** What a stream takes and gives for a frame: an array or a picture, or several of them. */
+import { types } from 'node:util';
+import type { Context } from './context.js';
+import { isRecord, mismatch } from '../base/input.js';
+import { internal } from '../base/internal.js';
+import type { Plain, TypedArray } from '../language/element.js';
+import type { ImageFormat } from '../runtime/image/format.js';
+import { DeviceImage, isPicture, type Picture } from '../runtime/image/image.js';
+import { DeviceBuffer, element } from '../runtime/memory/index.js';
+import type { CommandEvent, Queue } from '../runtime/queue/index.js';
+
+type OneOrSeveral<Part> =
+  Part | readonly [Part, ...Part[]] | readonly Part[] | Readonly<Record<string, Part>>;
+
+export type Frame = OneOrSeveral<TypedArray | Picture<TypedArray>>;
+export type FrameResult = OneOrSeveral<DeviceBuffer | DeviceImage>;
+
+/** A frame on the device: each array is a buffer, and each picture an image. */
+export type Uploaded<Input> = Input extends TypedArray
+  ? DeviceBuffer<Plain<Input>>
+  : Input extends Picture<infer Data extends TypedArray>
+    ? DeviceImage<'2d', Plain<Data>>
+    : { [Key in keyof Input]: Uploaded<Input[Key]> };
+
+/** A result on the host: each 2D image is a picture, and anything else an array. */
+export type Downloaded<Output> =
+  Output extends DeviceBuffer<infer Data>
+    ? Data
+    : Output extends DeviceImage<infer Kind, infer Data>
+      ? Kind extends '2d'
+        ? Picture<Data extends Uint8Array ? Uint8ClampedArray<ArrayBuffer> : Data>
+        : Data
+      : { [Key in keyof Output]: Downloaded<Output[Key]> };
+
+/** A frame or a result, taken apart. */
+interface Parts<Part> {
+  readonly parts: readonly Part[];
+  /** Puts other values in their places. */
+  readonly assemble: (values: readonly unknown[]) => unknown;
+}
+
+function partsOf<Part>(
+  whole: unknown,
+  isPart: (value: unknown) => value is Part,
+  subject: string,
+  needs: string,
+): Parts<Part> {
+  if (isPart(whole)) return { parts: [whole], assemble: ([value]) => value };
+  const isList = Array.isArray(whole);
+  const entries = isList ? [...whole.entries()] : isRecord(whole) ? Object.entries(whole) : [];
+  if (entries.length === 0)
+    throw mismatch(subject, `${needs}, or several in an array or object`, whole);
+  const parts = entries.map(([key, part]: [unknown, unknown]) => {
+    if (isPart(part)) return part;
+    throw mismatch(`${subject}'s item ${JSON.stringify(key)}`, needs, part);
+  });
+  const named = (values: readonly unknown[]): unknown =>
+    Object.fromEntries(entries.map(([key], at) => [key, values[at]]));
+  return { parts, assemble: isList ? (values) => values : named };
+}
+
+const isOnHost = (value: unknown): value is TypedArray | Picture<TypedArray> =>
+  types.isTypedArray(value) || (isPicture(value) && 'width' in value);
+
+const isOnDevice = (value: unknown): value is DeviceBuffer | DeviceImage =>
+  value instanceof DeviceBuffer || value instanceof DeviceImage;
+
+/** The frame is borrowed until this settles. */
+export async function uploadFrame(
+  context: Context,
+  frame: unknown,
+  queue: Queue,
+  format: ImageFormat | undefined,
+): Promise<unknown> {
+  const { parts, assemble } = partsOf(
+    frame,
+    isOnHost,
+    'stream: a frame',
+    'a typed array or a picture',
+  );
+  const uploaded = [];
+  for (const part of parts) {
+    const options = { queue, borrow: true };
+    uploaded.push(
+      await (types.isTypedArray(part)
+        ? context.upload(part, options)
+        : context.uploadImage(part, { ...options, format })),
+    );
+  }
+  return assemble(uploaded);
+}
+
+/** A result on its way to the host. */
+export interface Download {
+  /** One for each part. */
+  readonly reads: readonly CommandEvent<TypedArray>[];
+  /** What the consumer gets, given the arrays of those reads. */
+  readonly present: (arrays: readonly TypedArray[]) => unknown;
+}
+
+function read(
+  part: DeviceBuffer | DeviceImage,
+  spare: TypedArray | undefined,
+  queue: Queue,
+): CommandEvent<TypedArray> {
+  const type = part instanceof DeviceBuffer ? part[element] : part[internal].layout.format.pixel;
+  const fits =
+    spare instanceof (type.scalar?.array ?? Uint8Array) && spare.byteLength === part.byteLength;
+  const source = part as DeviceBuffer;
+  return (fits ? source.read(spare, { queue }) : source.read({ queue })).event;
+}
+
+/** Bytes are clamped, as `ImageData` takes them. */
+function pictureOf([width, height]: readonly number[], array: TypedArray): unknown {
+  const { buffer, byteOffset, length } = array;
+  const data =
+    array instanceof Uint8Array ? new Uint8ClampedArray(buffer, byteOffset, length) : array;
+  return { width, height, data };
+}
+
+/** Reads each part, into the array of the same index among `spares` if that fits. */
+export function downloadResult(
+  result: unknown,
+  spares: readonly TypedArray[],
+  queue: Queue,
+): Download {
+  const { parts, assemble } = partsOf(
+    result,
+    isOnDevice,
+    "stream: the function's result",
+    'to be a buffer or an image',
+  );
+  const shapes = parts.map(
+    (part) => part instanceof DeviceImage && part.kind === '2d' && part.shape,
+  );
+  return {
+    reads: parts.map((part, at) => read(part, spares[at], queue)),
+    present: (arrays) =>
+      assemble(arrays.map((array, at) => (shapes[at] ? pictureOf(shapes[at], array) : array))),
+  };
+}
