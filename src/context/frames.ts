@@ -10,6 +10,7 @@ import { DeviceBuffer, element } from '../runtime/memory/index.js';
 import type { CommandEvent, Queue } from '../runtime/queue/index.js';
 
 type OneOrSeveral<Part> =
+  // eslint-disable-next-line @typescript-eslint/no-redundant-type-constituents -- it makes a literal array a tuple
   Part | readonly [Part, ...Part[]] | readonly Part[] | Readonly<Record<string, Part>>;
 
 export type Frame = OneOrSeveral<TypedArray | Picture<TypedArray>>;
