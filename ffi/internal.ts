@@ -34,3 +34,9 @@ export { readRegistryKey, type RegistryKey } from './windows-registry.js';
 export { withThreadStacks } from './thread-stack.js';
 export { socketPair } from './socket-pair.js';
 export { makeOutputBlocking } from './standard-output.js';
+export {
+  enrolWorker,
+  exitWithoutWorkers,
+  isAnyWorkerBusy,
+  noteBusyQueues,
+} from './busy-workers.js';

@@ -17,6 +17,10 @@ export function cleanUpHooks(): Hooks {
   });
 }
 
+/** Node aborts the process if it is given the same call twice, as for an object that was retained again. */
+const added = new Set<bigint>();
+const keyOf = (address: bigint, argument: bigint): bigint => (address << 64n) | argument;
+
 /**
  * Has Node call the one-argument C function at `address` when this worker ends, even by
  * `terminate()`. Later hooks run first. Returns the way to cancel; nothing on the main thread,
@@ -24,9 +28,18 @@ export function cleanUpHooks(): Hooks {
  */
 export function atWorkerEnd(address: bigint | null, argument: bigint): (() => void) | undefined {
   if (isMainThread || !address) return undefined;
+  const key = keyOf(address, argument);
+  if (added.has(key)) return withTwoArguments(address, argument, argument) ?? (() => undefined);
   const { add, remove } = cleanUpHooks();
   add(koffi.node.env, address, argument);
-  return () => remove(koffi.node.env, address, argument);
+  added.add(key);
+  let isAdded = true;
+  return () => {
+    if (!isAdded) return;
+    isAdded = false;
+    added.delete(key);
+    remove(koffi.node.env, address, argument);
+  };
 }
 
 /** The calls that wait for a device, as the function for each argument. */
@@ -35,7 +48,7 @@ const waits = new Map<bigint, bigint>();
 /** The same for a call that waits for a device. It runs ahead of all of `freeAtWorkerEnd`'s. */
 export function waitAtWorkerEnd(address: bigint | null, queue: bigint): (() => void) | undefined {
   const cancel = atWorkerEnd(address, queue);
-  if (!cancel) return undefined;
+  if (!cancel || waits.has(queue)) return cancel;
   waits.set(queue, address as bigint);
   return () => {
     waits.delete(queue);

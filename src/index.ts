@@ -3,6 +3,7 @@
  * loop stays free, and that commands take effect in the order of the calls. docs/memory.md says who
  * keeps what alive.
  */
+export { DeviceLostError } from './runtime/queue/loss.js';
 export { OpenCLError } from '../ffi/index.js';
 export type { DeviceInfo, DeviceType, PlatformInfo } from '../icd/index.js';
 export * from './context/index.js';

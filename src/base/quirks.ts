@@ -103,6 +103,13 @@ export const refusesToBuildBuiltIns = (code: string): boolean => code === 'CL_IN
 /** Intel's CPU runtime lists no kernels unless the program is built for every device of the context. */
 export const listsNoKernels = (code: string): boolean => code === 'CL_INVALID_PROGRAM_EXECUTABLE';
 
+/** The folder through which PoCL compiles. */
+export function compilerCacheOf(platformName: string): string | undefined {
+  if (platformName !== 'Portable Computing Language') return undefined;
+  const { POCL_CACHE_DIR, XDG_CACHE_HOME, HOME } = process.env;
+  return POCL_CACHE_DIR ?? `${XDG_CACHE_HOME || (HOME ? `${HOME}/.cache` : '/tmp')}/pocl`;
+}
+
 /** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
 export const maxGroupsOnCpu = 0xffff_ffff;
 
@@ -123,13 +130,13 @@ export function tearsPrintedLines(
   return isPocl && parseInt(info.driverVersion) < 6;
 }
 
-/**
- * From version 7, PoCL walks the list of a buffer's sub-buffers, without a lock, for each command that
- * uses the buffer. It crashes if another thread frees one of them meanwhile.
- */
-export function racesOverSubBuffers(platformName: string, driverVersion: string): boolean {
-  return platformName === 'Portable Computing Language' && parseInt(driverVersion) >= 7;
+/** Oclgrind reports an access past the end of a driver's buffer, so that must have its true size. */
+export function checksBufferBounds(platformName: string): boolean {
+  return platformName === 'Oclgrind';
 }
+
+/** After a fault in a kernel, NVIDIA's driver gives this status, in every context of the process. */
+export const meansLostDevice = (status: number): boolean => status === -9999;
 
 /**
  * CPU drivers keep the private memory of a whole work-group on one thread's stack, and crash if that is

@@ -6,7 +6,7 @@ import type { Device } from '../runtime/device/index.js';
 import type { Resource } from '../runtime/lifetime/index.js';
 import { PipedLaunch } from '../runtime/pipe/index.js';
 import { Completion, pollSoon, Scheduler } from '../runtime/queue/index.js';
-import type { Command, Gate, HoldUp, Work } from '../runtime/queue/index.js';
+import type { Command, Gate, HoldUp, Plan } from '../runtime/queue/index.js';
 import { residencies, Residency, type ResidentImage } from './residency.js';
 
 /** Why a launch's pipes cannot be bound to the channels of this image, if they cannot. */
@@ -57,16 +57,17 @@ export class BoardGate implements Gate {
   }
 
   admits(command: Command): boolean {
-    const { queue, work } = command;
+    const { queue, plan, run } = command;
     if (queue === this.#service) return true;
     if (this.heldBy) return false;
     if (this.loss) command.fail(this.loss);
-    if (command.inheritFailure() || !work.uses || !(work.enqueue ?? work.perform)) return true;
-    const wanted = this.images.get(work.uses)?.get(queue.device)?.get(work.name);
+    if (command.inheritFailure() || !plan.uses || !run.route(false)) return true;
+    const wanted = this.images.get(plan.uses)?.get(queue.device)?.get(plan.name);
     const residency = this.residencyOf(queue.device);
     if (wanted && !residency.admits(wanted, command)) return false;
     const { description } = residency;
-    const misfit = description && work instanceof PipedLaunch && bindingError(description, work);
+    const { pipes } = run;
+    const misfit = description && pipes instanceof PipedLaunch && bindingError(description, pipes);
     if (misfit) command.fail(misfit);
     return true;
   }
@@ -101,17 +102,21 @@ export class BoardGate implements Gate {
   }
 
   /**
-   * Runs works past the closed gate. Each is on one buffer, which it keeps alive through `uses`: as an
+   * Runs plans past the closed gate. Each is on one buffer, which it keeps alive through `uses`: as an
    * access, that would make it wait for the commands that the gate holds back.
    */
-  async service(works: readonly Work[]): Promise<void> {
-    if (works.length === 0) return;
+  async service(plans: readonly Plan[]): Promise<void> {
+    if (plans.length === 0) return;
     const { owner } = this;
     const mode = { outOfOrder: false, profiling: false };
     const queue = (this.#service ??= Scheduler.create(owner, owner.devices[0], mode));
-    const commands = works.map((work) =>
-      queue.submit(Object.assign(work, { uses: work.accesses[0]?.memory, accesses: [] }), []),
-    );
+    const commands = plans.map((plan) => {
+      const open: Plan['open'] = (own) => plan.open(own);
+      return queue.submit(
+        { name: plan.name, uses: plan.accesses[0]?.memory, accesses: [], open },
+        [],
+      );
+    });
     await allEnded(commands.map((command) => new Completion(command)));
   }
 }

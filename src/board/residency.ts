@@ -91,7 +91,7 @@ export class Residency {
     const failure = this.#failures.get(wanted);
     if (wanted.refusal) {
       launch.fail(
-        new OpenCLError('CL_INVALID_PROGRAM_EXECUTABLE', `${launch.work.name}: ${wanted.refusal}`),
+        new OpenCLError('CL_INVALID_PROGRAM_EXECUTABLE', `${launch.plan.name}: ${wanted.refusal}`),
       );
     } else if (failure && launch.serial <= failure.serial) {
       launch.fail(failure.error);

@@ -2,8 +2,8 @@
 import { clock, OpenCLError } from '../../ffi/internal.js';
 import type { Device } from '../runtime/device/index.js';
 import { Memory, type MemoryAccess } from '../runtime/memory/index.js';
-import { fillWork, readWork, writeWork } from '../runtime/memory/transfer.js';
-import type { Work } from '../runtime/queue/index.js';
+import { fillPlan, readPlan, writePlan } from '../runtime/memory/transfer.js';
+import type { Plan } from '../runtime/queue/index.js';
 import type { BoardGate } from './gate.js';
 
 /** A buffer may be longer than a typed array can be. */
@@ -38,18 +38,18 @@ export class SavedBuffers {
     const copies = pieces.map((piece) => [piece, new Uint8Array(piece.end - piece.start)] as const);
     await this.#move(
       'saved',
-      copies.map(([piece, copy]) => readWork(piece, copy, undefined)),
+      copies.map(([piece, copy]) => readPlan(piece, copy, undefined)),
     );
     this.#copies = copies;
   }
 
   /** Does nothing unless they were saved. If it fails, so does all that the context does afterwards. */
   async restore(): Promise<void> {
-    const works = this.#copies
+    const plans = this.#copies
       .splice(0)
       .filter(([{ memory }]) => this.gate.owner.resources.has(memory))
-      .map(([piece, copy]) => writeWork('restore', piece, copy));
-    await this.#move('restored', works).catch((cause: unknown) => {
+      .map(([piece, copy]) => writePlan('restore', piece, copy));
+    await this.#move('restored', plans).catch((cause: unknown) => {
       const message = `This context's buffers were lost when ${this.device.name} was programmed. Close it, and create another\n${(cause as Error).message}`;
       this.gate.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message, { cause });
     });
@@ -58,7 +58,7 @@ export class SavedBuffers {
   overwrite(byte: number): Promise<void> {
     const pattern = Uint8Array.of(byte);
     return this.gate.service(
-      this.#live.map(({ updating }) => fillWork('overwrite', updating, pattern)),
+      this.#live.map(({ updating }) => fillPlan('overwrite', updating, pattern)),
     );
   }
 
@@ -66,10 +66,10 @@ export class SavedBuffers {
     return this.#buffers.filter((memory) => this.gate.owner.resources.has(memory));
   }
 
-  async #move(event: 'saved' | 'restored', works: readonly Work[]): Promise<void> {
-    if (works.length === 0) return;
+  async #move(event: 'saved' | 'restored', plans: readonly Plan[]): Promise<void> {
+    if (plans.length === 0) return;
     const [start, moved] = [clock.now(), this.#live];
-    await this.gate.service(works);
+    await this.gate.service(plans);
     this.gate.owner.emit(event, {
       device: this.device,
       buffers: moved.length,

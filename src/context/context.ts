@@ -253,8 +253,8 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
   }
 
   /**
-   * Takes a place in the queue now for a command that cannot be made until `ready` resolves, such as a
-   * launch whose program is still being built. `make` must then make that one command, on the same queue.
+   * Takes a place in the queue now for commands that cannot be made until `ready` resolves, such as
+   * launches whose program is still being built. The commands that `make` then makes run in that place.
    */
   defer<Value>(
     ready: PromiseLike<Value>,

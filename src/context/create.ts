@@ -10,7 +10,7 @@ import { prepareLibrary } from '../build/library/index.js';
 import { assertModern, backingOf, isBoard, isDevice } from '../runtime/device/index.js';
 import type { Device, DeviceOptions } from '../runtime/device/index.js';
 import { checking, loadChecker } from '../runtime/kernel/index.js';
-import { Scheduler, warnOfFailure, watchForStalls } from '../runtime/queue/index.js';
+import { orLoss, Scheduler, warnOfFailure, watchForStalls } from '../runtime/queue/index.js';
 import { chosen, invalidValue, modeOf, readSettings, settingNames } from '../settings/index.js';
 import type { GivenSettings, SettingOptions } from '../settings/index.js';
 import { Context } from './context.js';
@@ -132,7 +132,7 @@ export async function openContext(
     state.defaultQueue = Scheduler.create(state, devices[0], mode);
   } catch (error) {
     await (state ? state.close() : onClosed());
-    throw error;
+    throw orLoss(devices[0], error);
   }
   const context = new Context(state);
   state.context = target.context = new WeakRef(context);

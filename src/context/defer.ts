@@ -10,11 +10,11 @@ import { defer } from '../runtime/queue/deferred.js';
 import { place, type CommandOptions } from '../runtime/queue/queue.js';
 
 export interface DeferOptions extends CommandOptions {
-  /** What errors and profiles call the command. */
+  /** What errors and profiles call it. */
   readonly name?: string;
-  /** The buffers that the command will only read. They may be disposed of in the meantime. */
+  /** The buffers that the commands will only read. They may be disposed of in the meantime. */
   readonly reads?: readonly DeviceBuffer[];
-  /** The buffers that it may write. If it is never made, later reads of them fail. */
+  /** The buffers that they may write. If they are never made, later reads of them fail. */
   readonly writes?: readonly DeviceBuffer[];
 }
 

@@ -1,6 +1,7 @@
 /** What has to happen before the process ends with work in flight, or with failures unheard. */
 import { isMainThread } from 'node:worker_threads';
-import { clock, skipDestructorsAtExit } from '../../ffi/internal.js';
+import { clock, enrolWorker, skipDestructorsAtExit } from '../../ffi/internal.js';
+import { exitWithoutWorkers, isAnyWorkerBusy } from '../../ffi/internal.js';
 import { hasUnheardFailure, printUnreportedFailures } from '../runtime/queue/failure.js';
 import { isDriverBusy } from '../runtime/queue/poller.js';
 
@@ -14,12 +15,40 @@ let hasRunOut = false;
  * So give short work the time to end, and leave long work behind without running them.
  */
 function leaveDrivers(code: number): void {
+  if (staysBusy(isDriverBusy)) skipDestructorsAtExit(code);
+}
+
+let deadline: number | undefined;
+
+function staysBusy(isBusy: () => boolean): boolean {
   const sleeper = new Int32Array(new SharedArrayBuffer(4));
-  const deadline = clock.now() + patience;
-  while (isDriverBusy() && clock.now() < deadline) {
-    Atomics.wait(sleeper, 0, 0, 1);
+  deadline ??= clock.now() + patience;
+  while (isBusy() && clock.now() < deadline) Atomics.wait(sleeper, 0, 0, 1);
+  return isBusy();
+}
+
+/** Node prints an uncaught error only after the listeners to `exit`. */
+let uncaught: { error: unknown } | undefined;
+
+/** After its listeners, `exit` waits for each worker, and that for its kernels, which may never end. */
+function leaveWorkers(code: number): void {
+  if (!staysBusy(isAnyWorkerBusy)) return;
+  const listeners = process.listeners('exit');
+  try {
+    for (const listener of listeners.slice(listeners.indexOf(leaveWorkers) + 1)) {
+      listener.call(process, code);
+    }
+    if (uncaught) console.error(uncaught.error);
+  } finally {
+    exitWithoutWorkers(Number(process.exitCode ?? code));
   }
-  if (isDriverBusy()) skipDestructorsAtExit(code);
+}
+
+// At the import, since the main thread may leave all devices to its workers.
+if (isMainThread) {
+  process.on('exit', leaveWorkers).on('uncaughtExceptionMonitor', (error) => {
+    if (process.listenerCount('uncaughtException') === 0) uncaught = { error };
+  });
 }
 
 function noteRunningOut(): void {
@@ -37,6 +66,7 @@ function failIfUnheard(code: number): void {
 export function guardExit(): void {
   if (installed) return;
   installed = true;
+  enrolWorker();
   process.on('beforeExit', noteRunningOut);
   // First, since other listeners read the status.
   process.prependListener('exit', failIfUnheard);

@@ -4,11 +4,12 @@ import { isEmulated } from '../base/quirks.js';
 import { ordinaryProgrammer, type Programmer, type ProgramOwner } from '../build/program/index.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
 import { openOwners, Releaser, type Release, type Resource } from '../runtime/lifetime/index.js';
+import { Allocator } from '../runtime/memory/allocator.js';
 import { Ledger } from '../runtime/memory/ledger.js';
 import { Pool } from '../runtime/memory/pool.js';
 import { Staging } from '../runtime/memory/staging.js';
 import { failUserEvents, throwUnreported } from '../runtime/queue/index.js';
-import type { Gate, Scheduler } from '../runtime/queue/index.js';
+import type { Command, Gate, Plan, Scheduler } from '../runtime/queue/index.js';
 import type { Settings } from '../settings/index.js';
 
 /** The milliseconds that `close` gives a compiler in a child process before it ends that. */
@@ -19,6 +20,8 @@ export class ContextState implements ProgramOwner {
   readonly resources = new Set<Resource>();
   readonly busyQueues = new Set<Scheduler>();
   readonly releaser: Releaser;
+  readonly observers = new Set<(plan: Plan) => void>();
+  readonly allocator: Allocator;
   readonly pool: Pool;
   readonly ledger: Ledger;
   readonly staging: Staging = new Staging(this);
@@ -27,6 +30,7 @@ export class ContextState implements ProgramOwner {
   readonly subBufferAlignment: number;
   defaultQueue!: Scheduler;
   gate: Gate | undefined;
+  reservation: Command | undefined;
   programmer: Programmer = ordinaryProgrammer(this);
   loading: Promise<void> | undefined;
   /** The public context, which must stay free to be collected. */
@@ -53,6 +57,7 @@ export class ContextState implements ProgramOwner {
     const deviceBytes = Math.min(...infos.map((info) => info.globalMemSize));
     this.pool = new Pool(Math.min(deviceBytes / 8, 4 * 1024 ** 3));
     this.ledger = new Ledger(deviceBytes, this.pool);
+    this.allocator = new Allocator(this);
     this.hasCopyEngines =
       backingOf(devices[0]).traits.inProcess &&
       infos.every((info) => info.type !== 'cpu' && !info.hostUnifiedMemory && !isEmulated(info));

@@ -5,10 +5,9 @@ import { internal } from '../base/internal.js';
 import { elementType } from '../language/element.js';
 import { DeviceBuffer } from '../runtime/memory/buffer.js';
 import { Memory } from '../runtime/memory/memory.js';
-import type { Work } from '../runtime/queue/command.js';
 import type { Completion } from '../runtime/queue/completion.js';
 import { writes } from '../runtime/queue/history.js';
-import { observers } from '../runtime/queue/queue.js';
+import type { Plan } from '../runtime/queue/plan.js';
 import { haveSameBytes, holdsHalves, isOutput, type Output, type Result } from './compare.js';
 import { Misuse, type Search, type Setup } from './options.js';
 
@@ -113,9 +112,10 @@ export class Run {
   /** Follows `launch` through its awaits, to see each command that it makes, such as a `fill`. */
   async #launch(setup: Setup): Promise<void> {
     const inside = new AsyncLocalStorage<true>();
-    const observe = (work: Work): void => {
-      if (inside.getStore()) this.#protectWrites(work);
+    const observe = (plan: Plan): void => {
+      if (inside.getStore()) this.#protectWrites(plan);
     };
+    const { observers } = this.search.context[internal];
     observers.add(observe);
     try {
       const kernels = this.#watchAll(setup.kernels);
@@ -126,17 +126,16 @@ export class Run {
     }
   }
 
-  #protectWrites(work: Work): void {
+  #protectWrites(plan: Plan): void {
     const { context } = this.search;
-    for (const { memory } of work.accesses.filter(writes)) {
+    for (const { memory } of plan.accesses.filter(writes)) {
       if (this.#seen.has(memory)) continue;
       if (!(memory instanceof Memory) || memory.owner !== context[internal]) continue;
       this.#seen.add(memory);
       if (memory.history.isNew) continue;
       if (memory.noun === 'image') {
-        work.cleanUp?.();
         throw new Misuse(
-          `tune: 'launch' changes an image with ${work.name}. List that image in 'outputs', so that it can be restored.`,
+          `tune: 'launch' changes an image with ${plan.name}. List that image in 'outputs', so that it can be restored.`,
         );
       }
       if (memory.noun !== 'buffer') continue;

@@ -1,9 +1,11 @@
 /** Winners in the program library. Each is a file in the entry of the first candidate's program. */
 import { join } from 'node:path';
 import { readIfThere, replaceFile } from '../base/files.js';
+import { internal } from '../base/internal.js';
 import { entryFolder } from '../build/library/root.js';
 import { orWarn, searchedRoots } from '../build/library/root.js';
 import type { Device, Program, ProgramBuild, Settings } from '../index.js';
+import { scanHeaders } from '../language/headers.js';
 
 const version = 1;
 
@@ -13,10 +15,19 @@ export interface Winner {
   readonly milliseconds: number;
   /** That of its build, which changes with the source, the headers, the options and the driver. */
   readonly checksum: string | undefined;
+  /** The checksums of other candidates' builds, by their defines. Together they read every header that any did. */
+  readonly rivals?: Readonly<Record<string, string | undefined>>;
 }
 
 export function buildFor(device: Device, program: Program): ProgramBuild | undefined {
   return program.builds.find((build) => build.device === device);
+}
+
+/** The names in the `#include`s that its build reached. */
+export async function headersOf(device: Device, program: Program): Promise<string[]> {
+  const request = program[internal].parts.find((part) => part.device === device)?.request;
+  const inclusions = request ? (await scanHeaders(request)).inclusions : [];
+  return inclusions.map(({ from, name }) => from + name);
 }
 
 function parse(bytes: Buffer | undefined): Winner | undefined {

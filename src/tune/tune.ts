@@ -23,7 +23,7 @@ import {
   type Choices,
   type Variant,
 } from './space.js';
-import { buildFor, Store } from './store.js';
+import { buildFor, headersOf, Store, type Winner } from './store.js';
 
 /** A candidate's time is the least of this many runs, or of as many as fit into `enoughMilliseconds`. */
 const mostRuns = 7;
@@ -38,6 +38,9 @@ class Tuner {
   /** The builds that the look-up has made, which the search need not repeat. */
   readonly #builds = new Map<Variant, Promise<Program>>();
   readonly #trials: Trial[] = [];
+  /** The headers that the search has seen, and the checksum of the first build to read each. */
+  readonly #headers = new Set<string>();
+  readonly #rivals: Record<string, string | undefined> = {};
   readonly #deadline: number;
   #reference: Search['reference'];
   #store: Store | undefined;
@@ -55,7 +58,8 @@ class Tuner {
   async findKept(): Promise<Tuned | undefined> {
     const store = (this.#store = await this.#openStore());
     if (!store || this.search.again) return undefined;
-    for (const { candidate, milliseconds, checksum } of await store.read()) {
+    for (const { candidate, milliseconds, checksum, rivals } of await store.read()) {
+      if (await this.#haveChanged(rivals)) continue;
       for (const variant of this.#variants) {
         const { defines, locals } = variant;
         const index = locals.findIndex((local) => nameOf({ defines, local }) === candidate);
@@ -96,8 +100,30 @@ class Tuner {
     }
     const { defines, local, program, kernels, milliseconds } = this.#best;
     const checksum = buildFor(device, program)?.checksum;
-    await this.#store?.write({ candidate: nameOf(this.#best), milliseconds, checksum });
+    await this.#store?.write({
+      candidate: nameOf(this.#best),
+      milliseconds,
+      checksum,
+      rivals: this.#rivals,
+    });
     return { defines, local, program, kernels, milliseconds, origin: 'search', trials };
+  }
+
+  /** A rival that does not build, as in an application that ships only the winner, tells nothing. */
+  async #haveChanged(rivals: Winner['rivals']): Promise<boolean> {
+    for (const variant of this.#variants) {
+      const checksum = rivals?.[nameOf({ defines: variant.defines, local: undefined })];
+      const program = checksum === undefined ? undefined : await this.#buildAhead(variant);
+      if (program && buildFor(this.search.device, program)?.checksum !== checksum) return true;
+    }
+    return false;
+  }
+
+  async #noteHeaders({ defines }: Variant, program: Program): Promise<void> {
+    const [{ device }, known] = [this.search, this.#headers.size];
+    for (const header of await headersOf(device, program)) this.#headers.add(header);
+    if (this.#headers.size === known) return;
+    this.#rivals[nameOf({ defines, local: undefined })] = buildFor(device, program)?.checksum;
   }
 
   async #build({ defines }: Variant): Promise<Program> {
@@ -149,6 +175,7 @@ class Tuner {
         let latest: Trial;
         try {
           const program = await (build ??= this.#build(variant));
+          if (local === variant.locals[0]) await this.#noteHeaders(variant, program);
           const setup = { ...candidate, kernels: program.kernels };
           const milliseconds = await this.#measure(setup, queue);
           if (milliseconds < (this.#best?.milliseconds ?? Infinity))

@@ -102,3 +102,32 @@ test('a terminated worker gives back the copies of its waiting writes', async ()
   const options = { env: { MALLOC_MMAP_THRESHOLD_: '65536' } };
   expect(await evaluate(inWorker(body, then), options)).toBeGreaterThan(180 * 1024 ** 2);
 });
+
+test.for([
+  ['process.exit', 'process.exit(3)', { code: 3, stderr: '' }],
+  ['an uncaught error', "throw new Error('Oh')", { code: 1, stderr: expect.stringMatching('Oh') }],
+])(
+  "%s ends the process though a worker's kernel never ends",
+  async ([, end, outcome], { skip }) => {
+    await skipIfInterpreted(skip, 'on the thread that launches them');
+    const endless = `
+    const source = 'kernel void wait(volatile global int *x) { while (!x[0]); }';
+    (await context.build(source)).kernels.wait({ global: 1 }, y);
+    await new Promise((resolve) => setTimeout(resolve, 100))`;
+    const then = `process.on('exit', () => console.log('heard')); setTimeout(() => { ${end}; });`;
+    const script = `import 'clhost'; ${inWorker(endless, then)}`;
+    expect(await runScript(script)).toMatchObject({ ...outcome, signal: null, stdout: 'heard\n' });
+  },
+);
+
+test('a worker may adopt its own objects, and end with them open', async () => {
+  const adopting = `
+    const { adoptBuffer, adoptContext, adoptQueue, nativeHandle } = await import('clhost/interop');
+    const twin = await adoptContext(nativeHandle(context));
+    const queue = adoptQueue(twin, nativeHandle(context.queue));
+    await context.finish();
+    await adoptBuffer(twin, nativeHandle(y), 'int').fill(1, { queue });
+    adoptBuffer(context, nativeHandle(y), 'int').dispose()`;
+  const script = inWorker(adopting, "await worker.terminate(); console.log('ended');");
+  expect(await runScript(script)).toMatchObject({ code: 0, stdout: 'ended\n', stderr: '' });
+});

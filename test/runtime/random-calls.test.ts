@@ -26,6 +26,12 @@ test('random calls give the results of a plain model', async () => {
   expect(await evaluate(script)).toBeGreaterThan(500);
 });
 
+test('they do so among algorithms', async () => {
+  const options = `{ seed: ${seed}, numRuns: 12, algorithms: true }`;
+  const script = `${prelude} console.log(await checkRandomCalls(${options}));`;
+  expect(await evaluate(script)).toBeGreaterThan(50);
+});
+
 test('they do so in three threads at once', async () => {
   const script = `${prelude}
     const workers = [1, 2].map((n) => once(inWorker(${seed} + n, 20), 'message'));

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { createContext, local } from 'clhost';
+import { map } from 'clhost/algorithms';
 import fc from 'fast-check';
 import { withCopyEngines } from './copy-engines.js';
 
@@ -32,6 +33,9 @@ const modelOf = (real, values = new Int32Array(real.length)) => ({
   values,
   spoiled: new Uint8Array(values.length),
 });
+const blended = (x, y, k, count) => {
+  for (let i = 0; i < count; i++) y.values[i] = (y.values[i] * 3 + x.values[i] + k) & 0xffff;
+};
 const ignore = () => undefined;
 /** What `finish` and `close` may reject with, depending on what was listened to. */
 const unlessExpected = (error) => assert.match(error.message, /planned failure|detached/);
@@ -45,7 +49,7 @@ const steps = {
     const length = b % 24 ? pick([0, 1, 7, 300, 1000, 20_000, 300_000], a) : 1_400_000;
     w.attempt([], () => w.buffers.push(modelOf(w.context.allocate(Int32Array, length))));
   },
-  /** The new buffer gets the old one's memory from the pool, if no command still needs that. */
+  /** The new buffer gets the old one's memory from the pool, or from its last command. */
   replace(w, [a]) {
     const old = pick(w.buffers, a);
     old.real.dispose();
@@ -81,6 +85,85 @@ const steps = {
         ...part(parent, range),
       }),
     );
+  },
+  /** Parts that overlap, each disposed of while its launch is in flight. */
+  parts(w, [a, b, k, d]) {
+    const first = w.buffers.length;
+    for (let step = 0; step < 4; step++) {
+      steps.subBuffer(w, [a % first, b % 2, k + step]);
+      if (w.buffers.length === first) return;
+      steps.launch(w, [first, first, k, d + (b % 3) * step]);
+      w.buffers.pop().real.dispose();
+    }
+  },
+  /** Each result takes the place of its input, and may get the memory of the one before. */
+  chain(w, [a, b, , d]) {
+    let from = pick(w.buffers, a);
+    if (w.closed || from.gone || pick(w.queues, d).gone) return;
+    for (let step = 0; step < 4; step++) {
+      const length = Math.max(0, from.values.length - (b % 3) * step);
+      const to = modelOf(w.context.allocate('int', length, { zero: false }));
+      const source = part(from, { offset: 0, length });
+      const { real } = from;
+      w.command([from], d, {
+        reads: source,
+        overwrites: to,
+        call: (options) => real.copyTo(to.real, { length, ...options }),
+        apply: () => void to.values.set(source.values),
+      });
+      if (step > 0) real.dispose();
+      from = to;
+    }
+    // What a failed copy has left there is unknown.
+    if (from.spoiled.includes(1)) from.real.dispose();
+    else w.buffers.push(from);
+  },
+  /** A launch, then a nested copy through a new buffer, behind a promise that a later step settles. */
+  defer(w, [a, b, k, d]) {
+    const [x, y] = [pick(w.buffers, a), pick(w.buffers, b)];
+    const length = Math.min(x.values.length, y.values.length);
+    if (x.values.buffer === y.values.buffer || length === 0 || w.next || d % 5 === 0) return;
+    const queue = pick(w.queues, d);
+    const promised = { real: {}, fails: k % 7 === 0 };
+    const ready = new Promise((complete, fail) => (promised.real = { complete, fail }));
+    const make = () => {
+      w.deferredProgram.kernels.blend({ global: length, local: 1 }, k, x.real, y.real);
+      const copy = w.context.allocate('int', 1, { zero: false });
+      y.real.copyTo(copy, { length: 1 });
+      w.context.defer(setImmediate(), { reads: [copy], writes: [y.real] }, () =>
+        copy.copyTo(y.real, { targetOffset: y.values.length - 1 }),
+      );
+      copy.dispose();
+    };
+    w.attempt([x, y, queue], () => {
+      const options = { reads: [x.real], writes: [y.real], queue: queue.real };
+      const real = w.context.defer(ready, options, make);
+      w.open.push(promised);
+      const fails = promised.fails || x.spoiled.includes(1) || y.spoiled.includes(1);
+      if (fails) y.spoiled.fill(1);
+      else {
+        blended(x, y, k, length);
+        y.values[y.values.length - 1] = y.values[0];
+      }
+      w.expect({ real, queue, fails });
+    });
+  },
+  /** Between ranges that start anywhere. The first one of a context has yet to be built. */
+  algorithm(w, [a, b, k, d]) {
+    const [from, to] = [pick(w.buffers, a), pick(w.buffers, b)];
+    const queue = pick(w.queues, d);
+    if (!w.hasAlgorithms || w.closed || [from, to, queue].some(({ gone }) => gone)) return;
+    const { offset, length: room } = rangeOf(to, k, d);
+    const length = Math.min(room, from.values.length);
+    const [source, target] = [part(from, { offset: 0, length }), part(to, { offset, length })];
+    const [x, into] = [from.real.subBuffer(0, length), to.real.subBuffer(offset, length)];
+    map('(x + k) & 0xffff', { x, k }, { into, queue: queue.real });
+    for (const view of [x, into]) view.dispose();
+    const fails = source.spoiled.includes(1);
+    if (!fails) target.values.set(source.values.map((value) => (value + k) & 0xffff));
+    target.spoiled.fill(Number(fails));
+    // It gives no completion that would tell a later marker's outcome.
+    if (fails) return w.finish();
   },
   write(w, [a, b, c, d]) {
     const buffer = pick(w.buffers, a);
@@ -128,9 +211,7 @@ const steps = {
       ...(global > 0 && { reads: x, updates: y }),
       call: (options) =>
         w.program.real.kernels.blend({ global, local: 1, ...options }, k, x.real, y.real),
-      apply() {
-        for (let i = 0; i < global; i++) y.values[i] = (y.values[i] * 3 + x.values[i] + k) & 0xffff;
-      },
+      apply: () => blended(x, y, k, global),
     });
   },
   read(w, [a, b, c, d]) {
@@ -269,6 +350,10 @@ const weights = {
   launch: 6,
   launches: 2,
   replace: 2,
+  parts: 2,
+  chain: 3,
+  defer: 4,
+  algorithm: 4,
   read: 8,
   fill: 3,
   copy: 3,
@@ -291,7 +376,7 @@ const plans = fc.array(
   },
 );
 
-async function createWorld(binary, foreign, staged) {
+async function createWorld(binary, foreign, staged, hasAlgorithms) {
   const context = await createContext();
   if (staged) withCopyEngines(context);
   const values = pattern(1000, 1);
@@ -300,6 +385,8 @@ async function createWorld(binary, foreign, staged) {
     context,
     foreign,
     program: { real: await context.loadBinary(binary) },
+    deferredProgram: await context.loadBinary(binary),
+    hasAlgorithms,
     buffers: [modelOf(await context.upload(values), values)],
     queues: queues.map((real) => ({ real })),
     commands: [],
@@ -351,13 +438,13 @@ async function createWorld(binary, foreign, staged) {
 }
 
 /** `interrupt` is called after each step, with the work of the earlier ones in flight. */
-export async function checkRandomCalls({ seed, numRuns, interrupt }) {
+export async function checkRandomCalls({ seed, numRuns, interrupt, algorithms = false }) {
   const home = await createContext();
   const [binary] = await (await home.build(source)).binaries();
   const foreign = home.allocate(Int32Array, 1000);
   let checked = 0;
   const property = fc.asyncProperty(plans, async (plan) => {
-    const world = await createWorld(binary, foreign, plan.length % 2);
+    const world = await createWorld(binary, foreign, plan.length % 2, algorithms);
     for (const [name, numbers] of plan) {
       await steps[name](world, numbers);
       interrupt?.();

@@ -196,6 +196,31 @@ describe('the winner', () => {
     return tuned && [tuned.origin, tuned.defines.WORK];
   }
 
+  test('is dropped when a header changes that only a loser reads', async () => {
+    const own = await createContext({ libraryRoot: folderWith({}) });
+    const y = own.allocate('float', 1);
+    const text = `
+      #if KIND
+      #include "b.h"
+      #else
+      #define TURNS 100000
+      #endif
+      kernel void k(global float *y) { for (int i = 0; i < TURNS; i++) *y = *y * 0.5f + 1; }`;
+    const search = (turns) =>
+      tune(own, {
+        build: (options) =>
+          own.build(text, { ...options, headers: { 'b.h': `#define TURNS ${turns}` } }),
+        defines: { KIND: [0, 1] },
+        launch: ({ kernels }) => kernels.k({ global: 1 }, y),
+      }).then(({ origin, defines }) => [origin, defines.KIND]);
+    expect([await search(30_000_000), await search(30_000_000), await search(100)]).toEqual([
+      ['search', 0],
+      ['library', 0],
+      ['search', 1],
+    ]);
+    await own.close();
+  });
+
   test('is kept for the same kernel, space and key, and ships with the library', async () => {
     const folder = folderWith();
     const settings = { libraryRoot: join(folder, 'library') };

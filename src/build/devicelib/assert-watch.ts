@@ -1,11 +1,10 @@
 /** The host's side of `assert`: a record for each launch, read behind it on the same queue. */
-import { atWorkerEnd, CL, copyMemory, hostMemory } from '../../../ffi/internal.js';
-import type { cl_event, cl_kernel, cl_mem } from '../../../ffi/internal.js';
-import { withoutRecord } from '../../language/signature.js';
-import type { Instrumentation, LaunchSite } from '../../runtime/kernel/instrumentation.js';
+import { CL, copyMemory, hostMemory } from '../../../ffi/internal.js';
+import type { cl_mem } from '../../../ffi/internal.js';
+import { withoutRecord, type Signature } from '../../language/signature.js';
+import type { Attachment, LaunchHook } from '../../runtime/kernel/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
-import type { Work } from '../../runtime/queue/index.js';
 import { record } from './assert.js';
 import { DeviceAssertionError } from './assertion-error.js';
 
@@ -43,34 +42,19 @@ class AssertRecord extends Resource<MemoryOwner> {
   }
 }
 
-/** Makes `launch` pass a record as argument `index` of its kernel, and fail if that is written to. */
-function watchAsserts(
-  launch: Work<void>,
-  { owner, kernel }: LaunchSite,
-  index: number,
-): Work<void> {
+/** Makes a launch pass a record as argument `index` of its kernel, and fail if that is written to. */
+function watchAsserts(name: string, owner: MemoryOwner, index: number): Attachment {
   const { cl } = owner;
-  const enqueue = launch.enqueue?.bind(launch);
-  const ran = new BigUint64Array(1);
   let own: AssertRecord | undefined;
   let isBlank = false;
-  let cancelHook: (() => void) | undefined;
-  const watched: Partial<Work<void>> = {
-    repeats: undefined,
-    enqueue(queue, event) {
+  return {
+    before(kernel) {
       if (!own) (own = AssertRecord.take(owner)).hold();
-      // After a shortage of memory, this is called again.
-      if (!ran[0]) {
-        cl.clSetKernelArg(
-          kernel.handles?.kernel as cl_kernel,
-          index,
-          8,
-          BigUint64Array.of(own.handle),
-        );
-        enqueue?.(queue, ran);
-        cancelHook = atWorkerEnd(cl.addressOf('clReleaseEvent'), ran[0] as cl_event);
-      }
-      const { handle, copy } = own;
+      cl.clSetKernelArg(kernel, index, 8, BigUint64Array.of(own.handle));
+    },
+    after(queue, ran, event) {
+      const { handle, copy } = own as AssertRecord;
+      const waitList = [ran ? 1 : 0, ran, event] as const;
       cl.clEnqueueReadBuffer(
         queue,
         handle,
@@ -78,30 +62,25 @@ function watchAsserts(
         0,
         record.size,
         copy.address,
-        1,
-        ran,
-        event,
+        ...waitList,
       );
     },
-    timedEvent: () => ran[0] as cl_event,
-    result() {
+    check() {
       const bytes = Buffer.alloc(record.size);
       copyMemory(bytes, (own as AssertRecord).copy.address, record.size);
       isBlank = bytes.readUInt32LE(record.failures) === 0 && bytes.readUInt32LE(record.line) === 0;
-      if (!isBlank) throw new DeviceAssertionError(launch.name, bytes);
+      if (!isBlank) throw new DeviceAssertionError(name, bytes);
     },
     cleanUp() {
       if (isBlank) own?.giveBack();
       else own?.dispose();
       own?.drop();
-      cancelHook?.();
-      if (ran[0]) cl.clReleaseEvent(ran[0] as cl_event);
     },
   };
-  return Object.assign(launch, watched);
 }
 
-export const assertInstrumentation: Instrumentation = ({ parameters }, site) => {
+export function assertHooks({ name, parameters }: Signature): LaunchHook[] {
   const { length } = withoutRecord(parameters);
-  return length < parameters.length ? (launch) => watchAsserts(launch, site, length) : undefined;
-};
+  if (length === parameters.length) return [];
+  return [{ attach: (_launch, { owner }) => watchAsserts(name, owner as MemoryOwner, length) }];
+}

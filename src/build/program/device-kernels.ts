@@ -5,10 +5,10 @@ import { declarationOf, fitsType, type Parameter } from '../../language/signatur
 import type { Device } from '../../runtime/device/index.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { assertInstrumentation } from '../devicelib/index.js';
+import { assertHooks } from '../devicelib/index.js';
 import type { NativeProgram } from '../toolchain/index.js';
 import { kernelParameters } from '../toolchain/reflection.js';
-import { mayUsePipes, networksOf, PipedKernel } from './piped-kernel.js';
+import { mayUsePipes, networksOf, PipeHook } from './pipe-hook.js';
 
 /** The signatures that the caller gave, by kernel. */
 export type Declared = ReadonlyMap<string, readonly Parameter[]>;
@@ -39,7 +39,7 @@ export function homeOf(
   return {
     owner,
     device,
-    instrument: assertInstrumentation,
+    hooksFor: assertHooks,
     nonUniform: supported && modern && !flags.includes('-cl-uniform-work-group-size'),
   };
 }
@@ -78,9 +78,9 @@ export async function createDeviceKernels(
       );
     }
     const signature = { ...stored, name, parameters };
-    const Kind = mayUsePipes(signature, device) ? PipedKernel : DeviceKernel;
-    const made = new Kind(home, signature, { program, kernel });
-    if (made instanceof PipedKernel) made.network = networks.get(name);
+    const made = new DeviceKernel(home, signature, { program, kernel });
+    if (mayUsePipes(signature, device))
+      made.hooks.push(new PipeHook(signature, networks.get(name)));
     return [name, made] as const;
   });
   return new Map(kernels);

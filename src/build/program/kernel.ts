@@ -6,10 +6,11 @@ import type {
   Argument,
   CoveringRange,
   DeviceKernel,
+  LaunchHook,
   Range,
   Sources,
 } from '../../runtime/kernel/index.js';
-import { takingStructs, type Structs } from '../../runtime/kernel/structs.js';
+import { structHook, type Structs } from '../../runtime/kernel/structs.js';
 import type { Owned } from '../../runtime/lifetime/index.js';
 import { place, submit, type Completion } from '../../runtime/queue/index.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
@@ -38,7 +39,14 @@ export function createKernel(
   const { name } = signature;
   const parameters = withoutRecord(signature.parameters);
   const { checker } = program[internal].owner.slot(checking);
-  const enqueue = (range: unknown, ...args: unknown[]): Completion => {
+  const [first, last] = [
+    structHook({ ...signature, parameters }, structs),
+    checker?.hookFor({ name, parameters, sources }),
+  ];
+  const hooks = variants.map((kernel) =>
+    [first, ...(kernel?.hooks ?? []), last].filter((hook) => !!hook),
+  );
+  const launch = (range: unknown, ...args: unknown[]): Completion => {
     // Reading this through `program` keeps it reachable for as long as one of its kernels is.
     const resource = program[internal];
     const { owner } = resource;
@@ -46,18 +54,17 @@ export function createKernel(
     const placement = place(owner, options, name);
     if (resource.disposed) resource.assertUsable(name, owner);
     if (placement.queue.owner !== owner) placement.queue.assertUsable(name, owner);
-    const kernel = variants[placement.queue.deviceIndex];
+    const { deviceIndex } = placement.queue;
+    const kernel = variants[deviceIndex];
     if (!kernel) {
       throw new TypeError(
         `${name}: it was not built for ${placement.queue.device.name}, the device of this queue. ` +
           'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
       );
     }
-    const work = kernel.plan(resource, options, args, placement.queue);
-    checker?.watch(work, { name, parameters, sources }, args);
-    return submit(owner, placement, work);
+    const own = hooks[deviceIndex] as LaunchHook[];
+    return submit(owner, placement, kernel.plan(resource, options, args, own));
   };
-  const launch = takingStructs(enqueue, { ...signature, parameters }, structs);
   return Object.defineProperties(launch, {
     named: {
       value: (range: unknown, args: unknown) => launch(range, ...inOrder(name, parameters, args)),

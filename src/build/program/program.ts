@@ -15,7 +15,7 @@ import { absentFromDriver, partFor } from './kernel-info.js';
 import { createKernel, type Kernel } from './kernel.js';
 import type { Loaded, Origin } from './load.js';
 import type { ProgramOwner } from './owner.js';
-import { PipedKernel } from './piped-kernel.js';
+import { PipeHook } from './pipe-hook.js';
 import { loadings, type Programmed } from './programmer.js';
 import type { Kernels } from './typed.js';
 
@@ -163,8 +163,8 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     const { native, kernels } = partFor(this[internal].parts, device, 'hostPipe');
     if (!native) throw absentFromDriver('hostPipe');
     const pipe = createNamedPipe(this.context, native, { name, type, host });
-    for (const kernel of kernels.values())
-      if (kernel instanceof PipedKernel) kernel.connect(pipe[internal]);
+    for (const hook of [...kernels.values()].flatMap(({ hooks }) => hooks))
+      if (hook instanceof PipeHook) hook.connect(pipe[internal]);
     return pipe as never;
   }
 

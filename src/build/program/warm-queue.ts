@@ -8,7 +8,7 @@
 import { debuglog } from 'node:util';
 import { CL, clock, hostMemory } from '../../../ffi/internal.js';
 import type { Device } from '../../runtime/device/index.js';
-import { Completion, Scheduler, type Work } from '../../runtime/queue/index.js';
+import { Completion, Scheduler, type Plan, type Run } from '../../runtime/queue/index.js';
 import type { ProgramOwner } from './owner.js';
 
 const debug = debuglog('clhost');
@@ -17,22 +17,34 @@ const scratchSize = 16;
 const launchCalls = ['clSetKernelArg', 'clEnqueueNDRangeKernel', 'clEnqueueWriteBuffer'] as const;
 
 /** It uses a bare handle, since a `Memory` would count towards `context.liveBytes`. */
-function fillAndRead({ cl, handle, releaser }: ProgramOwner): Work {
+function fillAndRead({ cl, handle, releaser }: ProgramOwner): Plan {
   const buffer = cl.clCreateBuffer(handle, CL.MEM_READ_WRITE, scratchSize, null);
-  const release = releaser.adopt('clReleaseMemObject', buffer, true);
+  const release = releaser.adoptMemory(buffer, scratchSize);
   const { address: host, free } = hostMemory(scratchSize);
-  return {
-    name: 'eager programming',
-    accesses: [],
-    enqueue(queue, event) {
-      cl.clEnqueueFillBuffer(queue, buffer, new Uint8Array(4), 4, 0, scratchSize, 0, null, null);
-      cl.clEnqueueReadBuffer(queue, buffer, CL.NON_BLOCKING, 0, scratchSize, host, 0, null, event);
-    },
+  const run: Run = {
+    route: () => ({
+      waits: 'nowhere',
+      go(queue, event) {
+        cl.clEnqueueFillBuffer(queue, buffer, new Uint8Array(4), 4, 0, scratchSize, 0, null, null);
+        cl.clEnqueueReadBuffer(
+          queue,
+          buffer,
+          CL.NON_BLOCKING,
+          0,
+          scratchSize,
+          host,
+          0,
+          null,
+          event,
+        );
+      },
+    }),
     cleanUp() {
       release();
       free();
     },
   };
+  return { name: 'eager programming', accesses: [], open: () => run };
 }
 
 /** It costs the build nothing, and gives way if the context has work of the user's by the next turn. */

@@ -13,7 +13,7 @@ import {
   type Query,
 } from '../../../ffi/internal.js';
 import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
-import { backingOf, type Device } from '../../runtime/device/index.js';
+import { assertCacheRoom, backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { fitBinary } from './instruction-set.js';
@@ -59,6 +59,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     text: string,
   ): Promise<NativeProgram> {
+    assertCacheRoom(device);
     const create = owner.cl.offThread.clCreateProgramWithSource;
     return new NativeProgram(owner, device, await create(owner.handle, 1, [text], null));
   }
@@ -69,6 +70,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     binary: Uint8Array,
     cl = owner.cl,
   ): Promise<NativeProgram> {
+    assertCacheRoom(device);
     const bytes = await fitBinary(device, binary, () => compileSample(owner, device));
     // One array holds the pointer and what it points to, so that the call keeps both alive.
     const block = new Uint8Array(8 + bytes.length + 1);
@@ -90,6 +92,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     device: Device,
     bytes: Uint8Array,
   ): Promise<NativeProgram> {
+    assertCacheRoom(device);
     const isCore = owner.cl.addressOf('clCreateProgramWithIL');
     const create = owner.cl.offThread[`clCreateProgramWithIL${isCore ? '' : 'KHR'}`];
     return new NativeProgram(owner, device, await create(owner.handle, bytes, bytes.length));
@@ -115,6 +118,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     inputs: readonly NativeProgram[],
     flags: readonly string[],
   ): Promise<Attempt> {
+    assertCacheRoom(device);
     try {
       const handle = await owner.cl.offThread.clLinkProgram(
         owner.handle,

@@ -15,8 +15,8 @@ const allocations = (): Map<cl_mem | null, Memory> => new Map();
 
 /** Gives out the handle. From now on the allocation stays out of the pool, and `findExposed` knows it. */
 export function expose(memory: Memory): cl_mem | null {
-  const { owner, root, handle } = memory;
-  root.recyclable = false;
+  const { owner, root } = memory;
+  const handle = memory.expose();
   const known = owner.slot(allocations);
   known.set(root.handle, root);
   if (known.size > 2 * owner.resources.size) {

@@ -5,3 +5,4 @@
 export * from './device.js';
 export * from './selection.js';
 export * from './traits.js';
+export { assertCacheRoom } from './cache-room.js';

@@ -19,18 +19,18 @@ import {
   type RegionOptions,
 } from '../memory/region-transfer.js';
 import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory/region.js';
-import { copyWork as copyBytesWork } from '../memory/transfer.js';
+import { copyPlan as copyBytesPlan } from '../memory/transfer.js';
 import { misplacesImageCopies } from '../../base/quirks.js';
 import { checkArray } from '../../language/value.js';
-import { clearFailure, place, submit, type Completion, type Work } from '../queue/index.js';
+import { clearFailure, place, submit, type Completion, type Plan } from '../queue/index.js';
 import { encodeColor, type ImageFormat } from './format.js';
 import type { ImageMemory } from './memory.js';
 import {
-  copyWork,
-  fillWork,
-  fromBufferWork,
+  copyPlan,
+  fillPlan,
+  fromBufferPlan,
   mover,
-  toBufferWork,
+  toBufferPlan,
   type ImagePart,
 } from './transfer.js';
 
@@ -150,7 +150,7 @@ export class DeviceImage<
       );
     }
     const encoded = encodeColor(this[internal].layout.format, color);
-    return this.#submit('fill', checked, fillWork('fill', this.#part('fill', checked), encoded));
+    return this.#submit('fill', checked, fillPlan('fill', this.#part('fill', checked), encoded));
   }
 
   /** Copies on the device: to an image of the same format, even this one, or packed into a buffer. */
@@ -168,10 +168,10 @@ export class DeviceImage<
       const isDirect =
         to.memory.root !== part.image.root &&
         !(to.start > 0 && misplacesImageCopies(platform.name));
-      if (isDirect) return this.#submit(name, checked, toBufferWork(part, to));
+      if (isDirect) return this.#submit(name, checked, toBufferPlan(part, to));
       return this.#copyByDetour(name, checked, part, to.memory, (temporary) => [
-        toBufferWork(part, temporary.updating),
-        copyBytesWork(temporary.reading, to),
+        toBufferPlan(part, temporary.updating),
+        copyBytesPlan(temporary.reading, to),
       ]);
     }
     if (!(target instanceof DeviceImage) || target.format !== this.format) {
@@ -181,10 +181,10 @@ export class DeviceImage<
     const origin = ['targetOrigin', checked.targetOrigin] as const;
     const to = { image, region: regionOf(name, image.grid, origin, part.region.size) };
     if (image !== part.image && !image.isOnBuffer && !part.image.isOnBuffer)
-      return this.#submit(name, checked, copyWork(part, to));
+      return this.#submit(name, checked, copyPlan(part, to));
     return this.#copyByDetour(name, checked, part, image, (temporary) => [
-      toBufferWork(part, temporary.updating),
-      fromBufferWork(name, temporary.reading, to),
+      toBufferPlan(part, temporary.updating),
+      fromBufferPlan(name, temporary.reading, to),
     ]);
   }
 
@@ -195,11 +195,11 @@ export class DeviceImage<
     const part = this.#part(name, checked);
     const from = this.#rangeIn(name, source, 'read', checked.offset, part);
     if (from.memory.root !== part.image.root) {
-      return this.#submit(name, checked, fromBufferWork(name, from, part));
+      return this.#submit(name, checked, fromBufferPlan(name, from, part));
     }
     return this.#copyByDetour(name, checked, part, from.memory, (temporary) => [
-      copyBytesWork(from, temporary.updating),
-      fromBufferWork(name, temporary.reading, part),
+      copyBytesPlan(from, temporary.updating),
+      fromBufferPlan(name, temporary.reading, part),
     ]);
   }
 
@@ -266,16 +266,16 @@ export class DeviceImage<
     options: Given,
     { image, region }: ImagePart,
     other: Memory,
-    steps: (temporary: Memory) => [Work<void>, Work<void>],
+    steps: (temporary: Memory) => [Plan<void>, Plan<void>],
   ): Completion {
     const placement = place(image.owner, options, caller);
     for (const memory of [image, other]) memory.assertUsable(caller, image.owner);
     return copyByDetour(image.owner, placement, bytesIn(region), steps);
   }
 
-  #submit<Result>(caller: string, options: Given, work: Work<Result>): Completion<Result> {
+  #submit<Result>(caller: string, options: Given, plan: Plan<Result>): Completion<Result> {
     const { owner } = this[internal];
-    return submit(owner, place(owner, options, caller), work);
+    return submit(owner, place(owner, options, caller), plan);
   }
 }
 

@@ -113,7 +113,6 @@ function assertCanLieOn(buffer: Memory, layout: ImageLayout, size: number, calle
 /** For the order of commands, its pixels count as packed rows, whatever the driver does with them. */
 export class ImageMemory extends Memory {
   override readonly noun = 'image';
-  declare readonly handle: cl_mem;
 
   /** Given a `buffer`, the image is a part of that: the two share their bytes and their order of commands. */
   static create(
@@ -144,6 +143,10 @@ export class ImageMemory extends Memory {
       const message = `${caller}: this driver has no images on sub-buffers. Use the whole buffer, and pass the kernel an offset`;
       throw new OpenCLError('CL_INVALID_MEM_OBJECT', message, { cause });
     }
+  }
+
+  override get handle(): cl_mem {
+    return super.handle as cl_mem;
   }
 
   get isOnBuffer(): boolean {

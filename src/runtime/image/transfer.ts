@@ -1,14 +1,14 @@
 /**
- * The work that moves and sets an image's pixels. An image on a buffer is moved as a rectangle of that
+ * The plans that move and set an image's pixels. An image on a buffer is moved as a rectangle of that
  * buffer. Those are the same bytes, and on the calls for images PoCL 3.1 crashes and rusticl 22.3 does nothing.
  */
 import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Memory, MemoryAccess } from '../memory/index.js';
-import { copyRectWork, rectMover } from '../memory/rectangle.js';
+import { copyRectPlan, rectMover } from '../memory/rectangle.js';
 import { sizesOf, type MoveRegion } from '../memory/region-transfer.js';
 import { accessOf, packedLike, pitchesOf, type Region } from '../memory/region.js';
-import { deviceWork, handleOf } from '../memory/transfer.js';
-import type { Work } from '../queue/index.js';
+import { devicePlan, handleOf } from '../memory/transfer.js';
+import type { Plan, Route } from '../queue/index.js';
 import type { ImageMemory } from './memory.js';
 
 export interface ImagePart {
@@ -51,22 +51,21 @@ export function mover(direction: 'Read' | 'Write', { image, region }: ImagePart)
   };
 }
 
-export function fillWork(
+export function fillPlan(
   name: string,
   { image, region }: ImagePart,
   color: ArrayBufferView,
-): Work<void> {
+): Plan<void> {
   const to = accessOf(image, 'overwrite', region);
-  const work = deviceWork(name, [to], (queue, event) =>
-    image.owner.cl.clEnqueueFillImage(queue, image.handle, color, ...boxOf(region), 0, null, event),
-  );
-  return { ...work, needsEvent: fillsNeedEvents };
+  const fill: Route['go'] = (queue, event) =>
+    image.owner.cl.clEnqueueFillImage(queue, image.handle, color, ...boxOf(region), 0, null, event);
+  return devicePlan(name, [to], fill, fillsNeedEvents);
 }
 
-export function copyWork(source: ImagePart, target: ImagePart): Work<void> {
+export function copyPlan(source: ImagePart, target: ImagePart): Plan<void> {
   const from = accessOf(source.image, 'read', source.region);
   const to = accessOf(target.image, 'overwrite', target.region);
-  return deviceWork('copyTo', [from, to], (queue, event) =>
+  return devicePlan('copyTo', [from, to], (queue, event) =>
     source.image.owner.cl.clEnqueueCopyImage(
       queue,
       source.image.handle,
@@ -85,24 +84,24 @@ function packedAt({ memory, start }: MemoryAccess, region: Region): [Memory, Reg
   return [memory, { ...packedLike(region), origin: [(start - memory.origin) / region.unit, 0, 0] }];
 }
 
-export function toBufferWork({ image, region }: ImagePart, to: MemoryAccess): Work<void> {
-  if (image.isOnBuffer) return copyRectWork(image, region, ...packedAt(to, region));
+export function toBufferPlan({ image, region }: ImagePart, to: MemoryAccess): Plan<void> {
+  if (image.isOnBuffer) return copyRectPlan(image, region, ...packedAt(to, region));
   const from = accessOf(image, 'read', region);
   const copy = image.owner.cl.clEnqueueCopyImageToBuffer;
-  return deviceWork('copyTo', [from, to], (queue, event) =>
+  return devicePlan('copyTo', [from, to], (queue, event) =>
     copy(queue, image.handle, handleOf(to), ...boxOf(region), to.start, 0, null, event),
   );
 }
 
-export function fromBufferWork(
+export function fromBufferPlan(
   name: string,
   from: MemoryAccess,
   { image, region }: ImagePart,
-): Work<void> {
-  if (image.isOnBuffer) return copyRectWork(...packedAt(from, region), image, region);
+): Plan<void> {
+  if (image.isOnBuffer) return copyRectPlan(...packedAt(from, region), image, region);
   const to = accessOf(image, 'overwrite', region);
   const copy = image.owner.cl.clEnqueueCopyBufferToImage;
-  return deviceWork(name, [from, to], (queue, event) =>
+  return devicePlan(name, [from, to], (queue, event) =>
     copy(queue, handleOf(from), image.handle, from.start, ...boxOf(region), 0, null, event),
   );
 }

@@ -1,6 +1,6 @@
 /** For each parameter, a check and a setter that are prepared once. */
 import { types } from 'node:util';
-import { addressOf, type cl_kernel } from '../../../ffi/internal.js';
+import { addressOf, failure, unchecked, type cl_kernel } from '../../../ffi/internal.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import type { Device } from '../device/device.js';
 import { imageBinder, samplerBinder } from './image-binders.js';
@@ -13,7 +13,7 @@ import { internal } from '../../base/internal.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { builtInTypes, sharesArray, spelling, type ElementType } from '../../language/element.js';
 import { LocalMemory } from '../memory/local.js';
-import type { Memory } from '../memory/memory.js';
+import { Memory, type MemoryAccess } from '../memory/memory.js';
 import { encodeBytes, encodeElement, scalarChecker, type Value } from '../../language/value.js';
 import type { Footprint } from './footprint.js';
 import { subjectOf, type Parameter } from '../../language/signature.js';
@@ -47,6 +47,23 @@ const largestStruct = 64 * 1024;
 const scratch = new BigUint64Array(1);
 const scratchAddress = addressOf(scratch);
 
+/** Sets an argument to the first `size` bytes of `scratch`. */
+function scratchSetter({ owner: { cl }, index }: Slot, size: number): (kernel: cl_kernel) => void {
+  const direct = unchecked(cl, 'clSetKernelArg');
+  if (!direct) return (kernel) => cl.clSetKernelArg(kernel, index, size, scratchAddress);
+  return (kernel) => {
+    const status = direct(kernel, index, size, scratchAddress);
+    if (status) throw failure('clSetKernelArg', status);
+  };
+}
+
+/**
+ * clhost's own kernels take an access in place of a buffer. They get the whole allocation and add their own
+ * offset, and the launch counts as touching just those bytes, in just that way.
+ */
+const isAccess = (value: unknown): value is MemoryAccess =>
+  (value as Partial<MemoryAccess> | undefined)?.memory instanceof Memory;
+
 /** Whether memory of `given` elements may stand behind the pointer. Structs take any bytes. */
 function suits({ type, parameter }: Slot, given: ElementType): boolean {
   if (!type) return !!given.scalar || given.size === (parameter.size ?? given.size);
@@ -75,8 +92,8 @@ function elementsOf({ type, parameter: { typeName, size } }: Slot): string {
 }
 
 function bufferBinder(slot: Slot): Binder<Memory | null> {
-  const { owner, index, parameter, subject } = slot;
-  const { clSetKernelArg } = owner.cl;
+  const { owner, parameter, subject } = slot;
+  const setScratch = scratchSetter(slot, 8);
   const limit =
     parameter.addressSpace === 'constant' ? slot.device.info.maxConstantBufferSize : Infinity;
   const refuse = (value: unknown): TypeError => {
@@ -106,7 +123,11 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
   return {
     check(value, footprint) {
       if (value === null) return null;
-      if (!(value instanceof DeviceBuffer)) throw refuse(value);
+      if (!(value instanceof DeviceBuffer)) {
+        if (!isAccess(value)) throw refuse(value);
+        footprint.add(value);
+        return value.memory.root;
+      }
       const memory = value[internal];
       if (value[element] !== acceptedType || memory.size !== acceptedSize)
         accept(value as DeviceBuffer);
@@ -117,7 +138,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
     },
     set(kernel, memory) {
       scratch[0] = memory?.handle ?? 0n;
-      clSetKernelArg(kernel, index, 8, scratchAddress);
+      setScratch(kernel);
     },
   };
 }
@@ -139,7 +160,8 @@ function localBinder(slot: Slot): Binder<number> {
   };
 }
 
-function valueBinder({ owner, device, index, type, parameter, subject }: Slot): Binder {
+function valueBinder(slot: Slot): Binder {
+  const { owner, device, index, type, parameter, subject } = slot;
   const { clSetKernelArg } = owner.cl;
   const setBytes = (kernel: cl_kernel, bytes: Uint8Array): void =>
     clSetKernelArg(kernel, index, bytes.length, bytes);
@@ -157,6 +179,7 @@ function valueBinder({ owner, device, index, type, parameter, subject }: Slot): 
   const encode = (value: unknown): Uint8Array => encodeElement(type, value, subject);
   if (type.lanes > 1) return { check: encode, set: setBytes };
   const checkScalar = scalarChecker(type.scalar, subject);
+  const setScratch = scratchSetter(slot, type.size);
   const stored: Record<number, unknown> = new type.scalar.array(scratch.buffer);
   return {
     check: (value) => (typeof value === 'object' ? encode(value) : checkScalar(value)),
@@ -166,7 +189,7 @@ function valueBinder({ owner, device, index, type, parameter, subject }: Slot): 
         return;
       }
       stored[0] = value;
-      clSetKernelArg(kernel, index, type.size, scratchAddress);
+      setScratch(kernel);
     },
   };
 }

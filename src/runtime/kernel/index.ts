@@ -5,6 +5,7 @@
  */
 export type { Argument } from './argument.js';
 export { checking, loadChecker, type Sources } from './checking.js';
+export type { Attachment, LaunchHook } from './hook.js';
 export { DeviceKernel, type KernelHome } from './launch.js';
 export { inOrder } from './named.js';
 export { rangeOptions, type CoveringRange, type Range } from './range.js';

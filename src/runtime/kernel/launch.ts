@@ -1,27 +1,27 @@
-/** One kernel on one device, and the work of launching it. */
+/** One kernel on one device, and the plans of its launches. */
 import {
   CL,
   queryIntegers,
   type cl_command_queue,
-  type cl_event,
   type cl_kernel,
   type cl_program,
   type Pointer,
 } from '../../../ffi/internal.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, exposeShared } from '../memory/shared.js';
+import { assertCacheRoom } from '../device/cache-room.js';
 import { backingOf, type Device } from '../device/device.js';
 import { overrunCheck, type OverrunCheck } from '../../language/bounds/overruns.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
-import type { Work } from '../queue/command.js';
-import type { Scheduler } from '../queue/scheduler.js';
-import { Series } from '../queue/series.js';
+import { none, PlainPlan, type Plan } from '../queue/plan.js';
 import { createBinder, type Binder } from './argument.js';
 import { dispatcher, type Dispatch } from './dispatch.js';
 import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
-import { printingDispatcher } from './printf.js';
+import type { LaunchHook } from './hook.js';
+import { Launch } from './launch-plan.js';
+import { printingHook } from './printf.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
 import {
@@ -30,7 +30,6 @@ import {
   largestOffset,
   ownLocalMemory,
 } from '../../base/quirks.js';
-import type { Instrumentation, Wrapper } from './instrumentation.js';
 import {
   declarationOf,
   withoutRecord,
@@ -42,7 +41,8 @@ export interface KernelHome {
   readonly owner: MemoryOwner;
   readonly device: Device;
   readonly nonUniform: boolean;
-  readonly instrument: Instrumentation;
+  /** The hooks that a kernel's hidden parameters need. */
+  readonly hooksFor: (signature: Signature) => LaunchHook[];
 }
 
 interface Handles {
@@ -51,6 +51,9 @@ interface Handles {
 }
 
 export class DeviceKernel {
+  /** What all its launches do besides running it. */
+  readonly hooks: LaunchHook[];
+  readonly mayPrint: boolean;
   /** Those that the caller passes: a kernel that asserts has one more. */
   readonly #parameters: readonly Parameter[];
   /** One for each parameter, and one for `indirect`. */
@@ -60,10 +63,12 @@ export class DeviceKernel {
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #checkOverruns: OverrunCheck | undefined;
-  readonly #wrap: Wrapper | undefined;
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
+  /** On a driver that compiles for each shape of work-group: those that it has seen. */
+  readonly #compiledShapes: Set<string> | undefined;
+  #lastPart: Part | undefined;
 
   /** Without `handles`, launches are checked and then do nothing. */
   constructor(
@@ -85,9 +90,12 @@ export class DeviceKernel {
     const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
-    const mayPrint = !facts || facts.uses.includes('printf');
-    this.#dispatch = mayPrint ? printingDispatcher(owner, device, facts) : dispatcher(owner.cl);
+    this.#dispatch = dispatcher(owner.cl);
+    this.mayPrint = !facts || facts.uses.includes('printf');
+    const printing = this.mayPrint ? printingHook(owner, device, facts) : undefined;
+    this.hooks = [...home.hooksFor(signature), ...(printing ? [printing] : none)];
     const { info, platform } = backing.host ?? device;
+    if (compilesEachShape(platform.name, info.type)) this.#compiledShapes = new Set();
     this.#checkSizes = sizeChecker({
       name,
       info,
@@ -100,10 +108,9 @@ export class DeviceKernel {
       ),
       freedom: freedomOf(info, signature, owner.settings.check),
       largestOffset: largestOffset(platform.name),
-      compilesEachShape: compilesEachShape(platform.name, info.type),
+      compilesEachShape: !!this.#compiledShapes,
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);
-    this.#wrap = home.instrument(signature, { owner, kernel: this });
     this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
@@ -117,8 +124,8 @@ export class DeviceKernel {
     program: Resource,
     range: Readonly<Record<string, unknown>>,
     args: unknown[],
-    queue: Scheduler,
-  ): Work<void> {
+    hooks: readonly LaunchHook[],
+  ): Plan<void> {
     const { name } = this.signature;
     const parameters = this.#parameters;
     if (args.length !== parameters.length) {
@@ -127,6 +134,11 @@ export class DeviceKernel {
       throw new TypeError(
         `${name}: takes ${count} after the range (${list}), but got ${args.length}.`,
       );
+    }
+    let isBare = true;
+    for (const hook of hooks) {
+      hook.prepare?.(args);
+      if (hook.attach) isBare = false;
     }
     const workSizes = this.#checkSizes(range);
     const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes);
@@ -147,15 +159,13 @@ export class DeviceKernel {
         `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
       );
     }
-    if (!this.handles || workSizes.parts.length === 0) return { name, accesses: [], uses: program };
+    if (!this.handles || workSizes.parts.length === 0) {
+      return Object.assign(new PlainPlan(name, none), { uses: program });
+    }
     this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
     if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
-    const launch =
-      workSizes.parts.length === 1
-        ? new Launch(this, name, program, accesses, workSizes, args)
-        : new SplitLaunch(this, name, program, accesses, workSizes, args, queue);
-    return this.#wrap?.(launch) ?? launch;
+    return new Launch(this, program, accesses, workSizes, args, isBare ? none : hooks);
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */
@@ -174,58 +184,14 @@ export class DeviceKernel {
       (this.#binders[index] as Binder).set(kernel, value);
       current[index] = value;
     }
+    if (this.#compiledShapes && part !== this.#lastPart) this.#expectCompiling(part);
     this.#dispatch(queue, kernel, part, event);
   }
-}
 
-class Launch implements Work<void> {
-  constructor(
-    private readonly kernel: DeviceKernel,
-    readonly name: string,
-    readonly uses: Resource,
-    readonly accesses: readonly Access[],
-    readonly sizes: WorkSizes,
-    private readonly args: readonly unknown[],
-  ) {}
-
-  /** Each kernel has its own list of accesses, so the same list means the same kernel and buffers. */
-  repeats(earlier: Work): boolean {
-    return earlier.accesses === this.accesses;
-  }
-
-  enqueue(queue: cl_command_queue, event: Pointer): void {
-    this.kernel.enqueue(queue, this.sizes.parts[0] as Part, this.args, event);
-  }
-}
-
-/** A launch whose range goes to the driver in parts. */
-class SplitLaunch extends Launch {
-  readonly #series: Series<Part>;
-
-  constructor(
-    kernel: DeviceKernel,
-    name: string,
-    uses: Resource,
-    accesses: readonly Access[],
-    sizes: WorkSizes,
-    args: readonly unknown[],
-    queue: Scheduler,
-  ) {
-    super(kernel, name, uses, accesses, sizes, args);
-    this.#series = new Series(queue, sizes.parts, (handle, part, event) =>
-      kernel.enqueue(handle, part, args, event),
-    );
-  }
-
-  override enqueue(queue: cl_command_queue, event: Pointer): void {
-    this.#series.enqueue(queue, event);
-  }
-
-  firstEvent(): cl_event | undefined {
-    return this.#series.firstEvent();
-  }
-
-  cleanUp(): void {
-    this.#series.cleanUp();
+  #expectCompiling(part: Part): void {
+    const shape = [part.local, !part.offset].join();
+    if (!this.#compiledShapes?.has(shape)) assertCacheRoom(this.home.device);
+    this.#compiledShapes?.add(shape);
+    this.#lastPart = part;
   }
 }

@@ -14,7 +14,8 @@ import { tearsPrintedLines } from '../../base/quirks.js';
 import type { KernelFacts } from '../../language/signature.js';
 import { backingOf, type Device } from '../device/device.js';
 import type { Owner } from '../lifetime/owner.js';
-import { dispatcher, type Dispatch } from './dispatch.js';
+import type { Route } from '../queue/plan.js';
+import type { LaunchHook } from './hook.js';
 import { product } from './shape.js';
 
 /** The room that each work-item must have in the buffer of the one core that runs them all. */
@@ -33,13 +34,8 @@ function firstCoreOf(cl: FunctionTable, device: Device): cl_device_id {
 }
 
 /** Runs a launch on a queue of one core, in its place between the commands of the queue that it was given to. */
-function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): Dispatch {
-  const largest = (device.info.printfBufferSize ?? 0) / bytesPerItem;
-  return (queue, kernel, sizes, event) => {
-    if (product(sizes.global) > largest) {
-      dispatch(queue, kernel, sizes, event);
-      return;
-    }
+function onOneCore({ cl, handle }: Owner, device: Device, route: Route): Route {
+  const go: Route['go'] = (queue, event) => {
     const own = cl.clCreateCommandQueue(handle, firstCoreOf(cl, device), CL.QUEUE_PROFILING_ENABLE);
     const cancelHooks = [
       atWorkerEnd(cl.addressOf('clReleaseCommandQueue'), own),
@@ -49,7 +45,7 @@ function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): D
     try {
       cl.clEnqueueMarkerWithWaitList(queue, 0, null, before);
       cl.clEnqueueBarrierWithWaitList(own, 1, before, null);
-      dispatch(own, kernel, sizes, event);
+      route.go(own, event);
       cl.clEnqueueMarkerWithWaitList(own, 0, null, after);
       cl.clEnqueueBarrierWithWaitList(queue, 1, after, null);
     } finally {
@@ -58,6 +54,7 @@ function onOneCore({ cl, handle }: Owner, device: Device, dispatch: Dispatch): D
       cl.clReleaseCommandQueue(own);
     }
   };
+  return { waits: 'nowhere', go };
 }
 
 function isOutputPiped(): boolean {
@@ -76,16 +73,18 @@ function mayTearLines(device: Device): boolean {
 }
 
 /**
- * Launches a kernel that may print. Node makes a piped standard output non-blocking, and drivers then
+ * For a kernel that may print. Node makes a piped standard output non-blocking, and drivers then
  * drop whatever does not fit in the pipe. So this makes it blocking, as a file or a terminal is.
  */
-export function printingDispatcher(
+export function printingHook(
   owner: Owner,
   device: Device,
   facts: KernelFacts | undefined,
-): Dispatch {
+): LaunchHook | undefined {
   makeOutputBlocking();
-  const dispatch = dispatcher(owner.cl);
   const runner = backingOf(device).host ?? device;
-  return facts && mayTearLines(runner) ? onOneCore(owner, runner, dispatch) : dispatch;
+  if (!facts || !mayTearLines(runner)) return undefined;
+  const largest = (runner.info.printfBufferSize ?? 0) / bytesPerItem;
+  const reroute = (route: Route): Route => onOneCore(owner, runner, route);
+  return { attach: ({ sizes }) => (product(sizes.global) > largest ? undefined : { reroute }) };
 }

@@ -9,6 +9,7 @@ import { encodeElement } from '../../language/value.js';
 import { DeviceBuffer, element } from '../memory/buffer.js';
 import { LocalMemory } from '../memory/local.js';
 import { Pipe } from '../pipe/index.js';
+import type { LaunchHook } from './hook.js';
 
 /** By name. */
 export type Structs = ReadonlyMap<string, ElementType>;
@@ -95,25 +96,19 @@ function structStep(
   };
 }
 
-/** Checks structs and encodes objects on their way to `launch`. A kernel that takes none stays as it is. */
-export function takingStructs<Launch extends (...args: never[]) => unknown>(
-  launch: Launch,
-  signature: Signature,
-  structs: Structs,
-): Launch {
+/** Checks structs and encodes objects. A kernel that takes none needs no hook. */
+export function structHook(signature: Signature, structs: Structs): LaunchHook | undefined {
   const { parameters } = signature;
   const steps = parameters.flatMap((parameter, index) => {
     const isTaken =
       structOf(parameter, structs) ??
       signature.structs?.find(({ name }) => name === parameter.typeName);
-    return isTaken ? [{ at: index + 1, step: structStep(signature, index, structs) }] : [];
+    return isTaken ? [{ at: index, step: structStep(signature, index, structs) }] : [];
   });
-  if (steps.length === 0) return launch;
-  return new Proxy(launch, {
-    apply(target, _this, args: unknown[]) {
-      if (args.length === parameters.length + 1)
-        for (const { at, step } of steps) args[at] = step(args[at]);
-      return target(...(args as never[]));
+  if (steps.length === 0) return undefined;
+  return {
+    prepare(args) {
+      for (const { at, step } of steps) args[at] = step(args[at]);
     },
-  });
+  };
 }

@@ -26,6 +26,8 @@ const debug = debuglog('clhost');
 /** The milliseconds that a run of releases may hold this thread up. */
 const longestBurst = 1;
 const largestBatch = 256;
+/** Giving back more than this can take a driver over a millisecond. */
+const quickReleaseLimit = 16 * 1024 * 1024;
 
 /**
  * Gives a context's handles back to the driver. A release can wait for every running kernel, even
@@ -46,6 +48,10 @@ export class Releaser {
   adopt(name: ReleaseFunction, handle: bigint, quick = false): Release {
     const cancelHook = atWorkerEnd(this.cl.addressOf(name), handle);
     return () => this.#submit({ name, args: [handle], quick, cancelHook });
+  }
+
+  adoptMemory(handle: bigint, size: number): Release {
+    return this.adopt('clReleaseMemObject', handle, size <= quickReleaseLimit);
   }
 
   /** Frees shared virtual memory, behind the releases so far. */

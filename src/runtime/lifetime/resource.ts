@@ -41,6 +41,12 @@ export abstract class Resource<Home extends Owner = Owner> {
     this.drop();
   }
 
+  /** Undoes `dispose` for a caller that holds it, and that will dispose of it again. */
+  revive(): void {
+    this.disposed = false;
+    this.hold();
+  }
+
   disposeWithScope(): void {
     this.#endedWithScope = true;
     this.dispose();

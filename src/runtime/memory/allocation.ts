@@ -4,14 +4,14 @@ import type { Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkBoolean, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import { place, submit, type CommandOptions, type Completion, type Work } from '../queue/index.js';
+import { place, submit, type CommandOptions, type Completion, type Plan } from '../queue/index.js';
 import { DeviceBuffer } from './buffer.js';
 import { elementsIn, elementType, type ElementType } from '../../language/element.js';
 import { bytesOf } from '../../base/host-array.js';
 import { tenureOf, type BorrowOption } from './host-transfer.js';
 import { Memory, type MemoryAccess } from './memory.js';
 import { SharedMemory } from './shared.js';
-import { fillWork, writeWork } from './transfer.js';
+import { fillPlan, writePlan } from './transfer.js';
 
 export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
   /** `false` leaves the contents undefined, and saves filling them. */
@@ -28,7 +28,7 @@ function create(
   caller: string,
   [type, size]: readonly [ElementType, number],
   options: Partial<Record<'shared' | 'queue' | 'after', unknown>>,
-  initialize?: (whole: MemoryAccess) => Work<void>,
+  initialize?: (whole: MemoryAccess) => Plan<void>,
 ): [DeviceBuffer, Completion | undefined] {
   const owner = context[internal];
   const placement = place(owner, options, caller);
@@ -36,8 +36,8 @@ function create(
   const shared = checkBoolean(options.shared, `${caller}: shared`);
   const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
   try {
-    const work = initialize?.(memory.access('overwrite', 0, size));
-    const completion = work && submit(owner, placement, work);
+    const plan = initialize?.(memory.replacing);
+    const completion = plan && submit(owner, placement, plan);
     return [new DeviceBuffer(context, memory, type), completion];
   } catch (error) {
     memory.dispose();
@@ -56,7 +56,7 @@ export function allocate(
   const size = checkCount(length, 'allocate: length') * type.size;
   // Drivers fill faster with a longer pattern.
   const zeros = new Uint8Array([16, 4].find((width) => size % width === 0) ?? 1);
-  const clear = (whole: MemoryAccess): Work<void> => fillWork('allocate', whole, zeros);
+  const clear = (whole: MemoryAccess): Plan<void> => fillPlan('allocate', whole, zeros);
   const zero = checkBoolean(checked.zero, 'allocate: zero') ?? true;
   return create(context, 'allocate', [type, size], checked, zero ? clear : undefined)[0];
 }
@@ -73,7 +73,7 @@ export async function upload(
     throw mismatch('upload', 'a typed array', data, advice);
   }
   const bytes = bytesOf(data, 'upload');
-  const write = (whole: MemoryAccess): Work<void> => writeWork('upload', whole, bytes, tenure);
+  const write = (whole: MemoryAccess): Plan<void> => writePlan('upload', whole, bytes, tenure);
   const layout = [elementsIn(data), bytes.length] as const;
   const [buffer, written] = create(context, 'upload', layout, checked, write);
   try {

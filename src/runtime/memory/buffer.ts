@@ -4,7 +4,7 @@ import type { MemoryOwner } from './owner.js';
 import { checkCount, checkOptions, description, isRecord, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { clearFailure, place, submit } from '../queue/index.js';
-import type { CommandOptions, Completion, Work } from '../queue/index.js';
+import type { CommandOptions, Completion, Plan } from '../queue/index.js';
 import {
   elementType,
   sharesArray,
@@ -26,7 +26,7 @@ import {
 import { tenureOf, type BorrowOption } from './host-transfer.js';
 import { checkShape } from './array-shape.js';
 import { addressIn } from './shared.js';
-import { copyWork, fillWork, readWork, writeWork } from './transfer.js';
+import { copyPlan, fillPlan, readPlan, writePlan } from './transfer.js';
 import { checkArray, encodeElement, type Value } from '../../language/value.js';
 
 export interface RangeOptions extends CommandOptions {
@@ -103,13 +103,13 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const options = checkOptions(optionsOnly ? first : second, rangeOptions, 'read');
     if (into !== undefined) {
       const [access, bytes] = this.#exchange('read', 'fetch', into, options);
-      return this.#submit(options, 'read', readWork(access, bytes, into, 'borrowed'));
+      return this.#submit(options, 'read', readPlan(access, bytes, into, 'borrowed'));
     }
     const access = this.#range('read', 'fetch', options.offset, options.length);
     const bytes = new Uint8Array(checkTransferSize(access.end - access.start, 'read'));
     const { scalar } = this[element];
     const array = scalar ? new scalar.array(bytes.buffer) : bytes;
-    return this.#submit(options, 'read', readWork(access, bytes, array));
+    return this.#submit(options, 'read', readPlan(access, bytes, array));
   }
 
   /** Sends what the array holds now. It is yours again when this returns, unless you pass `borrow`. */
@@ -117,7 +117,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     const checked = checkOptions(options, writeOptions, 'write');
     const tenure = tenureOf(checked, 'write');
     const [access, bytes] = this.#exchange('write', 'overwrite', data, checked);
-    return this.#submit(checked, 'write', writeWork('write', access, bytes, tenure));
+    return this.#submit(checked, 'write', writePlan('write', access, bytes, tenure));
   }
 
   /** Sets every element to `value`. One number stands for all the lanes of a vector, or for a real part. */
@@ -132,7 +132,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
         : Array<Value>(type.lanes).fill(value);
     const pattern = encodeElement(type, lanes, `fill: a buffer of ${spelling(type)}`);
     const access = this.#range('fill', 'overwrite', checked.offset, checked.length);
-    return this.#submit(checked, 'fill', fillWork('fill', access, pattern));
+    return this.#submit(checked, 'fill', fillPlan('fill', access, pattern));
   }
 
   /** Copies on the device, to a buffer of the same scalar type or to another part of this one. */
@@ -145,7 +145,7 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     if (overlap(from, to)) {
       throw new RangeError('copyTo: the two ranges overlap. Copy through a second buffer.');
     }
-    return this.#submit(checked, 'copyTo', copyWork(from, to));
+    return this.#submit(checked, 'copyTo', copyPlan(from, to));
   }
 
   /** Accepts what a failed command has left in the buffer, so that it can be read and used again. */
@@ -284,9 +284,9 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
     throw new RangeError(`${caller}: length is ${size / type.size}, but the array holds ${room}.`);
   }
 
-  #submit<Result>(options: object, caller: string, work: Work<Result>): Completion<Result> {
+  #submit<Result>(options: object, caller: string, plan: Plan<Result>): Completion<Result> {
     const { owner } = this[internal];
-    return submit(owner, place(owner, options, caller), work);
+    return submit(owner, place(owner, options, caller), plan);
   }
 }
 

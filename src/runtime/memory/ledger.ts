@@ -50,6 +50,11 @@ export class Ledger {
     if (this.bytes + size + this.pool.bytes > nearlyFull * this.deviceBytes) this.pool.empty();
   }
 
+  /** Whether the device is far from full, even with `size` more bytes. */
+  isRoomy(size: number): boolean {
+    return this.bytes + size <= this.deviceBytes / 4;
+  }
+
   count(change: number): void {
     this.bytes += change;
     allBytes += change;

@@ -1,10 +1,10 @@
 import { CL, type cl_mem } from '../../../ffi/index.js';
-import { racesOverSubBuffers } from '../../base/quirks.js';
-import { backingOf } from '../device/device.js';
+import type { Tenant } from './allocator.js';
 import { PartHandles } from './part-handles.js';
 import type { MemoryOwner } from './owner.js';
-import { Resource, retryingNow, type Release } from '../lifetime/index.js';
-import { History, none, type Access } from '../queue/index.js';
+import type { Block } from './pool.js';
+import { Resource, type Release } from '../lifetime/index.js';
+import { History, none, writes, type Access, type Scheduler } from '../queue/index.js';
 
 export interface MemoryAccess extends Access {
   readonly memory: Memory;
@@ -13,9 +13,6 @@ export interface MemoryAccess extends Access {
 export function overlap(a: MemoryAccess, b: MemoryAccess): boolean {
   return a.memory.root === b.memory.root && Math.max(a.start, b.start) < Math.min(a.end, b.end);
 }
-
-/** Giving back more than this can take a driver over a millisecond. */
-const quickReleaseLimit = 16 * 1024 * 1024;
 
 /** Comes before every allocation. Throws if the context cannot have `size` more bytes in one piece. */
 export function makeRoom(owner: MemoryOwner, size: number): void {
@@ -34,59 +31,73 @@ export function makeRoom(owner: MemoryOwner, size: number): void {
 }
 
 /** Bytes on a device: an allocation, or a part of one. Commands read its handle only as they start. */
-export class Memory extends Resource<MemoryOwner> {
+export class Memory extends Resource<MemoryOwner> implements Tenant {
   override readonly noun: string = 'buffer';
   readonly root: Memory;
   readonly history: History;
   /** How a kernel uses all of it. */
   readonly reading: MemoryAccess;
   readonly updating: MemoryAccess;
-  /** Whether the pool gets its handle afterwards. Not so if anyone else may know the handle. */
+  /** Whether another buffer gets its block afterwards. Not so if anyone else may know the handle. */
   recyclable = false;
   /** A part that starts where the device allows no sub-buffer. It has no handle of its own. */
   readonly misaligned: boolean;
   /** Once a pointer to it may be stored: the context's list of such buffers, which has it until it is disposed. */
   addressedIn: Set<Memory> | undefined;
+  #handle: cl_mem | null | undefined;
+  /** What it has to give back. An allocation's block may be larger than it is. */
+  #block: Block<cl_mem> | undefined;
+  /** For a root: how many of itself and its parts are not disposed. */
+  #views = 0;
+  /** For a root: the bytes that the ledger has for it. */
+  #counted = 0;
   /** What `extendedBack` has made, by the bytes added. */
   #extensions: Map<number, Memory> | undefined;
   #partHandles: PartHandles | undefined;
+  /** For an allocation in a larger block: a sub-buffer of its true size. */
+  #exact: Block<cl_mem> | undefined;
   #ordering: MemoryAccess | undefined;
+  #replacing: MemoryAccess | undefined;
 
   static allocate(owner: MemoryOwner, size: number): Memory {
     if (size === 0) return new Memory(owner, null, 0, 0);
     makeRoom(owner, size);
-    const block = owner.pool.take(size);
-    const handle =
-      block?.handle ??
-      retryingNow(owner, () =>
-        owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null),
-      );
-    const memory = new Memory(owner, handle, 0, size, undefined, block?.release);
+    const block = owner.allocator.takeNow(size);
+    const memory = new Memory(owner, undefined, 0, size);
     memory.recyclable = true;
+    if (block) memory.#own(block);
     return memory;
   }
 
-  /** It takes over one reference to `handle`. */
+  /** It takes over one reference to `handle`. Without one, it gets a handle when that is first needed. */
   constructor(
     owner: MemoryOwner,
-    /** OpenCL has no empty buffers, so theirs is null. */
-    readonly handle: cl_mem | null,
+    handle: cl_mem | null | undefined,
     /** Where it starts in `root`. */
     readonly origin: number,
     readonly size: number,
     root?: Memory,
-    private readonly release: Release | undefined = handle
-      ? owner.releaser.adopt('clReleaseMemObject', handle, size <= quickReleaseLimit)
-      : undefined,
   ) {
     super(owner);
     this.root = root ?? this;
-    this.misaligned = size > 0 && !handle;
+    this.misaligned = size > 0 && handle === null;
     this.history = root?.history ?? new History();
     this.reading = this.access('read', 0, size);
     this.updating = this.access('update', 0, size);
-    if (root) root.hold();
-    else owner.ledger.count(size);
+    root?.hold();
+    this.#handle = handle;
+    if (handle) this.#block = { handle, size, release: this.#adopt(handle) };
+    this.root.#countViews(1);
+  }
+
+  /** OpenCL has no empty buffers, so theirs is null. */
+  get handle(): cl_mem | null {
+    if (this.#handle !== undefined) return this.#handle;
+    return this.#own(this.root === this ? this.owner.allocator.take(this.size) : this.#cut());
+  }
+
+  get replacing(): MemoryAccess {
+    return (this.#replacing ??= this.access('overwrite', 0, this.size));
   }
 
   get ordering(): MemoryAccess {
@@ -97,21 +108,39 @@ export class Memory extends Resource<MemoryOwner> {
     return { memory: this, kind, start: this.origin + offset, end: this.origin + offset + size };
   }
 
-  /** OpenCL has no parts of parts, so every part is cut from the root. */
+  /** Every other command waits for one that writes it all, and so is behind the block's last tenant too. */
+  prepare(access: Access, queue: Scheduler): void {
+    const { root } = this;
+    if (root.#handle !== undefined) return;
+    const writesAll = writes(access) && access.end - access.start === root.size;
+    root.#own(this.owner.allocator.take(root.size, writesAll ? queue : undefined));
+  }
+
+  handOn(queue: Scheduler): Block<cl_mem> | undefined {
+    const block = this.#block;
+    if (!block || !this.recyclable || this.#views > 0 || this.#partHandles) return undefined;
+    if (!this.history.isUsedOnlyBy((user) => user.hasStarted && user.queue === queue)) {
+      return undefined;
+    }
+    this.#giveUpBlock();
+    return block;
+  }
+
+  /** The handle for other code, which may go by its size, and may use it at any time. */
+  expose(): cl_mem | null {
+    const { owner, root } = this;
+    root.recyclable = false;
+    owner.allocator.isExact = true;
+    const { handle } = this;
+    if (!this.#block || this.#block.size === this.size) return handle;
+    return (this.#exact ??= this.#cut()).handle;
+  }
+
   part(offset: number, size: number): Memory {
     const { owner, root } = this;
     const origin = this.origin + offset;
-    // A `cl_buffer_region`. koffi aborts the process if a worker is ended while it encodes a struct.
-    const region = BigUint64Array.of(BigInt(origin), BigInt(size));
-    const handle =
-      root.handle && size > 0 && origin % owner.subBufferAlignment === 0
-        ? owner.cl.clCreateSubBuffer(root.handle, 0, CL.BUFFER_CREATE_TYPE_REGION, region)
-        : null;
-    const { platform, info } = backingOf(owner.devices[0]).host ?? owner.devices[0];
-    if (!handle || !racesOverSubBuffers(platform.name, info.driverVersion))
-      return new Memory(owner, handle, origin, size, root);
-    const release = (root.#partHandles ??= new PartHandles(owner)).adopt(handle);
-    return new Memory(owner, handle, origin, size, root, release);
+    const hasHandle = size > 0 && origin % owner.subBufferAlignment === 0;
+    return new Memory(owner, hasHandle ? undefined : null, origin, size, root);
   }
 
   /** This part with the `bytes` that come before it. It is disposed along with this one. */
@@ -133,7 +162,13 @@ export class Memory extends Resource<MemoryOwner> {
     );
   }
 
+  override revive(): void {
+    super.revive();
+    this.root.#countViews(1);
+  }
+
   override dispose(): void {
+    if (this.disposed) return;
     for (const extension of this.#extensions?.values() ?? none) extension.dispose();
     const { addressedIn, root } = this;
     // An address that a part gave out stays good for as long as the whole does.
@@ -141,6 +176,7 @@ export class Memory extends Resource<MemoryOwner> {
       root.addressedIn = addressedIn.add(root);
     }
     super.dispose();
+    root.#countViews(-1);
   }
 
   /** The garbage collector cannot see the pointers that are stored on a device. */
@@ -150,12 +186,51 @@ export class Memory extends Resource<MemoryOwner> {
 
   /** Commands hold what they use, so nothing that reaches the pool is still in flight. */
   protected override free(): void {
-    const { owner, handle, size, release } = this;
+    const block = this.#block;
+    this.#exact?.release();
     const hasParts = this.#partHandles?.releaseAll() === false;
-    if (this.recyclable && !hasParts && handle && release)
-      owner.pool.put({ handle, size, release });
-    else release?.();
-    if (this.root === this) owner.ledger.count(-size);
-    else this.root.drop();
+    this.#giveUpBlock();
+    if (block && this.recyclable && !hasParts) this.owner.pool.put(block);
+    else block?.release();
+    if (this.root !== this) this.root.drop();
+  }
+
+  /** OpenCL has no parts of parts, so every part is cut from the root. */
+  #cut(): Block<cl_mem> {
+    const { owner, root, origin, size } = this;
+    // A `cl_buffer_region`. koffi aborts the process if a worker is ended while it encodes a struct.
+    const region = BigUint64Array.of(BigInt(origin), BigInt(size));
+    const whole = root.handle as cl_mem;
+    const handle = owner.cl.clCreateSubBuffer(whole, 0, CL.BUFFER_CREATE_TYPE_REGION, region);
+    return { handle, size, release: this.#adopt(handle) };
+  }
+
+  #adopt(handle: cl_mem): Release {
+    const { owner, root } = this;
+    if (handle === root.#handle) return owner.releaser.adoptMemory(handle, this.size);
+    return (root.#partHandles ??= new PartHandles(owner)).adopt(handle);
+  }
+
+  #own(block: Block<cl_mem>): cl_mem {
+    this.#block = block;
+    this.#handle = block.handle;
+    if (this.root === this) this.#countViews(0);
+    return block.handle;
+  }
+
+  #giveUpBlock(): void {
+    if (this.#block) this.owner.allocator.remove(this, this.#block.size);
+    this.#block = undefined;
+    if (this.root === this) this.#countViews(0);
+  }
+
+  /** An allocation counts until it is disposed and has no block. In between, its block is on offer. */
+  #countViews(change: number): void {
+    const { ledger, allocator } = this.owner;
+    const isLive = (this.#views += change) > 0;
+    const bytes = isLive || this.#block ? this.size : 0;
+    if (bytes !== this.#counted) ledger.count(bytes - this.#counted);
+    this.#counted = bytes;
+    if (!isLive && this.#block && this.recyclable) allocator.add(this, this.#block.size);
   }
 }

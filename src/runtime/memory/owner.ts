@@ -1,10 +1,12 @@
 import type { QueueOwner } from '../queue/index.js';
+import type { Allocator } from './allocator.js';
 import type { Ledger } from './ledger.js';
 import type { Pool } from './pool.js';
 import type { Staging } from './staging.js';
 
 /** A context, as its buffers, images and kernels see it. */
 export interface MemoryOwner extends QueueOwner {
+  readonly allocator: Allocator;
   readonly pool: Pool;
   readonly ledger: Ledger;
   readonly staging: Staging;

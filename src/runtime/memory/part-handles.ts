@@ -1,4 +1,7 @@
-/** The sub-buffers of one allocation, on a driver that must not free them while it takes a command. */
+/**
+ * The sub-buffers and images that lie on one allocation. PoCL 7 and NVIDIA's driver walk the list of those,
+ * without a lock, for each command that uses the allocation, and crash if another thread frees one meanwhile.
+ */
 import Denque from 'denque';
 import { atWorkerEnd, CL, queryInteger, type cl_mem } from '../../../ffi/internal.js';
 import type { Release } from '../lifetime/index.js';

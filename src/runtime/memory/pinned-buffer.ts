@@ -1,11 +1,11 @@
 /** Buffers that are a typed array at the same time, and so need no copy on the host. */
 import { AsyncResource } from 'node:async_hooks';
-import { CL, type cl_mem } from '../../../ffi/index.js';
+import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
 import { retrying, type Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
 import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import { place, submit, type CommandOptions, type Completion, type Work } from '../queue/index.js';
+import { place, submit, type CommandOptions, type Completion, type Run } from '../queue/index.js';
 import { DeviceBuffer, element } from './buffer.js';
 import { elementType, type TypedArray } from '../../language/element.js';
 import { checkTransferSize } from '../../base/host-array.js';
@@ -66,11 +66,9 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
 
     // Bound, so that what `visit` makes belongs to the scope of this call.
     const visitInScope = AsyncResource.bind(visit);
-    let outcome: (() => Result) | undefined;
-    const work: Work<Result> = {
-      name: 'map',
-      accesses: [memory.access(kind, 0, size)],
-      async perform(queue, event) {
+    const open = (): Run<Result> => {
+      let outcome: (() => Result) | undefined;
+      const go = async (queue: cl_command_queue, event: Pointer): Promise<void> => {
         // The user's code must not run inside the scheduler.
         await Promise.resolve();
         const { buffer, byteOffset } = memory.bytes;
@@ -80,10 +78,12 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
           (await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, 0, size, 0, null, null));
         outcome ??= outcomeOf(() => visitInScope(Reflect.construct(Kind, view) as Data));
         if (handle) await clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
-      },
-      result: () => outcome?.() as Result,
+      };
+      return { route: () => ({ waits: 'aside', go }), result: () => outcome?.() as Result };
     };
-    return submit(owner, place(owner, checked, 'map'), work);
+    const accesses = [memory.access(kind, 0, size)];
+    const placement = place(owner, checked, 'map');
+    return submit(owner, placement, { name: 'map', accesses, role: 'host', open });
   }
 }
 

@@ -13,10 +13,10 @@ export interface Block<Handle> {
 /** A block is given back once it has been idle for one to two of these, in milliseconds. */
 const period = 1000;
 
-/**
- * Blocks that no buffer or command uses any more, kept for the next buffer of the same size. Sizes
- * must match exactly, so that a driver's bounds checks and a foreign library see the true one.
- */
+/** How many blocks of other sizes a search looks at. */
+export const mostCompared = 64;
+
+/** Blocks that no buffer or command uses any more, kept for the next buffer that they fit. */
 export class Pool<Handle = cl_mem> {
   bytes = 0;
   /** By size, in two generations. The older was idle when the timer was set. */
@@ -26,10 +26,19 @@ export class Pool<Handle = cl_mem> {
 
   constructor(private readonly capacity: number) {}
 
-  take(size: number): Block<Handle> | undefined {
-    const block = this.#newer.get(size)?.pop() ?? this.#older.get(size)?.pop();
-    if (block) this.bytes -= size;
-    return block;
+  /** The smallest block of `least` to `most` bytes. */
+  take(least: number, most = least): Block<Handle> | undefined {
+    const size = this.#smallest(least, most);
+    if (size === undefined) return undefined;
+    const generation = this.#newer.has(size) ? this.#newer : this.#older;
+    const blocks = generation.get(size) as Block<Handle>[];
+    if (blocks.length === 1) generation.delete(size);
+    this.bytes -= size;
+    return blocks.pop();
+  }
+
+  has(least: number, most: number): boolean {
+    return this.#smallest(least, most) !== undefined;
   }
 
   put(block: Block<Handle>): void {
@@ -48,6 +57,19 @@ export class Pool<Handle = cl_mem> {
     this.#release(this.#older);
     this.#release(this.#newer);
     return any;
+  }
+
+  #smallest(least: number, most: number): number | undefined {
+    if (this.#newer.has(least) || this.#older.has(least)) return least;
+    let best: number | undefined;
+    for (const generation of most > least && this.bytes > 0 ? [this.#newer, this.#older] : []) {
+      let left = mostCompared;
+      for (const size of generation.keys()) {
+        if (size >= least && size <= (best ?? most)) best = size;
+        if (--left === 0) break;
+      }
+    }
+    return best;
   }
 
   #release(generation: Map<number, Block<Handle>[]>): void {

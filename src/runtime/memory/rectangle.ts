@@ -1,6 +1,6 @@
 /** Reads, writes and copies of a box inside a buffer that is taken as a grid. */
 import { checkOptions, isRecord } from '../../base/input.js';
-import { place, submit, type Completion, type Work } from '../queue/index.js';
+import { place, submit, type Completion, type Plan } from '../queue/index.js';
 import type { ElementType } from '../../language/element.js';
 import { tenureOf } from './host-transfer.js';
 import type { Memory, MemoryAccess } from './memory.js';
@@ -29,7 +29,7 @@ import {
   type Given,
   type Region,
 } from './region.js';
-import { deviceWork, handleOf } from './transfer.js';
+import { devicePlan, handleOf } from './transfer.js';
 import { checkArray } from '../../language/value.js';
 
 interface GridOptions extends RegionOptions {
@@ -131,9 +131,9 @@ export function writeRect(
   );
 }
 
-export function copyRectWork(from: Memory, source: Region, to: Memory, target: Region): Work<void> {
+export function copyRectPlan(from: Memory, source: Region, to: Memory, target: Region): Plan<void> {
   const [read, written] = [accessOf(from, 'read', source), accessOf(to, 'overwrite', target)];
-  return deviceWork('copyRectTo', [read, written], (queue, event) =>
+  return devicePlan('copyRectTo', [read, written], (queue, event) =>
     from.owner.cl.clEnqueueCopyBufferRect(
       queue,
       handleOf(read),
@@ -159,11 +159,11 @@ export function copyRect(from: Memory, type: ElementType, to: Memory, given: unk
   const target = counterpart(name, 'target', options, source, to.size);
   const placement = place(owner, options, name);
   if (from.root !== to.root)
-    return submit(owner, placement, copyRectWork(from, source, to, target));
+    return submit(owner, placement, copyRectPlan(from, source, to, target));
   to.assertUsable(name);
   const packed = packedLike(source);
   return copyByDetour(owner, placement, bytesIn(packed), (temporary) => [
-    copyRectWork(from, source, temporary, packed),
-    copyRectWork(temporary, packed, to, target),
+    copyRectPlan(from, source, temporary, packed),
+    copyRectPlan(temporary, packed, to, target),
   ]);
 }

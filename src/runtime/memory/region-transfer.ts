@@ -1,7 +1,7 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
 import type { MemoryOwner } from './owner.js';
 import { submit } from '../queue/index.js';
-import type { CommandOptions, Completion, Placement, Work } from '../queue/index.js';
+import type { CommandOptions, Completion, Placement, Plan, Route } from '../queue/index.js';
 import type { ElementType, TypedArray } from '../../language/element.js';
 import { checkTransferSize, intact } from '../../base/host-array.js';
 import { Memory, type MemoryAccess } from './memory.js';
@@ -15,8 +15,9 @@ import {
   type Given,
   type Region,
 } from './region.js';
-import { inSlices, smallTransfer } from './host-copy.js';
-import { readToHost, writeFromHost, type Move, type Tenure } from './host-transfer.js';
+import { inSlices, sideOf, smallTransfer } from './host-copy.js';
+import type { Move } from './host-routes.js';
+import { Read, readToHost, writeFromHost, type Tenure } from './host-transfer.js';
 
 export interface RegionOptions extends CommandOptions {
   /** Its first corner, with one number for each dimension. By default, zeros. */
@@ -79,7 +80,7 @@ export function writeRegion(
   { region, span, length }: HostPart,
   move: MoveRegion,
   tenure: Tenure,
-): Work<void> {
+): Plan<void> {
   const size = bytesIn(region);
   // A narrow region of a wide array would take far longer to copy with its gaps.
   if (length <= 2 * size || (tenure === 'borrowed' && size > smallTransfer)) {
@@ -97,29 +98,42 @@ export function readRegion<Result>(
   move: MoveRegion,
   result: Result,
   tenure: 'borrowed' | 'own',
-): Work<Result> {
+): Plan<Result> {
   if (!hasGaps(region)) {
-    return readToHost(name, access, { move: move(region) }, tenure, () => result, span, length);
+    return readToHost(name, access, { move: move(region) }, tenure, result, span, length);
   }
   // A copy of the span would come back whole, over what the array has between the rows.
   const packed = new Uint8Array(bytesIn(region));
   const unpack = (row?: number, deadline?: number): number =>
     copyRows('unpack', packed, intact(span, length, name), region, row, deadline);
-  let unpacked = 0;
-  const finish = (): Result => (unpack(unpacked), result);
-  const work = readToHost(name, access, { move: move(packedLike(region)) }, 'own', finish, packed);
-  const perform = work.perform?.bind(work);
-  if (!perform) return work;
-  work.perform = async (queue, event) => {
-    await perform(queue, event);
+  const device = { move: move(packedLike(region)) };
+  const host = sideOf(name, 'receive', packed, packed.length);
+  const open: Plan<Result>['open'] = () => {
+    const read = new Read(access.memory.owner, device, host, false, result);
     const rows = region.size[1] * region.size[2];
-    // If the array is lost, `finish` says so.
-    await inSlices(rows, unpack).then(
-      () => (unpacked = rows),
-      () => 0,
-    );
+    let unpacked = 0;
+    /** A large region is unpacked in slices. If the array is lost meanwhile, the result says so. */
+    const thenUnpack = (route: Route): Route => ({
+      waits: 'aside',
+      async go(queue, event) {
+        await route.go(queue, event);
+        unpacked = await inSlices(rows, unpack).then(
+          () => rows,
+          () => 0,
+        );
+      },
+    });
+    return {
+      route(isAlone) {
+        const route = read.route(isAlone);
+        return route?.waits === 'aside' ? thenUnpack(route) : route;
+      },
+      detach: () => read.detach(),
+      result: () => (read.result(), unpack(unpacked), result),
+      cleanUp: () => read.cleanUp(),
+    };
   };
-  return work;
+  return { name, accesses: [access], role: 'host', open };
 }
 
 /**
@@ -130,7 +144,7 @@ export function copyByDetour(
   owner: MemoryOwner,
   placement: Placement,
   size: number,
-  steps: (temporary: Memory) => [Work<void>, Work<void>],
+  steps: (temporary: Memory) => [Plan<void>, Plan<void>],
 ): Completion {
   const temporary = Memory.allocate(owner, size);
   try {

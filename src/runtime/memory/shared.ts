@@ -106,13 +106,17 @@ export function keepAtWorkerEnd(accesses: readonly Access[]): void {
 }
 
 /** Runs `body` as at an earlier call, when just these buffers were addressed. They must be usable. */
-export function withAddressed(owner: MemoryOwner, buffers: Set<Memory>, body: () => void): void {
+export function withAddressed(
+  owner: MemoryOwner,
+  buffers: Set<Memory>,
+  body: () => unknown,
+): unknown {
   const addressed = addressedBuffers(owner);
   const later = [...addressed].filter((memory) => !buffers.has(memory));
   for (const memory of later) addressed.delete(memory);
   for (const memory of buffers) addressed.add(memory);
   try {
-    body();
+    return body();
   } finally {
     for (const memory of later) if (!memory.disposed) addressed.add(memory);
   }

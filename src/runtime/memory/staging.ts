@@ -10,7 +10,8 @@ import type { MemoryOwner } from './owner.js';
 import { Passage, ringSize, type Place } from './passage.js';
 import { pageAligned, pin, pinningFlags } from './pinning.js';
 
-const [slotSize, slotCount] = [64 * 1024, 16];
+export const slotSize = 64 * 1024;
+const slotCount = 16;
 /** One for each direction of the bus. */
 const ringCount = 2;
 /** The milliseconds of waiting for the bus after which a timer asks, and not every turn of the event loop. */

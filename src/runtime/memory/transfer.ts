@@ -1,31 +1,34 @@
-/** The work that moves a buffer's bytes. */
+/** The plans that move a buffer's bytes. */
 import type { cl_command_queue, cl_mem, Pointer } from '../../../ffi/index.js';
 import { fillsNeedEvents } from '../../base/quirks.js';
-import type { Work } from '../queue/index.js';
+import { PlainPlan, type Plan, type Route } from '../queue/index.js';
 import { smallTransfer } from './host-copy.js';
-import { readToHost, writeFromHost, type Move, type Route, type Tenure } from './host-transfer.js';
+import type { DeviceSide, Move } from './host-routes.js';
+import { readToHost, writeFromHost, type Tenure } from './host-transfer.js';
 import { moveMapped } from './mapping.js';
 import type { MemoryAccess } from './memory.js';
+import type { Place } from './passage.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
 export function handleOf({ memory }: MemoryAccess): cl_mem {
   return memory.root.handle as cl_mem;
 }
 
-function routeOf(
+function deviceSide(
   call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer',
   access: MemoryAccess,
-): Route {
+): DeviceSide {
   const { owner } = access.memory;
-  const [handle, start, size] = [handleOf(access), access.start, access.end - access.start];
+  const [start, size] = [access.start, access.end - access.start];
   const move: Move = (cl, queue, blocking, host, event) =>
-    cl[call](queue, handle, blocking, start, size, host, 0, null, event);
+    cl[call](queue, handleOf(access), blocking, start, size, host, 0, null, event);
   // A remote device cannot map memory, and its network is slower than any copy.
   if (size <= smallTransfer || !owner.cl.inProcess) return { move };
+  const place = (): Place => ({ handle: handleOf(access), start });
   if (!owner.hasCopyEngines) {
     return {
       move,
-      inSlices: (queue, host, event) => moveMapped(owner.cl, queue, { handle, start }, host, event),
+      inSlices: (queue, host, event) => moveMapped(owner.cl, queue, place(), host, event),
     };
   }
   const markEnd = (queue: cl_command_queue, event: Pointer): void => {
@@ -33,45 +36,46 @@ function routeOf(
   };
   return {
     move,
-    preferSlices: true,
     async inSlices(queue, host, event) {
-      await owner.staging.move(queue, { handle, start }, host);
+      await owner.staging.move(queue, place(), host);
       markEnd(queue, event);
     },
     sendNow(queue, host, event) {
-      owner.staging.sendNow(queue, { handle, start }, host);
+      owner.staging.sendNow(queue, place(), host);
       markEnd(queue, event);
     },
   };
 }
 
-export function writeWork(
+export function writePlan(
   name: string,
   access: MemoryAccess,
   bytes: Uint8Array,
   tenure: Tenure = 'own',
-): Work<void> {
-  const route = routeOf('clEnqueueWriteBuffer', access);
-  return writeFromHost(name, access, route, tenure, bytes, access.end - access.start);
+): Plan<void> {
+  const side = deviceSide('clEnqueueWriteBuffer', access);
+  return writeFromHost(name, access, side, tenure, bytes, access.end - access.start);
 }
 
-export function readWork<Result>(
+export function readPlan<Result>(
   access: MemoryAccess,
   bytes: Uint8Array,
   result: Result,
   tenure: 'borrowed' | 'own' = 'own',
-): Work<Result> {
-  const route = routeOf('clEnqueueReadBuffer', access);
-  return readToHost('read', access, route, tenure, () => result, bytes, access.end - access.start);
+): Plan<Result> {
+  const side = deviceSide('clEnqueueReadBuffer', access);
+  return readToHost('read', access, side, tenure, result, bytes, access.end - access.start);
 }
 
-/** Work that the device does by itself. OpenCL refuses empty ranges, so for those it does nothing. */
-export function deviceWork(
+/** What the device does by itself. OpenCL refuses empty ranges, so for those it does nothing. */
+export function devicePlan(
   name: string,
   accesses: [MemoryAccess, ...MemoryAccess[]],
-  enqueue: Work['enqueue'],
-): Work<void> {
-  return { name, accesses, enqueue: accesses[0].end > accesses[0].start ? enqueue : undefined };
+  go: Route['go'],
+  needsEvent = false,
+): Plan<void> {
+  const isEmpty = accesses[0].end === accesses[0].start;
+  return new PlainPlan(name, accesses, isEmpty ? undefined : { waits: 'nowhere', needsEvent, go });
 }
 
 function enqueueCopy(
@@ -85,43 +89,49 @@ function enqueueCopy(
 }
 
 /** Writes the first elements, then doubles them on the device. */
-function repeatWork(name: string, access: MemoryAccess, pattern: Uint8Array): Work<void> {
+function repeatPlan(name: string, access: MemoryAccess, pattern: Uint8Array): Plan<void> {
   const { cl } = access.memory.owner;
   const { start } = access;
   const size = access.end - start;
   const first = Math.min(size, smallTransfer - (smallTransfer % pattern.length)) || size;
-  const seed = writeWork(name, { ...access, end: start + first }, Buffer.alloc(first, pattern));
+  const seed = writePlan(name, { ...access, end: start + first }, Buffer.alloc(first, pattern));
   if (first === size) return seed;
-  const enqueue = (queue: cl_command_queue, event: Pointer): void => {
-    seed.enqueue?.(queue, null);
+  const double = (queue: cl_command_queue, event: Pointer): void => {
     for (let done = first; done < size; done *= 2) {
       const from = { ...access, end: start + Math.min(done, size - done) };
       cl.clEnqueueBarrierWithWaitList(queue, 0, null, null);
       enqueueCopy(queue, from, { ...access, start: start + done }, 2 * done >= size ? event : null);
     }
   };
-  return { ...seed, accesses: [access], enqueue, performNow: undefined };
+  const open: Plan<void>['open'] = (scheduler) => {
+    const write = seed.open(scheduler);
+    const go: Route['go'] = (queue, event) => {
+      write.route(false)?.go(queue, null);
+      double(queue, event);
+    };
+    return {
+      route: () => ({ waits: 'nowhere', needsEvent: true, go }),
+      cleanUp: () => write.cleanUp?.(),
+    };
+  };
+  return { name, accesses: [access], open };
 }
 
-export function fillWork(name: string, access: MemoryAccess, pattern: Uint8Array): Work<void> {
+export function fillPlan(name: string, access: MemoryAccess, pattern: Uint8Array): Plan<void> {
   const { cl } = access.memory.owner;
   const { start } = access;
   const { length } = pattern;
   const size = access.end - start;
-  if (size === 0) return { name, accesses: [access] };
+  if (size === 0) return new PlainPlan(name, [access]);
   // OpenCL fills only with patterns as long as one of its own types, and aligned like one.
   if (length > 128 || length & (length - 1) || start % length) {
-    return repeatWork(name, access, pattern);
+    return repeatPlan(name, access, pattern);
   }
-  return {
-    name,
-    accesses: [access],
-    needsEvent: fillsNeedEvents,
-    enqueue: (queue, event) =>
-      cl.clEnqueueFillBuffer(queue, handleOf(access), pattern, length, start, size, 0, null, event),
-  };
+  const fill: Route['go'] = (queue, event) =>
+    cl.clEnqueueFillBuffer(queue, handleOf(access), pattern, length, start, size, 0, null, event);
+  return devicePlan(name, [access], fill, fillsNeedEvents);
 }
 
-export function copyWork(from: MemoryAccess, to: MemoryAccess): Work<void> {
-  return deviceWork('copyTo', [from, to], (queue, event) => enqueueCopy(queue, from, to, event));
+export function copyPlan(from: MemoryAccess, to: MemoryAccess): Plan<void> {
+  return devicePlan('copyTo', [from, to], (queue, event) => enqueueCopy(queue, from, to, event));
 }

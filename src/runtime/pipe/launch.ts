@@ -1,12 +1,11 @@
 /**
  * A launch of a kernel that uses pipes or channels. It may never end, so it goes to a driver's queue of
- * its own, which can be left behind. To its `Scheduler` it is work that is done aside.
+ * its own, which can be left behind. To its `Scheduler` it is a command that waits aside.
  */
 import {
   CL,
   clock,
   OpenCLError,
-  type cl_command_queue,
   type cl_event,
   type Pointer,
   copyMemory,
@@ -15,12 +14,14 @@ import { backingOf } from '../device/index.js';
 import {
   eventStatus,
   type Access,
-  type Command,
+  type PipeUse,
+  type Plan,
   type QueueOwner,
+  type Route,
   type Scheduler,
-  type Work,
   writes,
 } from '../queue/index.js';
+import { Memory } from '../memory/memory.js';
 import { keepAtWorkerEnd } from '../memory/shared.js';
 import type { PipeState } from './state.js';
 import { noteProgress, onDevice, progressIn, Wait, type Waiter } from './waiting.js';
@@ -61,14 +62,9 @@ const conflict = (a: Access, b: Access): boolean =>
   b.start < a.end &&
   (a.kind !== 'read' || b.kind !== 'read');
 
-export class PipedLaunch implements Work<void>, Waiter {
-  readonly isPiped = true;
+export class PipedLaunch implements PipeUse, Waiter {
   readonly name: string;
-  readonly accesses: Work['accesses'];
-  readonly uses: Work['uses'];
-  readonly sizes: Work['sizes'];
-  readonly timedEvent: Work['timedEvent'];
-  readonly firstEvent: Work['firstEvent'];
+  readonly accesses: readonly Access[];
   readonly pipes: readonly PipeState[];
   readonly waitsOn: string;
   hasLostPeer = false;
@@ -77,29 +73,29 @@ export class PipedLaunch implements Work<void>, Waiter {
   #succeeded = false;
   readonly #pending: Set<PipedLaunch>;
 
+  /** `keep` puts off the clean-up of the launch's other hooks, until its result is called. */
   constructor(
-    private readonly launch: Work<void>,
+    private readonly plan: Plan,
     private readonly queue: Scheduler,
     readonly connections: Connections,
+    private readonly keep: () => () => void,
   ) {
-    ({ name: this.name, accesses: this.accesses, uses: this.uses, sizes: this.sizes } = launch);
+    ({ name: this.name, accesses: this.accesses } = plan);
     ({ pipes: this.pipes, waitsOn: this.waitsOn } = connections);
-    this.timedEvent = launch.timedEvent?.bind(launch);
-    this.firstEvent = launch.firstEvent?.bind(launch);
-    this.#pending = queue.owner.slot(pendingIn);
+    this.#pending = queue.owner.slot(pendingIn).add(this);
+    for (const { launches } of this.pipes) {
+      launches.ever++;
+      launches.pending++;
+    }
+    if (!queue.owner.closed) noteProgress(queue.owner, this.pipes);
   }
 
   get lastProgress(): number {
     return this.queue.owner.slot(progressIn).time;
   }
 
-  snapshot(): void {
-    this.#register();
-    this.launch.snapshot?.();
-  }
-
-  async perform(_queue: cl_command_queue, event: Pointer): Promise<void> {
-    this.#register();
+  /** Takes `route` on a queue of its own. */
+  async go(route: Route, event: Pointer): Promise<void> {
     const wait = new Wait(this.queue.owner, this);
     let noteEnd: (() => void) | undefined;
     try {
@@ -110,7 +106,7 @@ export class PipedLaunch implements Work<void>, Waiter {
       }
       this.#assertNoStrayRival();
       this.running = new Promise((resolve) => (noteEnd = resolve));
-      copyMemory(event, BigUint64Array.of(await this.#run(wait)), 8);
+      copyMemory(event, BigUint64Array.of(await this.#run(route, wait)), 8);
     } finally {
       this.running = undefined;
       noteEnd?.();
@@ -118,8 +114,7 @@ export class PipedLaunch implements Work<void>, Waiter {
     }
   }
 
-  result(command: Command): void {
-    this.launch.result?.(command);
+  check(): void {
     if (this.hasLostPeer) {
       const message = `${this.name}: the launch at the other end of ${this.waitsOn} failed, so its results are in doubt`;
       throw new OpenCLError('CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST', message);
@@ -128,23 +123,10 @@ export class PipedLaunch implements Work<void>, Waiter {
   }
 
   cleanUp(): void {
-    if (!onDevice.has(this)) this.launch.cleanUp?.();
-    if (!this.#pending.has(this)) return;
     if (!this.#succeeded) for (const peer of this.#peers()) peer.hasLostPeer = true;
     this.#pending.delete(this);
     for (const { launches } of this.pipes) launches.pending--;
     if (this.#succeeded) noteProgress(this.queue.owner, this.pipes);
-  }
-
-  /** A scheduler may start work before or after it takes the snapshot. */
-  #register(): void {
-    if (this.#pending.has(this)) return;
-    this.#pending.add(this);
-    for (const { launches } of this.pipes) {
-      launches.ever++;
-      launches.pending++;
-    }
-    if (!this.queue.owner.closed) noteProgress(this.queue.owner, this.pipes);
   }
 
   /** The pending launches that it is joined to, directly or through others. A later one may add to them. */
@@ -183,7 +165,7 @@ export class PipedLaunch implements Work<void>, Waiter {
   }
 
   /** Gives the launch's event, once that has ended in whichever way. */
-  async #run(wait: Wait): Promise<cl_event> {
+  async #run(route: Route, wait: Wait): Promise<cl_event> {
     const { owner, device, profiling } = this.queue;
     const { cl } = owner;
     const properties = profiling ? CL.QUEUE_PROFILING_ENABLE : 0;
@@ -196,7 +178,7 @@ export class PipedLaunch implements Work<void>, Waiter {
     };
     keepAtWorkerEnd(this.accesses);
     try {
-      this.launch.enqueue?.(queue, slot);
+      route.go(queue, slot);
       cl.clFlush(queue);
     } catch (error) {
       release();
@@ -220,8 +202,10 @@ export class PipedLaunch implements Work<void>, Waiter {
 
   /** OpenCL cannot stop a kernel, so all that this one uses is kept until it ends by itself. */
   async #leaveBehind(isRunning: () => boolean, release: () => void): Promise<void> {
-    const used = [this.uses ?? [], this.accesses.map(({ memory }) => memory)].flat();
+    const used = [this.plan.uses ?? [], this.accesses.map(({ memory }) => memory)].flat();
     for (const resource of used) resource.hold();
+    for (const resource of used) if (resource instanceof Memory) resource.root.recyclable = false;
+    const cleanUp = this.keep();
     const written = this.accesses.filter(writes);
     const endsOfWriting = written.map(({ memory }) => memory.history.addStrayWriter());
     do await clock.sleep(leftBehindInterval, { ref: false });
@@ -229,7 +213,7 @@ export class PipedLaunch implements Work<void>, Waiter {
     if (this.queue.owner.closed) return;
     release();
     for (const end of endsOfWriting) end();
-    this.launch.cleanUp?.();
+    cleanUp();
     for (const resource of used) resource.drop();
   }
 }

@@ -1,6 +1,6 @@
 /** The host's end of a pipe: reads or writes, each of which waits for those that were called before. */
 import { clock } from '../../../ffi/internal.js';
-import { Command, Completion, Failure } from '../queue/index.js';
+import { Command, Completion, Failure, none, type Run } from '../queue/index.js';
 import type { Port } from './ports.js';
 import type { PipeState } from './state.js';
 import { Wait } from './waiting.js';
@@ -36,8 +36,9 @@ export class Transfers {
     const { name, signal } = transfer;
     pipe.assertUsable(name);
     const cleanUp = (): void => signal?.removeEventListener('abort', withdraw);
-    const work = { name, accesses: [], uses: pipe, cleanUp };
-    const command = new Command<Result>(pipe.owner.defaultQueue, work, [], true);
+    const open = (): Run => ({ route: () => undefined, cleanUp });
+    const plan = { name, accesses: none, uses: pipe, open };
+    const command = new Command<Result>(pipe.owner.defaultQueue, plan, none, true);
     // The first is in progress, and looks at its signal itself.
     const withdraw = (): void => {
       if (this.#pending.keys().next().value !== command)
@@ -64,7 +65,7 @@ export class Transfers {
     const { signal } = this.#pending.get(command) as Transfer;
     this.#pending.delete(command);
     if ('result' in outcome) {
-      command.work.result = () => outcome.result;
+      command.run.result = () => outcome.result;
     } else {
       command.failure = new Failure(outcome.error as Error);
       if (!signal?.aborted) command.failure.mustReport(command.serial, this.pipe);

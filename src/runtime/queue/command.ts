@@ -1,67 +1,9 @@
-import {
-  OpenCLError,
-  type cl_command_queue,
-  type cl_event,
-  type Pointer,
-} from '../../../ffi/index.js';
-import type { Resource } from '../lifetime/index.js';
-import type { Access } from './history.js';
+import { OpenCLError } from '../../../ffi/index.js';
 import { Failure } from './failure.js';
-import { nextSerial } from './serial.js';
+import { covers, type Access } from './history.js';
+import { none, PlainPlan, type Plan, type Run } from './plan.js';
 import type { Scheduler } from './scheduler.js';
-
-/** What a command does. It has checked and copied its arguments, so it can run at any later time. */
-export interface Work<Result = unknown> {
-  /** For messages: a kernel's name, or a method's. */
-  readonly name: string;
-  readonly accesses: readonly Access[];
-  /** What it needs besides memory. */
-  readonly uses?: Resource;
-  /**
-   * The host memory that it holds until it settles, such as the copy of a written array. It counts
-   * towards `queue.ready`, and is read once, after `snapshot`.
-   */
-  heldBytes?: number;
-  /** Whether the scheduler must know when exactly this command has ended. */
-  readonly needsEvent?: boolean;
-  /** For a launch. */
-  readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
-  /** What a trace files it under, if it is neither a launch nor a transfer. */
-  readonly category?: string;
-  /** On an out-of-order queue: whether it waits for all earlier commands, and later ones for it. */
-  readonly waitsForAll?: boolean;
-  readonly holdsBack?: boolean;
-  /** Whether it fails if an earlier command of its queue does. */
-  readonly sharesFailures?: boolean;
-  /** A launch that uses pipes or channels. Those order themselves among each other, not by `History`. */
-  readonly isPiped?: boolean;
-  /** For the stall report: what it may be waiting for on the device. */
-  readonly waitsOn?: string;
-  /** By `clock.now`, when it was last seen to advance. A kernel that streams may rightly run for days. */
-  readonly lastProgress?: number;
-  /** Whether it waits for one call of `Command.unblock`, and may be replaced until then. */
-  readonly isDeferred?: boolean;
-  /** How long it took, if it was many commands to the driver and its event only marks the end. */
-  milliseconds?: number;
-  /** The event with its times, if that is not the one that marks its end. */
-  timedEvent?(): cl_event;
-  /** If it is several commands to the driver: the event of the first, at which its profile begins. */
-  firstEvent?(): cl_event | undefined;
-  /** Hands the work to the driver without waiting. After a lack of memory it is called again. */
-  enqueue?(queue: cl_command_queue, event: Pointer): void;
-  /** In place of `enqueue`: does the work on another thread, once the commands ahead have ended. */
-  perform?(queue: cl_command_queue, event: Pointer): Promise<void>;
-  /** In place of either, while no device has other work: does it at once, in under a millisecond. */
-  performNow?(queue: cl_command_queue, event: Pointer): void;
-  /** Called before the user's call returns: copies whatever it still needs and may not borrow. */
-  snapshot?(): void;
-  /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
-  repeats?(earlier: Work): boolean;
-  /** Called once the device has finished without error, which may be before `submit` returns. */
-  result?(command: Command): Result;
-  /** Called last, whatever happened. */
-  cleanUp?(): void;
-}
+import { nextSerial } from './serial.js';
 
 /** Device times in nanoseconds. */
 export interface Profile {
@@ -71,20 +13,25 @@ export interface Profile {
   readonly ended: bigint;
 }
 
-export const none: readonly never[] = [];
-const settledWork: Work = { name: '', accesses: none };
+const nothing = new PlainPlan('', none);
 /** Unqueued commands whose wait is over. A list, since one may release the next, to any depth. */
 const released: Command[] = [];
 
-/** One piece of work on its way through a queue: what it waits for, and how it ended. */
+/** A plan on its way through a queue: what it waits for, and how it ended. */
 export class Command<Result = unknown> {
   /** Its place among this thread's calls. */
   readonly serial = nextSerial();
+  run: Run;
+  accesses: readonly Access[];
+  /** Whether the driver has all of it, or never will. */
+  hasStarted = false;
   settled = false;
+  /** The driver may use its host memory for ever, so that is never freed. */
+  isAbandoned = false;
   failure: Failure | undefined;
   result: Result | undefined;
   profile: Profile | undefined;
-  /** How many commands must settle before this one may go to the driver. */
+  /** How many things must happen before it may go to the driver. Most are the ends of other commands. */
   blockers = 0;
   /** How many calls it stands for. */
   weight = 1;
@@ -92,6 +39,8 @@ export class Command<Result = unknown> {
   bytes = 0;
   /** In the backlog of an in-order queue, the command before it. */
   previous: Command | undefined;
+  /** The commands that were made in a reservation's place, until its turn has come. */
+  inner: Command[] | undefined;
   #awaited: Command[] | undefined;
   #dependents: Command[] | undefined;
   #done: Promise<void> | undefined;
@@ -99,22 +48,45 @@ export class Command<Result = unknown> {
 
   constructor(
     readonly queue: Scheduler,
-    public work: Work,
+    public plan: Plan,
     /** The commands that the user named: if one fails, so does this. */
     private after: readonly Command[],
     /** It has a place in no queue's order and no driver sees it, as with a user event. */
     readonly unqueued = false,
+    /** The reservation in whose place it runs. */
+    public outer?: Command,
   ) {
+    this.run = plan.open(queue);
+    this.accesses = plan.accesses;
     // Also on its own queue: once the driver has a command, nothing can keep that from running.
     for (const other of after) this.#block(other);
-    if (work.isDeferred) this.blockers++;
-    work.uses?.hold();
-    for (const access of work.accesses) {
+    if (plan.role === 'reservation') {
+      this.inner = [];
+      this.blockers++;
+    }
+    if (outer) {
+      outer.inner?.push(this);
+      this.blockers++;
+    }
+    plan.uses?.hold();
+    for (const access of plan.accesses) {
       const { memory } = access;
       memory.hold();
       if (memory.history.isNew) this.bytes += access.end - access.start;
-      memory.history.record(access, this);
+      // Later calls are in the history by now. The reservation stands ahead of them for this command.
+      if (!outer?.declares(access)) memory.history.record(access, this);
     }
+  }
+
+  /** Whether it waits for all the earlier commands of its queue. */
+  get waitsForAll(): boolean {
+    const { role } = this.plan;
+    if (role !== 'marker' && role !== 'barrier') return role === 'drain';
+    return this.after.length === 0 || !this.queue.outOfOrder;
+  }
+
+  declares(access: Access): boolean {
+    return this.accesses.some((own) => covers(own, access));
   }
 
   /** Whether this command's queue keeps it behind `other` with no help. */
@@ -142,15 +114,30 @@ export class Command<Result = unknown> {
 
   #block(other: Command): void {
     if (other.settled) return;
-    if (!other.#dependents) other.queue.flush();
+    if (!other.#dependents) other.queue.need(other);
     this.blockers++;
     (this.#awaited ??= []).push(other);
     (other.#dependents ??= []).push(this);
   }
 
+  /** A reservation's turn has come. Gives the commands that take its place in turn, with itself last. */
+  unfold(): Command[] {
+    const { inner = [] } = this;
+    const failure = this.inheritFailure();
+    const line = [...inner, this];
+    inner.forEach((command, index) => {
+      command.failure ??= failure;
+      command.blockers--;
+      line[index + 1]?.waitFor(command);
+    });
+    this.after = inner;
+    this.inner = undefined;
+    return line;
+  }
+
   /** The commands that it has had to wait for on the host. */
   ahead(): Command[] {
-    return [...(this.#awaited ?? none), ...(this.previous ? [this.previous] : none)];
+    return [this.#awaited ?? none, this.inner ?? none, this.previous ?? none].flat();
   }
 
   /** Whether another command is waiting for this one on the host. */
@@ -165,7 +152,7 @@ export class Command<Result = unknown> {
 
   fail(error: unknown): void {
     if (error instanceof OpenCLError && error.call)
-      error.message = `${this.work.name}: ${error.message}`;
+      error.message = `${this.plan.name}: ${error.message}`;
     if (!this.failure) (this.failure = new Failure(error as Error)).mustReport(this.serial);
   }
 
@@ -177,7 +164,7 @@ export class Command<Result = unknown> {
 
   /** The failure that has spoiled what it reads. A pending write ahead of it may yet change that. */
   spoiledInput(): Failure | undefined {
-    for (const access of this.work.accesses) {
+    for (const access of this.accesses) {
       const failure = access.memory.history.failureFor(access);
       if (failure) return failure;
     }
@@ -197,23 +184,23 @@ export class Command<Result = unknown> {
 
   /** Commands that share memory settle in call order, so a failure flows forward only. */
   settle(): void {
-    const { work } = this;
+    const { run } = this;
     try {
-      if (!this.findFailure()) this.result = work.result?.(this) as Result;
+      if (!this.findFailure()) this.result = run.result?.(this) as Result;
     } catch (error) {
       this.fail(error);
     }
     this.settled = true;
-    work.cleanUp?.();
-    for (const access of work.accesses) {
+    if (!this.isAbandoned) run.cleanUp?.();
+    for (const access of this.accesses) {
       access.memory.history.settle(access, this);
       access.memory.drop();
     }
-    work.uses?.drop();
-    for (const dependent of this.#dependents ?? none) dependent.unblock();
-    this.work = settledWork;
-    this.after = none;
-    this.previous = this.#awaited = this.#dependents = undefined;
+    this.plan.uses?.drop();
+    if (this.#dependents) for (const dependent of this.#dependents) dependent.unblock();
+    this.plan = this.run = nothing;
+    this.after = this.accesses = none;
+    this.previous = this.outer = this.#awaited = this.#dependents = undefined;
     this.#resolve?.();
   }
 }

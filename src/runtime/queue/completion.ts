@@ -1,7 +1,7 @@
 import { describe, description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import { none, type Command, type Profile } from './command.js';
-import { expedite } from './poller.js';
+import type { Command, Profile } from './command.js';
+import { none } from './plan.js';
 
 /** What a command may be told to wait for. */
 export type Dependency = Completion<unknown> | CommandEvent<unknown>;
@@ -68,7 +68,7 @@ export class Completion<Result = void> extends Outcome<Result> implements Promis
 
   async #promise(): Promise<Result> {
     const command = this[internal];
-    if (!command.settled) expedite(command.queue, command);
+    if (!command.settled) command.queue.expedite(command);
     if (!command.settled) await command.done();
     if (command.failure) throw command.failure.report();
     return command.result as Result;

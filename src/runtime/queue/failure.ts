@@ -6,9 +6,38 @@ import { latestSerial } from './serial.js';
 /** Whose `finish` reports a failure: a queue and its context, or a context alone. */
 interface Reporter {
   readonly owner: Owner;
+  readonly disposed?: boolean;
 }
 
 const unreported = new Map<Failure, Set<Reporter>>();
+/** Beyond this many, a context's unreported failures are only counted. A server may never call `finish`. */
+const mostKept = 128;
+
+/** A count of failures, and the one that is reported in their place. */
+interface Crowd {
+  readonly failure: Failure;
+  size: number;
+}
+
+const crowds = new WeakMap<Owner, Crowd>();
+
+/** Has `error` answer with the getters and methods of `cause`, which may use its private fields. */
+function forward(error: Error, cause: Error): void {
+  const isOwnClass = (kind: object | null): kind is object =>
+    kind !== null &&
+    (kind.constructor as typeof Error).name !== 'Error' &&
+    kind !== Object.prototype;
+  for (let kind: object | null = cause; isOwnClass((kind = Reflect.getPrototypeOf(kind)));) {
+    for (const key of Reflect.ownKeys(kind)) {
+      if (key === 'constructor' || Object.hasOwn(error, key)) continue;
+      const get = (): unknown => {
+        const value: unknown = Reflect.get(cause, key);
+        return typeof value === 'function' ? value.bind(cause) : value;
+      };
+      Object.defineProperty(error, key, { get, configurable: true });
+    }
+  }
+}
 
 /** An error of the class of `cause`, with its fields, for a command that read what `cause` spoiled. */
 function spoiledBy(cause: unknown): Error {
@@ -18,9 +47,7 @@ function spoiledBy(cause: unknown): Error {
     'Write them again, or call `buffer.clearFailure()` to take them as they are.';
   const error = new Error(message, { cause });
   if (isError) {
-    // A DOMException keeps these two behind getters, which work for no other object.
-    const { name, code } = cause as NodeJS.ErrnoException;
-    Object.assign(error, cause, { name, message }, code === undefined ? {} : { code });
+    forward(Object.assign(error, cause, { name: cause.name, message }), cause);
     Object.setPrototypeOf(error, Object.getPrototypeOf(cause) as object);
   }
   return error;
@@ -32,6 +59,8 @@ export class Failure {
   #ofReaders: Failure | undefined;
   /** The serial of the latest command at the time that the application last heard of it. */
   #reportedAt = -1;
+  /** Where it is counted, if it is not kept. */
+  #crowd: Crowd | undefined;
 
   constructor(
     readonly error: Error,
@@ -52,51 +81,83 @@ export class Failure {
    */
   mustReport(serial: number, reporter?: Reporter): void {
     if (serial <= this.#origin.#reportedAt) return;
-    const reporters = unreported.get(this) ?? new Set();
-    unreported.set(this, reporter ? reporters.add(reporter) : reporters);
+    let reporters = unreported.get(this) ?? new Set();
+    const isOneTooMany = reporter && reporters.size === 0 && unreported.size > mostKept;
+    if (isOneTooMany && firstUnreported(({ owner }) => owner === reporter.owner)) {
+      reporters = this.#joinCrowd(reporter.owner);
+    } else {
+      unreported.set(this, reporters);
+    }
+    if (reporter) reporters.add(reporter);
   }
 
   /** The error, on its way to the application. */
   report(): Error {
     const origin = this.#origin;
     origin.#reportedAt = latestSerial();
-    unreported.delete(origin);
-    if (origin.#ofReaders) unreported.delete(origin.#ofReaders);
-    warnedOf.delete(origin.error);
+    origin.#forget();
+    if (origin.#ofReaders) origin.#ofReaders.#forget();
+    if (warnedOf.delete(origin.error)) warnings--;
     return this.error;
+  }
+
+  #forget(): void {
+    unreported.delete(this);
+    if (this.#crowd && --this.#crowd.size === 0) unreported.delete(this.#crowd.failure);
+    this.#crowd = undefined;
+  }
+
+  /** Gives the reporters of the crowd. */
+  #joinCrowd(owner: Owner): Set<Reporter> {
+    unreported.delete(this);
+    let crowd = crowds.get(owner);
+    if (!crowd || !unreported.has(crowd.failure)) {
+      const message = `Many commands failed, and nothing awaited some of them. The first of many: ${String(this.error)}`;
+      crowd = { failure: new Failure(new Error(message, { cause: this.error })), size: 0 };
+      crowds.set(owner, crowd);
+      unreported.set(crowd.failure, new Set([{ owner }]));
+    }
+    if (this.#crowd !== crowd) (this.#crowd = crowd).size++;
+    const reporters = unreported.get(crowd.failure) as Set<Reporter>;
+    for (const reporter of reporters) if (reporter.disposed) reporters.delete(reporter);
+    return reporters;
   }
 }
 
-export function firstUnreported(reporter: Reporter): Failure | undefined {
-  for (const [failure, reporters] of unreported) if (reporters.has(reporter)) return failure;
+type Choice = (reporter: Reporter) => boolean;
+
+export function firstUnreported(chosen: Choice): Failure | undefined {
+  for (const [failure, reporters] of unreported) if ([...reporters].some(chosen)) return failure;
   return undefined;
 }
 
 /** Marks the unreported failures of the chosen reporters as heard, and gives their errors. */
-export function hearUnreported(chosen: (reporter: Reporter) => boolean): Error[] {
+export function hearUnreported(chosen: Choice): Error[] {
   return [...unreported]
     .filter(([, reporters]) => [...reporters].some(chosen))
     .map(([failure]) => failure.report());
 }
 
 /** Throws the first of those errors. It stands for all of them. */
-export function throwUnreported(chosen: (reporter: Reporter) => boolean): void {
+export function throwUnreported(chosen: Choice): void {
   for (const error of hearUnreported(chosen)) throw error;
 }
 
 /** The errors of contexts that the garbage collector closed. They were printed, but still count as unheard. */
-const warnedOf = new Set<unknown>();
+const warnedOf = new WeakSet<object>();
+let warnings = 0;
 const code = 'CLHOST_UNHEARD_FAILURE';
 const warning = (error: unknown): string =>
   `A command failed, and nothing awaited it: ${String(error)}`;
 
 export function warnOfFailure(error: unknown): void {
-  warnedOf.add(error);
+  if (!warnedOf.has(error as object)) warnings++;
+  warnedOf.add(Object(error) as object);
   process.emitWarning(warning(error), { code });
 }
 
 export function hasUnheardFailure(): boolean {
-  return unreported.size + warnedOf.size > 0;
+  return unreported.size + warnings > 0;
 }
 
 /** At `exit` there is no later tick in which a warning could be emitted. */

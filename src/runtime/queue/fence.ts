@@ -7,10 +7,9 @@ export class Fence {
   #barrier: Command | undefined;
 
   add(command: Command): void {
-    const { waitsForAll, holdsBack } = command.work;
     if (this.#barrier) command.waitFor(this.#barrier);
-    if (holdsBack) this.#barrier = command;
-    if (waitsForAll) {
+    if (command.plan.role === 'barrier') this.#barrier = command;
+    if (command.waitsForAll) {
       for (const other of this.ends) command.waitFor(other);
       this.ends.clear();
     }

@@ -6,13 +6,13 @@ import {
   atWorkerEnd,
   CL,
   OpenCLError,
-  type cl_command_queue,
   type cl_event,
-  type FunctionTable,
 } from '../../../ffi/internal.js';
 import type { Command } from './command.js';
 import { eventStatus } from './event-status.js';
+import { diagnose } from './loss.js';
 import { readProfile } from './profile.js';
+import type { Scheduler } from './scheduler.js';
 
 export interface QueueMode {
   readonly outOfOrder: boolean;
@@ -42,9 +42,7 @@ export class Flight {
   #abandoned: { count: number; readonly error: unknown } = { count: 0, error: undefined };
 
   constructor(
-    private readonly cl: FunctionTable,
-    private readonly queue: cl_command_queue,
-    private readonly mode: QueueMode,
+    private readonly queue: Scheduler,
     private readonly onEnd: (command: Command) => void,
   ) {}
 
@@ -52,18 +50,20 @@ export class Flight {
     return this.#batches.peekFront()?.commands[0] ?? this.#open[0];
   }
 
+  get commands(): Command[] {
+    return [...this.#batches.toArray().flatMap(({ commands }) => commands), ...this.#open];
+  }
+
   /** Without an `event` of its own, it ends with the next one. */
   add(command: Command, event: cl_event | undefined): void {
-    this.size++;
-    this.#open.push(command);
+    this.#take(command);
     this.#unflushed = true;
-    if (event || this.mode.outOfOrder) this.#close(event, true);
+    if (event || this.queue.outOfOrder) this.#close(event, true);
   }
 
   /** For a command that the driver has finished already or never got, with none open ahead of it. */
   addEnded(command: Command, event: cl_event | undefined): void {
-    this.size++;
-    this.#open.push(command);
+    this.#take(command);
     // The event may be a marker's, which a driver need not complete before a flush.
     if (event) this.#unflushed = true;
     this.#close(event, true);
@@ -71,8 +71,7 @@ export class Flight {
 
   /** For a command that failed on its way to the driver, which may be running a part of it. */
   addRefused(command: Command): void {
-    this.size++;
-    this.#open.push(command);
+    this.#take(command);
     this.#unflushed = true;
     this.flush();
   }
@@ -86,16 +85,21 @@ export class Flight {
   flush(): void {
     if (!this.#unflushed) return;
     this.#unflushed = false;
+    const { handle, owner } = this.queue;
+    const { cl } = owner;
     try {
       if (this.#open.length > 0) {
-        this.cl.clEnqueueMarkerWithWaitList(this.queue, 0, null, markerAddress);
+        cl.clEnqueueMarkerWithWaitList(handle, 0, null, markerAddress);
         this.#close(marker[0] as cl_event, false);
       }
-      this.cl.clFlush(this.queue);
+      cl.clFlush(handle);
     } catch (error) {
       // No event of this queue may ever end now.
       this.#close(undefined, false);
-      this.#abandoned = { count: this.#batches.length, error };
+      this.#abandoned = {
+        count: this.#batches.length,
+        error: diagnose(this.queue, error, this.commands),
+      };
     }
   }
 
@@ -109,7 +113,7 @@ export class Flight {
     for (let left = this.#batches.length; left > 0; left--) {
       const batch = this.#batches.peekFront() as Batch;
       const outcome = this.#outcome(batch);
-      if (outcome === 'running' && !this.mode.outOfOrder) break;
+      if (outcome === 'running' && !this.queue.outOfOrder) break;
       this.#batches.shift();
       if (outcome === 'running') this.#batches.push(batch);
       else this.#end(batch, outcome, false);
@@ -118,25 +122,33 @@ export class Flight {
     return this.size < before;
   }
 
+  #take(command: Command): void {
+    command.hasStarted = true;
+    this.size++;
+    this.#open.push(command);
+  }
+
   #close(event: cl_event | undefined, own: boolean): void {
-    const cancelHook = event && atWorkerEnd(this.cl.addressOf('clReleaseEvent'), event);
+    const cancelHook = event && atWorkerEnd(this.queue.owner.cl.addressOf('clReleaseEvent'), event);
     this.#batches.push({ commands: this.#open, event, own, cancelHook });
     if (event && !own) this.size++;
     this.#open = [];
   }
 
-  #outcome({ event, commands }: Batch): 'running' | Error | undefined {
+  /** `'running'`, an error, or nothing. */
+  #outcome({ event, commands }: Batch): unknown {
     if (!event) return undefined;
     let code: number;
     try {
-      code = eventStatus(this.cl, event);
+      code = eventStatus(this.queue.owner.cl, event);
     } catch (error) {
-      return error as Error;
+      return diagnose(this.queue, error, commands);
     }
     if (code >= CL.COMPLETE) return code === CL.COMPLETE ? undefined : 'running';
-    const names = [...new Set(commands.map(({ work }) => work.name))].join(' or ');
+    const names = [...new Set(commands.map(({ plan }) => plan.name))].join(' or ');
     const advice = 'A kernel that indexes out of bounds is the usual cause';
-    return new OpenCLError(code, `${names} failed on the device. ${advice}`);
+    const error = new OpenCLError(code, `${names} failed on the device. ${advice}`);
+    return diagnose(this.queue, error, commands);
   }
 
   #end({ commands, event, own, cancelHook }: Batch, error: unknown, abandoned: boolean): void {
@@ -144,9 +156,9 @@ export class Flight {
     if (event && !own) this.size--;
     const last = commands.at(-1);
     try {
-      if (event && last && own && this.mode.profiling && !error)
+      if (event && last && own && this.queue.profiling && !error)
         last.profile = readProfile(last, event);
-      if (event) this.cl.clReleaseEvent(event);
+      if (event) this.queue.owner.cl.clReleaseEvent(event);
     } catch (late) {
       error ??= late;
     }
@@ -154,8 +166,7 @@ export class Flight {
     first?.fail(error);
     for (const command of commands) {
       command.failure ??= first?.failure;
-      // The driver may still use the command's host memory, so that is never freed.
-      if (abandoned) command.work.cleanUp = undefined;
+      command.isAbandoned = abandoned;
       this.size -= command.weight;
       this.onEnd(command);
     }

@@ -6,11 +6,18 @@
 import type { Resource } from '../lifetime/index.js';
 import type { Command } from './command.js';
 import type { Failure } from './failure.js';
+import type { Scheduler } from './scheduler.js';
 import { latestSerial } from './serial.js';
 import { SpoiledBytes, type Area, type Span } from './spoiled-bytes.js';
 
+export interface Storage extends Resource {
+  readonly history: History;
+  /** A command with this access is about to go to the driver, behind all that `queue` has given it. */
+  prepare?(access: Access, queue: Scheduler): void;
+}
+
 export interface Access extends Area {
-  readonly memory: Resource & { readonly history: History };
+  readonly memory: Storage;
   /**
    * `fetch` reads for the host. `update` may read and may write. `overwrite` sets every byte. `order`
    * takes its turn as a write does, but touches nothing.
@@ -32,7 +39,18 @@ const maxUses = 64;
 const overlaps = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
 export const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'overwrite';
 
+export function covers(declared: Access, access: Access): boolean {
+  return (
+    declared.memory.history === access.memory.history &&
+    declared.start <= access.start &&
+    access.end <= declared.end &&
+    (writes(declared) || !writes(access))
+  );
+}
+
 export class History {
+  /** The serial of the latest command at the time of the allocation. */
+  readonly since = latestSerial();
   /** Whether no command has used the allocation yet. */
   isNew = true;
   #uses: Use[] = [];
@@ -45,7 +63,7 @@ export class History {
   /** Makes `command` wait for the earlier commands that it conflicts with. */
   record(access: Access, command: Command): void {
     this.isNew = false;
-    const { isPiped, name } = command.work;
+    const isPiped = !!command.run.pipes;
     if (this.#uses.length >= maxUses && !isPiped) {
       for (const use of this.#uses) command.waitFor(use.command);
       this.#uses = [{ start: 0, end: Infinity, writes: true, command }];
@@ -54,11 +72,13 @@ export class History {
     const writing = writes(access) || access.kind === 'order';
     let own: Use | undefined;
     for (const use of this.#uses) {
-      const other = use.command.work;
-      const bothPiped = isPiped && other.isPiped;
+      const other = use.command;
+      const bothPiped = isPiped && !!other.run.pipes;
       if (command.follows(use.command)) {
         // Piped launches pass each other, so they share a use only with their own kernel's.
-        const alike = bothPiped ? other.name === name : !isPiped && !other.isPiped;
+        const alike = bothPiped
+          ? other.plan.name === command.plan.name
+          : !isPiped && !other.run.pipes;
         if (alike && use.writes === writing) own = use;
       } else if (!bothPiped && (writing || use.writes) && overlaps(use, access)) {
         command.waitFor(use.command);
@@ -71,6 +91,11 @@ export class History {
     } else {
       this.#uses.push({ start: access.start, end: access.end, writes: writing, command });
     }
+  }
+
+  /** Whether `test` holds for the pending commands, each of which stands for earlier ones of its queue. */
+  isUsedOnlyBy(test: (command: Command) => boolean): boolean {
+    return this.#uses.every(({ command }) => test(command));
   }
 
   /** The failure that has spoiled what `access` reads, going by the commands that have settled. */
@@ -95,9 +120,9 @@ export class History {
   }
 
   /** Whether the bytes that `command` has set are sure to hold what it wrote. */
-  #trusts({ serial, unqueued }: Command): boolean {
-    // `clearFailure` is unqueued, and takes the bytes as they are.
-    return serial > this.#distrusted && (this.#strayWriters === 0 || unqueued);
+  #trusts({ serial, plan }: Command): boolean {
+    // `clearFailure` takes the bytes as they are.
+    return serial > this.#distrusted && (this.#strayWriters === 0 || plan.name === 'clearFailure');
   }
 
   /** A failed launch's kernel runs on. Until the result is called, no write makes spoiled bytes good. */

@@ -2,7 +2,7 @@
  * Waits for the devices without blocking any thread: it spins for a moment, then asks at every turn
  * of the event loop, then on a timer. It runs, and keeps the process alive, only while work is pending.
  */
-import { clock } from '../../../ffi/internal.js';
+import { clock, noteBusyQueues } from '../../../ffi/internal.js';
 
 export interface Polled {
   /** Flushes, settles what has ended and starts what can start. Returns whether anything moved. */
@@ -72,11 +72,11 @@ export function pollSoon(): void {
 
 export function watch(queue: Polled): void {
   active.add(queue);
-  busy++;
+  noteBusyQueues(++busy);
 }
 
 export function unwatch(): void {
-  busy--;
+  noteBusyQueues(--busy);
 }
 
 /** Whether just one queue of this thread has work. */

@@ -4,10 +4,11 @@ import type { Device } from '../device/index.js';
 import { describe, description } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { Owned } from '../lifetime/index.js';
-import type { Command, Work } from './command.js';
+import type { Command } from './command.js';
 import { commandsOf, Completion, type Dependency } from './completion.js';
 import { throwUnreported } from './failure.js';
 import { mark } from './marker.js';
+import type { Plan } from './plan.js';
 import { isTurnOverdue, pollSoon } from './poller.js';
 import type { Scheduler } from './scheduler.js';
 
@@ -92,24 +93,11 @@ export function place(
   if (queue !== undefined && !(queue instanceof Queue)) {
     throw new TypeError(`${caller}: 'queue' must be a queue, but got ${describe(queue)}.`);
   }
-  return { queue: queue?.[internal] ?? owner.defaultQueue, after: commandsOf(after, caller) };
+  return {
+    queue: queue?.[internal] ?? owner.reservation?.queue ?? owner.defaultQueue,
+    after: commandsOf(after, caller),
+  };
 }
-
-type Interceptor = (placement: Placement, work: Work) => Completion<unknown>;
-let interceptor: Interceptor | undefined;
-
-/** While `body` runs, `take` gets the work that is submitted, in place of the queues. */
-export function intercepting(take: Interceptor, body: () => unknown): void {
-  interceptor = take;
-  try {
-    body();
-  } finally {
-    interceptor = undefined;
-  }
-}
-
-/** Each sees all work ahead of its queue, and may submit other work first, or throw to refuse it. */
-export const observers = new Set<(work: Work) => void>();
 
 /**
  * The one way into a queue. It looks at every object last of all, since reading the user's options
@@ -118,19 +106,17 @@ export const observers = new Set<(work: Work) => void>();
 export function submit<Result>(
   owner: QueueOwner,
   placement: Placement,
-  work: Work<Result>,
+  plan: Plan<Result>,
 ): Completion<Result> {
   const { queue, after } = placement;
-  const { uses, accesses } = work;
+  const { uses, accesses } = plan;
   let usable = !owner.closed && !queue.disposed && queue.owner === owner;
   if (uses) usable &&= !uses.disposed && uses.owner === owner;
   for (const { memory } of accesses) usable &&= !memory.disposed && memory.owner === owner;
   if (!usable) {
-    work.cleanUp?.();
     const needs = [uses, ...accesses.map(({ memory }) => memory), queue];
-    for (const resource of needs) resource?.assertUsable(work.name, owner);
+    for (const resource of needs) resource?.assertUsable(plan.name, owner);
   }
-  if (observers.size > 0) for (const observe of observers) observe(work);
-  if (interceptor) return interceptor(placement, work) as Completion<Result>;
-  return new Completion(queue.submit(work, after));
+  if (owner.observers.size > 0) for (const observe of owner.observers) observe(plan);
+  return new Completion(queue.submit(plan, after));
 }

@@ -1,6 +1,7 @@
 /** What becomes of the device times of a profiling queue: the summary, and the trace. */
 import type { Device } from '../device/index.js';
-import type { Command, Profile, Work } from './command.js';
+import type { Command, Profile } from './command.js';
+import type { Plan, Run } from './plan.js';
 import type { Scheduler } from './scheduler.js';
 import { launchCounter } from './summary.js';
 import { microseconds, now, type Details, type Track } from '../../base/timeline.js';
@@ -23,10 +24,11 @@ function offsetOf(device: Device, profile: Profile, called: bigint, seen: bigint
   return offset;
 }
 
-function describeWork({ sizes, accesses, category }: Work): [category: string, details: Details] {
+function describePlan({ sizes, accesses, role }: Plan): [category: string, details: Details] {
   if (sizes) return ['launch', { global: sizes.global, local: sizes.local }];
   const [first] = accesses;
-  if (category || !first) return [category ?? 'command', {}];
+  if (role === 'native') return [role, {}];
+  if (!first) return ['command', {}];
   return ['transfer', { bytes: first.end - first.start }];
 }
 
@@ -48,14 +50,14 @@ export class Recorder {
     if (this.#track) this.#calls.set(command, now());
   }
 
-  /** `work` is what the command had before it settled. */
-  settled(command: Command, work: Work): void {
+  /** `plan` and `run` are what the command had before it settled. */
+  settled(command: Command, plan: Plan, run: Run): void {
     const { profile, failure } = command;
-    if (profile && work.sizes) this.#count(work.name, Number(profile.ended - profile.started));
+    if (profile && plan.sizes) this.#count(plan.name, Number(profile.ended - profile.started));
     if (!this.#track) return;
     const called = this.#calls.get(command) as bigint;
     this.#calls.delete(command);
-    if (!work.enqueue && !work.perform) return;
+    if (!run.route(false)) return;
 
     const seen = now();
     // A step of the offset must not make the commands of an in-order queue overlap.
@@ -66,10 +68,10 @@ export class Recorder {
     );
     const end = profile ? start + later(profile.ended - profile.started, 0n) : later(start, seen);
     this.#lastEnd = end;
-    const [category, details] = describeWork(work);
+    const [category, details] = describePlan(plan);
     this.#track({
       category,
-      name: work.name,
+      name: plan.name,
       start,
       end,
       details: {

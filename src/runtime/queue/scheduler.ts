@@ -3,7 +3,6 @@
  * straight to the driver; otherwise it waits in the backlog. Waiting for other queues happens on the
  * host too, so a driver never sees a wait list or a failed dependency.
  */
-import Denque from 'denque';
 import {
   clock,
   addressOf,
@@ -17,10 +16,14 @@ import { backingOf, type Device } from '../device/index.js';
 import { relieve, relieved, Resource, retrying, type Release } from '../lifetime/index.js';
 import { Recorder } from './recorder.js';
 import { timeline } from '../../settings/index.js';
-import { Command, none, type Work } from './command.js';
+import { Backlog } from './backlog.js';
+import { Command } from './command.js';
 import { Fence } from './fence.js';
 import { firstUnreported, type Failure } from './failure.js';
 import { Flight, type QueueMode } from './flight.js';
+import { diagnose } from './loss.js';
+import { none, PlainPlan, type Plan, type Route } from './plan.js';
+import { checkReserved } from './reserved.js';
 import { expedite, isAlone, pollSoon, slice, unwatch, watch, type Polled } from './poller.js';
 
 /** A driver whose own queue is full blocks the caller. NVIDIA's holds about 1,020 commands. */
@@ -30,7 +33,8 @@ const advanceInterval = 128;
 /** `queue.ready` waits once either of these is reached, until both are down to half. */
 const highWaterMark = { commands: 256, bytes: 256 * 2 ** 20 };
 
-const drain: Work = { name: 'finish', accesses: none, waitsForAll: true };
+const drain = new PlainPlan('finish', none, undefined, 'drain');
+const isUpload = ({ plan }: Command): boolean => plan.name === 'upload';
 
 const eventSlot = new BigUint64Array(1);
 const eventAddress = addressOf(eventSlot);
@@ -44,7 +48,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   pending = 0;
 
   readonly #flight: Flight;
-  readonly #backlog = new Denque<Command>();
+  readonly #backlog = new Backlog();
   readonly #recorder: Recorder | undefined;
   /** What later commands may have to wait for: a fence if the queue is out of order, or else `#last`. */
   readonly #fence: Fence | undefined;
@@ -90,7 +94,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     this.profiling = mode.profiling;
     if (mode.outOfOrder) this.#fence = new Fence();
     if (mode.profiling || timeline) this.#recorder = new Recorder(this);
-    this.#flight = new Flight(owner.cl, handle, mode, (command) => this.#settle(command));
+    this.#flight = new Flight(this, (command) => this.#settle(command));
     this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
     this.#cancelFinish = waitAtWorkerEnd(owner.cl.addressOf('clFinish'), handle);
   }
@@ -100,31 +104,38 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     return this.#aside.size > 0;
   }
 
-  submit<Result>(work: Work<Result>, after: readonly Command[]): Command<Result> {
+  submit<Result>(plan: Plan<Result>, after: readonly Command[]): Command<Result> {
+    const { reservation } = this.owner;
+    if (reservation) {
+      checkReserved(reservation, this, plan, after);
+      const inner = this.#admit(new Command<Result>(this, plan, after, false, reservation));
+      return this.#detach(inner) as Command<Result>;
+    }
     const last = this.#last;
-    const joins = last && after.length === 0 && this.#canJoin(last, work);
-    const command = joins ? this.#join(last, work) : this.#add(work, after);
+    const joins = last && after.length === 0 && this.#canJoin(last, plan);
+    const command = joins ? this.#join(last, plan) : this.#add(plan, after);
     if (++this.#sinceAdvance >= advanceInterval) this.advance(clock.now() + slice);
     return command as Command<Result>;
   }
 
-  #canJoin(last: Command, work: Work): boolean {
+  #canJoin(last: Command, plan: Plan): boolean {
     return (
-      !!work.repeats?.(last.work) &&
+      !!plan.repeats?.(last.plan) &&
       !last.failure &&
       !this.owner.gate &&
+      this.#backlog.isEmpty &&
       this.#flight.endsWith(last) &&
       this.#flight.size < flightLimit
     );
   }
 
   /** The fast path for a loop of like launches: they end with one marker, so one command stands for all. */
-  #join(last: Command, work: Work): Command {
+  #join(last: Command, plan: Plan): Command {
     try {
-      work.enqueue?.(this.handle, null);
+      plan.open(this).route(false)?.go(this.handle, null);
     } catch (error) {
-      const { name, accesses, uses } = work;
-      return this.#add({ name, accesses, uses }, none, error);
+      // As a command of its own, it can be tried again or fail by itself.
+      return this.#add(plan, none, relieve(error) ? undefined : error);
     }
     last.weight++;
     this.pending++;
@@ -132,43 +143,44 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     return last;
   }
 
-  #add(work: Work, after: readonly Command[], error?: unknown): Command {
-    const command = new Command(this, work, after);
-    if (error) command.fail(error);
+  #add(plan: Plan, after: readonly Command[], error?: unknown): Command {
+    const command = this.#admit(new Command(this, plan, after));
+    if (error) command.fail(diagnose(this, error, this.#flight.commands));
+    const isNext = this.#backlog.isEmpty;
+    if (!isNext) command.previous = this.#backlog.last;
+    if (this.#fence) this.#fence.add(command);
+    else this.#last = command;
+
+    if (isNext && this.#canStart(command)) this.#start(command);
+    else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
+    pollSoon();
+    return this.#detach(command);
+  }
+
+  #admit(command: Command): Command {
     if (this.pending++ === 0) {
       this.hold();
       this.owner.busyQueues.add(this);
       this.#context ??= this.owner.context?.deref();
       watch(this);
     }
-    if (work.sharesFailures && !(command.failure ??= firstUnreported(this))) {
-      this.#markers.add(command);
+    if (command.waitsForAll && command.plan !== drain) {
+      command.failure ??= firstUnreported((reporter) => reporter === this);
+      if (!command.failure) this.#markers.add(command);
     }
     this.#recorder?.called(command);
-    if (this.#backlog.length > 0) command.previous = this.#last;
-    if (this.#fence) this.#fence.add(command);
-    else this.#last = command;
-
-    if (this.#backlog.length === 0 && this.#canStart(command)) this.#start(command);
-    else if (!this.outOfOrder || command.blockers === 0) this.#backlog.push(command);
-
-    this.#pendingBytes += command.bytes;
-    this.takeSnapshot(command);
-    pollSoon();
     return command;
   }
 
-  /** Has the command's work copy what it needs of the caller's, and counts that towards `queue.ready`. */
-  takeSnapshot(command: Command): void {
-    const { work } = command;
+  /** Has the command copy what it needs of the caller's, and counts its bytes towards `queue.ready`. */
+  #detach(command: Command): Command {
     try {
-      work.snapshot?.();
+      command.bytes += command.run.detach?.() ?? 0;
     } catch (error) {
       command.fail(error);
     }
-    const bytes = work.heldBytes ?? 0;
-    command.bytes += bytes;
-    this.#pendingBytes += bytes;
+    this.#pendingBytes += command.bytes;
+    return command;
   }
 
   /** Whether the driver or another thread has commands of this queue. */
@@ -179,34 +191,50 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   /** The command that holds up the rest: a running one if there is any. */
   get oldest(): Command | undefined {
     const [[aside], [unordered]] = [this.#aside, this.#fence?.ends ?? none];
-    return this.#flight.oldest ?? aside ?? this.#backlog.peekFront() ?? unordered;
+    return this.#flight.oldest ?? aside ?? this.#backlog.peek() ?? unordered;
   }
 
-  /** Puts an event behind the commands so far, so that a wait for them is not one for later ones too. */
-  flush(): void {
+  /** Another command is to wait for this one. An event goes behind it now, and not behind later ones too. */
+  need(command: Command): void {
     this.#flight.flush();
+    this.#unjam(command);
+  }
+
+  /** The application is to wait for this command. */
+  expedite(command: Command): void {
+    this.#unjam(command);
+    expedite(this, command);
+  }
+
+  #unjam(command: Command): void {
+    if (this.#backlog.hasReservations && !command.hasStarted)
+      this.#backlog.unjam(isUpload(command));
   }
 
   /** The last thing that `command` waited for has settled. */
   unblocked(command: Command): void {
     if (this.outOfOrder) this.#backlog.push(command);
+    else if (!command.inner) this.#unjam(command);
   }
 
   /** Resolves when the commands submitted so far have settled. */
   drained(): Promise<unknown> {
-    const last = this.#fence?.ends.size ? this.submit(drain, none) : this.#last;
+    const mayReorder = this.#fence?.ends.size ?? this.#backlog.hasReservations;
+    const last = mayReorder ? this.#add(drain, none) : this.lastCommands()[0];
     if (last) expedite(this, last);
     return last?.done() ?? Promise.resolve();
   }
 
   lastCommands(): Command[] {
-    return this.#last ? [this.#last] : [...(this.#fence?.ends ?? none)];
+    if (this.#fence) return [...this.#fence.ends];
+    const last = this.#backlog.last ?? this.#last;
+    return last ? [last] : [];
   }
 
   get isStalled(): boolean {
     if (this.#flight.size > 0) return false;
     if (this.#aside.size > 0 && !this.outOfOrder) return true;
-    const next = this.#backlog.peekFront();
+    const next = this.#backlog.peek();
     return !next || next.blockers > 0 || next === this.#atGate;
   }
 
@@ -234,9 +262,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     this.#flight.flush();
     let moved = this.#flight.collect(deadline);
     for (let started = 1; ; started++) {
-      const command = this.#backlog.peekFront();
+      const command = this.#backlog.peek();
       if (!command || !this.#canStart(command)) break;
       this.#backlog.shift();
+      // The last to be called is not the last to start, if it has passed a reservation.
+      if (!this.#fence && this.#backlog.isEmpty) this.#last = command;
       this.#start(command);
       moved = true;
       if (started % advanceInterval === 0) this.#flight.flush();
@@ -272,30 +302,30 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
    * it waits for those to tell, since a kernel that runs on spoiled indices can crash a device.
    */
   #mayJoinFlight(command: Command): boolean {
-    return !command.work.perform && this.#lastFailed?.settled !== false && !command.spoiledInput();
+    const isAside = command.run.route(false)?.waits === 'aside';
+    return !isAside && this.#lastFailed?.settled !== false && !command.spoiledInput();
   }
 
   #start(command: Command): void {
-    const { work } = command;
     if (command.findFailure()) {
       this.#lastFailed = command;
       if (this.#flight.size === 0) this.#flight.addEnded(command, undefined);
       else this.#flight.add(command, undefined);
       return;
     }
+    const route = command.run.route(this.pending === 1 && isAlone());
+    if (!route) {
+      this.#flight.add(command, undefined);
+      return;
+    }
     try {
-      if (work.performNow && this.pending === 1 && isAlone()) {
-        // Beside a large transfer an event costs nothing, and some drivers tell a failure only there.
-        const wanted = this.profiling || !!work.perform;
-        work.performNow(this.handle, wanted ? eventAddress : null);
-        this.#flight.addEnded(command, wanted ? (eventSlot[0] as cl_event) : undefined);
-      } else if (work.perform) {
-        void this.#startAside(command);
-      } else {
-        const wanted = work.enqueue && this.#wantsEvent(command);
-        work.enqueue?.(this.handle, wanted ? eventAddress : null);
-        this.#flight.add(command, wanted ? (eventSlot[0] as cl_event) : undefined);
-      }
+      for (const access of command.accesses) access.memory.prepare?.(access, this);
+      if (route.waits === 'aside') return void this.#startAside(command);
+      const wanted = this.#wantsEvent(command, route);
+      route.go(this.handle, wanted ? eventAddress : null);
+      const event = wanted ? (eventSlot[0] as cl_event) : undefined;
+      if (route.waits === 'here') this.#flight.addEnded(command, event);
+      else this.#flight.add(command, event);
     } catch (error) {
       if (relieve(error)) return void this.#startAside(command, relieved());
       this.#refuse(command, error);
@@ -303,28 +333,24 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   }
 
   #refuse(command: Command, error: unknown): void {
-    command.fail(error);
+    command.fail(diagnose(this, error, this.#flight.commands));
     this.#lastFailed = command;
     this.#flight.addRefused(command);
   }
 
   /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
-  #wantsEvent({ work, isAwaited }: Command): boolean {
-    return (
-      this.pending === 1 || !!work.needsEvent || isAwaited || this.outOfOrder || !!this.#recorder
-    );
+  #wantsEvent({ isAwaited }: Command, { waits, needsEvent }: Route): boolean {
+    if (needsEvent || this.profiling) return true;
+    return waits !== 'here' && (this.pending === 1 || isAwaited || this.outOfOrder);
   }
 
   async #startAside(command: Command, first?: Promise<unknown>): Promise<void> {
-    const { work } = command;
+    const { run } = command;
     const slot = new BigUint64Array(1);
     this.#aside.add(command);
     try {
       if (first) await first;
-      await retrying(async () => {
-        if (work.perform) await work.perform(this.handle, slot);
-        else work.enqueue?.(this.handle, slot);
-      });
+      await retrying(async () => await run.route(false)?.go(this.handle, slot));
       this.#flight.add(command, (slot[0] as cl_event) || undefined);
     } catch (error) {
       this.#refuse(command, error);
@@ -341,11 +367,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
       unwatch();
     }
     this.#pendingBytes -= command.bytes;
-    const { work } = command;
-    if (work.sharesFailures) this.#markers.delete(command);
+    const { plan, run } = command;
+    if (plan.role) this.#markers.delete(command);
     command.settle();
     if (command.failure) this.#passOn(command.failure, command.serial);
-    this.#recorder?.settled(command, work);
+    this.#recorder?.settled(command, plan, run);
     if (this.#room && this.#fullness <= 0.5) {
       this.#room.resolve();
       this.#room = undefined;

@@ -9,13 +9,15 @@ const holdUpsOf = ({ gate }: QueueOwner): readonly HoldUp[] => gate?.holdUps?.()
 
 function queueLine({ device, oldest, pending, isRunning }: Scheduler, held: boolean): string {
   const state = isRunning
-    ? `is running${oldest?.work.waitsOn ? `, and may be waiting on ${oldest.work.waitsOn}` : ''}`
-    : oldest?.blockers
-      ? `waits for ${counted(oldest.blockers)} of other queues or of the host`
-      : held
-        ? 'waits for the programming'
-        : 'is about to start';
-  return `${device.name}: '${oldest?.work.name ?? ''}' ${state}; its queue has ${counted(pending)}`;
+    ? `is running${oldest?.run.pipes ? `, and may be waiting on ${oldest.run.pipes.waitsOn}` : ''}`
+    : oldest?.inner
+      ? 'is deferred, and waits for its promise or for other queues'
+      : oldest?.blockers
+        ? `waits for ${counted(oldest.blockers)} of other queues or of the host`
+        : held
+          ? 'waits for the programming'
+          : 'is about to start';
+  return `${device.name}: '${oldest?.plan.name ?? ''}' ${state}; its queue has ${counted(pending)}`;
 }
 
 /** A line for each board that is being programmed, and for each queue that has work. */
@@ -42,7 +44,7 @@ export function watchForStalls(
       ...holdUpsOf(owner).map(({ cause }) => cause),
       ...[...owner.busyQueues]
         .flatMap(({ oldest }) => oldest ?? [])
-        .filter(({ work }) => clock.now() - (work.lastProgress ?? -Infinity) >= timeout),
+        .filter(({ run }) => clock.now() - (run.pipes?.lastProgress ?? -Infinity) >= timeout),
     ];
     const stalled = waits.filter((wait) => earlier.has(wait) && !reported.has(wait));
     earlier = new WeakSet(waits);

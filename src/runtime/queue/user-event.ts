@@ -3,7 +3,8 @@ import { OpenCLError } from '../../../ffi/index.js';
 import type { QueueOwner } from './owner.js';
 import { description, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
-import { Command, none } from './command.js';
+import { Command } from './command.js';
+import { none, PlainPlan } from './plan.js';
 import { CommandEvent } from './completion.js';
 import { Failure } from './failure.js';
 import { pollSoon } from './poller.js';
@@ -53,7 +54,7 @@ export function failUserEvents(owner: QueueOwner): void {
 export class UserEvent extends CommandEvent {
   constructor(owner: QueueOwner) {
     owner.assertOpen('createUserEvent');
-    super(new Command(owner.defaultQueue, { name: 'user event', accesses: none }, none, true));
+    super(new Command(owner.defaultQueue, new PlainPlan('user event', none), none, true));
     contexts.set(this, owner.context?.deref());
     if (open.size === 0) process.on('beforeExit', failAll);
     open.add(this[internal]);

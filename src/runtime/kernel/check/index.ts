@@ -16,7 +16,7 @@ import {
 import { scanDriver } from '../../../../icd/internal.js';
 import { wrapPlatform, type Device } from '../../device/device.js';
 import { Memory } from '../../memory/memory.js';
-import type { Work } from '../../queue/command.js';
+import type { Attachment, LaunchHook } from '../hook.js';
 import { explain, type CheckedLaunch, type Placed } from './explain.js';
 import { Log } from './log.js';
 
@@ -89,32 +89,33 @@ export class Checker {
     });
   }
 
-  /** Makes `work` fail with the first fault of its kernel. `args` are in their checked form. */
-  watch(work: Work<void>, launch: CheckedLaunch, args: readonly unknown[]): void {
-    const enqueue = work.enqueue?.bind(work);
-    const result = work.result?.bind(work);
-    if (!enqueue) return;
-    let fault: Error | undefined;
-    const watched: Partial<Work<void>> = {
-      repeats: undefined,
-      enqueue: (queue, event) => {
-        enqueue(queue, event);
-        // Oclgrind runs kernels on the thread that flushes, so this holds the event loop no longer.
-        this.cl.clFinish(queue);
-        const findings = this.#log.take();
-        if (findings) fault = explain(findings, launch, this.#place(launch, args, queue));
-      },
-      result(command) {
-        if (fault) throw fault;
-        result?.(command);
-      },
-    };
-    Object.assign(work, watched);
+  /** Makes each launch of a kernel fail with its first fault. */
+  hookFor(kernel: CheckedLaunch): LaunchHook {
+    return { attach: ({ args }) => this.#watch(kernel, args) };
   }
 
   close(): void {
     if (this.#locator) this.cl.clReleaseKernel(this.#locator);
     this.#log.close();
+  }
+
+  #watch(kernel: CheckedLaunch, args: readonly unknown[]): Attachment {
+    let fault: Error | undefined;
+    return {
+      reroute: (route) => ({
+        waits: 'nowhere',
+        go: (queue, event) => {
+          route.go(queue, event);
+          // Oclgrind runs kernels on the thread that flushes, so this holds the event loop no longer.
+          this.cl.clFinish(queue);
+          const findings = this.#log.take();
+          if (findings) fault = explain(findings, kernel, this.#place(kernel, args, queue));
+        },
+      }),
+      check() {
+        if (fault) throw fault;
+      },
+    };
   }
 
   #place(

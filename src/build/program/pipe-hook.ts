@@ -1,10 +1,9 @@
 /** Kernels that talk through pipes or channels. */
 import type { Signature } from '../../language/signature.js';
 import type { Device } from '../../runtime/device/index.js';
-import { DeviceKernel } from '../../runtime/kernel/index.js';
+import type { LaunchHook } from '../../runtime/kernel/index.js';
 import { namedPipesExtension, PipedLaunch, PipeState } from '../../runtime/pipe/index.js';
 import type { Link } from '../../runtime/pipe/index.js';
-import type { Work } from '../../runtime/queue/index.js';
 
 /** The channels that join some kernels of a program. */
 type Network = ReadonlySet<string>;
@@ -34,9 +33,13 @@ export function networksOf(signatures: readonly Signature[]): Map<string, Networ
   return networks;
 }
 
-export class PipedKernel extends DeviceKernel {
-  network: Network | undefined;
+export class PipeHook implements LaunchHook {
   readonly #named = new Set<PipeState>();
+
+  constructor(
+    private readonly signature: Signature,
+    private readonly network: Network | undefined,
+  ) {}
 
   /** Nothing tells which kernels use a named pipe, so each of its program's may wait on it. */
   connect(pipe: PipeState): void {
@@ -44,14 +47,13 @@ export class PipedKernel extends DeviceKernel {
     pipe.releases.push(() => this.#named.delete(pipe));
   }
 
-  override plan(...given: Parameters<DeviceKernel['plan']>): Work<void> {
-    const launch = super.plan(...given);
-    const [, , args, queue] = given;
+  readonly attach: LaunchHook['attach'] = (launch, queue, keep) => {
+    const { args } = launch;
     const { network, signature } = this;
     const passed = new Map<number, PipeState>();
     for (const [index, arg] of args.entries()) if (arg instanceof PipeState) passed.set(index, arg);
     const pipes = [...passed.values(), ...this.#named];
-    if (!launch.enqueue || (pipes.length === 0 && !network)) return launch;
+    if (pipes.length === 0 && !network) return undefined;
     const links: Link[] = [...passed].map(([index, through]) => ({
       through,
       end: signature.parameters[index]?.access ?? signature.name,
@@ -61,11 +63,13 @@ export class PipedKernel extends DeviceKernel {
       ...pipes.map(({ title }) => title),
       ...channelsOf(signature).map((name) => `the channel '${name}'`),
     ];
-    return new PipedLaunch(launch, queue, {
-      links,
-      passed,
-      pipes,
-      waitsOn: titles.join(' or ') || 'a channel',
-    });
-  }
+    const waitsOn = titles.join(' or ') || 'a channel';
+    const piped = new PipedLaunch(launch, queue, { links, passed, pipes, waitsOn }, keep);
+    return {
+      pipes: piped,
+      reroute: (route) => ({ waits: 'aside', go: (_queue, event) => piped.go(route, event) }),
+      check: () => piped.check(),
+      cleanUp: () => piped.cleanUp(),
+    };
+  };
 }
