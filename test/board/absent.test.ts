@@ -102,7 +102,8 @@ describe('simulated boards', () => {
 describe('an offline board', () => {
   const absent = () => getDevice('offline:0', { offlineDevice: 'a10_ref_small' });
 
-  test.runIf(process.platform === 'linux')('alone, loads no driver', async () => {
+  test('alone, loads no driver', async ({ skip }) => {
+    skip(process.platform !== 'linux', 'it takes /proc');
     const script = `import { readFileSync } from 'node:fs';
       import { createContext } from 'clhost';
       const context = await createContext();
@@ -152,25 +153,23 @@ describe('an offline board', () => {
     expect(await pinned.map((array) => [...array])).toEqual([1, 2, 3]);
   });
 
-  test.runIf(process.platform !== 'win32')(
-    "records a host program's sources under Intel's key",
-    async () => {
-      const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-      const libraryRoot = folderWith({ stub: aocr('a10_ref_small') });
-      const compileCommand = 'cp ../../../stub kernels.aocr && echo';
-      const { context, upload } = await open(await absent(), {
-        compilerMode: 1,
-        libraryRoot,
-        compileCommand,
-      });
-      const x = await upload(5);
-      await (await context.build('kernel void foo(){}')).kernels.f({ global: 64, local: 64 }, x);
-      expect(await valuesOf(x)).toEqual([5]);
-      expect(
-        existsSync(join(libraryRoot, '71/28/ac1c937694f5b54a12229f19e4ca3a494c16/build.cmd')),
-      ).toBe(true);
-      expect(warn.mock.calls[0][0]).toMatch(/KERNELS DO NOT RUN/);
-      warn.mockRestore();
-    },
-  );
+  test("records a host program's sources under Intel's key", async ({ skip }) => {
+    skip(process.platform === 'win32', 'it takes a POSIX shell');
+    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    const libraryRoot = folderWith({ stub: aocr('a10_ref_small') });
+    const compileCommand = 'cp ../../../stub kernels.aocr && echo';
+    const { context, upload } = await open(await absent(), {
+      compilerMode: 1,
+      libraryRoot,
+      compileCommand,
+    });
+    const x = await upload(5);
+    await (await context.build('kernel void foo(){}')).kernels.f({ global: 64, local: 64 }, x);
+    expect(await valuesOf(x)).toEqual([5]);
+    expect(
+      existsSync(join(libraryRoot, '71/28/ac1c937694f5b54a12229f19e4ca3a494c16/build.cmd')),
+    ).toBe(true);
+    expect(warn.mock.calls[0][0]).toMatch(/KERNELS DO NOT RUN/);
+    warn.mockRestore();
+  });
 });

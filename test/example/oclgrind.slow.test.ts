@@ -1,23 +1,22 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeEach, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { writePng } from '../../examples/image-pipeline/png.js';
 import { scratchFolder } from '../setup/scratch.js';
 import { runScript } from '../support/child.js';
+import { needs, oclgrind } from '../support/prerequisites.js';
 import { samplePicture } from './reference.js';
 import { expectNeonOf, loadPng, runExample } from './run.js';
 
 const folder = scratchFolder();
-const icd = '/usr/lib/oclgrind/liboclgrind-rt-icd.so';
 const env = {
-  OCL_ICD_VENDORS: icd,
+  OCL_ICD_VENDORS: oclgrind,
   OCL_ICD_FILENAMES: undefined,
   CLHOST_DEVICE: undefined,
   OCLGRIND_CHECK_API: '1',
   OCLGRIND_DATA_RACES: '1',
 };
 
-beforeEach(({ skip }) => skip(!existsSync(icd), 'Oclgrind is not installed'));
+needs('Oclgrind');
 
 test.each([
   ['as it is', {}],

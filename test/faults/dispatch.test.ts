@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { realFileOf } from '../../icd/locate.js';
+import { systemLoader } from '../../icd/routes.js';
 import { useTestIcd } from '../support/test-icd/index.js';
 
 const { run } = useTestIcd();
@@ -13,7 +16,6 @@ async function compute({ workbench }, loader) {
 
 async function callMissing({ discover, errorOf }, [loader, name, args]) {
   const [platform] = (await discover(loader)).platforms;
-  if (!platform) return null;
   const { cl, handle } = platform;
   return {
     address: cl.addressOf(name)?.toString() ?? null,
@@ -93,12 +95,14 @@ describe('version 2 of cl_khr_icd', () => {
   });
 
   test('a null slot is an error under a loader that knows only version 1', async ({ skip }) => {
+    const loader = await realFileOf(systemLoader);
+    const knowsVersion2 = readFileSync(loader).includes('clIcdGetFunctionAddressForPlatformKHR');
+    skip(knowsVersion2, "The system's loader knows version 2.");
     const result = await run(callMissing, {
       table: 'icd1+2',
       lacks,
       argument: ['system', lacks, []],
     });
-    skip(result === null, "The system's loader knows version 2.");
     expect(result).toEqual(lacking(lacks, '1.2'));
   });
 });

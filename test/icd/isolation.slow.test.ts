@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { BuildError, createContext, getDevice } from 'clhost';
+import { BuildError, createContext } from 'clhost';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { isRunning, machineWith, needsBadIcds } from '../support/bad-icd/index.js';
 import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { buildAndRun, buildAndRunScript, giving } from '../support/libraries.js';
 import { needs, onDriver } from '../support/prerequisites.js';
+import { skipIfDivisionTraps } from '../support/symptoms.js';
 
 const isolated = { isolateCompiler: true };
 
@@ -126,11 +127,7 @@ describe("the compiler's process", () => {
 });
 
 test('an integer division by zero in a kernel leaves Node running', async ({ skip }) => {
-  const { platform } = await getDevice();
-  skip(
-    /^Intel.* (OpenCL|FPGA Emulation.*)$/.test(platform.name),
-    "Intel's CPU runtime lets SIGFPE through.",
-  );
+  await skipIfDivisionTraps(skip);
   const script = `import { createContext } from 'clhost';
     const context = await createContext();
     const { kernels } = await context.build('kernel void f(global int *x) { x[1] = x[1] / x[0]; x[2] = 7; }');

@@ -136,10 +136,14 @@ const one = { global: 1 };
 
 test('bytes are not taken for a queue that a typedef hides', async ({ skip }) => {
   await skipOnRusticl(skip, 'ends the process at such a parameter');
-  const built = await buildModern('typedef queue_t line; kernel void join(line where) {}').catch(
-    () => skip('The compiler has no queue_t.'),
+  const attempt = async () => {
+    const built = await buildModern('typedef queue_t line; kernel void join(line where) {}');
+    built.kernels.join(one, BigUint64Array.of(8n));
+  };
+  // Only the compiler of a device that can enqueue kernels has to know the type.
+  await expect(attempt()).rejects.toThrow(
+    info.maxOnDeviceQueues ? /cannot pass queues/ : /cannot pass queues|error: .*'queue_t'/,
   );
-  expect(() => built.kernels.join(one, BigUint64Array.of(8n))).toThrow(/cannot pass queues/);
 });
 
 test('a struct is no image, whatever its name', async () => {

@@ -40,13 +40,9 @@ describe('an image on a buffer', async () => {
     const before = context.liveBytes;
     const whole = await context.upload(count(skipped + 8));
     const part = whole.subBuffer(skipped);
-    let image;
-    try {
-      image = over(part);
-    } catch (error) {
-      expect(error.message).toMatch(/no images on sub-buffers/);
-      skip('The driver has no images on sub-buffers.');
-    }
+    if (context.devices[0].id.startsWith('pocl'))
+      return expect(() => over(part)).toThrow(/no images on sub-buffers/);
+    const image = over(part);
     const output = context.allocate('float', 8);
     expect(context.liveBytes).toBeLessThanOrEqual(before + whole.byteLength + output.byteLength);
     whole.dispose();

@@ -5,15 +5,9 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { evaluate, root } from '../support/child.js';
 import { inConda, needs } from '../support/prerequisites.js';
 
-// Installed without its scripts, ref-napi loads only where it ships a prebuilt addon.
-const ref = await import('ref-napi').then(
-  (module) => module.default,
-  (error) => error,
-);
-const why = ref instanceof Error ? ` (skipped: ${ref.message.trim().split('\n')[0]})` : '';
-
-describe.skipIf(why)(`with ref-napi${why}`, async () => {
-  if (why) return test('converts pointers and structs', () => {});
+describe('with ref-napi', async () => {
+  if (!needs('ref-napi')) return test('converts pointers and structs', () => {});
+  const ref = (await import('ref-napi')).default;
   const { fromStructs, structType, toHandle, toPointer, toStructs } =
     await import('clhost/ref-napi');
   const Struct = (await import('ref-struct-di')).default(ref);

@@ -1,8 +1,7 @@
 import { createContext, local } from 'clhost';
 import { describe, expect, test } from 'vitest';
-import { runScript } from '../support/child.js';
 import { basics, onBothRoutes } from '../support/contexts.js';
-import { skipIfInterpreted } from '../support/symptoms.js';
+import { skipIfDivisionTraps, skipIfInterpreted } from '../support/symptoms.js';
 
 const source = `${basics}
   #ifdef cl_khr_fp64
@@ -337,12 +336,7 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
   });
 
   test('outlives a division by zero in a kernel', async ({ skip }) => {
-    // That is left to the driver, and PoCL is known to do it.
-    const { signal } = await runScript(`import { createContext } from 'clhost';
-      const context = await createContext({ loader: '${loader}' });
-      const { kernels } = await context.build('kernel void f(global int *x) { x[0] = 7 / x[0]; }');
-      await kernels.f({ global: 1 }, context.allocate('int', 1));`);
-    skip(signal === 'SIGFPE' && !context.devices[0].id.startsWith('pocl'), 'the driver traps');
+    await skipIfDivisionTraps(skip);
     const out = await ints(0);
     await program.kernels.divide(one, 0, out);
     program.kernels.divide(one, 7, out);

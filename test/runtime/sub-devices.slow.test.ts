@@ -1,5 +1,5 @@
 import { createContext, getDevice, partitionDevice } from 'clhost';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { evaluate } from '../support/child.js';
 import { basics } from '../support/contexts.js';
 import { needs, onDriver } from '../support/prerequisites.js';
@@ -8,7 +8,9 @@ const device = await getDevice();
 const { partitionProperties = [], maxComputeUnits } = device.info;
 const divisible = partitionProperties.includes('equally') && maxComputeUnits > 1;
 
-describe.skipIf(!divisible)('on a device that can be divided', () => {
+describe('on a device that can be divided', () => {
+  beforeEach(({ skip }) => skip(!divisible, 'The device cannot be divided.'));
+
   test('the parts have the units asked for, ids of their own, and the same platform', async () => {
     const equal = await partitionDevice(device, { equally: 1 });
     const counted = await partitionDevice(device, { byCounts: [maxComputeUnits - 1, 1] });

@@ -5,7 +5,7 @@ import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { basics, collectGarbage, detach } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
 import { holdInDriver } from '../support/held-queue.js';
-import { skipIfInterpreted } from '../support/symptoms.js';
+import { skipIfInterpreted, skipOnRusticl } from '../support/symptoms.js';
 
 const [KiB, MiB] = [1024, 1024 ** 2];
 const random = (size) => randomFillSync(new Uint8Array(size));
@@ -73,10 +73,10 @@ describe('transfers to a separate memory', () => {
   });
 
   test('have device times on a profiling queue', async ({ skip }) => {
+    await skipOnRusticl(skip, 'has no clock');
     const queue = context.createQueue({ profiling: true });
     const written = context.allocate(Uint8Array, 11 * MiB).write(random(11 * MiB), { queue });
     await written;
-    skip(written.profile.ended < 2n ** 16n, 'the driver has no clock');
     expect(written.profile.started).toBeGreaterThan(0n);
     expect(written.profile.ended).toBeGreaterThan(written.profile.started);
   });

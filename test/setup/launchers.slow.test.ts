@@ -1,8 +1,9 @@
-import { existsSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.js';
-import { behaviours, createMachine, hasPocl, withPocl } from './machine.js';
+import { needs, oclgrind } from '../support/prerequisites.js';
+import { behaviours, createMachine, withPocl } from './machine.js';
 import { scratchFolder } from './scratch.js';
 
 const { succeeds, fails, sudo, apt, conda } = behaviours;
@@ -12,7 +13,7 @@ const pocl = 'Portable Computing Language';
 const like = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 const installed = (calls) => calls.flatMap((call) => /--yes (.*)/.exec(call)?.[1] ?? []);
 
-beforeEach(({ skip }) => skip(!hasPocl, 'PoCL is not installed'));
+needs('PoCL');
 
 describe('npm start', () => {
   test('installs nothing beside a device, and passes on arguments, folder and code', async () => {
@@ -134,8 +135,8 @@ describe('npm run test:all', () => {
   });
 
   describe('with only another driver', () => {
-    const drivers = { 'oclgrind.icd': '/usr/lib/oclgrind/liboclgrind-rt-icd.so' };
-    beforeEach(({ skip }) => skip(!existsSync(drivers['oclgrind.icd']), 'needs Oclgrind'));
+    const drivers = { 'oclgrind.icd': oclgrind };
+    needs('Oclgrind');
 
     test('adds PoCL without hiding that driver', async () => {
       const { child } = await machine({ ...tools, conda }, { drivers }).launch('test-all');

@@ -7,7 +7,6 @@ import { join } from 'node:path';
 import { root, runNode } from '../support/child.js';
 
 const realIcd = join(process.env.OCL_ICD_VENDORS || '/etc/OpenCL/vendors', 'pocl.icd');
-export const hasPocl = fs.existsSync(realIcd);
 
 /** Stands in for the example and for vitest. */
 const reporter = `

@@ -1,10 +1,11 @@
 /** What tests need from the system. `npm run test:all` installs it: see scripts/setup/test-tools.ts. */
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeEach } from 'vitest';
 import { hasPrivateNetworks } from '../../scripts/remote/network.js';
+import { inCheckout } from '../../scripts/setup/checkout.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
 import { isInstalled } from '../../scripts/setup/programs.js';
 import { allTools } from '../../scripts/setup/test-tools.js';
@@ -23,6 +24,9 @@ const checks = {
   ...Object.fromEntries(allTools.map(({ name, isPresent }) => [name, isPresent])),
   ...Object.fromEntries(Object.entries(drivers).map(([name, { isPresent }]) => [name, isPresent])),
   conda: () => ['micromamba', 'conda'].some(isInstalled),
+  // Installed without its scripts, it loads only where it ships a prebuilt addon.
+  'ref-napi': () =>
+    existsSync(inCheckout(`node_modules/ref-napi/prebuilds/${process.platform}-${process.arch}`)),
   Linux: () => process.platform === 'linux',
   'network namespaces': hasPrivateNetworks,
   PoCL: () => pocl !== undefined,
