@@ -1,40 +1,27 @@
 /** Signatures with their facts from source alone, for checks of the reader that need no driver. */
-import { builtInTypes } from '../../src/language/element.js';
-import { nameOf } from '../../src/language/reader/declarations.js';
-import {
-  Code,
-  describeKernels,
-  kernelNames,
-  type Reading,
-} from '../../src/language/reader/index.js';
-import type { AddressSpace, Signature } from '../../src/language/signature.js';
+import { callsOf } from '../../src/language/analysis/calls.js';
+import { describeKernels } from '../../src/language/analysis/description.js';
+import { nameOfType, pointeeOf, sizeOf, spaceOf } from '../../src/language/front/types.js';
+import type { Reading } from '../../src/language/reader/index.js';
+import type { AddressSpace, Parameter, Signature } from '../../src/language/signature.js';
+import type { Variable } from '../../src/language/tree.js';
 
-const spaces: readonly AddressSpace[] = ['global', 'constant', 'local'];
+function parameterOf({ name, type }: Variable): Parameter {
+  const item = pointeeOf(type) ?? type;
+  return {
+    name,
+    addressSpace: (type.kind === 'pointer' ? spaceOf(item) : 'private') as AddressSpace,
+    typeName: nameOfType(item) ?? '',
+    readOnly: type.kind === 'pointer' && !!item.isConst,
+    resolvedType: item.kind === 'number' ? nameOfType(item) : undefined,
+    size: sizeOf(item),
+  };
+}
 
-/** A struct has no size here, since only a compiler knows that. */
 export function signaturesIn(reading: Reading): Map<string, Signature> {
-  const { outline, types } = reading;
-  const declared = (outline ? kernelNames(outline) : []).map((name) => {
-    const variables = types.parametersIn(
-      new Code(outline?.definitions.get(name)?.[0]?.parameters ?? []),
-    );
-    const parameters = variables
-      .filter((variable) => variable.name)
-      .map((variable) => {
-        const { name: resolvedType, size } = builtInTypes.get(nameOf(variable)) ?? {};
-        const addressSpace = spaces.find((space) => variable.words.has(space)) ?? 'private';
-        const readOnly = addressSpace !== 'private' && variable.words.has('const');
-        return {
-          name: variable.name,
-          addressSpace,
-          typeName: nameOf(variable),
-          readOnly,
-          resolvedType,
-          size,
-        };
-      });
-    return { name, parameters };
-  });
+  const declared = reading.versions
+    .flatMap((tree) => callsOf(tree).kernels)
+    .map(({ name, parameters }) => ({ name, parameters: parameters.map(parameterOf) }));
   return new Map(
     describeKernels(declared, reading).map((signature) => [signature.name, signature]),
   );

@@ -256,3 +256,27 @@ export function cutsLoopsShort(deviceName: string): boolean {
 export function filtersOnlyWithAddressing(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
+
+/**
+ * PoCL (3.1) lets its optimizer merge two calls of `barrier` into one. In the textbook reduction, that makes
+ * a loop with two ways back, of which each work-item takes its own, while PoCL has the whole group follow
+ * the first. These lines, ahead of a program, forbid the merging. Version 7.1 is right without them.
+ */
+export function separateBarriers(
+  platformName: string,
+  info: { readonly type: string; readonly driverVersion: string },
+): string {
+  const isPocl = platformName === 'Portable Computing Language' && info.type === 'cpu';
+  if (!isPocl || parseInt(info.driverVersion) >= 7) return '';
+  const declare = (list: string): string =>
+    `void __attribute__((overloadable, nomerge)) ${list};\n`;
+  const modern = ['', ', memory_scope'].map((scope) =>
+    declare(`work_group_barrier(cl_mem_fence_flags${scope})`),
+  );
+  return `#if __clang_major__ >= 12 && !defined __cplusplus\n${declare('barrier(cl_mem_fence_flags)')}#if __OPENCL_C_VERSION__ >= 200\n${modern.join('')}#endif\n#endif\n`;
+}
+
+/** OpenCL allows an integer to be divided by zero, but Intel's CPU runtime lets the processor's trap end the process. */
+export function dividesByZeroSafely(platformName: string, deviceType: string): boolean {
+  return deviceType !== 'cpu' || !platformName.startsWith('Intel');
+}

@@ -1,4 +1,5 @@
 /** The headers that a build depends on, in a form that is the same wherever they are kept. */
+import type { Oracle } from './reader/preprocessor.js';
 import type { Mistake } from './reader/tokens.js';
 import { optionsReadFiles, type CompileRequest } from './toolchain.js';
 
@@ -33,8 +34,8 @@ export interface ReadOptions {
   readonly unseen?: string;
   /** Whether numbers may yet be given to any macro, as the constants of a bundle are. */
   readonly specializable?: boolean;
-  /** Macros that count as undefined, whatever `unseen` says, until the program defines them. */
-  readonly absent?: readonly string[];
+  /** Decides the conditions that depend on macros from outside the program. */
+  readonly oracle?: Oracle;
 }
 
 export async function scanHeaders(

@@ -1,5 +1,5 @@
 /** What a kernel takes, as plain data. */
-import type { Access } from './bounds/terms.js';
+import type { Access, Proof } from './bounds/index.js';
 import { builtInTypes } from './element.js';
 import { Source } from './reader/tokens.js';
 
@@ -67,6 +67,39 @@ export interface KernelFacts {
   readonly accesses?: readonly Access[];
 }
 
+/** A place at which a twin checks an access. */
+export interface Site {
+  readonly file: string;
+  readonly line: number;
+  readonly isWrite: boolean;
+  readonly space: string;
+  /** Whether a fault there tells an index, rather than an offset in bytes. */
+  readonly isIndexed?: boolean;
+  /** That of the array which it indexes. */
+  readonly length?: number;
+}
+
+/** A call of `printf`. A text stands for a string argument, and a type's name for a value in the buffer. */
+export interface Format {
+  readonly text: string;
+  readonly args: readonly ({ readonly text: string } | { readonly type: string })[];
+}
+
+/**
+ * A second kernel in the same binary, which does the same with clhost's checks and its own `printf`.
+ * Behind the user's parameters it takes the record, and if it guards, a `ulong2` for each pointer:
+ * the size of its memory, and the bytes to skip before it.
+ */
+export interface Twin {
+  /** By number. None if it does not guard. */
+  readonly sites?: Readonly<Record<number, Site>>;
+  /** By number. None if it prints nothing. */
+  readonly formats?: Readonly<Record<number, Format>>;
+}
+
+/** What the name of a twin starts with. The kernel's own name follows. */
+export const twinPrefix = 'clhost_twin_';
+
 export interface Signature {
   readonly name: string;
   readonly parameters: readonly Parameter[];
@@ -76,6 +109,12 @@ export interface Signature {
   readonly knowsWholeSize?: boolean;
   /** The structs that it takes, as the compiler lays them out. Each has a parameter's `typeName`. */
   readonly structs?: readonly Field[];
+  /** True if no launch can leave its memory, or else why one can. None if it was built without guards. */
+  readonly guarded?: true | string;
+  /** @internal */
+  readonly twin?: Twin;
+  /** If a launch fulfils this, it stays inside its memory. @internal */
+  readonly proof?: Proof;
 }
 
 export interface TypeFacts {

@@ -52,6 +52,8 @@ export interface CompileRequest {
   /** Device libraries. A toolchain finds them among the objects or in the source instead. */
   readonly libraries?: readonly { readonly name: string; readonly source: string }[];
   readonly linkFlags?: readonly string[];
+  /** What the kernels' twins are to do: print through clhost's buffer, or guard as well. */
+  readonly twins?: 'print' | 'guard';
   /** What to make, if not an executable. */
   readonly output?: 'object' | 'library';
 }

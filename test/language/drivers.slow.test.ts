@@ -62,12 +62,14 @@ describe('on PoCL 3.1, whose compiler crashes on them', () => {
 describe('on PoCL, which knows an image by the name of its type', () => {
   needs('PoCL 3.1');
 
-  test('a typedef that only the driver can resolve is refused', async () => {
+  test("a typedef that depends on the driver's macros is spelled out, unless the source cannot be read", async () => {
     const text = `#ifdef __IMAGE_SUPPORT__\ntypedef sampler_t Way;\n#else\ntypedef int Way;\n#endif\nkernel void f(Way way) {}`;
     const script = `const context = await (await import('clhost')).createContext();
-      await context.build(${JSON.stringify(text)}).catch((error) => console.log(error.message));`;
+      const text = ${JSON.stringify(text)};
+      console.log((await context.build(text)).kernels.f.parameters[0].typeName);
+      await context.build(text + 'constant __signed__ int unread = 0;').catch((error) => console.log(error.message));`;
     const { stdout } = await runScript(script, { env: onDriver('PoCL 3.1') });
-    expect(stdout).toMatch('does not see through the typedef Way');
+    expect(stdout).toMatch(/^sampler_t\n.*does not see through the typedef Way/);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { signaturesIn } from '../../scripts/piglit/described.js';
+import { describeKernels } from '../../src/language/analysis/description.js';
 import { embed } from '../../src/language/embedded.js';
 import { kernelNames, readProgram } from '../../src/language/reader/index.js';
 
@@ -133,7 +134,8 @@ test.each([
     { unseen: 'aoc -DSTEP=barrier(1)' },
   ],
 ])('has no facts of a kernel with %s', async (_, source, options?) => {
-  expect(await signatureOf(source, options)).toMatchObject({ facts: undefined });
+  const [signature] = describeKernels([{ name: 'k', parameters: [] }], await read(source, options));
+  expect(signature).toMatchObject({ facts: undefined });
 });
 
 test.each([

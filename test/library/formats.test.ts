@@ -91,9 +91,11 @@ test('finds a library entry of version 1', async () => {
     source: '#include "a.h"\nkernel void f(int a) {}',
     ...options,
   });
-  expect(
-    await lookUp(join(folder, 'lib'), recipe, { finishes: true, command: null } as never),
-  ).toMatchObject({ state: 'built', binary: Buffer.from('code'), manifest: { signatures } });
+  expect(await lookUp(join(folder, 'lib'), recipe)).toMatchObject({
+    state: 'built',
+    binary: Buffer.from('code'),
+    manifest: { signatures },
+  });
 });
 
 test('opens a binary of version 1', async () => {

@@ -37,7 +37,7 @@ test('an entry from before image qualifiers were stored is rebuilt where there i
     (await open({ libraryRoot, compilerMode })).build('kernel void f(write_only image2d_t out) {}');
   await build('online');
   const path = join(entriesIn(libraryRoot)[0], 'manifest.json');
-  const dropped = ['version', 'checksum', 'hasImageAccess', 'access'];
+  const dropped = ['version', 'checksum', 'twins', 'access'];
   const old = JSON.parse(readFileSync(path, 'utf8'), (key, value) =>
     dropped.includes(key) ? undefined : value,
   );

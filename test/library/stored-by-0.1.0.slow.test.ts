@@ -37,21 +37,22 @@ const build = "context.buildFile('scale.cl', { defines: { OFFSET: 1 } })";
 describe('on the driver that it was made for', () => {
   needs('Oclgrind');
 
-  test.each(['offline-use-library', 'online'])(
-    'a library serves in the mode %s, unchanged',
-    async (compilerMode) => {
-      const folder = folderWith(stored);
-      expect(await run(folder, { compilerMode, libraryRoot: 'library' }, build)).toEqual([
-        'library',
-        14,
-      ]);
-      for (const [path, bytes] of Object.entries(stored))
-        expect(readFileSync(join(folder, path)), path).toEqual(bytes);
-      expect(await (await openLibrary(join(folder, 'library'))).verify()).toMatchObject([
-        { state: 'built' },
-      ]);
-    },
-  );
+  test('a library serves where nothing is compiled, unchanged', async () => {
+    const folder = folderWith(stored);
+    const settings = { compilerMode: 'offline-use-library', libraryRoot: 'library' };
+    expect(await run(folder, settings, build)).toEqual(['library', 14]);
+    for (const [path, bytes] of Object.entries(stored))
+      expect(readFileSync(join(folder, path)), path).toEqual(bytes);
+  });
+
+  test("beside a compiler, its entry is built once more, with today's checks", async () => {
+    const folder = folderWith(stored);
+    for (const origin of ['compiler', 'library'])
+      expect(await run(folder, { libraryRoot: 'library' }, build)).toEqual([origin, 14]);
+    expect(await (await openLibrary(join(folder, 'library'))).verify()).toMatchObject([
+      { state: 'built' },
+    ]);
+  });
 
   test('a binary loads, with its signatures', async () => {
     const load = "context.loadBinary(readFileSync('scale.binary'))";

@@ -6,7 +6,7 @@
 import { entryOf } from '../../base/maps.js';
 import { decoration, op, textOf } from '../../format/spirv-tables.js';
 import { headerWords, wordsOf } from '../../format/spirv.js';
-import { closure } from '../../language/reader/outline.js';
+import { closure } from '../../language/graph.js';
 import { recordParameter } from '../../language/signature.js';
 import { failureImport } from './assert.js';
 

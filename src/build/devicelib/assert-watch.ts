@@ -5,8 +5,10 @@ import { withoutRecord, type Signature } from '../../language/signature.js';
 import type { Attachment, LaunchHook } from '../../runtime/kernel/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { record } from './assert.js';
+import { record as layout } from '../../language/record.js';
 import { DeviceAssertionError } from './assertion-error.js';
+
+const record = { ...layout.assert, size: layout.size };
 
 /** A launch in which nothing fails leaves its record blank, for the next. */
 const blankRecords = (): AssertRecord[] => [];

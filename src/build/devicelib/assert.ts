@@ -1,57 +1,14 @@
 /**
  * `assert` on the device. OpenCL C 1.2 has no variables outside functions, so a failure is written to
- * a record that a hidden last parameter points to. assert-source.ts and assert-spirv.ts add that
- * parameter where it is needed, and assert-watch.ts gives each launch a record and reads it.
+ * a record that a hidden last parameter points to. language/passes/assert.ts and assert-spirv.ts add
+ * that parameter where it is needed.
  */
+import { record as layout } from '../../language/record.js';
 import { recordParameter } from '../../language/signature.js';
 import type { DeviceLibrary } from '../../language/toolchain.js';
 
-const textSize = 256;
-/** Byte offsets. The texts are the file, the name of the main source, and the condition. */
-export const record = {
-  failures: 0,
-  line: 4,
-  globalId: 8,
-  localId: 32,
-  texts: 56,
-  textSize,
-  size: 56 + 3 * textSize,
-} as const;
-
-/** A work-item's state is 0 if it must go on after a failure, 1 if it may end, and 2 once it has. */
-const ownState = (value: number): string =>
-  `uchar clhost_own = ${value}; __private uchar *clhost_s __attribute__((unused)) = &clhost_own;`;
-const leaveIfEnded = ';if(*clhost_s>1)goto clhost_e;';
-
-/** What is added to a source. Those around a call are short, as they may get into the text of a condition. */
-export const additions = {
-  CLHOST_AND_PARAMETER: ', CLHOST_ASSERT_PARAMETER',
-  CLHOST_ONLY_PARAMETER: 'CLHOST_ASSERT_PARAMETER',
-  CLHOST_AND_ARGUMENT: ', CLHOST_ASSERT_ARGUMENT',
-  CLHOST_ONLY_ARGUMENT: 'CLHOST_ASSERT_ARGUMENT',
-  // This changes the symbol, so that a call from another object, which passes no record, fails to link.
-  CLHOST_OWN_SYMBOL: '__attribute__((overloadable))',
-  CLHOST_AND_STATE_PARAMETER: ', __private uchar *clhost_s',
-  CLHOST_AND_STATE: ',clhost_s',
-  CLHOST_GOES_ON: ownState(0),
-  CLHOST_MAY_END: ownState(1),
-  // This replaces the `void` of `(void)assert(c);`, so that the next has a value to test.
-  CLHOST_TESTED: 'bool',
-  CLHOST_OR_END: '? (void)0 : ({ if (*clhost_s) { *clhost_s = 2; goto clhost_e; } })',
-  CLHOST_CALL: '({(void)',
-  CLHOST_CALLED: `${leaveIfEnded}})`,
-  CLHOST_VALUE: '({__auto_type clhost_r=',
-  CLHOST_VALUED: `${leaveIfEnded}clhost_r;})`,
-  CLHOST_END: 'clhost_e: __attribute__((unused));',
-} as const;
-
-/** A condition as it was written. An addition that passed through a macro is expanded. */
-export function withoutAdditions(condition: string): string {
-  return condition
-    .replace(/(CLHOST_(CALL|VALUE)\b|\(\{\(void\)|\(\{__auto_type clhost_r=) ?/g, '')
-    .replace(/ ?(CLHOST_CALLED|CLHOST_VALUED|;if\(\*clhost_s>1\)[^}]*\}\))( (?=[),\]]))?/g, '')
-    .replace(/ ?,? ?(CLHOST_(AND|ONLY)_(ARGUMENT|STATE)|clhost_s|clhost_assert_record_v1) ?/g, '');
-}
+const { assert: record } = layout;
+const { textSize } = record;
 
 const textCopier = (name: string, space: string): string => `
 static inline void ${name}(__global uint *record, int slot, ${space} const char *text) {
@@ -67,9 +24,6 @@ static inline bool clhost_unchecked(void) { return true; }
 #define CLHOST_ASSERT_ARGUMENT 0
 #define assert(condition) clhost_unchecked()
 #else
-${Object.entries(additions)
-  .map(([name, text]) => `#undef ${name}\n#define ${name} ${text}`)
-  .join('\n')}
 #ifndef CLHOST_SOURCE_NAME
 #define CLHOST_SOURCE_NAME __FILE__
 #endif

@@ -1,6 +1,8 @@
 import { driverSourceName } from '../../base/quirks.js';
 import { mainFileName } from '../../language/preamble.js';
-import { record, withoutAdditions } from './assert.js';
+import { record as layout } from '../../language/record.js';
+
+const { assert: record } = layout;
 
 /** An `assert` failed in a kernel. It tells of one work-item in which it did. */
 export class DeviceAssertionError extends Error {
@@ -22,13 +24,12 @@ export class DeviceAssertionError extends Error {
     readonly kernel: string,
     bytes: Buffer,
   ) {
-    const [found = '', main = '', compiled = ''] = [0, 1, 2].map((slot) => {
+    const [found = '', main = '', condition = ''] = [0, 1, 2].map((slot) => {
       const start = record.texts + slot * record.textSize;
       return bytes.toString('utf8', start, start + record.textSize).replace(/\0.*/s, '');
     });
     const id = (start: number): number[] =>
       [0, 8, 16].map((offset) => Number(bytes.readBigUInt64LE(start + offset)));
-    const condition = withoutAdditions(compiled);
     const file = found === mainFileName || driverSourceName.test(found) ? main || found : found;
     const [line, failures] = [bytes.readUInt32LE(record.line), bytes.readUInt32LE(record.failures)];
     const [globalId, localId] = [id(record.globalId), id(record.localId)];

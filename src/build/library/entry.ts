@@ -8,7 +8,7 @@ import { headerDifference } from '../../language/headers.js';
 import type { Compiled } from '../../language/toolchain.js';
 import { binaryNames, names, readBinary, type Toolchain } from '../toolchain/index.js';
 import { isExternal, readManifest, type Manifest } from './manifest.js';
-import type { Recipe } from './recipe.js';
+import { twinLevels, type Recipe, type TwinLevel } from './recipe.js';
 import { entryFolder } from './root.js';
 
 export interface Stored {
@@ -32,6 +32,8 @@ export interface Built extends Compiled {
   readonly origin: 'compiler' | 'library';
   /** An external compiler made it, so it may differ from what its source says. */
   readonly foreign: boolean;
+  /** Whether clhost 0.2 or earlier stored it. */
+  readonly isOld?: boolean;
   /** The headers that an entry was built from, which a shipped application may no longer have. */
   readonly headers?: Manifest['headers'];
 }
@@ -40,7 +42,7 @@ export function builtOf({ binary, manifest }: Stored): Built {
   const { log = '', headers } = manifest ?? {};
   const signatures = manifest?.signatures ?? intelSignatures(binary);
   const foreign = !manifest || isExternal(manifest);
-  return { binary, signatures, log, headers, origin: 'library', foreign };
+  return { binary, signatures, log, headers, origin: 'library', foreign, isOld: !manifest?.twins };
 }
 
 export async function hasPrevious(folder: string): Promise<boolean> {
@@ -143,17 +145,6 @@ export function differences(manifest: Manifest, recipe: Recipe, toolchain?: Tool
   ];
 }
 
-/** An entry without `hasImageAccess` has no access qualifier, without which an image parameter cannot be checked. */
-function lacksImageAccess({ hasImageAccess, signatures }: Manifest): boolean {
-  const all = hasImageAccess ? [] : (signatures ?? []).flatMap(({ parameters }) => parameters);
-  // Such an entry may also hide an image behind a typedef, which a build now spells out or refuses.
-  return all.some(
-    ({ resolvedType = '', access, typeName }) =>
-      (resolvedType === 'image' && !access) ||
-      (/^(image|sampler)$/.test(resolvedType) && !typeName.startsWith(resolvedType)),
-  );
-}
-
 function objections({ manifest, binary }: Stored, recipe: Recipe, toolchain?: Toolchain): string[] {
   if (!manifest) {
     const { board = '' } = intelIdentity(binary);
@@ -161,8 +152,9 @@ function objections({ manifest, binary }: Stored, recipe: Recipe, toolchain?: To
   }
   const found = differences(manifest, recipe, toolchain);
   if (toolchain && !recipe.headers.certain) found.push('from headers that cannot be traced');
-  if (toolchain && !isExternal(manifest) && lacksImageAccess(manifest))
-    found.push('before the qualifiers of images were stored');
+  const level = twinLevels.indexOf(manifest.twins as TwinLevel);
+  if (toolchain && !isExternal(manifest) && level < twinLevels.indexOf(recipe.twins))
+    found.push(manifest.twins ? 'without guards' : 'by an earlier clhost, with fewer checks');
   return found;
 }
 

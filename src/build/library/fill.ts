@@ -131,7 +131,6 @@ export class Filling {
       name: basename(file),
       command: this.toolchain.command,
       signatures: null,
-      hasImageAccess: true,
       log: '',
       binary: null,
       ...outcome,

@@ -7,7 +7,9 @@ import type { Signature } from '../../language/signature.js';
 import { names } from '../toolchain/index.js';
 import type { Recipe } from './recipe.js';
 
-export interface Manifest extends Omit<Recipe, 'headers'> {
+export interface Manifest extends Omit<Recipe, 'headers' | 'twins'> {
+  /** None in an entry of version 0.2 or earlier. */
+  readonly twins?: Recipe['twins'];
   /** `building`: a compiler is at work here, or was killed. `recorded`: `build.cmd` does the rest. */
   readonly state: 'building' | 'recorded' | 'built';
   /** The source's file name, for people. */
@@ -16,8 +18,6 @@ export interface Manifest extends Omit<Recipe, 'headers'> {
   /** The external compiler, or null for the driver's. */
   readonly command: string | null;
   readonly signatures: readonly Signature[] | null;
-  /** Whether the signatures have all that the driver told of images' access qualifiers. */
-  readonly hasImageAccess?: boolean;
   readonly log: string;
   readonly binary: { readonly file: string; readonly sha256: string } | null;
 }

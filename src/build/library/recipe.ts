@@ -7,6 +7,9 @@ import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js
 import type { Device, Target } from '../../runtime/device/index.js';
 import { variable } from '../../settings/index.js';
 
+export const twinLevels = ['none', 'print', 'guard'] as const;
+export type TwinLevel = (typeof twinLevels)[number];
+
 export interface Recipe {
   readonly key: string;
   /** An Intel board's name; for any other device, its target as text. */
@@ -18,6 +21,8 @@ export interface Recipe {
   /** Variables by which a driver's compiler takes more options, as `NAME=value`. */
   readonly environment: readonly string[];
   readonly headers: Headers;
+  /** What its kernels' twins do. It is no part of the key, since an entry with more serves for less. */
+  readonly twins: TwinLevel;
 }
 
 /** As Intel's runtime makes it. Nothing parts the fields, so only a manifest can tell two recipes apart. */
@@ -73,6 +78,7 @@ export async function recipeFor(
     options,
     sourceSha256: await sha256(source),
     environment,
+    twins: request.twins ?? 'none',
     headers: await scanHeaders(request, { unseen: [command, ...environment].join(' ') }),
   };
 }

@@ -31,6 +31,9 @@ export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
   readonly calledFrom?: { readonly stack?: string };
 }
 
+/** In bytes, with its headers. */
+const largeSource = 256 * 1024;
+
 export async function buildForDevice(asked: Build): Promise<Loaded> {
   const { owner, device, file } = asked;
   if (modeOf(owner.settings).source !== 'built') return withoutBuilding(asked);
@@ -74,9 +77,11 @@ async function prepare(
   const recipe = await recipeFor(device, keyed, compileCommand);
   if (!asserts(keyed)) return { keyed, request: keyed, recipe };
   if (modeOf(owner.settings).compiles && (device.info.compilerAvailable || compileCommand)) {
-    const { withAssertSource } = await import('../devicelib/assert-source.js');
+    // A driver that makes an executable is asked about its macros, and so rewrites the program itself.
+    if (!compileCommand && !keyed.output) return { keyed, request: keyed, recipe };
+    const { rewrittenBlindly } = await import('../toolchain/prepare.js');
     const unseen = [compileCommand, ...recipe.environment].join(' ');
-    return { keyed, request: await withAssertSource(keyed, unseen), recipe };
+    return { keyed, request: await rewrittenBlindly(keyed, device, unseen), recipe };
   }
   const { storedRecipe } = await import('../devicelib/assert-migration.js');
   return {
@@ -108,12 +113,14 @@ async function compile(
   const closing = toolchain.isolated ? owner.closing : undefined;
   const signal = AbortSignal.any([build.signal, closing].filter((one) => one !== undefined));
   const compileAll = compileWithLibraries({ ...build, request }, toolchain, buildForDevice);
-  const commands = toolchain.reportsSignatures ? [] : [settings.compileCommand, toolchain.command];
+  const commands = [settings.compileCommand, toolchain.command, ...recipe.environment];
+  const sizes = [request.source, ...recipe.headers.files.values()].map(({ length }) => length);
+  const isLarge = sizes.reduce((a, b) => a + b) > largeSource;
   const run: Compile = async (compilation) => {
-    const result = await compileAll(compilation);
+    const result = await compileAll({ ...compilation, isLarge });
     if ('status' in result) return result;
     if (!build.onLog) await showWarnings(withFileName(result.log, file), sources);
-    return withFacts(result, request, [...commands, ...recipe.environment].join(' '));
+    return toolchain.reportsSignatures ? result : withFacts(result, request, commands.join(' '));
   };
   const shared = share(id, { signal, onLog: build.onLog }, (compilation) =>
     library.fill(stored, toolchain, run, compilation),
@@ -138,7 +145,7 @@ async function load(
   // An entry that clhost 0.1 stored has no facts. Its source tells them, if its headers are surely the same.
   const isReadable =
     origin === 'library' && !foreign && (!!library.toolchain || current.inclusions.length === 0);
-  const lacksFacts = isReadable && built.signatures?.every(({ facts }) => !facts);
+  const lacksFacts = isReadable && built.isOld && built.signatures?.every(({ facts }) => !facts);
   const { signatures } = lacksFacts
     ? await withFacts(built, request, environment.join(' '))
     : built;
@@ -171,7 +178,8 @@ async function withFacts<Result extends Compiled>(
   unseen: string,
 ): Promise<Result> {
   if (!result.signatures?.length || request.spirv) return result;
-  const { describeKernels, readProgram } = await import('../../language/reader/index.js');
+  const { readProgram } = await import('../../language/reader/index.js');
+  const { describeKernels } = await import('../../language/analysis/description.js');
   const reading = await readProgram(request, { unseen });
   return { ...result, signatures: describeKernels(result.signatures, reading) };
 }

@@ -9,8 +9,7 @@ import { CL } from '../../../ffi/index.js';
 import { readIfThere, withTemporaryFolder } from '../../base/files.js';
 import { isSafeInOptions } from '../../base/quirks.js';
 import { embeddedName, withHeadersOnDisk } from '../../language/embedded.js';
-import { withoutPreamble, withPreamble } from '../../language/preamble.js';
-import { spellingHandles, type Reading } from '../../language/reader/index.js';
+import type { Reading } from '../../language/reader/index.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
 
 type Compile = (request: CompileRequest) => Promise<CompileResult>;
@@ -64,21 +63,16 @@ function withIncludeFlags(request: CompileRequest, compile: Compile): Promise<Co
   });
 }
 
-/** Only where the reader cannot tell which headers are meant does the driver get include paths. */
-export async function withDriverSource(
+/** `source` has the headers in it. Only where the reader cannot tell which are meant does the driver get include paths. */
+export async function withHeaders(
   request: CompileRequest,
+  source: string | undefined,
   reading: Reading,
   isRemote: boolean,
   compile: Compile,
 ): Promise<CompileResult> {
-  const compileText: Compile = async (plain) => {
-    const source = withPreamble(plain);
-    const result = await compile({ ...plain, source });
-    return { ...result, log: withoutPreamble(result.log, source) };
-  };
-  const source = reading.inlined(spellingHandles(reading));
-  if (source !== undefined) return compileText({ ...request, source });
+  if (source !== undefined) return compile({ ...request, source });
   const reason = await obstacle(reading, isRemote);
   if (reason) return refusal(reason);
-  return withHeadersOnDisk(request, (plain) => withIncludeFlags(plain, compileText));
+  return withHeadersOnDisk(request, (plain) => withIncludeFlags(plain, compile));
 }

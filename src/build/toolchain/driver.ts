@@ -6,25 +6,27 @@ import {
   argumentInfo,
   compilerVariables,
   isAssemblerRefusal,
-  largeOffsetMacro,
   originalName,
   repairEmptyArgumentLists,
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
+import { describeKernels } from '../../language/analysis/description.js';
 import { misreadParameter } from '../../language/misread-parameters.js';
+import { withoutPreamble, withPreamble } from '../../language/preamble.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
-import type { Signature } from '../../language/signature.js';
+import { recordParameter, twinPrefix, type Signature } from '../../language/signature.js';
 import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
-import { withWholeSize } from '../../language/whole-size.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { variable } from '../../settings/index.js';
-import { withDriverSource } from './driver-source.js';
-import { compileSafely } from './isolation.js';
+import { withHeaders } from './driver-source.js';
+import { compileApart, compileSafely } from './isolation.js';
 import { completeSignatures } from './linked-signatures.js';
 import { NativeProgram } from './native.js';
+import { prepare, type Prepared } from './prepare.js';
+import { Questions } from './questions.js';
 import { kernelParameters } from './reflection.js';
 import { withProgram } from './steps.js';
 import type { Compilation } from './toolchain.js';
@@ -32,12 +34,25 @@ import { resolveTypes, type Measure } from './type-probe.js';
 
 /** Leaves threads for transfers, however many builds are asked for. */
 const limit = pLimit(Math.ceil(maxThreads / 2));
+/** Each round mends all wrong answers so far, but may lead to new questions. */
+const maxRounds = 8;
 
-/** Turns a program that has built into a result. The program is released afterwards. */
-type Finish = (program: NativeProgram, request: CompileRequest) => Promise<Described>;
+/** One request on its way through a driver. */
+interface Job extends Compilation {
+  readonly owner: MemoryOwner;
+  readonly device: Device;
+  readonly request: CompileRequest;
+  /** Takes the driver's program, in place of its binary and its signatures. */
+  readonly keep?: (program: NativeProgram) => void;
+}
+
 type Described = { readonly binary: Uint8Array; readonly signatures: readonly Signature[] };
+const nothing: Described = { binary: new Uint8Array(), signatures: [] };
 
-function measurer({ owner, device }: NativeProgram, request: CompileRequest): Measure {
+/** The options that the driver takes from the environment. */
+const unseen = (): string => compilerVariables.map((name) => variable(name) ?? '').join(' ');
+
+function measurer({ owner, device }: Job, request: CompileRequest): Measure {
   const flags = request.flags.filter((flag) => flag !== '-Werror');
   return (suffix) => {
     const probe = { ...request, source: request.source + suffix, flags };
@@ -51,41 +66,37 @@ function measurer({ owner, device }: NativeProgram, request: CompileRequest): Me
   };
 }
 
+/** `bare` has the text that was compiled, but for its twins. */
 async function signaturesOf(
+  job: Job,
   program: NativeProgram,
-  request: CompileRequest,
+  bare: CompileRequest,
   reading: Reading,
 ): Promise<readonly Signature[]> {
-  const { owner, device } = program;
-  if (request.output) return [];
-  if (request.spirv) return readSpirv(request.spirv).signatures;
+  if (bare.output) return [];
+  if (bare.spirv) return readSpirv(bare.spirv).signatures;
   const written = new Set(reading.outline && kernelNames(reading.outline));
-  const declared = [...(await program.kernels())].map(([name, kernel]) => ({
-    name: originalName(name, written),
-    parameters: kernelParameters(owner.cl, kernel),
-  }));
-  if (request.source) return resolveTypes(declared, reading, measurer(program, request));
-  return completeSignatures(declared, request, async (origin) =>
-    compile(owner, device, origin, await read(origin)),
-  );
+  const declared = [...(await program.kernels())]
+    .filter(([name]) => !name.startsWith(twinPrefix))
+    .map(([name, kernel]) => ({
+      name: originalName(name, written),
+      parameters: kernelParameters(job.owner.cl, kernel),
+    }));
+  const resolved = bare.source
+    ? await resolveTypes(declared, reading, measurer(job, bare))
+    : await completeSignatures(declared, bare, (request) => compile({ ...job, request }, false));
+  return describeKernels(resolved, reading);
 }
 
-/** With the options that the driver takes from the environment. */
-function read(request: CompileRequest): Promise<Reading> {
-  return readProgram(request, {
-    unseen: compilerVariables.map((name) => variable(name) ?? '').join(' '),
-  });
-}
-
+/** `finish` gets the program once it has built. It is released afterwards. */
 function build(
-  owner: MemoryOwner,
-  device: Device,
+  { owner, device }: Job,
   request: CompileRequest,
-  finish: Finish,
+  finish: (program: NativeProgram) => Promise<Described>,
 ): Promise<CompileResult> {
   const withArgumentInfo = { ...request, flags: [...request.flags, argumentInfo] };
   return withProgram(owner, device, withArgumentInfo, async ({ program, refusal, log }) => {
-    if (!refusal) return { ...(await finish(program, request)), log };
+    if (!refusal) return { ...(await finish(program)), log };
     const repaired =
       program &&
       !request.output &&
@@ -97,65 +108,127 @@ function build(
       const again = await second.build(request.flags);
       const both = `${withoutAssemblerLines(log).trim()}\n${second.log}`.trim();
       if (again) return { status: again.status, log: both };
-      return { ...(await finish(second, request)), binary: repaired, log: both };
+      return { ...(await finish(second)), binary: repaired, log: both };
     } finally {
       second.dispose();
     }
   });
 }
 
-/** Adds the macro that some drivers need around `get_global_offset`, unless the program has its own of that name. */
-function withLargeOffsets(
-  request: CompileRequest,
+async function describe(
+  job: Job,
+  program: NativeProgram,
+  bare: CompileRequest,
   reading: Reading,
-  platform: string,
-): CompileRequest {
-  const name = 'get_global_offset';
-  const macro = largeOffsetMacro(platform);
-  const isNeeded =
-    macro &&
-    reading.tokens?.some(({ text }) => text === name) &&
-    !reading.defines(name) &&
-    !reading.outline?.functions.some((declared) => declared.name === name);
-  return isNeeded ? { ...request, defines: [...request.defines, macro] } : request;
-}
-
-async function compile(
-  owner: MemoryOwner,
-  device: Device,
-  request: CompileRequest,
-  reading: Reading,
-  salt?: string,
-  finish: Finish = async (program, built) => ({
+): Promise<Described> {
+  job.keep?.(program);
+  if (job.keep) return nothing;
+  return {
     binary: await program.binary(),
-    signatures: await signaturesOf(program, built, reading),
-  }),
-): Promise<CompileResult> {
-  if (request.spirv || (request.objects && !request.source))
-    return build(owner, device, request, finish);
-  const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
-  const { name: platform } = device.platform;
-  const mended = withLargeOffsets(request, reading, platform);
-  const result = await withWholeSize(mended, reading, platform, (sized) =>
-    withDriverSource(sized, reading, !addressOf(device), (whole) =>
-      build(owner, device, { ...whole, flags: [...whole.flags, ...salted] }, finish),
-    ),
-  );
-  if ('status' in result) return result;
-  const reason = misreadParameter(result.signatures ?? [], platform);
-  return reason ? { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason } : result;
+    signatures: await signaturesOf(job, program, bare, reading),
+  };
 }
 
-export async function compileWithDriver(
+/** Undefined if the compiler has corrected some of `questions`. */
+async function buildSource(
+  job: Job,
+  reading: Reading,
+  prepared: Prepared,
+  questions?: Questions,
+): Promise<CompileResult | undefined> {
+  const { device, request, salt } = job;
+  const salted = salt ? [`-DCLHOST_HEADERS=_${salt.replaceAll('-', '')}`] : [];
+  const outcome = { isMistaken: false };
+  const result = await withHeaders(
+    request,
+    prepared.source,
+    reading,
+    !addressOf(device),
+    async (whole) => {
+      const own = withPreamble(whole);
+      const bare = {
+        ...whole,
+        source: prepared.preamble + own,
+        flags: [...whole.flags, ...salted],
+      };
+      const source =
+        prepared.preamble + (questions?.around(own + prepared.twins) ?? own + prepared.twins);
+      const built = await build(job, { ...bare, source }, async (program) => {
+        outcome.isMistaken =
+          !!questions?.isAsked && questions.learn((await program.kernels()).keys());
+        return outcome.isMistaken ? nothing : describe(job, program, bare, reading);
+      });
+      return { ...built, log: withoutPreamble(built.log, source) };
+    },
+  );
+  if (outcome.isMistaken) return undefined;
+  if ('status' in result) return result;
+  const reason = misreadParameter(result.signatures ?? [], device.platform.name);
+  if (reason) return { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason };
+  return {
+    ...result,
+    signatures: result.signatures?.map((one) => ({ ...one, ...prepared.factsOf(one.name) })),
+  };
+}
+
+/** Without twins, so that any errors are the user's own. `failure` is why those cannot be had. */
+async function buildPlainly(job: Job, failure: string, reading?: Reading): Promise<CompileResult> {
+  const request = { ...job.request, twins: undefined };
+  const read = reading ?? (await readProgram(request, { unseen: unseen() }));
+  const result = (await buildSource(
+    { ...job, request },
+    read,
+    prepare(request, read, job.device),
+  )) as CompileResult;
+  if ('status' in result || job.request.twins !== 'guard') return result;
+  const guarded = `the compiler refuses its guards: ${/error:? .*/i.exec(failure)?.[0] ?? failure.slice(0, 200)}`;
+  return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
+}
+
+/** `isWary`: a request that may crash the compiler goes to a child process. */
+async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
+  const { device, request } = job;
+  const isSource = !request.spirv && !(request.objects && !request.source);
+  for (let round = 0; round < maxRounds; round++) {
+    // An object has no kernels by which the compiler could answer.
+    const questions =
+      isSource && !request.output
+        ? new Questions(device, [...request.flags, unseen()].join(' '))
+        : undefined;
+    const reading = await readProgram(request, { unseen: unseen(), oracle: questions?.oracle });
+    const apart = isWary && (await compileSafely(device, request, reading, job));
+    if (apart) return apart;
+    if (!isSource)
+      return build(job, request, (program) => describe(job, program, request, reading));
+    const prepared = prepare(request, reading, device);
+    const result = await buildSource(job, reading, prepared, questions);
+    if (!result) continue;
+    if (!('status' in result) || result.reason) return result;
+    if (prepared.twins) return buildPlainly(job, result.log, reading);
+    if (!result.log.includes(recordParameter)) return result;
+    // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.
+    const quiet = {
+      ...request,
+      twins: undefined,
+      defines: [...request.defines, ['NDEBUG', '1'] as const],
+    };
+    const plain = await buildPlainly({ ...job, request: quiet, keep: undefined }, '');
+    return 'status' in plain ? plain : result;
+  }
+  return buildPlainly(job, 'its conditions nest too deeply');
+}
+
+export function compileWithDriver(
   owner: MemoryOwner,
   device: Device,
   request: CompileRequest,
   compilation: Compilation,
 ): Promise<CompileResult> {
-  const reading = await read(request);
-  const here = (): Promise<CompileResult> =>
-    compile(owner, device, request, reading, compilation.salt);
-  return limit(compileSafely, owner, device, request, reading, compilation, here);
+  return limit(
+    async () =>
+      (await compileApart(owner, device, request, compilation)) ??
+      compile({ ...compilation, owner, device, request }, true),
+  );
 }
 
 /** For a request that has compiled once, and so does not crash the compiler. */
@@ -166,11 +239,7 @@ export async function buildNative(
   salt?: string,
 ): Promise<NativeProgram | undefined> {
   let kept: NativeProgram | undefined;
-  const keep: Finish = (program) => {
-    kept = program.retain();
-    return Promise.resolve({ binary: new Uint8Array(), signatures: [] });
-  };
-  const reading = await read(request);
-  await limit(() => compile(owner, device, request, reading, salt, keep));
+  const keep = (program: NativeProgram): void => void (kept = program.retain());
+  await limit(() => compile({ owner, device, request, salt, keep }, false));
   return kept;
 }

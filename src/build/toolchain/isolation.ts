@@ -61,26 +61,41 @@ function hazardOf({ spirv, objects }: CompileRequest, reading: Reading): string 
   return objects && 'Is a function defined twice?';
 }
 
-/** Compiles in a child if the context asks for that or the request is a hazard, and otherwise `here`. */
-export async function compileSafely(
+function resultOf(
+  outcome: Outcome<CompileResult> | undefined,
+  advice: string,
+): CompileResult | undefined {
+  if (!outcome || 'result' in outcome) return outcome?.result;
+  const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
+  return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
+}
+
+/** Compiles in a child if the context asks for that, or if reading the source would hold the event loop. */
+export async function compileApart(
   { settings: { isolateCompiler } }: Owner,
+  device: Device,
+  request: CompileRequest,
+  { salt, signal, isLarge }: Compilation,
+): Promise<CompileResult | undefined> {
+  if (!isolateCompiler && !isLarge) return undefined;
+  const attempt = inChild(device, 'compile', { request, salt }, signal);
+  const outcome = await (isolateCompiler
+    ? attempt
+    : attempt.catch(() => signal?.throwIfAborted() as undefined));
+  return resultOf(outcome, 'Look for recursion, simplify the source, or update the driver');
+}
+
+/** Compiles in a child if the request is a hazard. Undefined if it is left to this process. */
+export async function compileSafely(
   device: Device,
   request: CompileRequest,
   reading: Reading,
   { salt, signal }: Compilation,
-  here: () => Promise<CompileResult>,
-): Promise<CompileResult> {
+): Promise<CompileResult | undefined> {
   const hazard = hazardOf(request, reading);
-  if (!isolateCompiler && !hazard) return here();
+  if (!hazard) return undefined;
   const attempt = inChild(device, 'compile', { request, salt }, signal);
-  const outcome = await (isolateCompiler
-    ? attempt
-    : attempt.catch((error: unknown) => goWithout(error, signal)));
-  if (!outcome) return here();
-  if ('result' in outcome) return outcome.result;
-  const advice = hazard ?? 'Simplify the source, or update the driver';
-  const reason = `its compiler crashes (${outcome.cause}). ${advice}`;
-  return { status: CL.BUILD_PROGRAM_FAILURE, log: outcome.log, reason };
+  return resultOf(await attempt.catch((error: unknown) => goWithout(error, signal)), hazard);
 }
 
 /** Whether loading the binary ends a child process. */

@@ -28,7 +28,7 @@ export async function completeSignatures(
       : await compile({ ...origin, output: undefined, objects: others, linkFlags });
     for (const signature of ('status' in described ? [] : described.signatures) ?? []) {
       // A link lists the kernels of all objects, and describes those of its source alone.
-      const isOwn = outline?.definitions.has(signature.name) ?? true;
+      const isOwn = outline?.calls.has(signature.name) ?? true;
       if (!isOwn || !vague.has(signature.name)) continue;
       signatures.set(signature.name, signature);
       if (outline || !isVague(signature)) vague.delete(signature.name);

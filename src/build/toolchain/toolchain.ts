@@ -13,6 +13,8 @@ export interface Compilation {
   readonly folder?: string;
   /** Differs whenever the headers do, to get past a cache of the driver's own. */
   readonly salt?: string;
+  /** Whether the source and its headers take more than some tens of milliseconds to read. */
+  readonly isLarge?: boolean;
   readonly signal?: AbortSignal;
   readonly onLog?: (text: string) => void;
 }

@@ -4,9 +4,11 @@
  * the compiler itself answers, macros and all, and nothing has to run.
  */
 import { builtInTypes, scalars } from '../../language/element.js';
-import type { Reading, Type } from '../../language/reader/index.js';
+import { partsOf } from '../../language/front/types.js';
+import type { Reading } from '../../language/reader/index.js';
 import { factsOfPipe } from '../../language/signature.js';
 import type { Field, Parameter, Signature } from '../../language/signature.js';
+import type { Type } from '../../language/tree.js';
 
 /** Builds the source with `suffix` behind it, and gives each kernel's required work-group size. */
 export type Measure = (suffix: string) => Promise<Answers | undefined>;
@@ -64,7 +66,7 @@ class Prober {
   /** `withFields`: also asks for the fields of those that are structs. */
   async resolve(names: readonly string[], withFields = true): Promise<Field[]> {
     const questions = names.map((name) => {
-      const type = withFields ? this.reading.types.named.get(name) : undefined;
+      const type = withFields ? this.reading.versions[0]?.types.get(name) : undefined;
       const whole = this.#question(name, '', name, type, this.#count + 2 * maxFields);
       return whole ?? (this.#question(name, '', name, undefined, Infinity) as Question);
     });
@@ -107,16 +109,15 @@ class Prober {
     limit: number,
   ): Question | undefined {
     if (this.#count > limit) return undefined;
-    const parts =
-      type && (path || type.lengths.length === 0) ? this.reading.types.partsOf(type) : [];
-    const inner = parts.map(([key, part]) =>
+    const parts = type && (path || type.kind !== 'array') ? partsOf(type) : [];
+    const inner = parts.map(({ name: key, type: part }) =>
       this.#question(root, `${path}${path && key !== '[0]' ? '.' : ''}${key}`, key, part, limit),
     );
     if (!inner.every((question) => !!question)) return undefined;
     const spelled = path ? `__typeof__(((${root} *)0)->${path})` : root;
     // An enum is compatible with an integer type of the compiler's choice.
-    const isOpaque = inner.length > 0 || (path !== '' && type?.words.has('enum'));
-    const isPointer = path !== '' && inner.length === 0 && !!type?.pointers;
+    const isOpaque = inner.length > 0 || (path !== '' && type?.kind === 'number' && type.isLoose);
+    const isPointer = path !== '' && type?.kind === 'pointer';
     const sized = this.#probe(isOpaque ? '1' : `CLHOST_CODE(${spelled})`, `sizeof(${spelled})`);
     const placed = path ? this.#probe('1', `__builtin_offsetof(${root}, ${path})`) : undefined;
     return {

@@ -21,8 +21,10 @@ export interface WorkItem {
   sizes: Sizes;
   /** Its position in the range, without the offset. */
   readonly position: number[];
-  /** For each parameter, its value, or its size in bytes. */
+  /** For each parameter, its value, or its size in bytes. The fields that are used follow. */
   readonly values: number[];
+  /** How many more steps the search may take. */
+  budget: number;
 }
 
 export type Evaluator = (item: WorkItem) => number;

@@ -1,6 +1,10 @@
 /**
- * Overruns that are certain before a kernel runs. `accesses.ts` finds a kernel's accesses when it is
- * built, and `overruns.ts` checks a launch against them. It refuses a launch only if it has found a
- * work-item that is sure to go outside an argument. What it does not understand, it lets pass.
+ * Bounds both ways, found when a kernel is built and checked at each launch.
+ *
+ * - Sure to stay inside: `prover.ts` makes a proof, and `launch.ts` evaluates it. Such a launch needs no guard.
+ * - Sure to overrun: `accesses.ts` finds the accesses, and `overruns.ts` looks for a work-item that strays.
+ *
+ * What neither can tell is left to the guard.
  */
+export type { Proof } from './ranges.js';
 export type { Access } from './terms.js';

@@ -6,7 +6,8 @@
 import { entryOf } from '../../base/maps.js';
 import type { Signature } from '../signature.js';
 import { evaluator, type Evaluator, type Sizes, type WorkItem } from './evaluation.js';
-import { operandsOf, type Access, type Term } from './terms.js';
+import { numberOf } from './launch.js';
+import { operandsOf, type Access, type Argument, type Term } from './terms.js';
 
 /** Takes each argument as a number, a bigint, memory with a `size`, the bytes of local memory, or null. */
 export type OverrunCheck = (sizes: Sizes, args: readonly unknown[]) => void;
@@ -26,6 +27,9 @@ interface Target {
   most: number;
 }
 
+/** How many operators one launch may evaluate, which takes some tens of microseconds. The guard finds the rest. */
+const budget = 6000;
+
 const partsOf = (term: Term): Term[] => [term, ...operandsOf(term).flatMap(partsOf)];
 
 function axesOf(term: Term): number[] {
@@ -39,6 +43,9 @@ class Search {
   readonly targets: Target[] = [];
   readonly #axes = [0, 1, 2].map((): Axis => ({ guards: [], differences: [], isUsed: false }));
   readonly #compared = new Set<string>();
+  /** Roughly the operators of a comparison, and of all targets and guards. */
+  #comparisonCost = 0;
+  #cost = 0;
 
   constructor(guards: readonly Term[]) {
     for (const guard of guards) {
@@ -60,12 +67,14 @@ class Search {
   }
 
   #note(term: Term): void {
+    this.#cost += partsOf(term).length;
     for (const axis of axesOf(term)) (this.#axes[axis] as Axis).isUsed = true;
     for (const part of partsOf(term)) {
       if (typeof part === 'number' || (part[0] !== '<' && part[0] !== '==')) continue;
       const key = JSON.stringify(part);
       if (this.#compared.has(key)) continue;
       this.#compared.add(key);
+      this.#comparisonCost = Math.max(this.#comparisonCost, partsOf(part).length);
       const difference = evaluator(['-', 'long', part[2], part[3]]);
       for (const axis of new Set(axesOf(part))) this.#axes[axis]?.differences.push(difference);
     }
@@ -74,7 +83,9 @@ class Search {
   #visit(item: WorkItem, axis: number): void {
     const { guards, isUsed } = this.#axes[axis] as Axis;
     for (const position of isUsed ? this.#positions(item, axis) : [0]) {
+      if (item.budget < 0) return;
       item.position[axis] = position;
+      item.budget -= axis > 0 ? guards.length : this.#cost;
       if (!guards.every((guard) => guard(item))) continue;
       if (axis > 0) this.#visit(item, axis - 1);
       else {
@@ -102,6 +113,7 @@ class Search {
       for (let below = 0; below < axis; below++)
         item.position[below] = isAtEnd ? (global[below] ?? 1) - 1 : 0;
       for (const difference of last > 0 ? (this.#axes[axis] as Axis).differences : []) {
+        if ((item.budget -= 2 * this.#comparisonCost) < budget / 2) break;
         for (const from of [0, last - 1]) {
           item.position[axis] = from;
           const here = difference(item);
@@ -117,14 +129,6 @@ class Search {
   }
 }
 
-function numberOf(value: unknown): number {
-  if (typeof value === 'number') return value;
-  if (typeof value !== 'bigint')
-    return value === null ? 0 : ((value as { size?: number }).size ?? NaN);
-  const number = Number(BigInt.asIntN(64, value));
-  return Number.isSafeInteger(number) ? number : NaN;
-}
-
 /** The byte outside `size` that is furthest out, if the target reaches one. */
 function strayByte(
   { access: { bytes, partly }, least, most }: Target,
@@ -138,36 +142,51 @@ function strayByte(
 /** Describes the overrun, if there is one. It searches again only when something that matters has changed. */
 type Finder = (sizes: Sizes, args: readonly unknown[]) => string | undefined;
 
-function finderOf({ name, parameters }: Signature, accesses: readonly Access[]): Finder {
+function finderOf({ name, parameters }: Signature, given: readonly Access[]): Finder {
+  // Each field gets a place of its own among the values.
+  const sources = parameters.map((_, index): Argument => ['argument', index]);
+  const used = new Set(given.map(({ parameter }) => parameter).filter((index) => index >= 0));
+  const places = new Map<string, number>();
+  const placed = (term: Term): Term => {
+    if (typeof term === 'number' || term[0] === 'get') return term;
+    if (term[0] !== 'argument')
+      return term.map((part) =>
+        typeof part === 'string' ? part : placed(part),
+      ) as unknown as Term;
+    const index = term[3] ? entryOf(places, term.join(), () => sources.push(term) - 1) : term[1];
+    used.add(index);
+    return ['argument', index];
+  };
+  const accesses = given.map((access) => ({
+    ...access,
+    offset: placed(access.offset),
+    guards: access.guards.map(placed),
+  }));
   const searches = new Map<string, Search>();
   const targets = accesses.map((access) =>
     entryOf(searches, JSON.stringify(access.guards), () => new Search(access.guards)).add(access),
   );
-  const scalars = accesses
-    .flatMap(({ offset, guards }) => [offset, ...guards].flatMap(partsOf))
-    .flatMap((part) => (typeof part !== 'number' && part[0] === 'argument' ? part[1] : []));
-  const watched = [...new Set([...accesses.map(({ parameter }) => parameter), ...scalars])];
-  const values = parameters.map(() => NaN);
+  const watched = [...used];
+  const values = sources.map(() => NaN);
   const item: WorkItem = {
     sizes: { global: [], local: undefined, offset: undefined },
     position: [0, 0, 0],
     values,
+    budget,
   };
   let searched: Sizes | undefined;
   let found: string | undefined;
 
   function search(sizes: Sizes, args: readonly unknown[]): string | undefined {
-    item.sizes = sizes;
+    [item.sizes, item.budget] = [sizes, budget];
     for (const each of searches.values()) each.run(item);
     for (const target of targets) {
-      const { parameter, place } = target.access;
-      const byte = strayByte(target, values[parameter] as number);
+      const { parameter, array, place } = target.access;
+      const bytes = array?.bytes ?? values[parameter] ?? NaN;
+      const byte = strayByte(target, bytes);
       if (byte === undefined) continue;
-      const { name: argument = '', size = 1 } = parameters[parameter] ?? {};
-      const has =
-        args[parameter] === null
-          ? 'is null'
-          : `has ${Math.floor((values[parameter] as number) / size)}`;
+      const { name: argument = '', size = 1 } = array ?? parameters[parameter] ?? {};
+      const has = args[parameter] === null ? 'is null' : `has ${Math.floor(bytes / size)}`;
       return `${name}: ${place} reaches element ${Math.floor(byte / size)}, but ${argument} ${has}`;
     }
     return undefined;
@@ -176,7 +195,8 @@ function finderOf({ name, parameters }: Signature, accesses: readonly Access[]):
   return (sizes, args) => {
     for (let at = 0; at < watched.length; at++) {
       const index = watched[at] as number;
-      const value = numberOf(args[index]);
+      const [, parameter, offset, type] = sources[index] as Argument;
+      const value = numberOf(args[parameter], offset, type);
       if (Object.is(value, values[index])) continue;
       values[index] = value;
       searched = undefined;

@@ -2,14 +2,15 @@
  * What is known at one point of a kernel's body: the values of its variables, and which work-items are
  * sure to get there. A work-item of which that is not sure counts as one that does not.
  */
-import type { Type } from '../reader/declarations.js';
+import type { Variable } from '../tree.js';
 import type { Access, Term } from './terms.js';
 import { converted, either, limited, not, type Value } from './values.js';
 
-/** A variable. It has no type if something may change it unseen. */
-export interface Slot {
-  readonly type?: Type;
-}
+/** Whether nothing can change a variable unseen: no pointer to it, and no other work-item. */
+export const isFollowed = ({ type, storage, isAddressed }: Variable): boolean =>
+  (storage === 'block' || storage === 'parameter') &&
+  (type.space ?? 'private') === 'private' &&
+  !isAddressed;
 
 const [maxAccesses, maxGuards] = [64, 32];
 
@@ -33,24 +34,24 @@ export class Path {
   /** By their JSON, so that each is there once. */
   readonly accesses = new Map<string, Access>();
   #guards: Term[] = [];
-  #values = new Map<Slot, Value>();
+  #values = new Map<Variable, Value>();
 
   get guards(): readonly Term[] {
     return this.#guards.length > maxGuards ? [0] : [...this.#guards];
   }
 
-  valueOf(slot: Slot): Value {
-    return this.#values.get(slot) ?? {};
+  valueOf(variable: Variable): Value {
+    return this.#values.get(variable) ?? {};
   }
 
-  assign(slot: Slot, value: Value): Value {
-    if (slot.type) this.#values.set(slot, converted(value, slot.type));
-    return this.valueOf(slot);
+  assign(variable: Variable, value: Value): Value {
+    if (isFollowed(variable)) this.#values.set(variable, converted(value, variable.type));
+    return this.valueOf(variable);
   }
 
-  /** Gives a parameter its value, which has the type that the compiler has told. */
-  start(slot: Slot, value: Value): void {
-    if (slot.type) this.#values.set(slot, value);
+  /** Gives a parameter its value. */
+  start(variable: Variable, value: Value): void {
+    if (isFollowed(variable)) this.#values.set(variable, value);
   }
 
   /** From here on, only the work-items count for which `condition` is known to hold. */
@@ -74,7 +75,7 @@ export class Path {
   attempt(
     condition: Term | undefined,
     run: () => void,
-  ): { goesOn: Term; values: Map<Slot, Value> } {
+  ): { goesOn: Term; values: Map<Variable, Value> } {
     const [{ length }, before] = [this.#guards, this.#values];
     this.#values = new Map(before);
     this.#guards.push(condition ?? 0);
@@ -101,10 +102,11 @@ export class Path {
       return;
     } else if (first.goesOn !== 1 || second.goesOn !== 1)
       this.require(limited(['?', condition, first.goesOn, second.goesOn]));
-    for (const slot of new Set([...first.values.keys(), ...second.values.keys()])) {
-      const [a, b] = [first.values.get(slot), second.values.get(slot)];
-      if (a && a === b) this.#values.set(slot, a);
-      else if (this.#values.has(slot)) this.assign(slot, either(condition, a ?? {}, b ?? {}));
+    for (const variable of new Set([...first.values.keys(), ...second.values.keys()])) {
+      const [a, b] = [first.values.get(variable), second.values.get(variable)];
+      if (a && a === b) this.#values.set(variable, a);
+      else if (this.#values.has(variable))
+        this.assign(variable, either(condition, a ?? {}, b ?? {}));
     }
   }
 }

@@ -26,10 +26,21 @@ export type WorkItemFunction =
   | 'num_groups'
   | 'global_offset';
 
+export const workItemFunction =
+  /^get_((?:global|local|group)_id|(?:global|local)_size|num_groups|global_offset)$/;
+
+/** An integer argument, or with `offset` a field of a struct or a lane of a vector. */
+export type Argument = readonly ['argument', index: number, offset?: number, type?: IntegerType];
+type WorkItemCall = readonly ['get', WorkItemFunction, axis: number];
+
+/** What a proof takes from a launch. `bytes` is the size of the memory behind a parameter. */
+export type Input =
+  Argument | WorkItemCall | readonly ['bytes', index: number, offset?: never, type?: never];
+
 export type Term =
   | number
-  | readonly ['argument', index: number]
-  | readonly ['get', WorkItemFunction, axis: number]
+  | Argument
+  | WorkItemCall
   | readonly ['as', IntegerType, Term]
   /** Both operands have the type already. */
   | readonly [Operator, IntegerType, Term, Term]
@@ -37,9 +48,18 @@ export type Term =
   | readonly ['&&' | '||', Term, Term]
   | readonly ['?', Term, Term, Term];
 
-/** A store through a pointer parameter, or a load whose value is stored. */
+export interface DeclaredArray {
+  readonly name: string;
+  readonly bytes: number;
+  /** That of one element. */
+  readonly size: number;
+}
+
+/** A store through a pointer parameter or into an array, or a load whose value is stored. */
 export interface Access {
+  /** -1 if it has an `array`. */
   readonly parameter: number;
+  readonly array?: DeclaredArray;
   /** In bytes from the start of the argument. */
   readonly offset: Term;
   readonly bytes: number;
@@ -53,5 +73,5 @@ export interface Access {
 
 export function operandsOf(term: Term): Term[] {
   if (typeof term === 'number' || term[0] === 'argument' || term[0] === 'get') return [];
-  return term.filter((part) => typeof part !== 'string');
+  return term.filter((part): part is Term => typeof part !== 'string');
 }

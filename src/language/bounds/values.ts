@@ -1,26 +1,22 @@
 /** What is known of the value of an expression, and C's operators on that. Undefined is "not known". */
-import { builtInTypes } from '../element.js';
-import { nameOf, type Type, type Variable } from '../reader/declarations.js';
+import { sizeOf } from '../front/types.js';
+import type { Type } from '../tree.js';
 import {
   bitsOf,
   operandsOf,
   type Access,
+  type DeclaredArray,
   type IntegerType,
   type Operator,
   type Term,
 } from './terms.js';
 
-/** What a pointer points to: a scalar, a vector or a struct. */
-export interface Pointee {
-  readonly size: number;
-  readonly lanes?: number;
-  readonly members?: readonly Variable[];
-}
-
 export interface Pointer {
-  readonly parameter: number;
+  /** The index of a parameter, or an array that the kernel declares. */
+  readonly target: number | DeclaredArray;
   readonly offset: Term;
-  readonly pointee: Pointee | undefined;
+  /** The size of what it points to. */
+  readonly step: number | undefined;
 }
 
 export interface Integer {
@@ -31,6 +27,8 @@ export interface Integer {
 export interface Value {
   readonly integer?: Integer;
   readonly pointer?: Pointer;
+  /** For a struct or a vector that is an argument, or a part of one: the parameter, and where in it. */
+  readonly part?: readonly [index: number, offset: number];
   /** The loads that it is computed from. */
   readonly loads?: readonly Access[];
 }
@@ -104,9 +102,12 @@ export function advance(
   count: Integer | undefined,
   sign = 1,
 ): Pointer | undefined {
-  if (!pointer?.pointee || !count) return undefined;
-  const step = limited(['*', 'long', count.term, sign * pointer.pointee.size]);
-  const offset = step && pointer.offset !== 0 ? limited(['+', 'long', pointer.offset, step]) : step;
+  if (!pointer?.step || !count) return undefined;
+  const [{ term }, start] = [count, pointer.offset];
+  if (typeof term === 'number' && typeof start === 'number')
+    return { ...pointer, offset: start + term * sign * pointer.step };
+  const step = limited(['*', 'long', term, sign * pointer.step]);
+  const offset = step && start !== 0 ? limited(['+', 'long', start, step]) : step;
   return offset === undefined ? undefined : { ...pointer, offset };
 }
 
@@ -135,7 +136,7 @@ export function either(condition: Term | undefined, first: Value, second: Value)
   const type = first.integer && second.integer && commonType(first.integer, second.integer);
   const { pointer: a } = first;
   const b =
-    second.pointer?.parameter === a?.parameter && second.pointer?.pointee === a?.pointee
+    second.pointer?.target === a?.target && second.pointer?.step === a?.step
       ? second.pointer
       : undefined;
   const offset = choose(a?.offset, b?.offset);
@@ -151,33 +152,17 @@ export function either(condition: Term | undefined, first: Value, second: Value)
   };
 }
 
-export function literal(text: string): Integer | undefined {
-  const [, digits, suffix = ''] = /^(0x[\da-f]+|0[0-7]*|[1-9]\d*)(u?l?|lu)$/i.exec(text) ?? [];
-  const value = Number(digits?.replace(/^0(?=\d)/, '0o'));
-  if (!Number.isSafeInteger(value)) return undefined;
-  const [isUnsigned, isLong] = [/u/i.test(suffix), /l/i.test(suffix)];
-  if (!isLong && !isUnsigned && value < 2 ** 31) return { term: value, type: 'int' };
-  if (!isLong && (isUnsigned || text.startsWith('0')) && value < 2 ** 32)
-    return { term: value, type: 'uint' };
-  return { term: value, type: isUnsigned ? 'ulong' : 'long' };
+/** Undefined for any other type, and for one that the compiler may choose. */
+export function integerTypeOf(type: Type): IntegerType | undefined {
+  const isPlain = type.kind === 'number' && type.lanes === 1 && !type.isLoose;
+  return isPlain && Object.hasOwn(bitsOf, type.scalar) ? (type.scalar as IntegerType) : undefined;
 }
-
-export const isInteger = (name: string): name is IntegerType => Object.hasOwn(bitsOf, name);
 
 /** The value as it is after an assignment or a cast to `type`. */
 export function converted({ integer: number, pointer, loads }: Value, type: Type): Value {
-  const name = nameOf(type);
-  if (type.lengths.length > 0 || type.pointers > 1) return {};
-  if (type.pointers === 1) {
-    const isSameStruct = type.members && type.members === pointer?.pointee?.members;
-    return {
-      pointer: pointer && {
-        ...pointer,
-        pointee: isSameStruct ? pointer.pointee : builtInTypes.get(name),
-      },
-    };
-  }
-  if (name === 'bool') return { integer: integer(not(not(number?.term)), 'int'), loads };
-  if (isInteger(name)) return { integer: convert(number, name), loads };
-  return name === 'void' ? {} : { loads };
+  if (type.kind === 'pointer') return { pointer: pointer && { ...pointer, step: sizeOf(type.to) } };
+  if (type.kind !== 'number') return type.kind === 'record' ? { loads } : {};
+  if (type.scalar === 'bool') return { integer: integer(not(not(number?.term)), 'int'), loads };
+  const name = integerTypeOf(type);
+  return { integer: name && convert(number, name), loads };
 }

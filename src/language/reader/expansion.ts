@@ -14,6 +14,10 @@ import {
 /** How many tokens the reader handles for one program, those that it only passes through included. */
 export const maxTokens = 4_000_000;
 
+/** Names that drivers give to macros without parameters. */
+const driversConstant =
+  /^(__[A-Z]\w+__|(CLK?|FLT|DBL|HALF|M)_[A-Z\d_]+|[A-Z]+_(MAX|MIN)|NULL|NAN|INFINITY|MAXFLOAT)$/;
+
 /** Stands around a macro's replacement, inside which that macro is not expanded again. */
 interface Boundary {
   readonly macro: string;
@@ -54,6 +58,8 @@ function splitArguments(list: readonly Token[], macro: Macro): Token[][] | undef
 }
 
 export class Expander {
+  /** False once `#` or `##` has taken a name that the driver would have expanded first. */
+  isExact = true;
   #spent = 0;
   readonly #active = new Set<string>();
 
@@ -176,6 +182,18 @@ export class Expander {
     return versions.map((version) => splitArguments(version, macro) ?? []);
   }
 
+  #noteSpelled(tokens: readonly Token[]): void {
+    if (tokens.some(({ isDue }) => isDue)) this.isExact = false;
+  }
+
+  #expandArgument(argument: readonly Token[], depth: number): Token[] {
+    return this.expand(argument, false, depth + 1).map((token) =>
+      driversConstant.test(token.text) && !this.macros.own(token.text)
+        ? { ...token, isDue: true }
+        : token,
+    );
+  }
+
   #substitute(name: Token, macro: Macro, items: readonly Token[][], depth: number): Token[] {
     const { body, parameters, variadic } = macro;
     const { file, line } = name;
@@ -194,11 +212,12 @@ export class Expander {
       let piece: readonly Token[];
       if (quoted !== undefined) {
         piece = [stringify(items[quoted] ?? [], name)];
+        if (name.text !== 'assert') this.#noteSpelled(items[quoted] ?? []);
         this.spend(piece[0]?.text.length ?? 0);
         index++;
       } else if (position === undefined) piece = [{ ...token, file, line }];
       else if (pastes || body[index + 1]?.text === '##') piece = items[position] ?? [];
-      else piece = expanded[position] ??= this.expand(items[position] ?? [], false, depth + 1);
+      else piece = expanded[position] ??= this.#expandArgument(items[position] ?? [], depth);
       this.spend(piece.length + 1);
 
       const left = pastes && !leftIsEmpty ? output.at(-1) : undefined;
@@ -209,6 +228,7 @@ export class Expander {
         append(output, piece);
       } else if (left && right) {
         const text = left.text + right.text;
+        this.#noteSpelled([left, right]);
         this.spend(text.length);
         output[output.length - 1] = { ...madeToken(kindOf(text), text, name), spaced: left.spaced };
         append(output, piece.slice(1));

@@ -3,14 +3,12 @@ import { onceName, type Visit } from './preprocessor.js';
 import { Unreadable, withoutComments, type Source } from './tokens.js';
 
 /** Replaces the text between two offsets of a `Source`. */
-export type Edit = readonly [from: number, to: number, text: string];
-
-export type Edits = ReadonlyMap<Source, readonly Edit[]>;
+type Edit = readonly [from: number, to: number, text: string];
 
 const maxSize = 256 * 1024 * 1024;
 
 /** All lines keep their numbers, unless an edit brings lines of its own. */
-export function edited(source: Source, edits: readonly Edit[]): string {
+function edited(source: Source, edits: readonly Edit[]): string {
   const { written } = source;
   const parts: string[] = [];
   let kept = 0;
@@ -26,7 +24,7 @@ export function edited(source: Source, edits: readonly Edit[]): string {
 /** These pragmas act on the file that they stand in, and a NUL would end the one text for a driver. */
 const needsOwnFile = /_Pragma\s*\(\s*"\s*once|pragma\s+\w+\s+system_header|\0/;
 
-export function inlined(root: Visit, added: Edits): string {
+export function inlined(root: Visit): string {
   let size = 0;
   function textOf({ file, resolutions, isOnce }: Visit): string {
     const { source } = file;
@@ -41,7 +39,7 @@ export function inlined(root: Visit, added: Edits): string {
       const isText = 'text' in resolution;
       return [from, to, isText ? resolution.text : `${textOf(resolution.visit)}${resolution.next}`];
     });
-    const own = edited(source, [...edits, ...(added.get(source) ?? [])]);
+    const own = edited(source, edits);
     if (!file.folder) return own;
     // The blank line ends a last line that has a backslash.
     const text = `#line 1 ${JSON.stringify(file.name)}\n${own}\n\n`;

@@ -63,6 +63,11 @@ export class Macros {
     return this.#table.get(name);
   }
 
+  /** All that the program has defined or undefined. */
+  get names(): string[] {
+    return [...this.#table.keys()];
+  }
+
   meanings(name: string): readonly Meaning[] {
     const own = this.#table.get(name);
     if (own) return own;

@@ -1,6 +1,6 @@
 /**
  * The second stage: directives are carried out, and macros expanded. Where a condition depends on a
- * macro that only the driver knows, every branch that it may take is read.
+ * macro that only the driver knows, it is put to an oracle. Without one, every branch that it may take is read.
  */
 import { entryOf } from '../../base/maps.js';
 import { evaluate } from './constant.js';
@@ -48,6 +48,11 @@ export interface Visit extends Found {
   isOnce: boolean;
 }
 
+/** Tells whether the driver's compiler finds a condition true, ahead of the program's first line. */
+export type Oracle = (condition: string) => boolean;
+
+/** Compilers expand no macros in these. */
+const literalPragmas = /^(OPENCL|STDC|GCC)$/;
 const clockMacros = /^__(TIME|DATE|TIMESTAMP)__$/;
 /** What visiting a header costs, counted in tokens. It allows some 60,000 visits. */
 const visitCost = 64;
@@ -100,8 +105,14 @@ export class Preprocessor {
     private readonly files: HeaderFiles,
     readonly outside: ReadonlySet<string>,
     wantsOutput: boolean,
+    private readonly oracle?: Oracle,
   ) {
     if (wantsOutput) this.output = [];
+  }
+
+  /** False if the output may differ from a compiler's, because of a macro whose text only that knows. */
+  get isExact(): boolean {
+    return this.#inCode.isExact;
   }
 
   async read(file: File): Promise<Visit> {
@@ -186,8 +197,12 @@ export class Preprocessor {
       const [name, macro] = readDefinition(tokens);
       this.readsClock ||= macro.body.some(({ text }) => clockMacros.test(text));
       this.#define(name, [macro]);
-    } else if (directive.name === 'undef') this.#define(first, ['undefined']);
-    else if (directive.name === 'line') this.#renumber(directive, tokens, visit);
+    } else if (directive.name === 'undef') {
+      // The macro may be the driver's, which must learn of this too.
+      if (!this.macros.own(first)) this.#passOn(directive, tokens, visit);
+      this.#define(first, ['undefined']);
+    } else if (directive.name === 'line') this.#renumber(directive, tokens, visit);
+    else if (/^(error|warning)$/.test(directive.name)) this.#passOn(directive, tokens, visit);
     else if (directive.name !== 'pragma') return;
     else if (first === 'once' && visit.file.folder) {
       visit.isOnce = true;
@@ -198,7 +213,19 @@ export class Preprocessor {
     } else if (first === 'pop_macro') {
       const meanings = this.#pushed.get(third)?.pop();
       if (meanings) this.#define(third.slice(1, -1), meanings);
+      if (meanings?.includes('driver')) this.#inCode.isExact = false;
+    } else if (this.oracle) {
+      const rest = tokens.slice(1);
+      const operands = literalPragmas.test(first) ? rest : this.#inDirectives.expand(rest);
+      this.#passOn(directive, [...tokens.slice(0, 1), ...operands], visit);
     }
+  }
+
+  /** Keeps a directive that is for the compiler, in an output that a compiler may get. */
+  #passOn({ name, from }: Directive, operands: readonly Token[], visit: Visit): void {
+    const place = { file: visit.name, line: visit.file.source.lineAt(from) + visit.shift };
+    if (this.oracle && this.output)
+      this.#code.push(madeToken('pragma', `#${name} ${spell(operands)}`, place));
   }
 
   #renumber({ to }: Directive, tokens: readonly Token[], visit: Visit): void {
@@ -320,7 +347,7 @@ export class Preprocessor {
     if (test.name === 'else') return true;
     if (test.name.endsWith('def')) {
       const [name, wanted] = askedName(test.name, this.#operands(test, visit)) as [string, boolean];
-      const isDefined = this.macros.isDefined(name);
+      const isDefined = this.#isDefined(name);
       return isDefined === undefined ? undefined : isDefined === wanted;
     }
     const expanded = this.#inDirectives.expand(this.#operands(test, visit));
@@ -330,6 +357,12 @@ export class Preprocessor {
       const text = `#${test.name} ${answered.map((token) => token.text).join(' ')}`;
       visit.resolutions.push({ directive: test, text });
     } else if (asksForHeader) this.isResolved = false;
+    if (this.oracle && !answered.some(isMarker)) {
+      const value = evaluate(answered);
+      return value === undefined
+        ? this.oracle(answered.map(({ text }) => text).join(' '))
+        : value !== 0n;
+    }
     const outcomes = new Set(
       versionsOf(answered)?.map((version) => {
         this.#inDirectives.spend(version.length);
@@ -338,6 +371,11 @@ export class Preprocessor {
       }),
     );
     return outcomes.size === 1 ? [...outcomes][0] : undefined;
+  }
+
+  #isDefined(name: string): boolean | undefined {
+    const isOwn = this.macros.own(name)?.length === 1;
+    return this.oracle && !isOwn ? this.oracle(`defined ${name}`) : this.macros.isDefined(name);
   }
 
   /** Puts a number for each `defined`, `__has_include` and name whose value is known. */
@@ -350,15 +388,17 @@ export class Preprocessor {
       if (isCall) while (end < tokens.length && tokens[end++]?.text !== ')');
       const operand = tokens.slice(at + (isCall ? 2 : 1), end);
       let value: boolean | undefined;
-      if (token.text === 'defined') value = this.macros.isDefined(operand[0]?.text ?? '');
+      if (token.text === 'defined') value = this.#isDefined(operand[0]?.text ?? '');
       else if (isCall && token.text.startsWith('__has_include')) {
         const name = operand.some(isMarker) ? undefined : headerName(operand);
         this.missesHeaders ||= !name;
         const found = name && (await this.files.find(name, visit, token.text.endsWith('_next')));
         // The driver may have a header that is in none of the program's folders.
         value = found ? true : name?.includes('opencl-c') ? undefined : name ? false : undefined;
-      } else if (token.kind === 'name' && !isCall)
-        value = this.macros.meanings(token.text).includes('driver') ? undefined : false;
+      } else if (token.kind === 'name' && !isCall) {
+        const isAsked = this.oracle && !this.macros.own(token.text);
+        value = isAsked || this.macros.meanings(token.text).includes('driver') ? undefined : false;
+      }
       if (value !== undefined) answered.push(madeToken('number', String(Number(value)), token));
       else for (const kept of tokens.slice(at, end)) answered.push(kept);
       at = end;

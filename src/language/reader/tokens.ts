@@ -13,7 +13,8 @@ export interface Place {
 
 /** The file and line are where a reader sees it: for a token of a macro's body, where the macro is used. */
 export interface Token extends Place {
-  readonly kind: 'name' | 'number' | 'string' | 'character' | 'symbol' | Marker;
+  /** A `pragma` is a whole directive. */
+  readonly kind: 'name' | 'number' | 'string' | 'character' | 'symbol' | 'pragma' | Marker;
   /** Empty for a marker. */
   readonly text: string;
   /** Whether white space comes before it. */
@@ -23,6 +24,8 @@ export interface Token extends Place {
   readonly at: number;
   /** A macro's name that stays as it is, because it came from that macro's own expansion. */
   readonly settled?: boolean;
+  /** One of the driver's macros, which a compiler would have expanded by now. */
+  readonly isDue?: boolean;
 }
 
 export const isMarker = ({ text }: Token): boolean => text === '';
@@ -93,6 +96,12 @@ export class Source {
   lineAt(at: number): number {
     this.#lineStarts ??= Array.from(this.written.matchAll(/\n/g), ({ index }) => index + 1);
     return countUpTo(this.#lineStarts, this.writtenOffset(at)) + 1;
+  }
+
+  /** How many characters of its line come before an offset. */
+  columnAt(at: number): number {
+    const line = this.lineAt(at);
+    return this.writtenOffset(at) - (this.#lineStarts?.[line - 2] ?? 0);
   }
 
   /** Past any spaces and comments, but not past the end of a line. */

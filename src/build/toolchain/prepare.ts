@@ -1,0 +1,119 @@
+/** From a request to the text that a compiler gets. All that clhost adds to a program is put together here. */
+import {
+  dividesByZeroSafely,
+  largeOffsetMacro,
+  largestOffset,
+  separateBarriers,
+} from '../../base/quirks.js';
+import {
+  rewritten,
+  suitsWholeSize,
+  twinsOf,
+  undefining,
+  type TwinFacts,
+} from '../../language/passes/index.js';
+import { mainFileName } from '../../language/preamble.js';
+import { readProgram, type Reading } from '../../language/reader/index.js';
+import type { Signature } from '../../language/signature.js';
+import type { CompileRequest, Define } from '../../language/toolchain.js';
+import { wholeSizeFlag, wholeSizeMacro } from '../../language/whole-size.js';
+import type { Device } from '../../runtime/device/index.js';
+import { Questions } from './questions.js';
+
+export interface Prepared {
+  /** Lines that come ahead of the request's defines. */
+  readonly preamble: string;
+  /** The program, with its headers in it. None if the driver must find those. */
+  readonly source: string | undefined;
+  /** Whether a pass has changed that. */
+  readonly isRewritten: boolean;
+  /** What follows the program. Empty if no kernel has a twin. */
+  readonly twins: string;
+  /** What a kernel's signature gains. */
+  factsOf(name: string): TwinFacts & Pick<Signature, 'knowsWholeSize'>;
+}
+
+const firstLine = `#line 1 "${mainFileName}"\n`;
+const warnings = '#pragma clang diagnostic warning "-Wuninitialized"\n';
+const definition = ([head, body]: Define): string => `#define ${head} ${body}\n`;
+
+/** Some drivers need a macro around `get_global_offset`, unless the program has its own of that name. */
+function offsetMacro(reading: Reading, platform: string): Define[] {
+  const [name, macro] = ['get_global_offset', largeOffsetMacro(platform)];
+  const isNeeded =
+    macro &&
+    reading.tokens?.some(({ text }) => text === name) &&
+    !reading.defines(name) &&
+    !reading.outline?.functions.some((declared) => declared.name === name);
+  return isNeeded ? [macro] : [];
+}
+
+export function prepare(
+  request: CompileRequest,
+  reading: Reading,
+  { info, platform }: Device,
+): Prepared {
+  const { output, objects, libraries = [], defines } = request;
+  const read = typeof reading.tree === 'string' ? undefined : reading.tree;
+  const changed = read && rewritten(read, !!output);
+  const tree = changed?.tree ?? read;
+  // Linked code would not have the macro.
+  const isLinked = !!(output ?? objects) || libraries.length > 0;
+  const knowsWholeSize =
+    !isLinked &&
+    largestOffset(platform.name) >= wholeSizeFlag &&
+    !!read &&
+    suitsWholeSize(read, reading.macros);
+  const guards = request.twins === 'guard';
+  const options = {
+    guards,
+    checksDivision: !dividesByZeroSafely(platform.name, info.type),
+    hasDoubles: info.extensions.includes('cl_khr_fp64'),
+  };
+  const twins = tree && request.twins ? twinsOf(tree, options) : undefined;
+  const unread =
+    guards && typeof reading.tree === 'string' && `clhost cannot read its source: ${reading.tree}`;
+  const macros = [
+    ...offsetMacro(reading, platform.name),
+    ...(knowsWholeSize ? [wholeSizeMacro] : []),
+  ];
+  const given = defines.map(([head]) => head.replace(/\(.*/, ''));
+  return {
+    preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),
+    source: changed ? undefining(given) + changed.text : reading.inlined(),
+    isRewritten: !!changed,
+    twins: twins?.text
+      ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${twins.text}`
+      : '',
+    factsOf: (name) => ({
+      ...twins?.kernels.get(name),
+      ...(unread && { guarded: unread }),
+      ...(knowsWholeSize && { knowsWholeSize }),
+    }),
+  };
+}
+
+/**
+ * For a compiler that cannot be asked, since it is a command or makes an object: the program with its
+ * passes applied, which gives way to the text as it was written if a condition turns out otherwise.
+ */
+export async function rewrittenBlindly(
+  request: CompileRequest,
+  device: Device,
+  unseen: string,
+): Promise<CompileRequest> {
+  const questions = new Questions(device, [...request.flags, unseen].join(' '));
+  const { tree, macros } = await readProgram(
+    { ...request, objects: undefined },
+    { unseen, oracle: questions.oracle },
+  );
+  const changed = typeof tree !== 'string' && rewritten(tree, request.output === 'object');
+  if (!changed) return request;
+  const given = request.defines
+    .map(([head]) => head.replace(/\(.*/, ''))
+    .filter((name) => macros.includes(name));
+  return {
+    ...request,
+    source: questions.around(undefining(given) + changed.text, firstLine + request.source),
+  };
+}
