@@ -15,5 +15,11 @@ export const intelGpu: Platform = () => {
     ProductFamilyOverride: 'tgllp',
     AUBDumpCaptureFileName: inUnpacked('intel-gpu', 'commands.aub'),
   };
-  return [{ title: "Intel's GPU compiler", tests: ['test/runtime/compiler'], variables }];
+  return [
+    {
+      title: "Intel's GPU compiler",
+      tests: ['test/runtime/compiler', 'test/runtime/priority'],
+      variables,
+    },
+  ];
 };

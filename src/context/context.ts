@@ -11,7 +11,14 @@ import type {
 } from '../runtime/image/create.js';
 import type { ImageFormat, PixelsOf } from '../runtime/image/format.js';
 import type { DeviceImage, Picture } from '../runtime/image/image.js';
-import { checkBoolean, checkFunction, checkOptions, description, mismatch } from '../base/input.js';
+import {
+  checkBoolean,
+  checkChoice,
+  checkFunction,
+  checkOptions,
+  description,
+  mismatch,
+} from '../base/input.js';
 import type { KernelsOf } from '../build/program/source-types.js';
 import type { Kernels } from '../build/program/typed.js';
 import { internal, showAs } from '../base/internal.js';
@@ -234,14 +241,16 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
 
   createQueue(options?: QueueOptions): Queue {
     const state = this[internal];
-    const checked = checkOptions(options, ['device', 'outOfOrder', 'profiling'], 'createQueue');
-    const { device: wanted = state.devices[0] } = checked;
+    const keys = ['device', 'outOfOrder', 'profiling', 'priority'] as const;
+    const checked = checkOptions(options, keys, 'createQueue');
+    const { device: wanted = state.devices[0], priority = 'normal' } = checked;
     const device = state.devices.find((candidate) => candidate === wanted);
     if (!device) throw mismatch("createQueue: 'device'", 'one of `context.devices`', wanted);
     const mode = {
       outOfOrder: checkBoolean(checked.outOfOrder, "createQueue: 'outOfOrder'") ?? false,
       profiling:
         checkBoolean(checked.profiling, "createQueue: 'profiling'") ?? state.settings.profiling,
+      priority: checkChoice(priority, { low: 0, normal: 0 }, "createQueue: 'priority'"),
     };
     state.assertOpen('createQueue');
     return new Queue(this, Scheduler.create(state, device, mode));

@@ -17,6 +17,7 @@ import type { Scheduler } from './scheduler.js';
 export interface QueueMode {
   readonly outOfOrder: boolean;
   readonly profiling: boolean;
+  readonly priority?: 'low' | 'normal';
 }
 
 /** Commands that have all ended once `event` has. Without one, the driver does not have them. */

@@ -19,6 +19,8 @@ export interface QueueOptions {
   readonly outOfOrder?: boolean;
   /** Gives completions their `profile`. By default, as the context says. */
   readonly profiling?: boolean;
+  /** `'low'` asks the driver to serve other work first, such as drawing windows. It is only a hint. */
+  readonly priority?: 'low' | 'normal';
 }
 
 /** What every command takes. */

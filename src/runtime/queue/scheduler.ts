@@ -6,13 +6,12 @@
 import {
   clock,
   addressOf,
-  CL,
   waitAtWorkerEnd,
   type cl_command_queue,
   type cl_event,
 } from '../../../ffi/internal.js';
 import type { QueueOwner } from './owner.js';
-import { backingOf, type Device } from '../device/index.js';
+import type { Device } from '../device/index.js';
 import { relieve, relieved, Resource, retrying, type Release } from '../lifetime/index.js';
 import { Recorder } from './recorder.js';
 import { timeline } from '../../settings/index.js';
@@ -21,6 +20,7 @@ import { Command } from './command.js';
 import { Fence } from './fence.js';
 import { firstUnreported, type Failure } from './failure.js';
 import { Flight, type QueueMode } from './flight.js';
+import { createNativeQueue } from './native-queue.js';
 import { diagnose } from './loss.js';
 import { none, PlainPlan, type Plan, type Route } from './plan.js';
 import { checkReserved } from './reserved.js';
@@ -72,14 +72,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   static create(owner: QueueOwner, device: Device, wanted: QueueMode): Scheduler {
     const mode = timeline ? { ...wanted, profiling: true } : wanted;
-    const { cl } = owner;
-    // A device that has no out-of-order mode keeps the order, which is one of those allowed.
-    const reorders = device.info.queueOnHostProperties.includes('out-of-order-exec-mode-enable');
-    const properties =
-      (mode.outOfOrder && reorders ? CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
-      (mode.profiling ? CL.QUEUE_PROFILING_ENABLE : 0);
-    const handle = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, properties);
-    return new Scheduler(owner, device, handle, mode);
+    return new Scheduler(owner, device, createNativeQueue(owner, device, mode), mode);
   }
 
   constructor(
