@@ -20,6 +20,25 @@ export async function keepingVariable<Result>(
   }
 }
 
+/** A variable as native code sees it. */
+export function nativeVariable(name: string): string | undefined {
+  if (process.platform === 'win32') return process.env[name];
+  return (systemLibrary(null).func('str getenv(str)')(name) as string | null) ?? undefined;
+}
+
+/** Hides a variable from the native code that `action` calls. */
+export function withoutVariable<Result>(name: string, action: () => Result): Result {
+  const [native, own] = [nativeVariable(name), process.env[name]];
+  setVariable(name, undefined);
+  try {
+    return action();
+  } finally {
+    setVariable(name, native);
+    if (own === undefined) Reflect.deleteProperty(process.env, name);
+    else process.env[name] = own;
+  }
+}
+
 /**
  * Sets or removes a variable where native code reads it. `process.env` alone does not: in a worker and
  * in Bun it is a copy, and on Windows each C runtime has a copy of its own for `getenv`.

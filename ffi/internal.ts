@@ -3,7 +3,7 @@ export * from './index.js';
 export { bindAhead } from './bind-ahead.js';
 export * as clock from './clock.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
-export { keepingVariable, setVariable } from './environment.js';
+export { keepingVariable, nativeVariable, setVariable, withoutVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';
 export { findInstalled } from './installed.js';
 export { bind, prepareToOpenLibraries } from './library.js';

@@ -67,11 +67,13 @@ function platformTable(platform: cl_platform_id, library: string, core: Resolver
   const { clGetPlatformInfo } = createFunctionTable(library, core);
   const text = (name: number): string =>
     queryText(bounded(clGetPlatformInfo.bind(null, platform, name)));
-  const version = Number(/^OpenCL (\d+\.\d+)/.exec(text(CL.PLATFORM_VERSION))?.[1] ?? 1);
+  const reported = Number(/^OpenCL (\d+\.\d+)/.exec(text(CL.PLATFORM_VERSION))?.[1] ?? 1);
+  // Intel's FPGA platforms have the functions of OpenCL 1.2 and `clCreatePipe`, whatever they report.
+  const isIntelFpga = text(CL.PLATFORM_NAME).startsWith('Intel(R) FPGA');
+  const version = Math.max(reported, isIntelFpga ? 1.2 : 1);
   const table = createFunctionTable(text(CL.PLATFORM_NAME), (name) => {
     const since = coreVersionOf(name);
-    // Intel's FPGA platforms are of OpenCL 1.2, and add this one all the same.
-    if (name === 'clCreatePipe' && /\bFPGA\b/.test(text(CL.PLATFORM_NAME))) return core(name);
+    if (name === 'clCreatePipe' && isIntelFpga) return core(name);
     if (since) return since <= version ? core(name) : null;
     return table.addressOf('clGetExtensionFunctionAddressForPlatform')
       ? table.clGetExtensionFunctionAddressForPlatform(platform, name)

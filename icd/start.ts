@@ -2,6 +2,7 @@
 import {
   bindAhead,
   CL,
+  OpenCLError,
   openLibrary,
   withThreadStacks,
   type cl_device_id,
@@ -72,6 +73,26 @@ async function listDevices(cl: FunctionTable, platform: cl_platform_id): Promise
   return [...new Set([...ordinary, ...custom])];
 }
 
+/**
+ * Where a variable names an offline board, Intel's runtime lists one of its own, last, and aborts when
+ * that is asked for its name. clhost has offline boards itself.
+ */
+function withoutOfflineBoard(devices: cl_device_id[], { name }: PlatformInfo): cl_device_id[] {
+  const { CL_CONTEXT_OFFLINE_DEVICE_INTELFPGA: board, CL_CONTEXT_OFFLINE_DEVICE_ALTERA: old } =
+    process.env;
+  const listsOne = name.startsWith('Intel(R) FPGA SDK') && /^\+?[^+]/.test(board ?? old ?? '');
+  return listsOne ? devices.slice(0, -1) : devices;
+}
+
+/** To answer a query, a board's driver has to open the board. */
+function explained(error: unknown): unknown {
+  if (!(error instanceof OpenCLError) || error.status !== CL.DEVICE_NOT_AVAILABLE) return error;
+  return new DriverError(
+    'It has a device that it cannot open.',
+    'If another process is using the device, end that. Otherwise check your permission to open it.',
+  );
+}
+
 async function describe(
   { handle, connect }: Entrance,
   loader: Loader,
@@ -79,18 +100,19 @@ async function describe(
 ): Promise<DriverPlatform> {
   const cl = connect();
   await bindAhead(cl);
-  const devices = (await listDevices(cl, handle)).flatMap((device) => {
+  const listed = await listDevices(cl, handle);
+  const info = readPlatformInfo(cl, handle);
+  const devices = withoutOfflineBoard(listed, info).flatMap((device) => {
     try {
       checkHandle(device);
       const info = readDeviceInfo(cl, device);
       checkDevice(info);
       return { handle: device, info };
     } catch (error) {
-      skip(error);
+      skip(explained(error));
       return [];
     }
   });
-  const info = readPlatformInfo(cl, handle);
   for (const device of devices) setIntelTarget(info.name, device.info.driverVersion);
   return { handle, cl, loader, info, devices };
 }

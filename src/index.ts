@@ -18,10 +18,12 @@ export type {
   BoardDescription,
   BoardKernel,
   BoardParameter,
+  DeviceGlobal,
   GlobalMemory,
   HostPipe,
 } from './format/board-description.js';
 export type { DeviceException, ExceptionFilter, MemoryMoved } from './board/events.js';
+export type { BankOptions } from './runtime/memory/bank.js';
 export type { BoardFault, SimulatedBoard } from './board/simulator.js';
 export { createBundle, registerBundle } from './features/bundle/index.js';
 export type {
@@ -122,6 +124,7 @@ export type {
   LoadOptions,
   ProgramOptions,
 } from './build/program/options.js';
+export type { GlobalOptions } from './build/program/globals.js';
 export type { Origin } from './build/program/load.js';
 export type { BinaryOptions, Program, ProgramBuild } from './build/program/program.js';
 export type { BinaryType } from './build/toolchain/index.js';

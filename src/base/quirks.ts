@@ -198,6 +198,21 @@ export function isIntelFpgaPlatform(icdSuffix: string | undefined): boolean {
 }
 
 /**
+ * On Intel's runtime for boards, `clFlush` waits until the queue's last command has started, which is
+ * when all others have ended. Commands need no flush there, since asking for an event's status starts them.
+ */
+export function flushingBlocks(platformName: string): boolean {
+  return platformName.startsWith('Intel(R) FPGA SDK');
+}
+
+/** Intel's runtime for boards calls the context's callback for answers that clhost expects, and handles. */
+export function isRoutineNotice(message: string): boolean {
+  return /^(No buffer space for the|This host pipe has not been bound|Kernel arg info not available|Invalid kernel arg info query|Argument value is NULL|Pointer-to-local argument specified with)/.test(
+    message,
+  );
+}
+
+/**
  * On Intel's FPGA emulator, mapping a host pipe does not return until all that was asked for has passed
  * through it, and nothing can interrupt that. Intel's runtime for boards maps what is ready.
  */

@@ -40,4 +40,6 @@ export interface Board {
   afterProgramming?(image: BoardImage | undefined): Promise<void> | void;
   /** What the board is doing, for the stall report. */
   status?(): string;
+  /** In degrees Celsius, for `boardTemperature`. */
+  temperature?(): Promise<number> | number;
 }

@@ -60,15 +60,18 @@ export class BoardGate implements Gate {
     const { queue, plan, run } = command;
     if (queue === this.#service) return true;
     if (this.heldBy) return false;
-    if (this.loss) command.fail(this.loss);
-    if (command.inheritFailure() || !plan.uses || !run.route(false)) return true;
-    const wanted = this.images.get(plan.uses)?.get(queue.device)?.get(plan.name);
+    const loss = this.loss ?? this.residencies.find((one) => one.loss)?.loss;
+    if (loss) command.fail(loss);
+    if (command.inheritFailure() || !run.route(false)) return true;
+    const images = plan.uses && this.images.get(plan.uses)?.get(queue.device);
+    const wanted = images?.get(plan.name) ?? images?.get('');
     const residency = this.residencyOf(queue.device);
     if (wanted && !residency.admits(wanted, command)) return false;
     const { description } = residency;
     const { pipes } = run;
     const misfit = description && pipes instanceof PipedLaunch && bindingError(description, pipes);
     if (misfit) command.fail(misfit);
+    if (!command.failure) residency.started?.(command);
     return true;
   }
 
@@ -92,7 +95,7 @@ export class BoardGate implements Gate {
 
   async leave(): Promise<void> {
     while (this.heldBy) await this.heldBy;
-    for (const residency of this.residencies) residency.gates.delete(this);
+    await Promise.all(this.residencies.map((residency) => residency.leave(this)));
   }
 
   /** Starts whatever the gate admits now. */

@@ -1,4 +1,4 @@
-/** Boards that clhost programs itself. Another device, their host, runs their kernels. */
+/** Boards whose image clhost chooses. Unless they load programs otherwise, a host device runs their kernels. */
 import { sha256 } from '../base/checksum.js';
 import { internal } from '../base/internal.js';
 import { entryOf } from '../base/maps.js';
@@ -9,13 +9,15 @@ import { intelIdentity } from '../format/intel/index.js';
 import { unpack, type ProgramBinary } from '../format/program-binary.js';
 import { invalidBinary } from '../language/build-error.js';
 import { backingOf, type Device } from '../runtime/device/index.js';
-import type { DeviceKernel } from '../runtime/kernel/index.js';
 import { modeOf } from '../settings/index.js';
 import { installGate } from './gate.js';
 import type { BinarySource, ResidentImage } from './residency.js';
+import { imageSources } from './resident-kernels.js';
 
-/** Where the image of each split kernel is. */
-export const splitSources = new WeakMap<DeviceKernel, BinarySource>();
+export interface BoardProgrammer extends Programmer {
+  /** Gives the driver an image that has become resident, where `load` keeps it from the driver. */
+  readonly loadResident?: (device: Device, image: ProgramBinary) => Promise<Loaded>;
+}
 
 /** A simulated board's bitstream is a binary of its host's. */
 async function bitstreamOf(device: Device, image: ProgramBinary): Promise<ProgramBinary> {
@@ -28,7 +30,14 @@ async function bitstreamOf(device: Device, image: ProgramBinary): Promise<Progra
   );
 }
 
-export function hostedProgrammer(owner: ProgramOwner): Programmer {
+function loadOnHost(owner: ProgramOwner): Programmer['load'] {
+  return async (device, image, how) => {
+    const loaded = await loadInDriver(owner, device, await bitstreamOf(device, image), how);
+    return { ...loaded, binary: { ...image, signatures: loaded.binary.signatures } };
+  };
+}
+
+export function hostedProgrammer(owner: ProgramOwner, load = loadOnHost(owner)): Programmer {
   const gate = owner.slot(installGate);
   const mode = modeOf(owner.settings);
   /** A board's events name the program, so the context keeps it until it is freed. */
@@ -36,11 +45,6 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
 
   const programs: Programmer['programs'] = (device) =>
     mode.programs || (gate.residencyOf(device).alwaysProgrammed ? 'eagerly' : false);
-
-  const load: Programmer['load'] = async (device, image, how) => {
-    const loaded = await loadInDriver(owner, device, await bitstreamOf(device, image), how);
-    return { ...loaded, binary: { ...image, signatures: loaded.binary.signatures } };
-  };
 
   /** It refers to the program weakly, or the board would keep that from being collected. */
   function residentImage(
@@ -73,10 +77,12 @@ export function hostedProgrammer(owner: ProgramOwner): Programmer {
     const images = new Map<string, ResidentImage>();
     // While a library is being filled, a simulated board runs kernels without being programmed.
     if (mode.records && device.simulated && !programs(device)) return images;
-    const whole = native && { key: await sha256(image.bytes), read: () => Promise.resolve(image) };
+    const whole = native
+      ? { key: await sha256(image.bytes), read: () => Promise.resolve(image) }
+      : imageSources.get(kernels);
     const namesBySource = new Map<BinarySource, string[]>(whole ? [[whole, []]] : []);
     for (const [name, kernel] of kernels) {
-      const source = splitSources.get(kernel) ?? whole;
+      const source = imageSources.get(kernel) ?? whole;
       if (source) entryOf(namesBySource, source, () => []).push(name);
     }
     for (const [source, names] of namesBySource) {

@@ -19,7 +19,7 @@ import { SavedBuffers } from './saved-buffers.js';
 export interface BinarySource {
   readonly key: string;
   readonly read: () => Promise<ProgramBinary>;
-  /** For a split kernel, which the driver has only while it is resident. */
+  /** For kernels that the driver has only while their image is resident. */
   readonly inDriver?: {
     readonly loaded: boolean;
     load(image: ProgramBinary): Promise<void>;
@@ -37,7 +37,7 @@ export interface ResidentImage extends BinarySource {
   onProgrammed(outcome: Pick<Programmed, 'preservedMemory' | 'profile'>): Programmed;
 }
 
-/** Those of the boards that clhost programs. All contexts on a board share its one. */
+/** Those of the boards that are present. All contexts on a board share its one. */
 export const residencies = new WeakMap<Device, Residency>();
 
 export class Residency {
@@ -46,6 +46,8 @@ export class Residency {
   resident: BinarySource | undefined;
   /** While the board is being programmed, this is pending and its contexts' gates are closed. */
   change: Promise<unknown> | undefined;
+  /** Set while the board is of no use, until all of its contexts have closed. */
+  loss: Error | undefined;
 
   readonly #requests = new Map<ResidentImage, Promise<Programmed | undefined>>();
   #lastRequest: Promise<unknown> = Promise.resolve();
@@ -59,7 +61,7 @@ export class Residency {
   /** With no `board`, it is an ordinary device that takes split kernels one at a time. */
   constructor(
     readonly device: Device,
-    private readonly board?: Board,
+    readonly board?: Board,
     /** Whether it is programmed even in the compile modes that program nothing. */
     readonly alwaysProgrammed = false,
   ) {
@@ -111,6 +113,14 @@ export class Residency {
     return request;
   }
 
+  /** A command of one of its queues is about to go to the driver. */
+  started?(command: Command): void;
+
+  leave(gate: BoardGate): Promise<void> {
+    this.gates.delete(gate);
+    return Promise.resolve();
+  }
+
   async overwriteMemory(byte: number): Promise<void> {
     if (!this.change) throw new TypeError('overwriteMemory: the board is not being programmed.');
     await allEnded(this.#saved.map((saved) => saved.overwrite(byte)));
@@ -152,7 +162,7 @@ export class Residency {
     } catch (cause) {
       const status = cause instanceof OpenCLError ? cause.status : 'CL_DEVICE_NOT_AVAILABLE';
       const message = `${this.device.name} could not be programmed with ${wanted.title}. The next launch tries again\n${reasonOf(cause)}`;
-      const error = new OpenCLError(status, message, { cause });
+      const error = this.loss ?? new OpenCLError(status, message, { cause });
       this.#failures.set(wanted, { serial: latestSerial(), error });
       throw error;
     } finally {
@@ -166,17 +176,19 @@ export class Residency {
   }
 
   async #load(wanted: ResidentImage, queued: bigint): Promise<Programmed | undefined> {
+    if (this.loss) throw this.loss;
     if (this.#holds(wanted)) return undefined;
     const submitted = now();
     this.#activity = `reading ${wanted.title}`;
     const image = await wanted.read();
-    await wanted.inDriver?.load(image);
+    await this.prepare(wanted, image);
     if (this.#holds(wanted)) return undefined;
     try {
       this.#activity = `waiting for running commands to end, to load ${wanted.title}`;
       while ([...this.gates].some((gate) => gate.isRunning)) await clock.sleep(1);
       const started = now();
-      const preservedMemory = await this.#replace(wanted, image);
+      this.#activity = `loading ${wanted.title}`;
+      const preservedMemory = await this.replace(wanted, image);
       this.resident = { key: wanted.key, read: wanted.read };
       this.#users.add(wanted);
       const profile = { queued, submitted, started, ended: now() };
@@ -192,22 +204,29 @@ export class Residency {
     this.#users.delete(user);
   }
 
-  #evict(): void {
+  /** What can be done for an image before the board is touched. */
+  protected async prepare(wanted: ResidentImage, image: ProgramBinary): Promise<void> {
+    await wanted.inDriver?.load(image);
+  }
+
+  protected evict(): void {
     for (const user of this.#users) this.#dismiss(user);
     this.resident = undefined;
   }
 
   /** Gives whether the board kept its memory. */
-  async #replace({ title }: ResidentImage, source: ProgramBinary): Promise<boolean> {
+  protected async replace(
+    _wanted: ResidentImage,
+    source: ProgramBinary,
+  ): Promise<boolean | undefined> {
     const { board, liveBytes } = this;
-    if (!board) return (this.#evict(), true);
+    if (!board) return (this.evict(), true);
     const image = { binary: source.bytes, description: describeImage(board.description, source) };
     const room = memorySize(image.description);
     if (liveBytes > room) {
       const message = `The image has ${room} bytes of memory, but buffers hold ${liveBytes}. Dispose of some`;
       throw new OpenCLError('CL_MEM_OBJECT_ALLOCATION_FAILURE', message);
     }
-    this.#activity = `loading ${title}`;
     await board.beforeProgramming?.(image);
     let loaded: BoardImage | undefined;
     let preserved: boolean;
@@ -228,7 +247,7 @@ export class Residency {
     try {
       if (moves) await this.#move('save');
       // From here on, what the board holds is unknown until programming has succeeded.
-      this.#evict();
+      this.evict();
       this.description = { ...before, kernels: [] };
       if (await board.programPreserving?.(image)) return !moves;
       if (!moves) await this.#move('save');

@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { OpenCLError } from '../../ffi/index.js';
 import { digest, sha256 } from '../base/checksum.js';
 import { createProgram, loadBytes, withoutCode } from '../build/program/index.js';
-import type { Loaded, Program, Programmer, ProgramOwner } from '../build/program/index.js';
-import { unpack } from '../format/program-binary.js';
+import type { Loaded, Program, ProgramOwner } from '../build/program/index.js';
+import { unpack, type ProgramBinary } from '../format/program-binary.js';
 import { invalidBinary } from '../language/build-error.js';
 import type { Device } from '../runtime/device/index.js';
 import type { DeviceKernel } from '../runtime/kernel/index.js';
-import { hostedProgrammer, splitSources } from './hosted.js';
-import type { BinarySource } from './residency.js';
+import { hostedProgrammer, type BoardProgrammer } from './hosted.js';
+import { loadWhenResident } from './resident-kernels.js';
 
 async function imageFiles({ settings: { libraryRoot } }: ProgramOwner): Promise<string[]> {
   const names = libraryRoot ? await readdir(libraryRoot) : [];
@@ -49,30 +49,19 @@ async function readKernels(
   path: string,
 ): Promise<Loaded['kernels']> {
   const { key, kernels } = await readKernelList(owner, device, path);
-  let native: Loaded['native'];
-  const source: BinarySource = {
-    key,
-    async read() {
-      const image = await unpack(await readFile(path));
-      if ((await sha256(image.bytes)) === key) return image;
-      throw invalidBinary(`${path} has changed. Call loadBinary again`);
-    },
-    inDriver: {
-      get loaded(): boolean {
-        return native !== undefined;
-      },
-      async load(image) {
-        const again = await owner.programmer.load(device, image, { origin: 'binary' });
-        native = again.native;
-        for (const [name, kernel] of kernels) kernel.adopt(again.kernels.get(name) as DeviceKernel);
-      },
-      unload() {
-        native?.dispose();
-        native = undefined;
-      },
-    },
+  const read = async (): Promise<ProgramBinary> => {
+    const image = await unpack(await readFile(path));
+    if ((await sha256(image.bytes)) === key) return image;
+    throw invalidBinary(`${path} has changed. Call loadBinary again`);
   };
-  for (const kernel of kernels.values()) splitSources.set(kernel, source);
+  const programmer: BoardProgrammer = owner.programmer;
+  loadWhenResident(
+    kernels,
+    { key, read },
+    (image) =>
+      programmer.loadResident?.(device, image) ??
+      programmer.load(device, image, { origin: 'binary' }),
+  );
   return kernels;
 }
 
@@ -97,10 +86,11 @@ async function loadSplit(owner: ProgramOwner, device: Device, only?: string): Pr
 }
 
 /** `whole` loads each file. On any device, clhost then decides which of them is resident. */
-export function splitProgrammer(owner: ProgramOwner, whole: Programmer): Programmer {
+export function splitProgrammer(owner: ProgramOwner, whole: BoardProgrammer): BoardProgrammer {
   return {
     ...hostedProgrammer(owner),
     load: (...args) => whole.load(...args),
+    loadResident: whole.loadResident,
     builtIn: (...args) => whole.builtIn(...args),
     splitKernels(context, devices, { signatures, structs }) {
       if (signatures !== undefined) {

@@ -8,6 +8,7 @@ import { parseBoardDescription } from '../format/intel/index.js';
 import { findDevices, pick, type Device, type Inventory } from '../runtime/device/index.js';
 import { chosen, invalidValue, variable, virtualBoardNames } from '../settings/index.js';
 import type { GivenSettings } from '../settings/index.js';
+import { isSimulator } from './intel/index.js';
 import { offlineDevice } from './offline.js';
 import { plainBoard, simulate } from './simulator.js';
 
@@ -74,7 +75,8 @@ async function withSimulators(options: Options, forced: boolean): Promise<Invent
     : Number(chosen('legacySimulator', options));
   const folder = forced && chosen('simulatorSpec', options);
   const found = await findDevices(options);
-  if (length === 0) return found;
+  // Intel's runtime has read the same variable, and lists the simulator of its own tools.
+  if (length === 0 || (forced && found.devices.some(isSimulator))) return found;
   const host = pick(variable('CLHOST_DEVICE'), found);
   const made = entryOf(simulated, host, () => new Map());
   const boards = await attemptOf(made, JSON.stringify([length, folder, forced]), async () => {

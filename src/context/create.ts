@@ -6,6 +6,7 @@ import {
   type cl_context,
 } from '../../ffi/internal.js';
 import { checkOptions, describe, withCode } from '../base/input.js';
+import { isRoutineNotice } from '../base/quirks.js';
 import { prepareLibrary } from '../build/library/index.js';
 import { assertModern, backingOf, isBoard, isDevice } from '../runtime/device/index.js';
 import type { Device, DeviceOptions } from '../runtime/device/index.js';
@@ -67,7 +68,9 @@ async function devicesFor(options: Readonly<Record<string, unknown>>): Promise<D
 
 /** A function of its own, so that the driver's listener keeps nothing alive but a weak reference. */
 function notifier(target: { context?: WeakRef<Context> }): (message: string) => void {
-  return (message) => target.context?.deref()?.emit('notify', message);
+  return (message) => {
+    if (!isRoutineNotice(message)) target.context?.deref()?.emit('notify', message);
+  };
 }
 
 export async function createContext(options?: ContextOptions): Promise<Context> {
@@ -89,6 +92,7 @@ export async function openContext(
   const hasCompiler = devices.every(({ info }) => info.compilerAvailable);
   const settings = readSettings(existing ? { ...options, check: false } : options, {
     hasCompiler,
+    onFpga: !!(traits.board ?? traits.emulatesBoards),
     defaults: traits.defaults,
   });
   const boards =
@@ -122,10 +126,11 @@ export async function openContext(
       ? new (await loadChecker()).Checker(cl, () => cl.clCreateContext(...args))
       : undefined;
     if (checker) undo.push(() => checker.close());
-    const handle = existing ?? checker?.context ?? (await cl.offThread.clCreateContext(...args));
+    const create = boards?.createContext ?? cl.offThread.clCreateContext;
+    const handle = existing ?? checker?.context ?? (await create(...args));
     state = new ContextState(cl, handle, Object.freeze(devices), settings, onClosed);
     state.slot(checking).checker = checker;
-    if (boards) state.programmer = await boards.programmerFor(state);
+    if (boards) state.programmer = await boards.programmerFor(state, !!existing);
     const reportStall = state.report.bind(state, 'CLHOST_STALL');
     if (settings.stallTimeout) undo.push(watchForStalls(state, settings.stallTimeout, reportStall));
     const mode = { outOfOrder: false, profiling: settings.profiling };

@@ -85,6 +85,19 @@ export async function simulatedBoard(
   return (await loadBoards()).createSimulatedBoard(options, getDevice);
 }
 
+/** In degrees Celsius. Undefined for a device that does not tell. */
+export async function boardTemperature(device: Device): Promise<number | undefined> {
+  return (await loadBoards()).temperatureOf(device);
+}
+
+/**
+ * Low-level: the address of a function that a board's maker has added to its library for Intel's
+ * runtime, such as a query of its power. Undefined if there is none.
+ */
+export async function boardFunction(device: Device, name: string): Promise<bigint | undefined> {
+  return (await loadBoards()).functionOf(device, name);
+}
+
 /** Low-level: a device for a board of your own. */
 export async function attachBoard(
   board: boards.Board,

@@ -9,6 +9,8 @@ export { createContext, type ContextOptions } from './create.js';
 export type { DeferOptions } from './defer.js';
 export {
   attachBoard,
+  boardFunction,
+  boardTemperature,
   getDevice,
   getDevices,
   getPlatforms,

@@ -17,6 +17,8 @@ export interface GlobalMemory extends AddressRange {
   readonly interleaved?: boolean;
   /** What may be allocated in it. If it does not say, it is the device's. */
   readonly allocations?: readonly Allocation[];
+  /** The number that a SYCL kernel's `buffer_location` gives it, if that is not its index. */
+  readonly location?: number;
 }
 
 /** In the order of their bits in Intel's formats. */
@@ -51,12 +53,26 @@ export interface HostPipe {
   readonly depth?: number;
 }
 
+/** In the order of their numbers in Intel's formats. */
+export const hostAccesses = ['read', 'write', 'read-write', 'none'] as const;
+
+/** A variable that lives on the device, and that the host reaches by its name. */
+export interface DeviceGlobal {
+  readonly name: string;
+  /** In bytes. */
+  readonly size: number;
+  readonly hostAccess: (typeof hostAccesses)[number];
+}
+
 /** A board, with the kernels and host pipes of the image that it holds, if any. */
 export interface BoardDescription {
   readonly name: string;
   readonly memories: readonly GlobalMemory[];
   readonly kernels: readonly BoardKernel[];
   readonly hostPipes?: readonly HostPipe[];
+  /** The pipes that the image declares, for `program.hostPipe`. */
+  readonly namedPipes?: readonly HostPipe[];
+  readonly globals?: readonly DeviceGlobal[];
 }
 
 const alignment = 1024;

@@ -186,12 +186,17 @@ export function invalidValue(
   );
 }
 
+/** Intel's variables, which are for FPGA platforms and boards only. */
+const isForFpgas = (name: string): boolean => /_(INTELFPGA|ALTERA)$/.test(name);
+
 /** An option beats the variables. Undefined if none of them is set. */
 export function chosen<Name extends keyof Values>(
   name: Name,
   options: GivenSettings,
+  onFpga = true,
 ): Values[Name] | undefined {
-  const [{ valid, read, parse = String, isNumeric }, ...variables] = table[name];
+  const [{ valid, read, parse = String, isNumeric }, ...all] = table[name];
+  const variables = all.filter((one) => onFpga || !isForFpgas(one));
   const source = options[name] === undefined ? variables.find(variable) : undefined;
   const given = source ? parse(variable(source) as string) : options[name];
   if (given === undefined) return undefined;
@@ -213,8 +218,9 @@ export type DeviceDefaults = (
 export function readLibrarySettings(
   options: GivenSettings,
   defaultRoot?: Settings['libraryRoot'],
+  onFpga = true,
 ): Pick<Settings, 'libraryRoot' | 'cacheLimit'> {
-  const named = chosen('libraryRoot', options) ?? defaultRoot;
+  const named = chosen('libraryRoot', options, onFpga) ?? defaultRoot;
   const cacheLimit = chosen('cacheLimit', options) ?? 1024 ** 3;
   if (options.libraryRoot !== undefined && options.cacheLimit !== undefined)
     throw invalidValue('cacheLimit', 'left out when libraryRoot is given', options.cacheLimit);
@@ -222,17 +228,26 @@ export function readLibrarySettings(
   return { libraryRoot: envPaths('clhost', { suffix: '' }).cache, cacheLimit };
 }
 
+/** What a context's settings depend on. */
+interface DeviceKind {
+  readonly hasCompiler: boolean;
+  /** Whether its devices are boards, or of one of Intel's FPGA platforms. */
+  readonly onFpga?: boolean;
+  readonly defaults?: DeviceDefaults;
+}
+
 export function readSettings(
   options: GivenSettings,
-  { hasCompiler, defaults }: { hasCompiler: boolean; defaults?: DeviceDefaults },
+  { hasCompiler, onFpga = false, defaults }: DeviceKind,
 ): Settings {
-  const compilerMode = chosen('compilerMode', options) ?? (hasCompiler ? 'online' : 'offline');
+  const compilerMode =
+    chosen('compilerMode', options, onFpga) ?? (hasCompiler ? 'online' : 'offline');
   const own = defaults?.(compileModes[compilerMode]);
   return Object.freeze({
     compilerMode,
-    ...readLibrarySettings(options, own?.libraryRoot),
+    ...readLibrarySettings(options, own?.libraryRoot, onFpga),
     shippedLibraries: chosen('shippedLibraries', options) ?? Object.freeze([]),
-    compileCommand: chosen('compileCommand', options) ?? own?.compileCommand,
+    compileCommand: chosen('compileCommand', options, onFpga) ?? own?.compileCommand,
     finishCommand: chosen('finishCommand', options) ?? 'aoc -tidy',
     isolateCompiler: chosen('isolateCompiler', options) ?? false,
     captureSources: chosen('captureSources', options),

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { createContext } from 'clhost';
+import { createContext, simulatedBoard } from 'clhost';
 import { afterEach, expect, test, vi } from 'vitest';
 import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
@@ -14,6 +14,9 @@ async function settingsWith(env, options = {}) {
   await context.close();
   return context.settings;
 }
+
+/** Intel's variables apply to boards only. */
+const onBoard = { devices: [await simulatedBoard()] };
 
 const modes = [
   'offline',
@@ -32,7 +35,9 @@ test.each(modes)('takes the mode %s by name and number, as option and variable',
     [{ CL_CONTEXT_COMPILER_MODE_INTELFPGA: `${number}` }],
     [{ CLHOST_COMPILER_MODE: ` ${name.toUpperCase()}\r` }],
   ]) {
-    expect((await settingsWith(env, { libraryRoot, compilerMode })).compilerMode).toBe(name);
+    expect((await settingsWith(env, { ...onBoard, libraryRoot, compilerMode })).compilerMode).toBe(
+      name,
+    );
     vi.unstubAllEnvs();
   }
 });
@@ -51,12 +56,17 @@ test('prefers an option to our variable, and that to Intel’s; an empty one is 
   const empty = { CLHOST_COMPILER_MODE: '', CLHOST_LIBRARY_ROOT: '', CLHOST_COMPILE_COMMAND: '' };
   const options = { compilerMode: 'online', libraryRoot: false, compileCommand: 'clang' };
   expect(await settingsWith({ ...intel, ...ours }, options)).toMatchObject(options);
-  expect(await settingsWith({})).toMatchObject({
+  expect(await settingsWith({}, onBoard)).toMatchObject({
     compilerMode: 'offline',
     libraryRoot: resolve('ours'),
     compileCommand: 'cc',
   });
   expect(await settingsWith(empty)).toMatchObject({
+    compilerMode: 'online',
+    libraryRoot: expect.not.stringContaining('theirs'),
+    compileCommand: undefined,
+  });
+  expect(await settingsWith({}, onBoard)).toMatchObject({
     compilerMode: 'preloaded',
     libraryRoot: resolve('theirs'),
     compileCommand: 'aoc',
@@ -92,8 +102,9 @@ test.each([
 });
 
 test('takes the _ALTERA spelling with one warning', async () => {
-  const script = `import { createContext } from 'clhost';
-    await createContext(); console.log((await createContext()).settings.compilerMode);`;
+  const script = `import { createContext, simulatedBoard } from 'clhost';
+    const devices = [await simulatedBoard()];
+    await createContext({ devices }); console.log((await createContext({ devices })).settings.compilerMode);`;
   const { stdout, stderr } = await runScript(script, {
     env: { CL_CONTEXT_COMPILER_MODE_ALTERA: '0' },
   });

@@ -44,18 +44,37 @@ export function homeOf(
   };
 }
 
+/** A kernel as a driver has it, or as its binary describes it. */
+interface Found {
+  readonly found: ConstructorParameters<typeof DeviceKernel>[2];
+  observe(): readonly Parameter[];
+}
+
 export async function createDeviceKernels(
   native: NativeProgram,
   binary: ProgramBinary,
   declared: Declared,
 ): Promise<Map<string, DeviceKernel>> {
   const { owner, device, handle: program } = native;
-  const home = homeOf(owner, device, binary);
+  const written = new Set([
+    ...(binary.signatures ?? []).map(({ name }) => name),
+    ...declared.keys(),
+  ]);
+  const all = new Map<string, Found>();
+  for (const [name, kernel] of await native.kernels()) {
+    const observe = (): Parameter[] => kernelParameters(owner.cl, kernel);
+    all.set(originalName(name, written), { found: { program, kernel }, observe });
+  }
+  return kernelsOf(homeOf(owner, device, binary), binary, declared, all);
+}
+
+export function kernelsOf(
+  home: KernelHome,
+  binary: ProgramBinary,
+  declared: Declared,
+  handles: ReadonlyMap<string, Found>,
+): Map<string, DeviceKernel> {
   const signatures = new Map(binary.signatures?.map((signature) => [signature.name, signature]));
-  const written = new Set([...signatures.keys(), ...declared.keys()]);
-  const handles = new Map(
-    Array.from(await native.kernels(), ([name, kernel]) => [originalName(name, written), kernel]),
-  );
   for (const name of declared.keys()) {
     if (handles.has(name)) continue;
     throw new TypeError(
@@ -63,10 +82,10 @@ export async function createDeviceKernels(
     );
   }
   const networks = networksOf(binary.signatures ?? []);
-  const kernels = [...handles].map(([name, kernel]) => {
+  const kernels = [...handles].map(([name, one]) => {
     const stored = signatures.get(name);
     const recorded = stored?.parameters;
-    const observed = recorded && !binary.foreign ? recorded : kernelParameters(owner.cl, kernel);
+    const observed = recorded && !binary.foreign ? recorded : one.observe();
     const known = recorded && agrees(recorded, observed) ? recorded : observed;
     const parameters = declared.get(name) ?? known;
     if (!agrees(parameters, known)) {
@@ -78,8 +97,8 @@ export async function createDeviceKernels(
       );
     }
     const signature = { ...stored, name, parameters };
-    const made = new DeviceKernel(home, signature, { program, kernel });
-    if (mayUsePipes(signature, device))
+    const made = new DeviceKernel(home, signature, one.found);
+    if (mayUsePipes(signature, home.device))
       made.hooks.push(new PipeHook(signature, networks.get(name)));
     return [name, made] as const;
   });

@@ -40,7 +40,7 @@ export function partFor(parts: readonly Part[], device: unknown, caller: string)
 }
 
 export function absentFromDriver(caller: string): OpenCLError {
-  const message = `${caller}: no driver holds this program, as it has split kernels, or was only recorded for an offline compiler. Build it in another compile mode`;
+  const message = `${caller}: no driver holds this program, as it has split kernels, is for a board of Intel's runtime, or was only recorded for an offline compiler`;
   return new OpenCLError('CL_INVALID_OPERATION', message);
 }
 
@@ -94,6 +94,21 @@ export function kernelInfo(program: LoadedProgram, name: string, options: unknow
   const local = checked.local === undefined ? undefined : extent(checked.local, caller, 'local');
   if (local?.includes(0)) throw new RangeError(`${caller}: 'local' cannot be zero.`);
   const { owner } = program;
+  const holders = program.parts.filter(({ kernels }) => kernels.has(name));
+  const { kernels, native, onBoard } = partFor(holders, checked.device, caller);
+  const limits = kernels.get(name)?.limits;
+  if (onBoard && !native && limits) {
+    program.assertUsable(caller);
+    // Intel's runtime answers the rest alike for every kernel.
+    return {
+      workGroupSize: limits.largestGroup,
+      preferredWorkGroupSizeMultiple: 1,
+      compileWorkGroupSize: limits.requiredLocal,
+      localMemSize: limits.localBytes,
+      privateMemSize: 0,
+      subGroups: undefined,
+    };
+  }
   const [kernel, device] = duplicateKernel(program, name, checked.device, caller);
   const release = owner.releaser.adopt('clReleaseKernel', kernel, true);
   const ask = (query: number): Query =>

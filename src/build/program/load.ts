@@ -1,10 +1,11 @@
 /** From a binary to kernels that can be launched. */
-import { OpenCLError, type FunctionTable } from '../../../ffi/index.js';
+import { OpenCLError } from '../../../ffi/index.js';
 import { isTrustedBlindly, refusesToBuildBuiltIns } from '../../base/quirks.js';
 import { warnOnce } from '../../base/warning.js';
+import type { BoardDescription } from '../../format/board-description.js';
 import { boardOf } from '../../format/board-image.js';
 import { isSealed } from '../../format/envelope.js';
-import { intelIdentity } from '../../format/intel/index.js';
+import { intelIdentity, type GroupLimits } from '../../format/intel/index.js';
 import { programBinaryFormat, unpack, type ProgramBinary } from '../../format/program-binary.js';
 import { assertTakesSpirv, isSpirv, readSpirv, spirvObstacle } from '../../format/spirv.js';
 import { BuildError, invalidBinary } from '../../language/build-error.js';
@@ -13,16 +14,26 @@ import type { CompileRequest } from '../../language/toolchain.js';
 import { backingOf, describeTarget, type Device } from '../../runtime/device/index.js';
 import { DeviceKernel } from '../../runtime/kernel/index.js';
 import { NativeProgram } from '../toolchain/index.js';
-import { createDeviceKernels, homeOf, type Declared } from './device-kernels.js';
+import { createDeviceKernels, homeOf, kernelsOf, type Declared } from './device-kernels.js';
 import type { ProgramOwner } from './owner.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
+/** For a program whose driver reaches its pipes and globals only while a board holds its image. */
+export interface OnBoard {
+  /** The driver's program, if it has that now. */
+  readonly native: () => NativeProgram | undefined;
+  readonly description: BoardDescription | undefined;
+  /** Why the host cannot use the program's named pipes or globals, if it cannot. */
+  readonly obstacles: { readonly pipes?: string; readonly globals?: string };
+}
+
 /** A program on one device. */
 export interface Loaded {
   readonly device: Device;
-  /** None for a program that has no code: its launches do nothing. */
+  /** None for a program that has no code, or that the driver has only while it is resident. */
   readonly native?: NativeProgram;
+  readonly onBoard?: OnBoard;
   readonly binary: ProgramBinary;
   readonly kernels: ReadonlyMap<string, DeviceKernel>;
   readonly origin: Origin;
@@ -83,19 +94,34 @@ export async function loadKernels(
   }
 }
 
-/** `cl` has the `clCreateProgramWithBinary` that is to be called. */
+/** Kernels as their binary describes them, with no driver. They get their handles later. */
+export function describedKernels(
+  owner: ProgramOwner,
+  device: Device,
+  binary: ProgramBinary,
+  limits: ReadonlyMap<string, GroupLimits>,
+  { origin, declared = new Map() }: LoadHow,
+): Loaded {
+  const described = (binary.signatures ?? []).flatMap(({ name, parameters }) => {
+    const found = limits.get(name);
+    return found ? [[name, { observe: () => parameters, found }] as const] : [];
+  });
+  const kernels = kernelsOf(homeOf(owner, device, binary), binary, declared, new Map(described));
+  const signatures = [...kernels.values()].map(({ signature }) => signature);
+  return { device, binary: { ...binary, signatures }, kernels, origin, log: '' };
+}
+
 export async function loadInDriver(
   owner: ProgramOwner,
   device: Device,
   binary: ProgramBinary,
   how: LoadHow,
-  cl?: FunctionTable,
 ): Promise<Loaded> {
   const module = isSpirv(binary.bytes) ? readSpirv(binary.bytes, 'The binary') : undefined;
   if (module) assertTakesSpirv(module, device.info);
   const created = module
     ? NativeProgram.fromSpirv(owner, device, binary.bytes)
-    : NativeProgram.fromBinary(owner, device, binary.bytes, cl);
+    : NativeProgram.fromBinary(owner, device, binary.bytes);
   const native = await created.catch((error: unknown) => {
     throw error instanceof OpenCLError && error.call
       ? refusalOf(error.status, device, binary)

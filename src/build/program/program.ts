@@ -4,14 +4,16 @@ import { internal, showAs } from '../../base/internal.js';
 import { pack } from '../../format/program-binary.js';
 import type { BuildStatus } from '../../language/build-error.js';
 import { parseDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
-import type { ArrayOf, ElementSpec } from '../../language/element.js';
+import type { ArrayOf, ElementSpec, TypedArray } from '../../language/element.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { Structs } from '../../runtime/kernel/structs.js';
 import { Owned, Resource, type Parent } from '../../runtime/lifetime/index.js';
 import { createNamedPipe, type NamedPipeOptions, type Pipe } from '../../runtime/pipe/index.js';
+import type { Completion } from '../../runtime/queue/index.js';
 import type { BinaryType } from '../toolchain/index.js';
 import type { ProgramSource } from './assemble.js';
-import { absentFromDriver, partFor } from './kernel-info.js';
+import { declarationsOf, readGlobal, writeGlobal, type GlobalOptions } from './globals.js';
+import { partFor } from './kernel-info.js';
 import { createKernel, type Kernel } from './kernel.js';
 import type { Loaded, Origin } from './load.js';
 import type { ProgramOwner } from './owner.js';
@@ -85,8 +87,8 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     this.source = source;
     this.options = options;
     this.#fetchKernel = fetchKernel;
-    this.builds = parts.map(({ device, native, origin, log, key, checksum }) => {
-      const binaryType = native?.binaryType ?? 'none';
+    this.builds = parts.map(({ device, native, onBoard, origin, log, key, checksum }) => {
+      const binaryType = native?.binaryType ?? (onBoard ? 'executable' : 'none');
       return { device, code: 'CL_SUCCESS', log, origin, binaryType, key, checksum };
     });
     const kernels = Object.create(null) as Record<string, Kernel>;
@@ -160,12 +162,32 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   ): Pipe<ArrayOf<Spec>, Host> {
     const { host, device } = checkOptions(options, ['host', 'device'], 'hostPipe');
     this[internal].assertUsable('hostPipe');
-    const { native, kernels } = partFor(this[internal].parts, device, 'hostPipe');
-    if (!native) throw absentFromDriver('hostPipe');
-    const pipe = createNamedPipe(this.context, native, { name, type, host });
-    for (const hook of [...kernels.values()].flatMap(({ hooks }) => hooks))
+    const part = partFor(this[internal].parts, device, 'hostPipe');
+    const declarer = {
+      device: part.device,
+      resource: this[internal],
+      handle: declarationsOf(part, 'pipes', 'hostPipe'),
+      description: part.onBoard?.description,
+    };
+    const pipe = createNamedPipe(this.context, declarer, { name, type, host });
+    for (const hook of [...part.kernels.values()].flatMap(({ hooks }) => hooks))
       if (hook instanceof PipeHook) hook.connect(pipe[internal]);
     return pipe as never;
+  }
+
+  /** Reads `length` elements of a device global, in the order of its queue. */
+  readGlobal<Spec extends ElementSpec>(
+    name: string,
+    type: Spec,
+    length = 1,
+    options?: GlobalOptions,
+  ): Completion<ArrayOf<Spec>> {
+    return readGlobal(this[internal], name, type, length, options) as never;
+  }
+
+  /** Writes what `data` holds now to a device global, in the order of its queue. */
+  writeGlobal(name: string, data: TypedArray, options?: GlobalOptions): Completion {
+    return writeGlobal(this[internal], name, data, options);
   }
 
   /** One binary for each of `devices`, for `context.loadBinary`. */

@@ -18,8 +18,8 @@ import { warmQueue } from './warm-queue.js';
 export interface Programmed {
   readonly device: Device;
   readonly program: Program;
-  /** False if the buffers had to be saved and restored. */
-  readonly preservedMemory: boolean;
+  /** False if the buffers had to be saved and restored. Intel's runtime does not tell. */
+  readonly preservedMemory: boolean | undefined;
   /** By `process.hrtime`: asked for, taken up, the device idle, and done. */
   readonly profile: Profile;
 }

@@ -68,7 +68,6 @@ export class NativeProgram extends Resource<MemoryOwner> {
     owner: MemoryOwner,
     device: Device,
     binary: Uint8Array,
-    cl = owner.cl,
   ): Promise<NativeProgram> {
     assertCacheRoom(device);
     const bytes = await fitBinary(device, binary, () => compileSample(owner, device));
@@ -76,7 +75,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
     new BigUint64Array(block.buffer, 0, 1)[0] = addressOf(block) + 8n;
-    const handle = await cl.offThread.clCreateProgramWithBinary(
+    const handle = await owner.cl.offThread.clCreateProgramWithBinary(
       owner.handle,
       1,
       BigUint64Array.of(backingOf(device).handle),

@@ -3,11 +3,12 @@
  * spaces. A group of fields is preceded by their number, so that later versions can add to its end.
  */
 import { describe } from '../../base/input.js';
-import { allocations, categories, memoryOf } from '../board-description.js';
+import { allocations, categories, hostAccesses, memoryOf } from '../board-description.js';
 import type {
   BoardDescription,
   BoardKernel,
   BoardParameter,
+  DeviceGlobal,
   GlobalMemory,
   HostPipe,
 } from '../board-description.js';
@@ -15,6 +16,21 @@ import { Unreadable } from '../unreadable.js';
 import { decoded, intelParameter, isHidden, printfParameters, qualifierBits } from './parameter.js';
 
 const version = 23;
+
+/** What a driver would say of a kernel's work-groups. */
+export interface GroupLimits {
+  readonly requiredLocal: readonly number[] | undefined;
+  readonly largestGroup: number;
+  /** What the kernel itself takes. */
+  readonly localBytes: number;
+}
+
+export interface Autodiscovery {
+  /** Not yet validated. */
+  readonly description: BoardDescription;
+  /** By kernel. */
+  readonly limits: ReadonlyMap<string, GroupLimits>;
+}
 
 class Fields {
   readonly #pattern = /\S+/g;
@@ -87,8 +103,13 @@ function readMemory(fields: Fields): GlobalMemory {
     end: fields.number("a bank's end"),
   }));
   const bits = fields.hasMore ? fields.number("a memory's kinds of allocation") : 0;
+  if (fields.hasMore) fields.word("a memory's primary interface");
+  const peers = fields.hasMore ? Number(fields.word("the number of a memory's peers")) : 0;
+  for (let index = 0; index < peers && fields.hasMore; index++) fields.word("a memory's peer");
+  const location = fields.hasMore ? fields.word("a memory's id") : '-';
   return {
     ...memoryOf(name, banks),
+    ...(/^\d+$/.test(location) && { location: Number(location) }),
     interleaved,
     allocations: allocations.filter((_, bit) => bits & (1 << bit)),
   };
@@ -103,6 +124,52 @@ function readHostPipe(fields: Fields): HostPipe {
     fields.number("a host pipe's depth"),
   ];
   return { name, direction, width, depth };
+}
+
+function readNamedPipe(fields: Fields): HostPipe {
+  const name = fields.word("a named pipe's name");
+  fields.skip(3, "a named pipe's place");
+  const direction = fields.number("a named pipe's direction") ? 'to-host' : 'to-device';
+  fields.number("a named pipe's other direction");
+  const width = fields.number("a named pipe's width");
+  return { name, direction, width, depth: fields.number("a named pipe's depth") };
+}
+
+function readGlobal(fields: Fields): DeviceGlobal {
+  const name = fields.word("a device global's name");
+  if (fields.hasMore) fields.word("a device global's address");
+  const size = fields.hasMore ? fields.number("a device global's size") : 0;
+  const access = fields.hasMore ? fields.number("a device global's access") : 2;
+  return { name, size, hostAccess: hostAccesses[access] ?? 'none' };
+}
+
+/** Later compilers have added these to the end of the board's fields. */
+function readDeclarations(fields: Fields): Pick<BoardDescription, 'globals' | 'namedPipes'> {
+  const table = <Item>(what: string, read: (fields: Fields) => Item): Item[] =>
+    fields.hasMore
+      ? fields.table(what, fields.number(`the number of ${what}`), () => read(fields))
+      : [];
+  const globals = table('device globals', readGlobal);
+  if (fields.hasMore) fields.word('whether kernels have registers');
+  const namedPipes = table('named pipes', readNamedPipe).filter(({ name }) => name !== '-');
+  return { ...(globals.length > 0 && { globals }), ...(namedPipes.length > 0 && { namedPipes }) };
+}
+
+function readLimits(fields: Fields): GroupLimits {
+  const count = fields.number('the number of local memories');
+  const demands = fields.table('local memories', count, () => {
+    fields.word("a local memory's number");
+    return fields.number("a local memory's size");
+  });
+  const required = fields.repeat(3, () => fields.number('the required work-group size'));
+  const largest = fields.repeat(fields.number('the number of dimensions'), () =>
+    fields.number('the largest work-group size'),
+  );
+  return {
+    requiredLocal: required[0] ? required : undefined,
+    largestGroup: largest.reduce((product, size) => product * size, 1) || 1,
+    localBytes: demands.reduce((sum, bytes) => sum + bytes, 0),
+  };
 }
 
 function readParameter(fields: Fields, hasNames: boolean): BoardParameter {
@@ -121,7 +188,11 @@ function readParameter(fields: Fields, hasNames: boolean): BoardParameter {
   return { ...intelParameter(name, type, space, qualifiers), category, argumentSize, ...binding };
 }
 
-function readKernel(fields: Fields, hasNames: boolean): BoardKernel {
+function readKernel(
+  fields: Fields,
+  hasNames: boolean,
+  limits: Map<string, GroupLimits>,
+): BoardKernel {
   const name = fields.word("a kernel's name");
   fields.skip(5, "a kernel's registers");
   const ignoresGroup = fields.number('whether a kernel ignores its work-group');
@@ -131,10 +202,7 @@ function readKernel(fields: Fields, hasNames: boolean): BoardKernel {
   const all = fields.list('parameters', () => readParameter(fields, hasNames));
   const formatCount = fields.number('the number of printf formats');
   fields.table('printf formats', formatCount, () => fields.skip(2, 'a printf format'));
-  const localCount = fields.number('the number of local memories');
-  fields.table('local memories', localCount, () => fields.skip(2, 'a local memory'));
-  fields.skip(3, 'the required work-group size');
-  fields.skip(fields.number('the number of dimensions'), 'the largest work-group size');
+  limits.set(name, readLimits(fields));
   fields.skip(2, "a limit of a kernel's range");
   // Without names, only their place at the end tells the hidden ones.
   if (!hasNames && formatCount > 0)
@@ -146,8 +214,7 @@ function readKernel(fields: Fields, hasNames: boolean): BoardKernel {
   };
 }
 
-/** Not yet validated. */
-export function parseAutodiscovery(text: string): BoardDescription {
+export function parseAutodiscovery(text: string): Autodiscovery {
   const fields = new Fields(text);
   const found = fields.number('the version');
   if (found !== version) throw new Unreadable(`has version ${found}, and clhost reads ${version}`);
@@ -162,8 +229,10 @@ export function parseAutodiscovery(text: string): BoardDescription {
       const pipeCount = fields.number('the number of host pipes');
       const hostPipes = fields.table('host pipes', pipeCount, () => readHostPipe(fields));
       const hasNames = fields.hasMore && fields.number('whether parameters have names') !== 0;
-      return { name, memories, hostPipes, hasNames };
+      return { name, memories, hostPipes, hasNames, ...readDeclarations(fields) };
     },
   );
-  return { ...board, kernels: fields.list('kernels', () => readKernel(fields, hasNames)) };
+  const limits = new Map<string, GroupLimits>();
+  const kernels = fields.list('kernels', () => readKernel(fields, hasNames, limits));
+  return { description: { ...board, kernels }, limits };
 }

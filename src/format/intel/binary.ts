@@ -4,7 +4,7 @@ import { validateBoard, type BoardDescription } from '../board-description.js';
 import { elfSections } from '../elf.js';
 import { descriptionText, textLimits, Unreadable } from '../unreadable.js';
 import { boardElement } from '../xml.js';
-import { parseAutodiscovery } from './autodiscovery.js';
+import { parseAutodiscovery, type Autodiscovery } from './autodiscovery.js';
 import { parseBoardSpec } from './board-spec.js';
 import { intelParameter, isHidden } from './parameter.js';
 
@@ -33,8 +33,9 @@ function valid(description: BoardDescription): BoardDescription {
 
 function boardIn(sections: Sections): BoardDescription | undefined {
   return (
-    section(sections, '.acl.autodiscovery', (text) => valid(parseAutodiscovery(text))) ??
-    section(sections, '.acl.board_spec.xml', (text) => valid(parseBoardSpec(text)))
+    section(sections, '.acl.autodiscovery', (text) =>
+      valid(parseAutodiscovery(text).description),
+    ) ?? section(sections, '.acl.board_spec.xml', (text) => valid(parseBoardSpec(text)))
   );
 }
 
@@ -119,6 +120,17 @@ export function intelIdentity(binary: Uint8Array): {
 /** The board as it is with this image on it. Undefined if the binary has no valid description. */
 export function intelDescription(binary: Uint8Array): BoardDescription | undefined {
   return ifReadable(binary, boardIn);
+}
+
+/** What Intel's runtime would learn of a binary. Undefined if it has no valid autodiscovery string. */
+export function intelImage(
+  binary: Uint8Array,
+): (Autodiscovery & { readonly hasBitstream: boolean }) | undefined {
+  return ifReadable(binary, (sections) => {
+    const found = section(sections, '.acl.autodiscovery', parseAutodiscovery);
+    if (found) valid(found.description);
+    return found && { ...found, hasBitstream: !!sections.get('.acl.fpga.bin')?.length };
+  });
 }
 
 /** Undefined if the binary is not Intel's, or has no readable description of its kernels. */

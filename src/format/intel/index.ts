@@ -9,7 +9,8 @@ import { descriptionText, reading, textLimits, Unreadable } from '../unreadable.
 import { parseAutodiscovery } from './autodiscovery.js';
 import { parseBoardSpec } from './board-spec.js';
 
-export { intelDescription, intelIdentity, intelSignatures, readIntelBinary } from './binary.js';
+export type { GroupLimits } from './autodiscovery.js';
+export * from './binary.js';
 
 /**
  * Reads and validates the content of a `board_spec.xml`, or an autodiscovery string. Throws
@@ -26,7 +27,7 @@ export function parseBoardDescription(
   const description = reading(subject, 'CL_INVALID_VALUE', advice, () => {
     const text = descriptionText(content, textLimits.description);
     if (text.startsWith('<')) return parseBoardSpec(text);
-    if (/^\d/.test(text)) return parseAutodiscovery(text);
+    if (/^\d/.test(text)) return parseAutodiscovery(text).description;
     throw new Unreadable('is neither the content of a board_spec.xml nor an autodiscovery string');
   });
   return checkBoard(description, subject);

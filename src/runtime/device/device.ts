@@ -1,4 +1,4 @@
-import { oneAtATime, type cl_device_id } from '../../../ffi/internal.js';
+import { oneAtATime, type cl_device_id, type FunctionTable } from '../../../ffi/internal.js';
 import type {
   DeviceInfo,
   DeviceType,
@@ -10,7 +10,7 @@ import type {
 import type { BoardDescription } from '../../format/board-description.js';
 import { description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { lacksLocks } from '../../base/quirks.js';
+import { flushingBlocks, lacksLocks } from '../../base/quirks.js';
 import { variable } from '../../settings/index.js';
 import { traitsOf, type Traits } from './traits.js';
 
@@ -30,7 +30,10 @@ export interface Device {
   readonly type: DeviceType;
   readonly platform: Platform;
   readonly info: DeviceInfo;
-  /** A simulated, attached or offline board, as it is with its present image. `info` follows it. */
+  /**
+   * A board as it is with its present image, which `info` follows too. One of Intel's runtime has none
+   * until a binary has been loaded.
+   */
   readonly board?: BoardDescription;
   /** Whether it is a board that exists in software only. */
   readonly simulated?: boolean;
@@ -48,6 +51,9 @@ export interface Backing {
   /** For a board that one process at a time may open. */
   readonly serial?: string;
 }
+
+/** By their handles, the boards of Intel's runtime that have been opened: what they are at present. */
+export const presentBoards = new Map<cl_device_id, Pick<Device, 'info' | 'board'>>();
 
 /** What a binary is good for. */
 export interface Target {
@@ -76,9 +82,13 @@ export function binaryTarget(device: Device): string {
   return keying === 'verbatim' && board ? board.name : describeTarget(device);
 }
 
-/** clhost fills buffers, and asks for kernels' parameters, as only OpenCL 1.2 and later can. */
-export function isTooOld({ info, platform }: Device): boolean {
-  return [info, platform.info].some(({ version }) => /^OpenCL 1\.[01]\b/.test(version));
+/**
+ * clhost fills buffers, and asks for kernels' parameters, as only OpenCL 1.2 and later can. Intel's
+ * runtime for boards can do both, although it reports 1.0.
+ */
+export function isTooOld(device: Device): boolean {
+  const versions = [device.info.version, device.platform.info.version];
+  return !isIntelBoard(device) && versions.some((version) => /^OpenCL 1\.[01]\b/.test(version));
 }
 
 export const isUsable = (device: Device): boolean => device.info.available && !isTooOld(device);
@@ -98,6 +108,11 @@ export function isBoard(device: Device): boolean {
   return backingOf(device).traits.board !== undefined;
 }
 
+/** Whether Intel's runtime drives it. */
+export function isIntelBoard(device: Device): boolean {
+  return backingOf(device).traits.board?.programmedBy === 'driver';
+}
+
 /** Makes `fields` a device, in place. */
 export function makeDevice<Fields extends Device>(fields: Fields, backing: Backing): Fields {
   Object.defineProperty(fields, description, { value: `the device ${fields.name}` });
@@ -108,6 +123,13 @@ export function makeDevice<Fields extends Device>(fields: Fields, backing: Backi
   return Object.freeze(fields);
 }
 
+/** The driver's functions, made safe to call on the application's thread. */
+function tamed({ cl, info }: DriverPlatform): FunctionTable {
+  if (lacksLocks(info.name)) return oneAtATime(cl);
+  if (!flushingBlocks(info.name)) return cl;
+  return Object.create(cl, { clFlush: { value: () => undefined } }) as FunctionTable;
+}
+
 /** Returns the platform and all of its devices, the unavailable ones too. */
 export function wrapPlatform(
   started: DriverPlatform,
@@ -115,14 +137,23 @@ export function wrapPlatform(
   inProcess = true,
 ): [Platform, Device[]] {
   const available: Device[] = [];
-  const { info, loader, cl } = started;
-  const driver = lacksLocks(info.name) ? { ...started, cl: oneAtATime(cl) } : started;
+  const { info, loader } = started;
+  const driver = { ...started, cl: tamed(started) };
   const platform = Object.freeze({ name: info.name, info, loader, devices: available });
   const wrap = ({ handle, info }: DriverDevice, index: number): Device => {
     const device = { id: `${id}:${index}`, name: info.name, type: info.type, platform, info };
     const traits = { ...traitsOf(driver.info, info), inProcess };
-    const serial = traits.board && `${device.id} ${device.name}`;
-    return makeDevice(device, { driver, handle, traits, serial });
+    if (!traits.board) return makeDevice(device, { driver, handle, traits });
+    const board = {
+      ...device,
+      get info(): DeviceInfo {
+        return presentBoards.get(handle)?.info ?? info;
+      },
+      get board(): BoardDescription | undefined {
+        return presentBoards.get(handle)?.board;
+      },
+    };
+    return makeDevice(board, { driver, handle, traits, serial: `${device.id} ${device.name}` });
   };
   const devices = driver.devices.map(wrap);
   available.push(...devices.filter(isUsable));

@@ -7,6 +7,7 @@ import {
   type cl_program,
   type Pointer,
 } from '../../../ffi/internal.js';
+import type { GroupLimits } from '../../format/intel/index.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, exposeShared } from '../memory/shared.js';
 import { assertCacheRoom } from '../device/cache-room.js';
@@ -50,10 +51,24 @@ interface Handles {
   readonly kernel: cl_kernel;
 }
 
+function limitsOf({ owner, device }: KernelHome, { kernel }: Handles): GroupLimits {
+  const { handle } = backingOf(device);
+  const ask = (query: number): number[] =>
+    queryIntegers(owner.cl.clGetKernelWorkGroupInfo.bind(null, kernel, handle, query), 8);
+  const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
+  return {
+    requiredLocal: required[0] ? required : undefined,
+    largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
+    localBytes: ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0,
+  };
+}
+
 export class DeviceKernel {
   /** What all its launches do besides running it. */
   readonly hooks: LaunchHook[];
   readonly mayPrint: boolean;
+  readonly limits: GroupLimits | undefined;
+  handles: Handles | undefined;
   /** Those that the caller passes: a kernel that asserts has one more. */
   readonly #parameters: readonly Parameter[];
   /** One for each parameter, and one for `indirect`. */
@@ -70,24 +85,18 @@ export class DeviceKernel {
   readonly #compiledShapes: Set<string> | undefined;
   #lastPart: Part | undefined;
 
-  /** Without `handles`, launches are checked and then do nothing. */
+  /** Given limits, it gets its handles from `adopt`. Given nothing, launches are checked and do nothing. */
   constructor(
     private readonly home: KernelHome,
     readonly signature: Signature,
-    public handles?: Handles,
+    found?: Handles | GroupLimits,
   ) {
     const { owner, device, nonUniform } = home;
     const { name, facts } = signature;
     const parameters = (this.#parameters = withoutRecord(signature.parameters));
     const backing = backingOf(device);
-    const ask = (query: number): number[] =>
-      handles
-        ? queryIntegers(
-            owner.cl.clGetKernelWorkGroupInfo.bind(null, handles.kernel, backing.handle, query),
-            8,
-          )
-        : [];
-    const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
+    if (found && 'kernel' in found) [this.handles, this.limits] = [found, limitsOf(home, found)];
+    else this.limits = found;
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
     this.#dispatch = dispatcher(owner.cl);
@@ -100,8 +109,8 @@ export class DeviceKernel {
       name,
       info,
       nonUniform,
-      requiredLocal: required[0] ? required : undefined,
-      largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
+      requiredLocal: this.limits?.requiredLocal,
+      largestGroup: this.limits?.largestGroup ?? 1,
       stackLimit: stackLimitOf(info, facts),
       crashLimit: Math.floor(
         groupStackBytes(platform.name, info.type) / (facts?.privateBytes ?? 0),
@@ -111,7 +120,7 @@ export class DeviceKernel {
       compilesEachShape: !!this.#compiledShapes,
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);
-    this.#ownLocalBytes = ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0;
+    this.#ownLocalBytes = this.limits?.localBytes ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
       indirectBinder(site, facts),
@@ -159,7 +168,7 @@ export class DeviceKernel {
         `${name}: needs ${footprint.localBytes} bytes of local memory (${users}), but the device has ${localMemSize}.`,
       );
     }
-    if (!this.handles || workSizes.parts.length === 0) {
+    if (!this.limits || workSizes.parts.length === 0) {
       return Object.assign(new PlainPlan(name, none), { uses: program });
     }
     this.#checkOverruns?.(workSizes, args);

@@ -5,6 +5,7 @@ import type { MemoryOwner } from './owner.js';
 import { checkBoolean, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { place, submit, type CommandOptions, type Completion, type Plan } from '../queue/index.js';
+import { allocateInBank, type BankOptions } from './bank.js';
 import { DeviceBuffer } from './buffer.js';
 import { elementsIn, elementType, type ElementType } from '../../language/element.js';
 import { bytesOf } from '../../base/host-array.js';
@@ -13,7 +14,7 @@ import { Memory, type MemoryAccess } from './memory.js';
 import { SharedMemory } from './shared.js';
 import { fillPlan, writePlan } from './transfer.js';
 
-export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
+export interface AllocateOptions extends Pick<CommandOptions, 'queue'>, BankOptions {
   /** `false` leaves the contents undefined, and saves filling them. */
   readonly zero?: boolean;
   /** Puts it in shared virtual memory, so that pointers to it can be stored. See `addressOf`. */
@@ -21,20 +22,22 @@ export interface AllocateOptions extends Pick<CommandOptions, 'queue'> {
 }
 
 export interface UploadOptions
-  extends CommandOptions, BorrowOption, Pick<AllocateOptions, 'shared'> {}
+  extends CommandOptions, BorrowOption, BankOptions, Pick<AllocateOptions, 'shared'> {}
 
 function create(
   context: Parent<MemoryOwner>,
   caller: string,
   [type, size]: readonly [ElementType, number],
-  options: Partial<Record<'shared' | 'queue' | 'after', unknown>>,
+  options: Partial<Record<'shared' | 'queue' | 'after' | keyof BankOptions, unknown>>,
   initialize?: (whole: MemoryAccess) => Plan<void>,
 ): [DeviceBuffer, Completion | undefined] {
   const owner = context[internal];
   const placement = place(owner, options, caller);
   owner.assertOpen(caller);
   const shared = checkBoolean(options.shared, `${caller}: shared`);
-  const memory = (shared ? SharedMemory : Memory).allocate(owner, size);
+  const memory = shared
+    ? SharedMemory.allocate(owner, size)
+    : (allocateInBank(owner, size, options, caller) ?? Memory.allocate(owner, size));
   try {
     const plan = initialize?.(memory.replacing);
     const completion = plan && submit(owner, placement, plan);
@@ -51,7 +54,7 @@ export function allocate(
   length: unknown,
   options: unknown,
 ): DeviceBuffer {
-  const checked = checkOptions(options, ['zero', 'shared', 'queue'], 'allocate');
+  const checked = checkOptions(options, ['zero', 'shared', 'queue', 'memory', 'bank'], 'allocate');
   const type = elementType(spec, 'allocate');
   const size = checkCount(length, 'allocate: length') * type.size;
   // Drivers fill faster with a longer pattern.
@@ -66,7 +69,11 @@ export async function upload(
   data: unknown,
   options: unknown,
 ): Promise<DeviceBuffer> {
-  const checked = checkOptions(options, ['shared', 'borrow', 'queue', 'after'], 'upload');
+  const checked = checkOptions(
+    options,
+    ['shared', 'borrow', 'queue', 'after', 'memory', 'bank'],
+    'upload',
+  );
   const tenure = tenureOf(checked, 'upload');
   if (!types.isTypedArray(data)) {
     const advice = Array.isArray(data) ? ' Give it a type: `Float32Array.from(data)`.' : '';

@@ -1,5 +1,7 @@
 import { CL, type cl_mem } from '../../../ffi/index.js';
+import { isIntelBoard } from '../device/index.js';
 import type { Tenant } from './allocator.js';
+import { releaseOnceMerged } from './copied-part.js';
 import { PartHandles } from './part-handles.js';
 import type { MemoryOwner } from './owner.js';
 import type { Block } from './pool.js';
@@ -140,6 +142,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const { owner, root } = this;
     const origin = this.origin + offset;
     const hasHandle = size > 0 && origin % owner.subBufferAlignment === 0;
+    if (hasHandle && isIntelBoard(owner.devices[0])) this.history.orderTransfersAsWhole();
     return new Memory(owner, hasHandle ? undefined : null, origin, size, root);
   }
 
@@ -208,6 +211,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   #adopt(handle: cl_mem): Release {
     const { owner, root } = this;
     if (handle === root.#handle) return owner.releaser.adoptMemory(handle, this.size);
+    if (isIntelBoard(owner.devices[0])) return releaseOnceMerged(root, handle);
     return (root.#partHandles ??= new PartHandles(owner)).adopt(handle);
   }
 

@@ -6,12 +6,14 @@ import type { MemoryOwner } from './owner.js';
 import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { place, submit, type CommandOptions, type Completion, type Run } from '../queue/index.js';
+import { isIntelBoard } from '../device/index.js';
 import { DeviceBuffer, element } from './buffer.js';
 import { elementType, type TypedArray } from '../../language/element.js';
 import { checkTransferSize } from '../../base/host-array.js';
 import { countGarbage } from './ledger.js';
 import { makeRoom, Memory } from './memory.js';
 import { pageAligned, pin } from './pinning.js';
+import { fillPlan } from './transfer.js';
 
 const accessModes = {
   read: { kind: 'fetch', flags: CL.MAP_READ },
@@ -43,6 +45,42 @@ class PinnedMemory extends Memory {
   }
 }
 
+/**
+ * Intel's runtime for boards corrupts memory when it unmaps a buffer over the host's memory that no
+ * kernel has used yet. A board has to copy anyway, so there the array is kept beside a plain buffer.
+ */
+const keepsCopy = ({ devices }: MemoryOwner): boolean => isIntelBoard(devices[0]);
+
+/** Brings the array up to date, and gives the way to hand it back to the device. */
+async function lend(
+  { owner, bytes, size }: PinnedMemory,
+  handle: cl_mem,
+  queue: cl_command_queue,
+  flags: number,
+): Promise<(event: Pointer) => Promise<void>> {
+  const cl = owner.cl.offThread;
+  if (!keepsCopy(owner)) {
+    const address = await cl.clEnqueueMapBuffer(
+      queue,
+      handle,
+      CL.BLOCKING,
+      flags,
+      0,
+      size,
+      0,
+      null,
+      null,
+    );
+    return (event) => cl.clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
+  }
+  const whole = [queue, handle, CL.BLOCKING, 0, size, bytes, 0, null] as const;
+  if (flags & CL.MAP_READ) await cl.clEnqueueReadBuffer(...whole, null);
+  return (event) =>
+    flags === CL.MAP_READ
+      ? cl.clEnqueueMarkerWithWaitList(queue, 0, null, event)
+      : cl.clEnqueueWriteBuffer(...whole, event);
+}
+
 /** A buffer in page-locked host memory, which a GPU reads and writes at the full speed of its bus. */
 export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBuffer<Data> {
   declare readonly [internal]: PinnedMemory;
@@ -62,7 +100,6 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
     const memory = this[internal];
     const { owner, handle, size } = memory;
     const Kind = this[element].scalar?.array ?? Uint8Array;
-    const { clEnqueueMapBuffer, clEnqueueUnmapMemObject } = owner.cl.offThread;
 
     // Bound, so that what `visit` makes belongs to the scope of this call.
     const visitInScope = AsyncResource.bind(visit);
@@ -73,11 +110,9 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
         await Promise.resolve();
         const { buffer, byteOffset } = memory.bytes;
         const view = [buffer, byteOffset, size / Kind.BYTES_PER_ELEMENT];
-        const address =
-          handle &&
-          (await clEnqueueMapBuffer(queue, handle, CL.BLOCKING, flags, 0, size, 0, null, null));
+        const giveBack = handle && (await lend(memory, handle, queue, flags));
         outcome ??= outcomeOf(() => visitInScope(Reflect.construct(Kind, view) as Data));
-        if (handle) await clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
+        if (giveBack) await giveBack(event);
       };
       return { route: () => ({ waits: 'aside', go }), result: () => outcome?.() as Result };
     };
@@ -118,7 +153,16 @@ export async function allocatePinned(
       owner.notify(error.message);
       throw error;
     };
-    const handle = size > 0 ? await retrying(() => pin(owner, bytes)).catch(refused) : null;
-    return new PinnedBuffer(context, new PinnedMemory(owner, handle, bytes), type);
+    const create = (): Promise<cl_mem> =>
+      keepsCopy(owner)
+        ? owner.cl.offThread.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null)
+        : pin(owner, bytes);
+    const handle = size > 0 ? await retrying(create).catch(refused) : null;
+    const memory = new PinnedMemory(owner, handle, bytes);
+    if (handle && keepsCopy(owner) && !owner.closed) {
+      const zeros = fillPlan(caller, memory.replacing, Uint8Array.of(0));
+      void submit(owner, place(owner, {}, caller), zeros);
+    }
+    return new PinnedBuffer(context, memory, type);
   });
 }

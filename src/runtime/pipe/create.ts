@@ -1,11 +1,13 @@
-import { CL, OpenCLError, type cl_program } from '../../../ffi/index.js';
+import { CL, OpenCLError, type cl_mem, type cl_program } from '../../../ffi/index.js';
 import { checkChoice, checkCount, checkOptions, checkText } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { mappingPipesBlocks } from '../../base/quirks.js';
+import type { BoardDescription } from '../../format/board-description.js';
 import { elementType } from '../../language/element.js';
-import { backingOf, type Device } from '../device/index.js';
+import { backingOf, isIntelBoard, type Device } from '../device/index.js';
 import { retryingNow, type Parent, type Resource } from '../lifetime/index.js';
 import type { QueueOwner } from '../queue/index.js';
+import { BoardEnd } from './board-end.js';
 import { Pipe, type AnyPipe } from './pipe.js';
 import { mappingPort, namedPort, packetPort, withBulk, type Port } from './ports.js';
 import { pumpPort } from './pump.js';
@@ -43,9 +45,14 @@ function lacking(caller: string, { name }: Device, what: string): OpenCLError {
   );
 }
 
+/** Intel's runtime for boards has the calls, but does not list the extension. */
+function hasHostPipes(device: Device): boolean {
+  return device.info.extensions.includes(hostPipes) || isIntelBoard(device);
+}
+
 /** OpenCL 2 has pipes, 3 may have them, and Intel's FPGA platforms add them to 1.2. */
-function hasPipes({ info }: Device): boolean {
-  return info.extensions.includes(hostPipes) || (info.pipeSupport ?? !!info.maxPipeArgs);
+function hasPipes(device: Device): boolean {
+  return hasHostPipes(device) || (device.info.pipeSupport ?? !!device.info.maxPipeArgs);
 }
 
 function portFor(pipe: PipeState, device: Device): Port {
@@ -67,9 +74,8 @@ export function createPipe(context: Parent<QueueOwner>, spec: unknown, options: 
   const capacity = checkCount(given.capacity ?? 1024, `${caller}: 'capacity'`);
   owner.assertOpen(caller);
   for (const device of owner.devices) {
-    const { extensions, pipeMaxPacketSize = Infinity, maxMemAllocSize } = device.info;
-    if (host && !extensions.includes(hostPipes))
-      throw lacking(caller, device, `host pipes (${hostPipes})`);
+    const { pipeMaxPacketSize = Infinity, maxMemAllocSize } = device.info;
+    if (host && !hasHostPipes(device)) throw lacking(caller, device, `host pipes (${hostPipes})`);
     if (!hasPipes(device)) throw lacking(caller, device, 'pipes');
     if (type.size > pipeMaxPacketSize)
       throw new RangeError(
@@ -81,28 +87,66 @@ export function createPipe(context: Parent<QueueOwner>, spec: unknown, options: 
       throw new RangeError(`${caller}: 'capacity' must be from 1 to ${most}, but is ${capacity}.`);
   }
   const flags = host ? flagsByHost[host] : 0;
-  const handle = retryingNow(owner, () =>
-    owner.cl.clCreatePipe(owner.handle, flags, type.size, capacity, null),
-  );
-  const state = new PipeState(owner, { type, host, capacity, name, handle });
-  state.releases.push(owner.releaser.adopt('clReleaseMemObject', handle));
-  return new Pipe(context, state, host && new Transfers(state, portFor(state, owner.devices[0])));
+  const create = (): cl_mem =>
+    retryingNow(owner, () => owner.cl.clCreatePipe(owner.handle, flags, type.size, capacity, null));
+  const layout = { type, host, capacity, name, handle: create() };
+  const state = new PipeState(owner, layout);
+  let release = owner.releaser.adopt('clReleaseMemObject', layout.handle);
+  state.releases.push(() => release());
+  if (!host) return new Pipe(context, state);
+  // Intel's runtime binds a pipe to one kernel for good, and a board's kernels go with its image.
+  const renew = (): void => {
+    layout.handle = create();
+    release();
+    release = owner.releaser.adopt('clReleaseMemObject', layout.handle);
+  };
+  const [device] = owner.devices;
+  const port = portFor(state, device);
+  const end = isIntelBoard(device) ? new BoardEnd(state, port, capacity, renew) : undefined;
+  return new Pipe(context, state, new Transfers(state, end?.port ?? port));
+}
+
+/** A program on one device, as the pipes that it declares see it. */
+interface Declarer {
+  readonly device: Device;
+  readonly resource: Resource;
+  /** On a board, there is one only while it holds the program's image. */
+  readonly handle: () => cl_program;
+  readonly description?: BoardDescription;
+}
+
+/** The depth of a pipe that the image has in that direction. */
+function declaredDepth(
+  { namedPipes = [] }: BoardDescription,
+  name: string,
+  host: HostSide,
+): number {
+  const direction = host === 'read' ? 'to-host' : 'to-device';
+  const fitting = namedPipes.filter((pipe) => pipe.direction === direction);
+  const found = fitting.find((pipe) => pipe.name === name);
+  if (found) return found.depth ?? 0;
+  const names = fitting.map((pipe) => pipe.name).join(', ') || 'none';
+  const message = `hostPipe: the program has no pipe '${name}' for the host to ${host ?? ''}. It has: ${names}`;
+  throw new OpenCLError('CL_INVALID_VALUE', message);
 }
 
 /** The host's end of a pipe that a driver's program declares. */
 export function createNamedPipe(
   context: Parent<QueueOwner>,
-  program: Resource & { readonly device: Device; readonly handle: cl_program },
+  { device, resource, handle, description }: Declarer,
   given: Readonly<Record<'name' | 'type' | 'host', unknown>>,
 ): AnyPipe {
-  const [{ device }, caller] = [program, 'hostPipe'];
+  const caller = 'hostPipe';
   const name = checkText(given.name, `${caller}: the name`);
   const type = elementType(given.type, caller);
   const host = checkChoice(given.host, flagsByHost, `${caller}: 'host'`);
   if (!device.info.extensions.includes(namedPipesExtension))
     throw lacking(caller, device, `named pipes (${namedPipesExtension})`);
+  const depth = description ? declaredDepth(description, name, host) : 0;
   const state = new PipeState(context[internal], { type, host, name });
-  program.hold();
-  state.releases.push(() => program.drop());
-  return new Pipe(context, state, new Transfers(state, namedPort(state, device, program.handle)));
+  resource.hold();
+  state.releases.push(() => resource.drop());
+  const port = namedPort(state, device, handle);
+  const end = isIntelBoard(device) ? new BoardEnd(state, port, depth) : undefined;
+  return new Pipe(context, state, new Transfers(state, end?.port ?? port));
 }

@@ -12,6 +12,7 @@ export {
   type NamedPipeOptions,
   type PipeOptions,
 } from './create.js';
+export { boardEnds, type BoardEnd } from './board-end.js';
 export { PipedLaunch, runningLaunch, type Link } from './launch.js';
 export { Pipe, type AnyPipe, type PipeArgument, type PipeTransferOptions } from './pipe.js';
 export { PipeState, type HostSide } from './state.js';

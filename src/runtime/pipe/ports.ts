@@ -10,6 +10,7 @@ import {
   type cl_program,
 } from '../../../ffi/internal.js';
 import { backingOf, isBoard, type Device } from '../device/index.js';
+import { eventStatus } from '../queue/index.js';
 import type { PipeState } from './state.js';
 
 /** Moves as many whole packets as the pipe has, or has room for, right now. Gives their bytes. */
@@ -38,13 +39,13 @@ function refusal({ title }: PipeState, status: number): OpenCLError {
 
 /** One call for each packet. */
 export function packetPort(pipe: PipeState, device: Device): Port {
-  const { handle, host, type } = pipe.layout;
+  const { host, type } = pipe.layout;
   const name = host === 'read' ? 'clReadPipeIntelFPGA' : 'clWritePipeIntelFPGA';
   const call = extension(device, name, ['int32', ['uintptr_t', 'uintptr_t'], 'result']);
   return (bytes) => {
     const [start, end] = [addressOf(bytes), Math.min(bytes.length, mostPackets * type.size)];
     for (let moved = 0; moved < end; moved += type.size) {
-      const status = call(handle, start + BigInt(moved)) as number;
+      const status = call(pipe.layout.handle, start + BigInt(moved)) as number;
       if (status === 0) continue;
       // A board takes no packet until the pipe has been passed to a kernel.
       if (notReady.includes(status) || status === CL.INVALID_KERNEL || moved > 0) return moved;
@@ -56,7 +57,7 @@ export function packetPort(pipe: PipeState, device: Device): Port {
 
 /** Copies to or from the driver's own buffer. */
 export function mappingPort(pipe: PipeState, device: Device): Port {
-  const { handle, host, type } = pipe.layout;
+  const { host, type } = pipe.layout;
   // prettier-ignore
   const [map, unmap] = [
     extension(device, 'clMapHostPipeIntelFPGA', ['void *', ['void *', 'uint64', 'uint64', 'void *', 'void *'], 'none']),
@@ -65,6 +66,7 @@ export function mappingPort(pipe: PipeState, device: Device): Port {
   const [size, status] = [new BigUint64Array(1), new Int32Array(1)];
   const most = Math.ceil(mostMapped / type.size) * type.size;
   return async (bytes) => {
+    const { handle } = pipe.layout;
     const address = map(handle, 0, Math.min(bytes.length, most), size, status) as bigint;
     if (status[0] === CL.OUT_OF_RESOURCES) return 0;
     if (status[0]) throw refusal(pipe, status[0]);
@@ -97,7 +99,7 @@ export function withBulk(
 }
 
 /** For `cl_intel_program_scope_host_pipe`, where each packet is a command that fails if it cannot move. */
-export function namedPort(pipe: PipeState, device: Device, program: cl_program): Port {
+export function namedPort(pipe: PipeState, device: Device, program: () => cl_program): Port {
   const { owner, layout, title } = pipe;
   const { cl } = owner;
   const queue = cl.clCreateCommandQueue(owner.handle, backingOf(device).handle, 0);
@@ -110,14 +112,15 @@ export function namedPort(pipe: PipeState, device: Device, program: cl_program):
     // A board may not hold the program before that.
     if (isBoard(device) && pipe.launches.ever === 0) return 0;
     try {
-      enqueue(queue, program, name, CL.NON_BLOCKING, bytes, layout.type.size, 0, null, event);
+      enqueue(queue, program(), name, CL.NON_BLOCKING, bytes, layout.type.size, 0, null, event);
     } catch (cause) {
       const message = `The driver refused ${title}. Is that the name of a host pipe of the program?`;
       throw new OpenCLError((cause as OpenCLError).status, message, { cause });
     }
     try {
       await cl.offThread.clWaitForEvents(1, event);
-      return layout.type.size;
+      // Intel's runtime for boards ends the wait for a failed event without an error.
+      return eventStatus(cl, event[0] as cl_event) === CL.COMPLETE ? layout.type.size : 0;
     } catch (error) {
       if ((error as OpenCLError).status === CL.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return 0;
       throw error;

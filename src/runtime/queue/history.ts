@@ -36,6 +36,7 @@ interface Use {
 /** Past this many open uses, one command waits for them all and stands in for them. */
 const maxUses = 64;
 
+const everything = { start: 0, end: Infinity };
 const overlaps = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
 export const writes = ({ kind }: Access): boolean => kind === 'update' || kind === 'overwrite';
 
@@ -60,8 +61,18 @@ export class History {
   /** How many kernels that were given up are still running, and may yet write to it. */
   #strayWriters = 0;
 
+  /** Whether a transfer of any of its bytes counts as one of them all. */
+  #movesWhole = false;
+
+  /** For a driver that merges all sub-buffers into the allocation whenever it transfers a byte of that. */
+  orderTransfersAsWhole(): void {
+    if (!this.#movesWhole) for (const use of this.#uses) Object.assign(use, everything);
+    this.#movesWhole = true;
+  }
+
   /** Makes `command` wait for the earlier commands that it conflicts with. */
-  record(access: Access, command: Command): void {
+  record(given: Access, command: Command): void {
+    const access = this.#movesWhole && !command.plan.sizes ? { ...given, ...everything } : given;
     this.isNew = false;
     const isPiped = !!command.run.pipes;
     if (this.#uses.length >= maxUses && !isPiped) {

@@ -28,12 +28,6 @@ export const driver = {
   resume: () => call('void test_icd_resume()'),
   notify: (message) => call('void test_icd_notify(str)', message),
   chatter: (message) => call('void test_icd_chatter(str)', message),
-  /** As Intel's runtime: raises an exception by its bit, and says what that runtime was told. */
-  raise: (bit) => call('void test_icd_raise(int)', bit),
-  intel: () => ({
-    mode: call('int test_icd_intel_mode()'),
-    programmings: call('int test_icd_intel_programmings()'),
-  }),
 
   /** `created` and `live` count objects by kind, and leave out the kinds that have none. */
   ledger() {

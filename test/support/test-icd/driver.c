@@ -269,30 +269,6 @@ __attribute__((destructor)) static void unload(void) {
   pthread_mutex_unlock(&lock);
 }
 
-/* What Intel's runtime adds. */
-
-typedef void exception_function(cl_ulong, const void *, size_t, void *);
-
-static exception_function *on_exception;
-static void *exception_data;
-static cl_ulong exception_mask;
-/* The latest context's compile mode, or -1, and how many binaries came with an order to program. */
-static atomic_int intel_mode = -1, intel_programmings;
-
-int test_icd_intel_mode(void) { return intel_mode; }
-int test_icd_intel_programmings(void) { return intel_programmings; }
-
-void test_icd_raise(int kind) {
-  if (exception_mask & kind) on_exception(kind, NULL, 0, exception_data);
-}
-
-static cl_int set_exception_callback(cl_uint count, const cl_device_id *list, cl_ulong mask,
-                                     exception_function *callback, void *data) {
-  if (count != 1 || *list != devices[0].handle) return CL_INVALID_VALUE;
-  on_exception = callback, exception_data = data, exception_mask = mask;
-  return CL_SUCCESS;
-}
-
 /* Making and releasing objects. */
 
 /* The body of a hook whose last parameter is `status`. */
@@ -305,9 +281,7 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
                                  const cl_device_id *list, notify_function *callback, void *data,
                                  cl_int *status) {
   /* They name our platform, which PoCL does not know, so it gets none. */
-  intel_mode = -1;
-  for (; properties && *properties; properties += 2)
-    if (properties[0] == 0x40F0) intel_mode = properties[1];
+  (void)properties;
   pthread_mutex_lock(&lock);
   notify = callback;
   notify_data = data;
@@ -351,13 +325,6 @@ static cl_program program_from_binary(cl_context context, cl_uint count, const c
   const size_t rest = inner ? *lengths - (size_t)(inner - *binaries) : 0;
   if (inner) binaries = &inner, lengths = &rest;
   CREATE(PROGRAM, clCreateProgramWithBinary, context, count, list, lengths, binaries, statuses);
-}
-
-static cl_program load_and_program(cl_context context, cl_uint count, const cl_device_id *list,
-                                   const size_t *lengths, const unsigned char **binaries,
-                                   cl_int *statuses, cl_int *status) {
-  intel_programmings++;
-  return program_from_binary(context, count, list, lengths, binaries, statuses, status);
 }
 
 static cl_int create_kernels(cl_program program, cl_uint room, cl_kernel *list, cl_uint *count_out) {
@@ -506,10 +473,6 @@ static cl_int second_status(void) { return CL_INVALID_CONTEXT; }
 
 /* Each platform has its own clTerminateContextKHR, which a test can tell by its status. */
 static void *extension_function(cl_platform_id platform, const char *name) {
-  if (*intel_device() && !strcmp(name, "clCreateProgramWithBinaryAndProgramDeviceIntelFPGA"))
-    return load_and_program;
-  if (*intel_device() && !strcmp(name, "clSetDeviceExceptionCallbackIntelFPGA"))
-    return set_exception_callback;
   if (strcmp(name, "clTerminateContextKHR")) return NULL;
   return (void *)platform == platforms ? first_status : second_status;
 }

@@ -1,0 +1,36 @@
+/**
+ * Intel's runtime for boards keeps a sub-buffer as a copy of its own, and merges that into the whole
+ * only when the whole is next used. Releasing it before then would lose what was written to it.
+ */
+import { CL, hostMemory, type cl_mem } from '../../../ffi/internal.js';
+import type { Release } from '../lifetime/index.js';
+import { Scheduler, type Route, type Run } from '../queue/index.js';
+import type { Memory } from './memory.js';
+import type { MemoryOwner } from './owner.js';
+
+const mergingQueueOf = (owner: MemoryOwner): Scheduler =>
+  Scheduler.create(owner, owner.devices[0], { outOfOrder: false, profiling: false });
+
+/** Reads a byte of `root`, which makes the runtime merge all of its parts, and then releases `handle`. */
+export function releaseOnceMerged(root: Memory, handle: cl_mem): Release {
+  const { owner } = root;
+  root.recyclable = false;
+  const release = owner.releaser.adopt('clReleaseMemObject', handle);
+  return () => {
+    // `close` has waited for all commands by the time that it disposes of the queues.
+    if (owner.closed && owner.busyQueues.size === 0) {
+      release();
+      return;
+    }
+    const { address, free } = hostMemory(1);
+    const read = owner.cl.clEnqueueReadBuffer;
+    const go: Route['go'] = (queue, event) =>
+      read(queue, root.handle as cl_mem, CL.NON_BLOCKING, 0, 1, address, 0, null, event);
+    const cleanUp = (): void => {
+      free();
+      release();
+    };
+    const open = (): Run => ({ route: () => ({ waits: 'nowhere', go }), cleanUp });
+    owner.slot(mergingQueueOf).submit({ name: 'dispose', accesses: [root.ordering], open }, []);
+  };
+}
