@@ -15,6 +15,7 @@ import { benchEager } from './eager/bench.js';
 import { benchShapes } from './launches/shapes.js';
 import { benchTuning } from './launches/tuning.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
+import { benchLoops } from './loops/bench.js';
 import { warmUpRounds } from './measure.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
 import { benchSoak } from './soak.js';
@@ -26,6 +27,7 @@ type Section = (device: Device, rounds: number, scratch: string) => Promise<void
 const sections: Readonly<Record<string, Section>> = {
   'start-up': benchStartup,
   waiting: benchWaiting,
+  loops: benchLoops,
   shapes: benchShapes,
   tuning: benchTuning,
   algorithms: benchAlgorithms,

@@ -40,7 +40,7 @@ const allocate: Cost = {
   title: 'allocate 16 MiB, launch, wait, dispose',
   count: 200,
   bytes: 16 * MiB,
-  gpu: { C: 1 / 3 },
+  gpu: { C: 1 / 3, PyOpenCL: 1 },
   async run({ context, mixIn, state, weights }, count) {
     for (let step = 1; step <= count; step++) {
       const buffer = context.allocate(Uint32Array, 4 * MiB, { zero: false });
@@ -108,7 +108,7 @@ function transfer(id: 'upload' | 'download', bytes: number, borrow = false): Cos
     title: `transfer: ${id} ${prettyBytes(bytes, { binary: true })}${borrow ? ', borrowed' : ''}`,
     count: Math.min(500, Math.ceil((64 * MiB) / bytes)),
     bytes,
-    gpu: bytes >= MiB ? { PyOpenCL: 1 / speedUp } : undefined,
+    gpu: { PyOpenCL: bytes >= MiB ? 1 / speedUp : 1 },
     cpu: bytes >= 16 * MiB ? { C: 1 / 0.9 } : undefined,
     async before(fixture) {
       await clearPayload(fixture, bytes);
@@ -128,9 +128,9 @@ function transfer(id: 'upload' | 'download', bytes: number, borrow = false): Cos
 const sizes = [10, 13, 16, 18, 20, 21, 22, 23, 24, 26, 28, 30].map((power) => 2 ** power);
 
 export const costs: readonly Cost[] = [
-  { ...launch, gpu: { C: 1.25, PyOpenCL: 0.8 }, cpu: { PyOpenCL: 1 } },
+  { ...launch, gpu: { C: 1.15, PyOpenCL: 0.8 }, cpu: { PyOpenCL: 1 } },
   launchWithOtherBuffer,
-  { ...launchAndWait, gpu: { PyOpenCL: 1.25 } },
+  { ...launchAndWait, gpu: { PyOpenCL: 0.95 } },
   roundTrip,
   allocate,
   ...sizes.flatMap((bytes) => [transfer('upload', bytes), transfer('download', bytes)]),

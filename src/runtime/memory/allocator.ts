@@ -12,12 +12,18 @@ import { checksBufferBounds } from '../../base/quirks.js';
 import { retryingNow } from '../lifetime/index.js';
 import type { Scheduler } from '../queue/index.js';
 import type { MemoryOwner } from './owner.js';
+import type { PartHandles } from './part-handles.js';
 import { mostCompared, type Block } from './pool.js';
+
+export interface DeviceBlock extends Block<cl_mem> {
+  /** They go with the block from one buffer to the next. */
+  parts?: PartHandles;
+}
 
 /** A disposed buffer whose commands have not all ended. */
 export interface Tenant {
   /** Gives up its block, if a command that starts now on `queue` is behind all that use it. */
-  handOn(queue: Scheduler): Block<cl_mem> | undefined;
+  handOn(queue: Scheduler): DeviceBlock | undefined;
 }
 
 const octaveOf = (size: number): number => Math.floor(Math.log2(size));
@@ -37,7 +43,7 @@ export class Allocator {
   }
 
   /** A block for a new buffer, unless one of about its size may be free by the buffer's first command. */
-  takeNow(size: number): Block<cl_mem> | undefined {
+  takeNow(size: number): DeviceBlock | undefined {
     const most = this.#mostFor(size);
     const idle = this.owner.pool.take(size, most);
     if (idle || this.#hasTenant(most > size ? size / 2 : size, most)) return idle;
@@ -45,7 +51,7 @@ export class Allocator {
   }
 
   /** `queue`: a command that writes all of the buffer is starting there. */
-  take(size: number, queue?: Scheduler): Block<cl_mem> {
+  take(size: number, queue?: Scheduler): DeviceBlock {
     const most = this.#mostFor(size);
     const block =
       queue && !queue.outOfOrder ? this.#find(size, most, (one) => one.handOn(queue)) : undefined;
@@ -89,7 +95,7 @@ export class Allocator {
   }
 
   /** A smaller block that was given up is a sign of a growing size, so then there is room to grow into. */
-  #create(wanted: number, most: number): Block<cl_mem> {
+  #create(wanted: number, most: number): DeviceBlock {
     const { owner } = this;
     const smaller = [wanted / 2, wanted - 1] as const;
     const grows = most > wanted && (owner.pool.has(...smaller) || this.#hasTenant(...smaller));

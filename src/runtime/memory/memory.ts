@@ -1,10 +1,9 @@
 import { CL, type cl_mem } from '../../../ffi/index.js';
 import { isIntelBoard } from '../device/index.js';
-import type { Tenant } from './allocator.js';
+import type { DeviceBlock, Tenant } from './allocator.js';
 import { releaseOnceMerged } from './copied-part.js';
 import { PartHandles } from './part-handles.js';
 import type { MemoryOwner } from './owner.js';
-import type { Block } from './pool.js';
 import { Resource, type Release } from '../lifetime/index.js';
 import { History, none, writes, type Access, type Scheduler } from '../queue/index.js';
 
@@ -48,16 +47,15 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   addressedIn: Set<Memory> | undefined;
   #handle: cl_mem | null | undefined;
   /** What it has to give back. An allocation's block may be larger than it is. */
-  #block: Block<cl_mem> | undefined;
+  #block: DeviceBlock | undefined;
   /** For a root: how many of itself and its parts are not disposed. */
   #views = 0;
   /** For a root: the bytes that the ledger has for it. */
   #counted = 0;
   /** What `extendedBack` has made, by the bytes added. */
   #extensions: Map<number, Memory> | undefined;
-  #partHandles: PartHandles | undefined;
   /** For an allocation in a larger block: a sub-buffer of its true size. */
-  #exact: Block<cl_mem> | undefined;
+  #exact: DeviceBlock | undefined;
   #ordering: MemoryAccess | undefined;
   #replacing: MemoryAccess | undefined;
 
@@ -118,9 +116,9 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     root.#own(this.owner.allocator.take(root.size, writesAll ? queue : undefined));
   }
 
-  handOn(queue: Scheduler): Block<cl_mem> | undefined {
+  handOn(queue: Scheduler): DeviceBlock | undefined {
     const block = this.#block;
-    if (!block || !this.recyclable || this.#views > 0 || this.#partHandles) return undefined;
+    if (!block || !this.recyclable || this.#views > 0) return undefined;
     if (!this.history.isUsedOnlyBy((user) => user.hasStarted && user.queue === queue)) {
       return undefined;
     }
@@ -191,7 +189,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   protected override free(): void {
     const block = this.#block;
     this.#exact?.release();
-    const hasParts = this.#partHandles?.releaseAll() === false;
+    const hasParts = block?.parts?.releaseAll() === false;
     this.#giveUpBlock();
     if (block && this.recyclable && !hasParts) this.owner.pool.put(block);
     else block?.release();
@@ -199,7 +197,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   }
 
   /** OpenCL has no parts of parts, so every part is cut from the root. */
-  #cut(): Block<cl_mem> {
+  #cut(): DeviceBlock {
     const { owner, root, origin, size } = this;
     // A `cl_buffer_region`. koffi aborts the process if a worker is ended while it encodes a struct.
     const region = BigUint64Array.of(BigInt(origin), BigInt(size));
@@ -212,10 +210,10 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const { owner, root } = this;
     if (handle === root.#handle) return owner.releaser.adoptMemory(handle, this.size);
     if (isIntelBoard(owner.devices[0])) return releaseOnceMerged(root, handle);
-    return (root.#partHandles ??= new PartHandles(owner)).adopt(handle);
+    return ((root.#block as DeviceBlock).parts ??= new PartHandles(owner)).adopt(handle);
   }
 
-  #own(block: Block<cl_mem>): cl_mem {
+  #own(block: DeviceBlock): cl_mem {
     this.#block = block;
     this.#handle = block.handle;
     if (this.root === this) this.#countViews(0);
