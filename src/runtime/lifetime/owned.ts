@@ -1,3 +1,4 @@
+import { clock } from '../../../ffi/internal.js';
 import type { Context } from '../../context/context.js';
 import { internal } from '../../base/internal.js';
 import type { Parent } from './owner.js';
@@ -6,6 +7,32 @@ import { addToScope } from './scope.js';
 
 /** The safety net for objects that nobody disposed. */
 const forgotten = new FinalizationRegistry<Resource>((resource) => resource.forget());
+
+/**
+ * The latest objects, which are registered only in the next turn. Most temporaries are disposed of by then,
+ * and what is registered outlives every minor collection.
+ */
+const fresh: Owned<Resource>[] = [];
+const mostFresh = 64;
+let isTurnDue = false;
+
+function registerFresh(): void {
+  for (const object of fresh) {
+    if (!object[internal].disposed) forgotten.register(object, object[internal]);
+  }
+  fresh.length = 0;
+}
+
+function watch(object: Owned<Resource>): void {
+  if (fresh.length === mostFresh) registerFresh();
+  fresh.push(object);
+  if (isTurnDue) return;
+  isTurnDue = true;
+  void clock.nextTurn().then(() => {
+    isTurnDue = false;
+    registerFresh();
+  });
+}
 
 /** The public side of a resource. It keeps its context open for as long as it is reachable. */
 export abstract class Owned<Inner extends Resource> implements Disposable {
@@ -18,7 +45,7 @@ export abstract class Owned<Inner extends Resource> implements Disposable {
     this.#parent =
       parent instanceof Owned && parent.#parent instanceof Owned ? parent.#parent : parent;
     if (parent instanceof Owned) return;
-    forgotten.register(this, resource);
+    watch(this);
     if (resource.isScoped) addToScope(resource);
   }
 

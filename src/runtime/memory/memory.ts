@@ -193,7 +193,8 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     this.#giveUpBlock();
     if (block && this.recyclable && !hasParts) this.owner.pool.put(block);
     else block?.release();
-    if (this.root !== this) this.root.drop();
+    if (this.root === this) this.history.end();
+    else this.root.drop();
   }
 
   /** OpenCL has no parts of parts, so every part is cut from the root. */

@@ -66,9 +66,16 @@ export class Completion<Result = void> extends Outcome<Result> implements Promis
     return this.#promise().finally(onSettled);
   }
 
-  async #promise(): Promise<Result> {
+  #promise(): Promise<Result> {
     const command = this[internal];
     if (!command.settled) command.queue.expedite(command);
+    return command.settled && !command.failure
+      ? Promise.resolve(command.result as Result)
+      : this.#outcome();
+  }
+
+  async #outcome(): Promise<Result> {
+    const command = this[internal];
     if (!command.settled) await command.done();
     if (command.failure) throw command.failure.report();
     return command.result as Result;

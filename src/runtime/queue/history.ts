@@ -145,6 +145,11 @@ export class History {
     };
   }
 
+  /** The allocation is freed. Whatever still refers to it must not keep errors alive. */
+  end(): void {
+    this.#spoiled = undefined;
+  }
+
   /** For a fault of the memory itself, which no command caused. */
   spoilAll(failure: Failure): void {
     this.#distrusted = latestSerial();
