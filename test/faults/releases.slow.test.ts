@@ -105,11 +105,13 @@ describe('every object is released exactly once', () => {
   });
 
   test('by collecting forgotten buffers, while their context stays open', async () => {
-    const { ledger, data } = await run(async ({ collectUntil, createContext, driver }) => {
+    const { ledger, data } = await run(async (given) => {
+      const { collectUntil, createContext, driver, nativeHandle } = given;
       const context = await createContext();
       const kept = await context.upload(Int32Array.of(1, 2));
       (() => {
-        for (let count = 0; count < 20; count++) context.allocate(Int32Array, 64).subBuffer(0, 4);
+        for (let count = 0; count < 20; count++)
+          nativeHandle(context.allocate(Int32Array, 64).subBuffer(0, 4));
       })();
       await collectUntil(() => driver.ledger().live.buffers === 1);
       return { data: [...(await kept.read())], ledger: driver.ledger() };
@@ -134,9 +136,10 @@ describe('every object is released exactly once', () => {
 });
 
 test('on a busy device, a thousand releases take few trips to another thread', async () => {
-  const trips = await run(async ({ driver, nextTurn, Worker, workbench }) => {
-    const { context, increment, a, b } = await workbench();
-    const parts = Array.from({ length: 1000 }, () => a.subBuffer(0, 4));
+  const trips = await run(async ({ driver, nativeHandle, nextTurn, Worker, workbench }) => {
+    const { context, increment, b } = await workbench();
+    const buffers = Array.from({ length: 1000 }, () => context.allocate('int', 4, { zero: false }));
+    buffers.forEach(nativeHandle); // This keeps them out of the pool.
     driver.stall();
     increment(b, b);
     let trips = 0;
@@ -145,7 +148,7 @@ test('on a busy device, a thousand releases take few trips to another thread', a
       trips++;
       postMessage.call(this, message);
     };
-    for (const part of parts) part.dispose();
+    for (const buffer of buffers) buffer.dispose();
     while (driver.ledger().live.buffers > 3) await nextTurn();
     Worker.prototype.postMessage = postMessage;
     driver.resume();

@@ -333,7 +333,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   /** The first command of an idle queue is likely to be awaited, and a later marker would end later. */
   #wantsEvent({ isAwaited }: Command, { waits, needsEvent }: Route): boolean {
-    if (needsEvent || this.profiling) return true;
+    if (needsEvent || this.#recorder) return true;
     return waits !== 'here' && (this.pending === 1 || isAwaited || this.outOfOrder);
   }
 

@@ -6,6 +6,7 @@ import koffi from 'koffi';
 
 export * from 'clhost';
 export { discover } from 'clhost/icd';
+export { nativeHandle } from 'clhost/interop';
 export { setImmediate as nextTurn, setTimeout as sleep, Worker };
 
 let library;
