@@ -1,126 +1,162 @@
-/** `clhost/algorithms` beside PyOpenCL, CuPy on a GPU, and `TypedArray.prototype.sort` on a CPU. */
-import { spawnSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
-import { createContext, type Device } from 'clhost';
-import { startChild } from '../baselines/child.js';
-import { findPython } from '../baselines/python.js';
-import type { Case } from '../cases.js';
-import type { Contender } from '../contender.js';
-import { measure } from '../measure.js';
-import { ifPresent, median, rounded } from '../report.js';
-import {
-  createData,
-  largeLength,
-  operations,
-  time,
-  type Data,
-  type OperationName,
-} from './cases.js';
+/**
+ * Sweeps `clhost/algorithms` over functions, types, sizes, axes and distributions, beside PyTorch and CuPy
+ * on an NVIDIA GPU and NumPy elsewhere. Each run draws new ones. `SEED` repeats a run, `CASES` is a regular
+ * expression for the names to run, and `DRAWS` says how often each is drawn at each size.
+ */
+import { createHash, randomInt } from 'node:crypto';
+import { createContext, type Device, type DeviceBuffer } from 'clhost';
+import { quantile, rounded } from '../report.js';
+import { cases, jobs, type Case } from './cases.js';
+import { createData, distributions, type Data, type Input } from './data.js';
+import { startPeers, type Peer, type Request, type Timing } from './peers.js';
 
-const smallLength = 1000;
-const script = fileURLToPath(new URL('peers.py', import.meta.url));
-
-async function startPeers(device: Device): Promise<Contender[]> {
-  const python = findPython();
-  if (typeof python !== 'string') return ifPresent(python);
-  const start = (library: string): Promise<Contender> =>
-    startChild(python, [script, library], device, '');
-  const peers = [await start('pyopencl')];
-  if (!device.info.extensions.includes('cl_nv_device_attribute_query')) return peers;
-  const cupy =
-    spawnSync(python, ['-c', 'import cupy']).status === 0
-      ? await start('cupy')
-      : {
-          name: 'CuPy',
-          reason: '`import cupy` fails.',
-          install: 'python3 -m pip install cupy-cuda12x',
-        };
-  return [...peers, ...ifPresent(cupy)];
+interface Trial extends Omit<Request, 'count'> {
+  readonly size: number;
 }
 
-const close = (): Promise<void> => Promise.resolve();
+const everything: Record<string, Case> = { ...cases, ...jobs };
 
-function typedArraySort({ keys }: Data): Contender {
-  return {
-    name: 'TypedArray',
-    async round({ id, count }) {
-      if (id !== 'sort') return { seconds: NaN, state: [] };
-      const array = await keys.read();
-      const start = performance.now();
-      const middle = array.sort()[Math.floor(array.length / 2)] as number;
-      const seconds = (count * (performance.now() - start)) / 1000;
-      return { seconds, state: [Number(middle.toPrecision(2))] };
-    },
-    close,
+/** Within a quarter of `size`, and as a matrix, with rows of 8 to 16,000 elements. */
+function draw(name: string, size: number, key: string): Trial {
+  const { types, axes, isSensitive } = everything[name] as Case;
+  const bytes = createHash('sha256').update(`${key} ${name} ${size}`).digest();
+  const share = (turn: number): number => bytes.readUInt32LE(4 * turn) / 2 ** 32;
+  const pick = <Item>(items: readonly Item[], turn: number): Item =>
+    items[Math.floor(share(turn) * items.length)] as Item;
+  const length = size * (1 + share(0) / 4);
+  const columns = axes ? Math.round(8 * Math.min(2000, length / 64) ** share(1)) : 1;
+  const distribution = isSensitive ? pick(Object.keys(distributions), 2) : 'uniform';
+  const input = {
+    type: pick(types, 3),
+    shape: [Math.round(length / columns), columns],
+    distribution,
   };
+  return { name, size, axis: pick(axes ?? [0], 4), input: input as unknown as Input };
 }
 
-/** The calls in a round: enough that the one wait at its end, which may be 1 ms late, does not matter. */
-function countOf(name: OperationName, { context, x }: Data): number {
-  if (x.length === smallLength) return 2000;
-  if (context.devices[0].type !== 'gpu') return 1;
-  return name.includes('sort') ? 20 : 150;
-}
-
-/** Microseconds for one operation, by contender, and clhost's time over each of the others'. */
-async function compare(
-  name: OperationName,
+export async function time(
   data: Data,
-  peers: readonly Contender[],
-  rounds: number,
-): Promise<Record<string, number>> {
-  const count = countOf(name, data);
-  const own: Contender = { name: 'clhost', round: () => time(name, data, count), close };
-  const { state } = await time(name, data, 1);
-  const bytes = data.x.byteLength;
-  const benchmark: Case = {
-    id: name,
-    title: name,
-    count,
-    bytes,
-    run: close,
-    expected: () => state,
+  { name, axis, count }: Omit<Request, 'input'>,
+): Promise<Timing> {
+  const chosen = everything[name] as Case;
+  const free = (result: unknown): void => {
+    if (Array.isArray(result)) result.forEach(free);
+    else if (typeof result === 'object') (result as DeviceBuffer).dispose();
   };
-  const contenders = [own];
-  for (const peer of peers) {
-    const { seconds } = await peer.round({ ...benchmark, count: 1 });
-    // The peers' sorts take seconds.
-    const every = name.startsWith('sort') && !peer.name.startsWith('CuPy') ? 3 : 1;
-    if (!Number.isNaN(seconds)) contenders.push({ ...peer, every });
+  let result: unknown;
+  await data.x.context.finish();
+  const start = performance.now();
+  for (let turn = 0; turn < count; turn++) {
+    free(result);
+    result = chosen.run(data, axis);
+    if (result instanceof Promise) result = await result;
   }
-  const series = await measure(benchmark, contenders, Math.ceil(rounds / 3));
-  const times = series.map((row) => [row.name, (median(row) * 1e6) / count] as const);
-  const [[, ours], ...others] = times as [(typeof times)[0], ...typeof times];
-  const ratios = others.map(
-    ([peer, theirs]) => [`over ${peer.split(' ')[0] ?? ''}`, ours / theirs] as const,
-  );
-  return Object.fromEntries(
-    [...times, ...ratios].map(([column, value]) => [column, rounded(value)]),
-  );
+  await data.x.context.queue.finish();
+  const seconds = (performance.now() - start) / 1000;
+  const last = (Array.isArray(result) ? result.at(-1) : result) as DeviceBuffer | number | bigint;
+  const element =
+    typeof last === 'object'
+      ? (await last.read({ offset: Math.floor(last.length / 2), length: 1 }))[0]
+      : last;
+  free(result);
+  return { seconds, element: Number(element) };
+}
+
+/** A round is long enough that the one wait at its end, which may be 1 ms late, counts for little. */
+const roundSeconds = 0.012;
+
+/** The median µs of a call for clhost, and for each peer that has the case. */
+async function compare(
+  trial: Trial,
+  data: Data,
+  peers: readonly Peer[],
+  rounds: number,
+): Promise<[string, number][]> {
+  const own = { name: 'clhost', time: (request: Request) => time(data, request) };
+  const times: [string, number][] = [];
+  let expected: number | undefined;
+  for (const contender of [own, ...peers]) {
+    const run = (count: number): Promise<Timing | null> => contender.time({ ...trial, count });
+    const first = await run(1);
+    if (!first) continue;
+    expected ??= first.element;
+    if (
+      trial.name !== 'random' &&
+      Math.abs(first.element - expected) > 2e-3 * Math.abs(expected) + 1e-4
+    ) {
+      console.log(
+        `${trial.name}: ${contender.name} gives ${first.element}, and clhost ${expected}.`,
+      );
+    }
+    let count = 1;
+    const samples: number[] = [];
+    while (samples.length < rounds) {
+      const { seconds } = (await run(count)) as Timing;
+      if (seconds < roundSeconds / 2)
+        count = Math.ceil(Math.min(count * 30, (count * roundSeconds) / seconds));
+      else samples.push((1e6 * seconds) / count);
+    }
+    times.push([contender.name, quantile(samples, 0.5)]);
+  }
+  return times;
 }
 
 export async function benchAlgorithms(device: Device, rounds: number): Promise<void> {
+  const { SEED: seed = String(randomInt(1e6)), CASES = '', DRAWS = '1' } = process.env;
+  const sizes = device.type === 'gpu' ? [3e4, 1e6, 3e7] : [1e6, 8e6];
+  const names = Object.keys(everything).filter((name) => new RegExp(CASES).test(name));
+  const trials = sizes.flatMap((size) =>
+    names
+      .filter((name) => size >= 1e6 || !(name in jobs))
+      .flatMap((name) =>
+        Array.from({ length: Number(DRAWS) }, (_, turn) => draw(name, size, `${seed} ${turn}`)),
+      ),
+  );
   await using context = await createContext({ devices: [device] });
-  const peers = await startPeers(device);
-  const isGpu = device.type === 'gpu';
-  // A round of large new results would measure the driver's allocator.
-  const all = (Object.keys(operations) as OperationName[]).filter((name) => name !== 'new_map');
-  const tables: [length: number, names: OperationName[]][] = [
-    [smallLength, ['map', 'new_map', 'sum']],
-    [largeLength(device), all],
-  ];
-  try {
-    for (const [length, names] of tables) {
-      const data = createData(context, length);
-      const others = isGpu ? peers : [...peers, typedArraySort(data)];
-      const table: Record<string, Record<string, number>> = {};
-      for (const name of names) table[name] = await compare(name, data, others, rounds);
-      console.log(
-        `\nalgorithms on ${length} elements of 4 bytes: median µs of a call, among many in a row`,
-      );
-      console.table(table);
-    }
-  } finally {
-    for (const peer of peers) await peer.close();
+  const starting = startPeers(device);
+  // The programs are built side by side, ahead of all timing.
+  await Promise.all(
+    trials.map(({ input, ...trial }) =>
+      context.scope(async () => {
+        await (everything[trial.name] as Case).run(
+          createData(context, { ...input, shape: [300, Math.min(input.shape[1], 300)] }),
+          trial.axis,
+        );
+      }),
+    ),
+  );
+  const peers = await starting;
+  console.log(`\nalgorithms, SEED=${seed}: median µs of a call, among many in a row`);
+  const ratios = new Map<string, number[]>();
+  for (const trial of trials) {
+    const { name, input, axis, size } = trial;
+    const data = createData(context, input);
+    const [[, ours], ...others] = (await compare(trial, data, peers, Math.ceil(rounds / 7))) as [
+      [string, number],
+    ];
+    for (const buffer of Object.values(data))
+      if (typeof buffer === 'object') (buffer as DeviceBuffer).dispose();
+    const [peer = '', best = NaN] =
+      (others as [string, number][]).sort((a, b) => a[1] - b[1])[0] ?? [];
+    const shape = everything[name]?.axes ? `${input.shape.join('x')}:${axis}` : input.shape[0];
+    const title = `${name} ${input.type} ${shape}${input.distribution === 'uniform' ? '' : ` ${input.distribution}`}`;
+    console.log(
+      `${title.padEnd(44)} ${ours.toFixed(0).padStart(6)} = ${(ours / best).toFixed(2)} x ${peer.split(' ')[0] ?? ''}`,
+    );
+    const groups =
+      name in jobs ? [name] : [`about ${size}`, ...(size >= 1e6 ? ['from a million'] : [])];
+    for (const group of groups) ratios.set(group, [...(ratios.get(group) ?? []), ours / best]);
   }
+  for (const peer of peers) peer.close();
+  console.log(
+    `clhost's time over that of the best of ${peers.map(({ name }) => name).join(' and ')}`,
+  );
+  const summary = [...ratios].map(([group, all]) => {
+    const mean = Math.exp(all.reduce((sum, ratio) => sum + Math.log(ratio), 0) / all.length);
+    return [
+      group,
+      { cases: all.length, 'geometric mean': rounded(mean), worst: rounded(Math.max(...all)) },
+    ];
+  });
+  console.table(Object.fromEntries(summary));
 }

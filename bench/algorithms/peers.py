@@ -1,162 +1,181 @@
-"""PyOpenCL and CuPy, each in its best form: pools on, kernels fused and made once, results written in place.
+"""NumPy, CuPy and PyTorch, as their users write them.
 
-The first argument names the library. ../baselines/child.ts has the rest of the protocol. A case that a
-library lacks is answered with nan.
+The argument names the library. It prints its name, and then answers each line of JSON with one: the seconds
+that `count` calls took and an element of the result, or null for a case that the library lacks.
 """
 
+import json
 import sys
 import time
+from functools import cached_property
 
 import numpy as np
 
+TYPES = {"uchar": "uint8", "int": "int32", "long": "int64", "float": "float32", "double": "float64"}
+SCALES = {"uchar": 2**-16, "int": 1, "long": 1, "float": 2**-24, "double": 2**-24}
+
 
 class Data:
-    def __init__(self, length, upload):
-        keys = np.arange(length, dtype=np.uint32)
+    """What data.ts makes."""
+
+    def __init__(self, peer, type, shape, distribution):
+        self.peer, self.type, self.shape, self.n = peer, type, shape, shape[0] * shape[1]
+        self.i = peer.arange(self.n)
+        self.h = self.i
         for _ in range(3):
-            keys = (keys ^ keys >> 16) * np.uint32(0x45D9F3B)
-        self.keys = upload(keys)
-        self.x = upload((keys >> 8).astype(np.float32) * np.float32(2**-24))
-        self.y = upload((keys & 0xFFFF).astype(np.float32) * np.float32(2**-16))
-        self.out = upload(np.zeros(length, np.float32))
+            self.h = (self.h ^ self.h >> 16) * 0x45D9F3B & 0xFFFFFFFF
+        drawn = {"uniform": self.h >> 8, "few": self.h >> 28 << 20, "rising": self.i * 2**24 // self.n}
+        self.x, self.y = self.scaled(drawn[distribution]), self.scaled(self.h & 0xFFFFFF)
+        self.m, self.row, self.column = self.x.reshape(shape), self.y[: shape[1]], self.y[: shape[0], None]
+        self.middle = 2**23 * SCALES[type] if type in ("float", "double") else int(2**23 * SCALES[type])
+
+    def scaled(self, whole):
+        return self.peer.cast(self.peer.cast(whole, "float32") * SCALES[self.type], TYPES[self.type])
+
+    runs = cached_property(lambda self: self.scaled(self.i // 30 * 30 * 2**24 // self.n))
+    indices = cached_property(lambda self: self.peer.cast(self.h % self.n, "int32"))
+    labels = cached_property(lambda self: self.peer.cast(self.h % 1000, "int32"))
+    keys = cached_property(lambda self: self.peer.cast(self.i // 30, "int32"))
 
 
-class PyOpenCL:
-    def __init__(self, platform_name, device_name):
-        import pyopencl as cl
-        from pyopencl import algorithm, array, clrandom, elementwise, scan, tools
-
-        [device, *_] = [
-            device
-            for platform in cl.get_platforms()
-            if platform.name.strip() == platform_name
-            for device in platform.get_devices()
-            if device.name.strip() == device_name
-        ]
-        context = cl.Context([device])
-        self.cl, self.array, self.algorithm = cl, array, algorithm
-        self.name = f"PyOpenCL {cl.VERSION_TEXT}"
-        self.queue = cl.CommandQueue(context)
-        self.pool = tools.MemoryPool(tools.ImmediateAllocator(self.queue))
-        self.finish = self.queue.finish
-        self.saxpy = elementwise.ElementwiseKernel(
-            context, "float a, float *x, float *y, float *z", "z[i] = a * x[i] + y[i]"
-        )
-        self.scanner = scan.InclusiveScanKernel(context, np.float32, "a + b", neutral="0")
-        self.sorter = algorithm.RadixSort(context, "unsigned *keys", "keys[i]", ["keys"])
-        self.pair_sorter = algorithm.RadixSort(
-            context, "unsigned *keys, float *values", "keys[i]", ["keys", "values"]
-        )
-        self.generator = clrandom.PhiloxGenerator(context, seed=1)
-
-    def upload(self, host):
-        return self.array.to_device(self.queue, host, allocator=self.pool)
-
-    def copy(self, d):
-        self.cl.enqueue_copy(self.queue, d.out.data, d.x.data, byte_count=d.x.nbytes)
-        return d.out
-
-    def map(self, d):
-        self.saxpy(2, d.x, d.y, d.out)
-        return d.out
-
-    def new_map(self, d):
-        return 2 * d.x + d.y
-
-    def sum(self, d):
-        return float(self.array.sum(d.x).get())
-
-    def dot(self, d):
-        return float(self.array.dot(d.x, d.y).get())
-
-    def scan(self, d):
-        return self.scanner(d.x, d.out, allocator=self.pool)
-
-    def filter(self, d):
-        kept, count, _ = self.algorithm.copy_if(d.x, "ary[i] > limit", [("limit", np.float32(0.5))])
-        return kept[: int(count.get())]
-
-    def sort(self, d):
-        return self.sorter(d.keys, key_bits=32, allocator=self.pool)[0][0]
-
-    def sort_with_values(self, d):
-        return self.pair_sorter(d.keys, d.out, key_bits=32, allocator=self.pool)[0][0]
-
-    def random(self, d):
-        self.generator.fill_uniform(d.out)
-        return d.out
+class Common:
+    def axpy(self, d, _): return 3 * d.x + d.y
+    def add(self, d, _): return d.x + d.y
+    def exp(self, d, _): return self.xp.exp(d.x)
+    def sum(self, d, _): return d.x.sum().item()
+    def dot(self, d, _): return self.xp.dot(d.x, d.y).item()
+    def max(self, d, _): return d.x.max().item()
+    def argmax(self, d, _): return d.x.argmax().item()
+    def scan(self, d, _): return d.x.cumsum(0)
+    def filter(self, d, _): return d.x[d.x > d.middle]
+    def search_sorted(self, d, _): return self.xp.searchsorted(d.runs, d.x)
+    def weighted_histogram(self, d, _): return self.xp.bincount(d.labels, d.x, 1000)
+    def concat(self, d, _): return self.xp.concatenate([d.x, d.y])
+    def broadcast(self, d, axis): return d.m + (d.column if axis else d.row)
+    def sum_along(self, d, axis): return d.m.sum(axis)
+    def argmax_along(self, d, axis): return d.m.argmax(axis)
+    def scan_along(self, d, axis): return d.m.cumsum(axis)
 
 
-class CuPy:
-    def __init__(self, *_):
+class NumPy(Common):
+    def __init__(self, xp=np):
+        self.xp, self.name = xp, f"{type(self).__name__} {xp.__version__}"
+        self.generator = xp.random.default_rng(1)
+
+    def finish(self): pass
+    def arange(self, n): return self.xp.arange(n, dtype="int64")
+    def cast(self, array, type): return array.astype(type)
+
+    def variance(self, d, _): return d.x.var().item()
+    def sort(self, d, _): return self.xp.sort(d.x, kind="stable" if d.type == "uchar" else None)
+    def argsort(self, d, _): return self.xp.argsort(d.x, kind="stable")
+    def median(self, d, _): return self.xp.median(d.x).item()
+    def histogram(self, d, _): return self.xp.histogram(d.x, 256, (0, 1))[0]
+    def gather(self, d, _): return d.x.take(d.indices)
+    def random(self, d, _): return self.generator.random(d.n, dtype=d.x.dtype)
+    def transpose(self, d, _): return d.m.T.copy()
+    def variance_along(self, d, axis): return d.m.var(axis)
+    def sort_along(self, d, axis): return self.xp.sort(d.m, axis)
+    def heads(self, keys): return self.xp.concatenate([self.xp.ones(1, bool), keys[1:] != keys[:-1]])
+    def unique(self, d, _): return d.runs[self.heads(d.runs)]
+    def top_10(self, d, _): return self.top(d.x, 10, 0)
+    def top_5_along(self, d, axis): return self.top(d.m, 5, axis)
+
+    def top(self, array, k, axis):
+        places = self.xp.argpartition(array, -k, axis).take(self.xp.arange(-k, 0), axis)
+        return self.xp.flip(self.xp.sort(self.xp.take_along_axis(array, places, axis), axis), axis)
+
+    def reduce_by_key(self, d, _):
+        starts = self.xp.flatnonzero(self.heads(d.keys))
+        return (d.keys[starts], self.xp.add.reduceat(d.x, starts))[1]
+
+    def scatter_add(self, d, _):
+        out = self.xp.zeros_like(d.x)
+        self.xp.add.at(out, d.indices, d.x)
+        return out
+
+    def softmax_and_layer_norm(self, d, _):
+        e = self.xp.exp(d.m - d.m.max(1, keepdims=True))
+        p = e / e.sum(1, keepdims=True)
+        return (p - p.mean(1, keepdims=True)) / self.xp.sqrt(p.var(1, keepdims=True) + 1e-5) * d.row + d.row
+
+    def heat_equation(self, d, _):
+        u = d.m.copy()
+        for _ in range(4):
+            u[1:-1, 1:-1] += 0.2 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1])
+        return u
+
+    def group_by(self, d, _):
+        count = self.xp.bincount(d.labels, minlength=1000)
+        mean = self.xp.bincount(d.labels, d.x, 1000) / count
+        return self.xp.bincount(d.labels, (d.x - mean[d.labels]) ** 2, 1000) / count
+
+
+class CuPy(NumPy):
+    def __init__(self):
         import cupy
 
-        self.cp, self.upload = cupy, cupy.asarray
-        self.name = f"CuPy {cupy.__version__}"
+        super().__init__(cupy)
         self.finish = cupy.cuda.Stream.null.synchronize
-        self.two = np.float32(2)
-        self.saxpy = cupy.ElementwiseKernel("float32 a, float32 x, float32 y", "float32 z", "z = a * x + y")
 
-    def copy(self, d):
-        self.cp.copyto(d.out, d.x)
-        return d.out
-
-    def map(self, d):
-        return self.saxpy(self.two, d.x, d.y, d.out)
-
-    def new_map(self, d):
-        return 2 * d.x + d.y
-
-    def sum(self, d):
-        return float(d.x.sum())
-
-    def dot(self, d):
-        return float(self.cp.dot(d.x, d.y))
-
-    def scan(self, d):
-        return self.cp.cumsum(d.x, out=d.out)
-
-    def filter(self, d):
-        return d.x[d.x > 0.5]
-
-    def sort(self, d):
-        return self.cp.sort(d.keys)
-
-    def argsort(self, d):
-        return self.cp.argsort(d.keys)
-
-    def histogram(self, d):
-        return self.cp.histogram(d.x, 256, (0, 1))[0]
-
-    def random(self, d):
-        return self.cp.random.random(len(d.out), dtype=np.float32)
+    # Its argpartition is a full sort, which PyTorch's topk always beats.
+    top_10 = top_5_along = None
 
 
-def digest(case, result):
-    if case == "random":
-        return round(4 * float(result.get().mean(dtype=np.float64)))
-    return result if isinstance(result, float) else float(result[len(result) // 2].get())
+class PyTorch(Common):
+    def __init__(self):
+        import torch
+
+        self.xp, self.name, self.finish = torch, f"PyTorch {torch.__version__}", torch.cuda.synchronize
+
+    def arange(self, n): return self.xp.arange(n, device="cuda")
+    def cast(self, array, type): return array.to(getattr(self.xp, type))
+
+    def axpy(self, d, _): return self.xp.add(d.y, d.x, alpha=3)
+    def variance(self, d, _): return d.x.var(correction=0).item()
+    def unique(self, d, _): return d.runs.unique_consecutive()
+    def sort(self, d, _): return d.x.sort().values
+    def argsort(self, d, _): return d.x.argsort(stable=True)
+    def top_10(self, d, _): return d.x.topk(10).values
+    def median(self, d, _): return d.x.median().item()
+    def histogram(self, d, _): return d.x.histc(256, 0, 1)
+    def gather(self, d, _): return d.x.index_select(0, d.indices)
+    def scatter_add(self, d, _): return self.xp.zeros_like(d.x).index_add_(0, d.indices, d.x)
+    def random(self, d, _): return self.xp.rand_like(d.x)
+    def transpose(self, d, _): return d.m.T.contiguous()
+    def variance_along(self, d, axis): return d.m.var(axis, correction=0)
+    def sort_along(self, d, axis): return d.m.sort(axis).values
+    def top_5_along(self, d, axis): return d.m.topk(5, axis).values
+
+    def reduce_by_key(self, d, _):
+        keys, places = d.keys.unique_consecutive(return_inverse=True)
+        wide = d.x.long() if d.type == "int" else d.x
+        return wide.new_zeros(len(keys)).index_add_(0, places, wide)
 
 
-def main(library, platform_name, device_name, _):
-    peer = {"pyopencl": PyOpenCL, "cupy": CuPy}[library](platform_name, device_name)
-    print(peer.name, flush=True)
-    data = {}
+def main(library):
+    peer = {"numpy": NumPy, "cupy": CuPy, "torch": PyTorch}[library]()
+    print(json.dumps(peer.name), flush=True)
+    given = data = None
     for line in sys.stdin:
-        case, count, size = line.split()
-        operation = getattr(peer, case, None)
+        request = json.loads(line)
+        operation = getattr(peer, request["name"], None)
         if not operation:
-            print("nan", flush=True)
+            print("null", flush=True)
             continue
-        if size not in data:
-            data[size] = Data(int(size) // 4, peer.upload)
-        given = data[size]
+        if request["input"] != given:
+            given, data = request["input"], None
+            data = Data(peer, **given)
+        peer.finish()
         start = time.perf_counter()
-        for _ in range(int(count)):
-            result = operation(given)
+        for _ in range(request["count"]):
+            result = operation(data, request["axis"])
         peer.finish()
         seconds = time.perf_counter() - start
-        print(seconds, f"{digest(case, result):.2g}", flush=True)
+        if not isinstance(result, (int, float)):
+            flat = result.reshape(-1)
+            result = flat[len(flat) // 2].item()
+        print(json.dumps({"seconds": seconds, "element": float(result)}), flush=True)
 
 
 main(*sys.argv[1:])

@@ -3,10 +3,12 @@ import { createContext, type Context, type Device, type Kernel, type Program } f
 import { getShapes, setShapes, type Shapes } from 'clhost/algorithms';
 import { tune } from 'clhost/tune';
 import { rounded } from '../report.js';
-import { createData, largeLength, time, type Data, type OperationName } from './cases.js';
+import { time } from './bench.js';
+import type { cases } from './cases.js';
+import { createData, type Data } from './data.js';
 
 interface Search {
-  readonly operation: OperationName;
+  readonly operation: keyof typeof cases;
   /** A kernel of the program that has this shape. */
   readonly kernel: string;
   readonly items: number[];
@@ -14,8 +16,8 @@ interface Search {
 }
 
 const searches: Record<keyof Shapes, Search> = {
-  map: { operation: 'map', kernel: 'map', items: [2, 4, 8], groupsPerUnit: [8, 4096] },
-  reduce: { operation: 'sum', kernel: 'reduce', items: [8, 16, 32], groupsPerUnit: [4, 8, 16] },
+  map: { operation: 'axpy', kernel: 'map', items: [2, 4, 8], groupsPerUnit: [8, 4096] },
+  reduce: { operation: 'sum', kernel: 'fold', items: [8, 16, 32], groupsPerUnit: [4, 8, 16] },
   scan: { operation: 'scan', kernel: 'scan', items: [15, 23, 31], groupsPerUnit: [16, 32] },
   sort: { operation: 'sort', kernel: 'place', items: [12, 16, 20, 32], groupsPerUnit: [4, 8] },
   sortPairs: { operation: 'argsort', kernel: 'place', items: [8, 12, 16], groupsPerUnit: [4, 8] },
@@ -35,7 +37,7 @@ function recordBuilds(context: Context): Program[] {
 }
 
 async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise<object> {
-  const { context } = data;
+  const { context } = data.x;
   const [device] = context.devices;
   const { operation, kernel, items, groupsPerUnit } = searches[kind];
   const usual = getShapes(device)[kind];
@@ -54,7 +56,7 @@ async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise
     async build({ defines: shape }) {
       if (!programs.has(nameOf(shape))) {
         setShapes(device, { [kind]: shape });
-        await time(operation, data, 1);
+        await time(data, { name: operation, axis: 0, count: 1 });
         programs.set(
           nameOf(shape),
           built.findLast(({ kernels }) => kernel in kernels),
@@ -66,7 +68,7 @@ async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise
       setShapes(device, { [kind]: shape });
       const timed = (name: string): Kernel => kernels[name] as Kernel;
       Object.assign(programs.get(nameOf(shape)) as Program, { kernel: timed });
-      await time(operation, data, 1);
+      await time(data, { name: operation, axis: 0, count: 1 });
     },
     reference: false,
     again: true,
@@ -83,7 +85,8 @@ async function search(kind: keyof Shapes, data: Data, built: Program[]): Promise
 
 export async function tuneShapes(device: Device): Promise<void> {
   await using context = await createContext({ devices: [device] });
-  const data = createData(context, largeLength(device));
+  const length = device.type === 'gpu' ? 2 ** 26 : 10_000_000;
+  const data = createData(context, { type: 'float', shape: [length, 1], distribution: 'uniform' });
   await context.finish();
   const built = recordBuilds(context);
   const winners: Record<string, object> = {};

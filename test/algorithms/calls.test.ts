@@ -1,6 +1,6 @@
 /** The runtime's rules, as they hold for algorithms. The tests share a few programs, since builds are slow. */
 import { createContext } from 'clhost';
-import { filter, map, scan, sort, sum } from 'clhost/algorithms';
+import { filter, gather, map, scan, slice, sort, sum } from 'clhost/algorithms';
 import { afterAll, expect, test, vi } from 'vitest';
 import { severalChunks } from './samples.js';
 
@@ -30,6 +30,23 @@ test('a new scalar, length or offset builds nothing', async () => {
   const build = vi.spyOn(context, 'build');
   expect(await sum(times(5, x.subBuffer(1, 2)))).toBe(25n);
   expect(await sum(times(-1, context.allocate(Int32Array, length)))).toBe(0n);
+  expect(build).not.toHaveBeenCalled();
+  build.mockRestore();
+});
+
+test('a new shape builds nothing', async () => {
+  const rowSums = (rows, columns) => {
+    const [m, bias] = [
+      context.allocate(Int32Array, rows * columns),
+      context.allocate(Int32Array, columns),
+    ];
+    bias.fill(1);
+    return read(sum('m + bias', { m: m.reshape([rows, -1]), bias }, { axis: 1 }));
+  };
+  await rowSums(2, 3);
+  const build = vi.spyOn(context, 'build');
+  expect(await rowSums(3, 1000)).toEqual([1000n, 1000n, 1000n]);
+  expect(await rowSums(500, 2)).toEqual(Array(500).fill(2n));
   expect(build).not.toHaveBeenCalled();
   build.mockRestore();
 });
@@ -69,11 +86,37 @@ test('a failure carries forward to whatever is computed from it', async () => {
   for (const { reason } of await outcomes) expect(reason.message).toContain('No input');
 });
 
-test.each([
-  ['x + z', /^map: 'x \+ z' does not compile: .*'z'/],
-  ['x * 0.5f', /^map: 'x \* 0.5f' does not compile: .*\{ type: Float32Array \}/],
-])('the build error of %s is about that expression', async (expression, message) => {
-  await expect(map(expression, { x: await ints(1) }).read()).rejects.toThrow(message);
+test('a call inside `defer` runs in the reserved place, though its kernel is not built', async () => {
+  const own = await createContext();
+  const y = await own.upload(Int32Array.of(1, 2));
+  own.defer(Promise.resolve(), { writes: [y] }, () => times(3, y, { into: y }));
+  expect(await read(y)).toEqual([3, 6]);
+  await own.close();
+});
+
+test('filter keeps its queue, its input and its context until it has its result', async () => {
+  const own = await createContext();
+  const [x, queue] = [await own.upload(Int32Array.of(5, -1, 7)), own.createQueue()];
+  const kept = filter('x > 0', { x }, { queue });
+  queue.dispose();
+  x.dispose();
+  expect(await read(await kept)).toEqual([5, 7]);
+  const again = filter('x > 0', { x: await kept });
+  await own.close();
+  expect((await again).length).toBe(2);
+});
+
+test('a failure spoils just the part that was to be written, and writing all of that makes it good', async () => {
+  const whole = await ints(1, 2, 3, 4, 5, 6, 7);
+  const part = whole.subBuffer(3, 2);
+  await expect(gather(await ints(1), await ints(0, 9), { into: part }).read()).rejects.toThrow(
+    /^gather: assert\(every_index_is_in_range\)/,
+  );
+  expect(await read(whole.subBuffer(0, 3))).toEqual([1, 2, 3]);
+  expect(await sum(whole.subBuffer(5))).toBe(13n);
+  expect(await sum(slice(whole, [0, 3]))).toBe(6n);
+  times(2, await ints(10, 20), { into: slice(whole, [3, 5]) });
+  expect(await read(whole)).toEqual([1, 2, 3, 20, 40, 6, 7]);
 });
 
 test('temporaries are freed, also after a call that is refused or fails', async () => {

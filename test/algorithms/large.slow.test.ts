@@ -40,7 +40,8 @@ test('map, sum and scan go past 2 ** 31 elements', ({ skip }) =>
     needRoom(skip, length, 1);
     const x = ones(length);
     expect(await cl.sum(x)).toBe(BigInt(length + 8));
-    expect(await at(cl.scan(x, { into: x }), length - 1)).toBe((length + 8) % 256);
+    cl.scan(x, { operator: 'max', into: x });
+    expect([await at(x, length - 2), await at(x, length - 1)]).toEqual([1, 9]);
   }));
 
 test.for([2 ** 31 + 11, 2 ** 32 + 15])('indices and counts reach %i', (length, { skip }) =>

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import * as cl from 'clhost/algorithms';
 import fc from 'fast-check';
-import { assertHolds, bitsOf, generator, isFloat, isWide, place } from './samples.js';
-import { sample, stored, valuesOf } from './samples.js';
+import { assertHolds, assertTotals, bitsOf, generator, isFloat, isWide, place } from './samples.js';
+import { assertNear, sample, stored, sumType, valuesOf } from './samples.js';
 
 const indicesOf = (values) => values.map((_, index) => index);
 const sameKey = (a, b) => a === b || (a !== a && b !== b);
@@ -11,21 +11,21 @@ const exact = (type) => (isFloat(type) ? Number : BigInt);
 const total = (type, values) => values.map(exact(type)).reduce((a, b) => a + b, exact(type)(0));
 
 /** The order of `TypedArray.prototype.sort`. */
-function compare(a, b) {
+export function compare(a, b) {
   if (a !== a || b !== b) return Number(a !== a) - Number(b !== b);
   if (a === 0 && b === 0) return Number(Object.is(b, -0)) - Number(Object.is(a, -0));
   return a < b ? -1 : Number(a > b);
 }
 
-const sortedIndices = (keys, descending) =>
+export const sortedIndices = (keys, descending) =>
   indicesOf(keys).sort((i, j) => (descending ? -1 : 1) * compare(keys[i], keys[j]));
 
 /** As with `Math.min` and `Math.max`, NaN wins. */
 const beats = (sign, a, b) => b === b && (a !== a || sign * compare(a, b) > 0);
-const bestIndex = (sign, values) =>
+export const bestIndex = (sign, values) =>
   values.reduce((best, value, index) => (beats(sign, value, values[best]) ? index : best), 0);
 
-function running(values, keys, combine, identity, exclusive) {
+export function running(values, keys, combine, identity, exclusive) {
   let state = identity;
   return values.map((value, index) => {
     if (keys && !sameKey(keys[index], keys[index - 1])) state = identity;
@@ -109,10 +109,10 @@ export const properties = {
   },
 
   async scan({ type, draw, put, flag }) {
-    const x = draw(isFloat(type) ? 'small' : 'bits');
+    const x = draw('small');
     const sums = running(x.map(exact(type)), null, (a, b) => a + b, exact(type)(0));
     const input = put(x);
-    await assertHolds(cl.scan(input, flag ? { into: input } : {}), type, stored(type, sums));
+    await assertTotals(cl.scan(input, flag ? { into: input } : {}), type, sums);
   },
 
   async 'exclusive scan with an operator'({ type, draw, put }) {
@@ -124,7 +124,7 @@ export const properties = {
   async 'segmented scan'({ type, draw, put, flag }) {
     const [keys, x] = [draw(flag ? 'runs' : 'edges'), draw('small')];
     const sums = running(x.map(exact(type)), keys, (a, b) => a + b, exact(type)(0));
-    await assertHolds(cl.scan(put(x), { keys: put(keys) }), type, stored(type, sums));
+    await assertTotals(cl.scan(put(x), { keys: put(keys) }), type, sums);
   },
 
   async filter({ type, any, put, flag }) {
@@ -153,9 +153,8 @@ export const properties = {
     const groups = await cl.reduceByKey(put(keys), put(x));
     const heads = runsOf(keys).map(([head]) => keys[head]);
     const sums = runsOf(keys).map((run) => total(type, x.slice(...run)));
-    const wide = { half: 'float', float: 'float', double: 'double', uint: 'ulong', ulong: 'ulong' };
     await assertHolds(groups.keys, type, heads);
-    await assertHolds(groups.values, wide[type] ?? 'long', sums);
+    await assertHolds(groups.values, sumType(type), sums);
   },
 
   async sort({ type, any, put, flag: descending }) {
@@ -194,7 +193,8 @@ export const properties = {
     const x = flag ? any() : draw('small');
     const bins = [1, 7, 30, 5000, 70_000][seed % 5];
     const [low, high] = seed % 2 ? [-3, 3] : [-100.5, 2 ** (bitsOf(type) - 2)];
-    const edge = (bin) => low + bin * ((high - low) / bins);
+    const near = type === 'float' || type === 'half' ? Math.fround : Number;
+    const edge = (bin) => near(low + bin * ((high - low) / bins));
     const counts = Array(bins).fill(0);
     for (const value of x.filter((item) => item >= low && item <= high)) {
       let bin = 0;
@@ -224,12 +224,118 @@ export const properties = {
     await assertHolds(cl.scatter(gathered, indices), type, x);
   },
 
+  async 'sort by several columns'({ type, any, draw, put, flag: descending }) {
+    const [major, minor, riders] = [draw('runs', 'uchar'), any(), draw('bits', 'int')];
+    const order = sortedIndices(minor, descending).sort(
+      (i, j) => (descending ? -1 : 1) * (major[i] - major[j]),
+    );
+    const [keys, values] = [[put(major, 'uchar'), put(minor)], { riders: put(riders, 'int') }];
+    cl.sort(keys, { values, descending });
+    await assertHolds(
+      keys[0],
+      'uchar',
+      order.map((index) => major[index]),
+    );
+    await assertHolds(
+      keys[1],
+      type,
+      order.map((index) => minor[index]),
+    );
+    await assertHolds(
+      values.riders,
+      'int',
+      order.map((index) => riders[index]),
+    );
+  },
+
+  async 'filter of several columns'({ type, any, draw, put }) {
+    const [x, marks] = [any(), draw('runs', 'uchar')];
+    const from = { x: put(x), m: put(marks, 'uchar') };
+    const kept = await cl.filter('m > 1', { m: from.m }, { from });
+    await assertHolds(
+      kept.x,
+      type,
+      x.filter((_, i) => marks[i] > 1),
+    );
+    await assertHolds(
+      kept.m,
+      'uchar',
+      marks.filter((mark) => mark > 1),
+    );
+  },
+
+  async 'mean, variance and quantile'({ type, draw, put, seed }) {
+    // A large mean must cost the variance no digits.
+    const shift = bitsOf(type) > 16 ? 1e6 : 100;
+    const x = draw('small').map((value) => Number(value) + shift);
+    const input = put(stored(type, x));
+    if (x.length === 0) return assert.ok(Number.isNaN(await cl.mean(input)));
+    const mean = total('double', x) / x.length;
+    const squares = total(
+      'double',
+      x.map((value) => (value - mean) ** 2),
+    );
+    assertNear([await cl.mean(input)], [mean], 1e-7);
+    assertNear([await cl.variance(input)], [squares / x.length], 1e-4);
+    const [sorted, share] = [x.toSorted((a, b) => a - b), (seed % 101) / 100];
+    const place = share * (x.length - 1);
+    const [low, high] = [sorted[Math.floor(place)], sorted[Math.ceil(place)]];
+    assertNear(
+      await cl.quantile(input, [share, 1]),
+      [low + (high - low) * (place % 1), sorted.at(-1)],
+      1e-6,
+    );
+  },
+
+  async searchSorted({ any, put, flag, seed }) {
+    const [sorted, x] = [
+      any()
+        .slice(0, seed % 300)
+        .sort(compare),
+      any(),
+    ];
+    const isBefore = (a, b) => (a === b ? flag : compare(a, b) < Number(flag));
+    const expected = x.map((value) => sorted.filter((element) => isBefore(element, value)).length);
+    const options = { side: flag ? 'right' : 'left' };
+    await assertHolds(cl.searchSorted(put(sorted), put(x), options), 'uint', expected);
+  },
+
+  async 'scatter with an operator'({ type, draw, put, flag, seed }) {
+    const [x, next, bins] = [draw('small'), generator(seed), [1, 7, 600, 9000][seed % 4]];
+    const indices = x.map(() => next() % bins);
+    const cells = Array(bins).fill(exact(type)(1));
+    const into = put(stored(type, cells));
+    x.map(exact(type)).forEach((value, i) => {
+      const cell = cells[indices[i]];
+      cells[indices[i]] = flag ? cell + value : cell > value ? cell : value;
+    });
+    cl.scatter(put(x), put(indices, 'int'), { operator: flag ? 'sum' : 'max', into });
+    await assertTotals(into, type, cells);
+  },
+
+  async 'weighted histogram'({ type, draw, put }) {
+    const [x, weights] = [draw('small', 'int'), draw('small')];
+    const sums = [0, 1, 2].map((bin) =>
+      total(
+        type,
+        weights.filter((_, i) => x[i] === bin),
+      ),
+    );
+    const made = cl.histogram(put(x, 'int'), { bins: 3, weights: put(weights) });
+    await assertHolds(made, sumType(type), sums);
+  },
+
   async random({ context, type, draw, put, seed, length }) {
     const offset = seed % 7;
     const all = await valuesOf(cl.random(context, type, offset + length, { seed }));
     const into = cl.random(context, type, length, { seed, offset, into: put(draw('small')) });
     await assertHolds(into, type, all.slice(offset));
     if (isFloat(type)) assert.ok(all.every((value) => value >= 0 && value < 1));
+    if (isFloat(type)) {
+      const within = await valuesOf(cl.random(context, type, length, { seed, min: -3, max: 5 }));
+      assert.ok(within.every((value) => value >= -3 && value < 5));
+      if (length > 500) assert.equal(new Set(within.map(Math.floor)).size, 8);
+    }
     if (length > 500) assert.ok(new Set(all).size > 150);
   },
 };

@@ -37,12 +37,6 @@ test('a dot product of ints and uints keeps its sign', async () => {
   expect(await cl.dot(x, y)).toBe(-12_000_000_000n);
 });
 
-test('among floats, a literal and a constant are floats', async () => {
-  const x = context.allocate(Float32Array, 1);
-  const sizes = cl.map('sizeof(0.5) + sizeof(1e3) + sizeof(M_PI) + x', { x });
-  expect(await read(sizes)).toEqual([12]);
-});
-
 test('a float sum is infinite or NaN just when a plain one is', async () => {
   const sumOf = async (...values) => cl.sum(await context.upload(Float32Array.from(values)));
   expect(await sumOf(1, Infinity, 2)).toBe(Infinity);

@@ -97,3 +97,27 @@ export async function assertHolds(buffer, type, expected) {
   const at = actual.findIndex((value, index) => !Object.is(value, expected[index]));
   assert.equal(actual[at], expected[at], `Element ${at} is ${actual[at]}, not ${expected[at]}`);
 }
+
+export const sumType = (type) =>
+  ({ half: 'float', float: 'float', double: 'double', uint: 'ulong', ulong: 'ulong' })[type] ??
+  'long';
+
+/** Integer totals must be exact, or else fail their command. */
+export async function assertTotals(buffer, type, totals) {
+  const expected = stored(type, totals);
+  if (isFloat(type) || expected.every((value, index) => value == totals[index])) {
+    return assertHolds(buffer, type, expected);
+  }
+  await assert.rejects(buffer.read(), /every_value_fits_its_type/);
+}
+
+export function assertNear(actual, expected, tolerance) {
+  assert.equal(actual.length, expected.length);
+  expected.forEach((value, index) => {
+    const isNear = Math.abs(actual[index] - value) <= tolerance * Math.max(Math.abs(value), 1);
+    assert.ok(
+      isNear || Object.is(actual[index], value),
+      `Element ${index} is ${actual[index]}, not ${value}`,
+    );
+  });
+}

@@ -1,8 +1,8 @@
 /** Checks of the arguments and options that many algorithms share. */
-import { checkCount, mismatch } from '../../base/input.js';
+import { checkCount, isRecord, mismatch } from '../../base/input.js';
 import type { Context } from '../../index.js';
 import { checkType, isInteger, scalars, typeOf, type Scalar } from './scalars.js';
-import { checkArray, isPacked, reshaped, sameAxes, spellShape, volume } from './view.js';
+import { checkArray, isArray, isPacked, reshaped, sameAxes, spellShape, volume } from './view.js';
 import type { Axes, View } from './view.js';
 
 export type Given<Options> = Partial<Record<keyof Options, unknown>>;
@@ -26,6 +26,28 @@ export function checkInput(value: unknown, subject: string, context?: Context): 
   typeOf(view, subject);
   if (!context || view.context === context) return view;
   throw new TypeError(`${subject} and the other buffers are of different contexts.`);
+}
+
+export interface CheckedColumns {
+  readonly views: readonly [View, ...View[]];
+  /** One item for each column, arranged as the columns were given. */
+  arranged(items: readonly unknown[]): unknown;
+}
+
+/** One array, or several in a list or an object. */
+export function checkColumns(given: unknown, subject: string): CheckedColumns {
+  const isList = Array.isArray(given);
+  if (isArray(given) || !(isList || isRecord(given))) {
+    return { views: [checkInput(given, subject)], arranged: ([item]) => item };
+  }
+  const names = Object.keys(given);
+  const [first, ...others] = Object.values(given).map((column) => checkInput(column, subject));
+  if (!first) throw new RangeError(`${subject} needs at least one buffer.`);
+  return {
+    views: [first, ...others],
+    arranged: (items) =>
+      isList ? items : Object.fromEntries(names.map((name, number) => [name, items[number]])),
+  };
 }
 
 /** `view` in the shape that it must have. A flat array does for any shape of as many elements. */

@@ -3,7 +3,7 @@ import { entryOf } from '../../base/maps.js';
 import { needsUnoptimizedCode } from '../../base/quirks.js';
 import type { Context, Device, Program } from '../../index.js';
 import { namesIn } from '../../language/reader/tokens.js';
-import { memoized } from './memo.js';
+import { Memo, memoized } from './memo.js';
 
 export interface Build {
   readonly ready: Promise<Program>;
@@ -45,11 +45,17 @@ export class Source {
   }
 }
 
+/** Variants that come to the same text share their builds. */
+const sources = new Memo<Source>();
+
 /** A family of programs: `write` gives the text of each variant. See `memoized` for what a variant may hold. */
 export function template<Variant extends object>(
   write: (variant: Variant) => string,
 ): (variant: Variant) => Source {
-  return memoized((variant: Variant) => new Source(write(variant)));
+  return memoized((variant: Variant) => {
+    const text = write(variant);
+    return sources.get([text], () => new Source(text));
+  });
 }
 
 /** `#define`s for the constants that a kernel file asks for. */

@@ -19,6 +19,12 @@ export interface Tiling {
   readonly leastChunk: number;
 }
 
+/** The work-items of a launch, and those of each group. */
+export interface Grid {
+  readonly global: number | readonly number[];
+  readonly local: number | readonly number[];
+}
+
 export type Tilings = Readonly<Record<'map' | 'reduce' | 'scan' | 'sort' | 'sortPairs', Tiling>>;
 
 /** Whether each work-group is one work-item that loops over a long stretch, as suits a CPU. */
@@ -93,20 +99,25 @@ export function itemsOf({ items }: Tiling, bytes: number): number {
   return Math.ceil((items * 4) / Math.max(bytes, 4));
 }
 
+/** The fewest work-groups that keep the device busy. */
+export const groupsOf = ({ groupsPerUnit }: Tiling, { info }: Device): number =>
+  groupsPerUnit * info.maxComputeUnits;
+
+/** The most turns that one work-item's loops may take over a job of `length` elements. */
+export function mostTurns(length: number, { name }: Device): number {
+  // Kernels count the elements of a chunk in 32 bits.
+  if (!cutsLoopsShort(name)) return 2 ** 30;
+  // A work-item loops over its own chunk, and also over the results of all chunks.
+  if (length <= 2 ** 27) return 8192;
+  throw new RangeError(
+    `${name} cuts long loops short, so algorithms take at most 2 ** 27 elements. Use another device.`,
+  );
+}
+
 export interface Chunks {
   readonly groups: number;
   /** The elements of each but the last: a whole number of tiles. */
   readonly chunk: number;
-}
-
-function longestChunk(length: number, { name }: Device, turns: number): number {
-  // Kernels count the elements of a chunk in 32 bits.
-  if (!cutsLoopsShort(name)) return 2 ** 30;
-  // A work-item loops over its own chunk, and also over the results of all chunks.
-  if (length <= 2 ** 27) return Math.min(8192, 32_768 / turns);
-  throw new RangeError(
-    `${name} cuts long loops short, so algorithms take at most 2 ** 27 elements. Use another device.`,
-  );
 }
 
 /**
@@ -118,11 +129,19 @@ export function chunksOf(
   tiling: Tiling,
   items: number,
   device: Device,
-  turns = 1,
+  turns = 4,
 ): Chunks {
   const tile = tiling.group * items;
-  const share = length / (tiling.groupsPerUnit * device.info.maxComputeUnits);
-  const most = longestChunk(length, device, turns);
-  const chunk = Math.ceil(Math.min(Math.max(share, tiling.leastChunk), most) / tile) * tile;
+  const share = Math.max(length / groupsOf(tiling, device), tiling.leastChunk);
+  const chunk =
+    Math.ceil(Math.min(share, mostTurns(length, device) / Math.ceil(turns / 4)) / tile) * tile;
   return { groups: Math.ceil(length / chunk) || 1, chunk };
 }
+
+export const gridOf = (groups: number, { group }: Tiling): Grid => ({
+  global: groups * group,
+  local: group,
+});
+
+export const powerOfTwoFrom = (count: number): number =>
+  2 ** Math.ceil(Math.log2(Math.max(count, 1)));

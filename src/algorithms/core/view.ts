@@ -1,6 +1,7 @@
 /** Views: which elements of a buffer an array has, and in what shape. They follow NumPy's rules. */
 import { description, mismatch } from '../../base/input.js';
 import type { Context, DeviceBuffer, TypedArray } from '../../index.js';
+import { element } from '../../runtime/memory/buffer.js';
 
 export type Axes = readonly number[];
 
@@ -78,7 +79,10 @@ export function checkArray(value: unknown, subject: string): View {
   if (view.buffer.disposed) {
     throw new TypeError(`${subject} is disposed, or its context is closed.`);
   }
-  return view;
+  if (view.buffer.byteOffset % elementSize(view) === 0) return view;
+  throw new RangeError(
+    `${subject} starts at byte ${view.buffer.byteOffset}, where a kernel cannot address ${view.type}. Copy it to a buffer of its own.`,
+  );
 }
 
 /** An axis of an array of `rank` axes. A negative one counts from the end. */
@@ -119,9 +123,33 @@ export function spanOf({ shape, strides, offset, length }: View): [start: number
   return [start, end];
 }
 
+/** Its elements as stretches of neighbours: how long each is, and where they start, in rising order. */
+export function runsOf(view: View): { length: number; starts(): Iterable<number> } {
+  const axes = view.shape
+    .map((size, axis) => ({ size, stride: Math.abs(view.strides[axis] as number) }))
+    .filter(({ size, stride }) => size !== 1 && stride !== 0)
+    .sort((a, b) => b.stride - a.stride);
+  let length = 1;
+  while (axes.at(-1)?.stride === length) length *= axes.pop()?.size as number;
+  function* from(start: number, axis: number): Iterable<number> {
+    const { size, stride } = axes[axis] ?? {};
+    if (stride === undefined) yield start;
+    else
+      for (let index = 0; index < (size as number); index++)
+        yield* from(start + index * stride, axis + 1);
+  }
+  return { length, starts: () => (view.length === 0 ? [] : from(spanOf(view)[0], 0)) };
+}
+
+export const elementSize = ({ buffer }: View): number => buffer[element].size;
+
+/** The index of its first element in the whole allocation. */
+export const firstIndexOf = (view: View): number =>
+  view.buffer.byteOffset / elementSize(view) + view.offset;
+
 /** Where an element of its buffer is in the allocation. */
-const byteOf = ({ buffer }: View, index: number): number =>
-  buffer.byteOffset + index * (buffer.byteLength / buffer.length);
+const byteOf = (view: View, index: number): number =>
+  view.buffer.byteOffset + index * elementSize(view);
 
 /** Whether their spans have any byte in common. */
 export function mayOverlap(a: View, b: View): boolean {

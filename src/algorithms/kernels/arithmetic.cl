@@ -1,0 +1,53 @@
+// What expressions compute with, beyond OpenCL C's own arithmetic.
+
+// A signed integer of 128 bits, with its low word first.
+typedef ulong2 wide;
+
+static inline wide widen_unsigned(ulong x) { return (wide)(x, 0); }
+static inline wide widen_signed(long x) { return (wide)((ulong)x, (ulong)(x >> 63)); }
+static inline int wide_is_negative(wide a) { return (long)a.y < 0; }
+static inline int wide_less(wide a, wide b) { return ((long)a.y < (long)b.y) | ((a.y == b.y) & (a.x < b.x)); }
+static inline wide wide_add(wide a, wide b) { return (wide)(a.x + b.x, a.y + b.y + (a.x + b.x < a.x)); }
+static inline wide wide_subtract(wide a, wide b) { return (wide)(a.x - b.x, a.y - b.y - (a.x < b.x)); }
+static inline wide wide_magnitude(wide a) { return wide_is_negative(a) ? wide_subtract((wide)0, a) : a; }
+
+static inline wide wide_multiply(wide a, wide b) {
+  return (wide)(a.x * b.x, mul_hi(a.x, b.x) + a.x * b.y + a.y * b.x);
+}
+
+static inline wide wide_power(wide base, ulong exponent) {
+  wide power = (wide)(1, 0);
+  for (; exponent > 0; exponent >>= 1, base = wide_multiply(base, base)) {
+    if (exponent & 1) power = wide_multiply(power, base);
+  }
+  return power;
+}
+
+// The quotient, cut towards zero, or the remainder.
+static inline wide wide_divide(wide a, wide b, bool gives_remainder) {
+  const wide divisor = wide_magnitude(b);
+  wide quotient = wide_magnitude(a), remainder = (wide)0;
+  if ((quotient.y | divisor.y) == 0) {
+    remainder.x = quotient.x % divisor.x;
+    quotient.x /= divisor.x;
+  } else {
+    // The dividend's bits leave the top of quotient as the quotient's come in at the bottom.
+    for (int bit = 0; bit < 128; bit++) {
+      remainder = wide_add(remainder, remainder);
+      remainder.x |= quotient.y >> 63;
+      quotient = wide_add(quotient, quotient);
+      if (wide_less(remainder, divisor)) continue;
+      remainder = wide_subtract(remainder, divisor);
+      quotient.x |= 1;
+    }
+  }
+  const wide size = gives_remainder ? remainder : quotient;
+  const bool is_negative = wide_is_negative(a) != (!gives_remainder && wide_is_negative(b));
+  return is_negative ? wide_subtract((wide)0, size) : size;
+}
+
+static inline float round_to_half(float x) {
+  ushort bits;
+  vstore_half(x, 0, (half *)&bits);
+  return vload_half(0, (half *)&bits);
+}

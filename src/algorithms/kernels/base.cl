@@ -1,0 +1,7 @@
+// What every program starts with, after the constants GROUP and ITEMS.
+
+#define TILE (GROUP * ITEMS)
+#define SIZED __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#define UNROLLED(j, count) _Pragma("unroll") for (int j = 0; j < (count); j++)
+#define EACH(j) UNROLLED(j, ITEMS)
+#define ME (GROUP == 1 ? 0 : (int)get_local_id(0))

@@ -1,0 +1,119 @@
+// Reductions and scans for CPUs. There are `lines` of `length` entries, each cut into `parts` of `chunk`.
+// A work-item takes one part of `width` lines. With IS_ACROSS it takes them side by side, since
+// neighbouring elements are in neighbouring lines, and then `width` is at most WIDEST.
+
+typedef struct { index_t line, lines, part, begin, end; } task_t;
+
+static inline task_t task_of(index_t lines, index_t length, index_t parts, index_t chunk, int width) {
+  const index_t block = get_group_id(0) / parts, part = get_group_id(0) - block * parts;
+  task_t task = { block * width, min((index_t)width, lines - block * width), part, part * chunk, min((part + 1) * chunk, length) };
+  return task;
+}
+
+static inline fold_t fold_partials(global const ulong *partials, index_t first, index_t count) {
+  fold_t total = no_entries();
+  for (index_t k = 0; k < count; k++) total = joined(total, ((global const fold_t *)partials)[first + k]);
+  return total;
+}
+
+// A fold is put aside after so many entries, so that a chain of roundings stays short.
+#define STRETCH 256
+#define LANES 16
+
+static inline fold_t fold_line(OPERANDS, index_t line, index_t at, index_t end, uint *faults) {
+  fold_t total = no_entries();
+#if COMMUTES
+  // Independent lanes become vector instructions.
+  while (at + 2 * LANES <= end) {
+    fold_t lanes[LANES];
+    UNROLLED(j, LANES) lanes[j] = no_entries();
+    for (int turns = min((end - at) / LANES, (index_t)STRETCH); turns > 0; turns--, at += LANES) {
+      for (int j = 0; j < LANES; j++) lanes[j] = with_entry(lanes[j], entry_at(OPERAND_NAMES, line, at + j, faults), at + j);
+    }
+    UNROLLED(j, LANES / 2) lanes[j] = joined(lanes[j], lanes[j + LANES / 2]);
+    UNROLLED(j, LANES / 4) lanes[j] = joined(lanes[j], lanes[j + LANES / 4]);
+    total = joined(total, joined(joined(lanes[0], lanes[2]), joined(lanes[1], lanes[3])));
+  }
+  for (; at < end; at++) total = with_entry(total, entry_at(OPERAND_NAMES, line, at, faults), at);
+#else
+  while (at < end) {
+    fold_t own = no_entries();
+    for (const index_t stop = min(at + STRETCH, end); at < stop; at++) {
+      own = with_entry(own, entry_at(OPERAND_NAMES, line, at, faults), at);
+    }
+    total = joined(total, own);
+  }
+#endif
+  return total;
+}
+
+// Folds each part. Given `partials`, it folds those instead: `length` of them for each line.
+kernel SIZED void fold(global stored_t *out, const index_t out_at, global ulong *folds,
+    global const ulong *partials, const index_t divisor, const index_t lines, const index_t length,
+    const index_t parts, const index_t chunk, const int width, OPERANDS) {
+  uint faults = 0;
+  const task_t task = task_of(lines, length, parts, chunk, width);
+#if IS_ACROSS
+  local fold_t totals[WIDEST], owns[WIDEST];
+  for (int j = 0; j < task.lines && !partials; j++) totals[j] = no_entries();
+  for (index_t at = task.begin; at < task.end && !partials;) {
+    for (int j = 0; j < task.lines; j++) owns[j] = no_entries();
+    for (const index_t stop = min(at + STRETCH, task.end); at < stop; at++) {
+      for (index_t j = 0; j < task.lines; j++) owns[j] = with_entry(owns[j], entry_at(OPERAND_NAMES, task.line + j, at, &faults), at);
+    }
+    for (int j = 0; j < task.lines; j++) totals[j] = joined(totals[j], owns[j]);
+  }
+#endif
+  for (index_t j = 0, line = task.line; j < task.lines; j++, line++) {
+    fold_t total;
+    if (partials) total = fold_partials(partials, line * length, length);
+#if IS_ACROSS
+    else total = totals[j];
+#else
+    else total = fold_line(OPERAND_NAMES, line, task.begin, task.end, &faults);
+#endif
+    keep(out + out_at, folds, line * parts + task.part, total, divisor, &faults);
+  }
+#if !SCANS
+  REPORT(faults);
+#endif
+}
+
+#if SCANS
+static inline fold_t advance(OUTPUTS, OPERANDS, index_t line, index_t k, index_t length, fold_t before, uint *faults) {
+  const entry_t entry = entry_at(OPERAND_NAMES, line, k, faults);
+  const fold_t after = with_entry(before, entry, k);
+  emit(OUTPUT_NAMES, OPERAND_NAMES, line, k, length, outcome_of(before, entry, after, faults), faults);
+  return after;
+}
+
+// Goes through each part again, starting from the `partials` of the parts before it. Joining a fold with
+// nothing tidies a compensated sum.
+kernel SIZED void scan(OUTPUTS, global const ulong *partials, const index_t lines, const index_t length,
+    const index_t parts, const index_t chunk, const int width, OPERANDS) {
+  uint faults = 0;
+  const task_t task = task_of(lines, length, parts, chunk, width);
+#if IS_ACROSS
+  local fold_t carries[WIDEST];
+  for (int j = 0; j < task.lines; j++) carries[j] = fold_partials(partials, (task.line + j) * parts, task.part);
+  for (index_t at = task.begin; at < task.end;) {
+    for (const index_t stop = min(at + STRETCH, task.end); at < stop; at++) {
+      for (index_t j = 0; j < task.lines; j++) {
+        carries[j] = advance(OUTPUT_NAMES, OPERAND_NAMES, task.line + j, at, length, carries[j], &faults);
+      }
+    }
+    for (int j = 0; j < task.lines; j++) carries[j] = joined(carries[j], no_entries());
+  }
+#else
+  for (index_t line = task.line; line < task.line + task.lines; line++) {
+    fold_t carry = fold_partials(partials, line * parts, task.part);
+    for (index_t at = task.begin; at < task.end; carry = joined(carry, no_entries())) {
+      for (const index_t stop = min(at + STRETCH, task.end); at < stop; at++) {
+        carry = advance(OUTPUT_NAMES, OPERAND_NAMES, line, at, length, carry, &faults);
+      }
+    }
+  }
+#endif
+  REPORT(faults);
+}
+#endif

@@ -1,0 +1,44 @@
+// Stores each term. NAME is what errors and profiles call the kernel.
+// The terms are `lines` of `length` each. A work-group takes a chunk of them, counted through all lines.
+
+#if GROUP == 1
+
+kernel SIZED void NAME(global stored_t *out, const index_t out_at, const index_t total,
+    const index_t length, const index_t chunk, OPERANDS) {
+  uint faults = 0;
+  const index_t begin = get_group_id(0) * chunk;
+  index_t left = min(chunk, total - begin);
+  for (index_t line = begin / max(length, (index_t)1), k = begin - line * length; left > 0; line++, k = 0) {
+    const index_t end = min(length, k + left);
+    left -= end - k;
+    // All loads of a tile come before its stores, so they go side by side even if out is an operand too.
+    for (; k + ITEMS <= end; k += ITEMS) {
+      output_t terms[ITEMS];
+      for (int j = 0; j < ITEMS; j++) terms[j] = term_at(OPERAND_NAMES, line, k + j, &faults);
+      EACH(j) put(out + out_at, place_at(OPERAND_NAMES, line, k + j), terms[j]);
+    }
+    for (; k < end; k++) put(out + out_at, place_at(OPERAND_NAMES, line, k), term_at(OPERAND_NAMES, line, k, &faults));
+  }
+  REPORT(faults);
+}
+
+#else
+
+// There is one coordinate here, which counts through all axes.
+kernel SIZED void NAME(global stored_t *out, const index_t out_at, const index_t total,
+    const index_t chunk, OPERANDS) {
+  uint faults = 0;
+  index_t at = (index_t)get_group_id(0) * chunk;
+  const index_t end = at + min(chunk, total - at);
+  // All loads of a tile come before its stores, so they overlap even if out is an operand too.
+  for (; at + TILE <= end; at += TILE) {
+    output_t terms[ITEMS];
+    EACH(j) terms[j] = term_at(OPERAND_NAMES, at + ME + j * GROUP, &faults);
+    EACH(j) put(out + out_at, place_at(OPERAND_NAMES, at + ME + j * GROUP), terms[j]);
+  }
+  #pragma unroll 1
+  for (at += ME; at < end; at += GROUP) put(out + out_at, place_at(OPERAND_NAMES, at), term_at(OPERAND_NAMES, at, &faults));
+  REPORT(faults);
+}
+
+#endif

@@ -1,0 +1,23 @@
+// The state is just a value, which `operate` combines, starting from IDENTITY.
+
+typedef struct { term_t value; uint faults; } state_t;
+typedef term_t total_t;
+
+static inline state_t empty(void) { state_t none = { IDENTITY, 0 }; return none; }
+
+static inline state_t append(state_t a, term_t term, index_t k) {
+  uint faults = a.faults;
+  a.value = operate(a.value, term, &faults);
+  a.faults = faults;
+  return a;
+}
+
+static inline state_t combine(state_t a, state_t b) {
+  a.faults |= b.faults;
+  return append(a, b.value, 0);
+}
+
+static inline total_t result(state_t a, uint *faults) {
+  *faults |= a.faults;
+  return a.value;
+}

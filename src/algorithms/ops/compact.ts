@@ -1,0 +1,308 @@
+/**
+ * `filter`, `partition`, `unique` and `reduceByKey`, whose results' lengths depend on the data. Each counts
+ * first, and holds its place in the queue while the host reads that count and makes buffers that fit.
+ */
+import { checkOptions } from '../../base/input.js';
+import type { CommandOptions, DeviceBuffer, TypedArray } from '../../index.js';
+import { reads, replaces, usesIn, type Arguments, type Use } from '../core/arguments.js';
+import { Call } from '../core/call.js';
+import { programOf, type Code } from '../core/operands.js';
+import { checkColumns, checkInput, commandOptions, inShape, statedType } from '../core/options.js';
+import { takesPtx, template } from '../core/programs.js';
+import { scalars, typeOf, type ScalarName } from '../core/scalars.js';
+import { firstArrayIn, Terms } from '../core/terms.js';
+import { chunksOf, gridOf, itemsOf } from '../core/tilings.js';
+import type { BuffersFor, Columns, ElementsOf, Only, Operands } from '../core/types.js';
+import type { Stated, SumsOf, TypeOptions } from '../core/types.js';
+import { reshaped, View, type DeviceArray } from '../core/view.js';
+import kernel from '../kernels/compact.cl';
+import groupScan from '../kernels/group-scan.cl';
+import runTotals from '../kernels/run-totals.cl';
+import { Fold } from './fold.js';
+import { asBits, packed } from './map.js';
+import {
+  checkOperator,
+  chooseOperator,
+  operatorOptions,
+  type OperatorOptions,
+} from './operators.js';
+import { sumType } from './reduce.js';
+import { assertComparable } from './scan.js';
+
+/** What compact.cl needs to know of a row whose columns have these types. */
+function rowCode(types: readonly string[], sides: readonly string[]): string {
+  const each = (spell: (column: number, type: string) => string, between = ' '): string =>
+    types.map((type, column) => spell(column, type)).join(between);
+  const outputs = (spell: (name: string, type: string) => string): string =>
+    sides.map((side) => each((column, type) => spell(`${side}_${column}`, type), ', ')).join(', ');
+  const put = (side: string): string =>
+    `static inline void put_${side}(OUTPUTS, index_t place, row_t row) { ${
+      sides.includes(side)
+        ? each((column) => `${side}_${column}[place] = row.column_${column};`)
+        : ''
+    } }`;
+  return `#define OUTPUTS ${outputs((name, type) => `global ${type} *${name}`)}
+#define OUTPUT_NAMES ${outputs((name) => name)}
+typedef struct { ${each((column, type) => `${type} column_${column};`)} } row_t;
+static inline row_t row_at(OPERANDS, index_t k) {
+  row_t row = { ${each((column) => `read_column_${column}(OPERAND_NAMES, k)`, ', ')} };
+  return row;
+}
+${put('kept')}
+${put('rest')}`;
+}
+
+const program = template(
+  (v: {
+    code: Code;
+    types: string;
+    hasRest: boolean;
+    votes: boolean;
+    group: number;
+    items: number;
+  }) =>
+    programOf(
+      { GROUP: v.group, ITEMS: v.items, HAS_REST: v.hasRest, VOTES: v.votes },
+      v.code,
+      rowCode(
+        v.types.split(' ').map((name) => scalars[name as ScalarName].stored),
+        v.hasRest ? ['kept', 'rest'] : ['kept'],
+      ),
+      groupScan,
+      kernel,
+    ),
+);
+
+/**
+ * Counts the terms that hold, and then runs `then`. That gets the count, and a way to move the rows of
+ * `columns` to some outputs. `later` is what else it will read.
+ */
+function counted<Result>(
+  call: Call,
+  [terms, columns, hasRest]: readonly [Terms, readonly View[], boolean],
+  later: readonly Use[],
+  then: (call: Call, count: number, move: (outputs: Arguments) => void) => Result,
+): Promise<Result> {
+  const tiling = call.tilings.reduce;
+  const bits = columns.map(asBits);
+  const companions = Object.fromEntries(bits.map((column, number) => [`column_${number}`, column]));
+  const { code, args } = terms.bind([[...terms.shape.keys()]], scalars.uint, 'truth', {
+    companions,
+  });
+  const items = itemsOf(
+    tiling,
+    bits.reduce((bytes, column) => bytes + Math.max(typeOf(column, '').size, 4), 0),
+  );
+  const { group } = tiling;
+  const types = bits.map(({ type }) => type).join(' ');
+  const source = program({
+    code,
+    types,
+    hasRest,
+    votes: takesPtx(call.device) && group > 1,
+    group,
+    items,
+  });
+  const { groups, chunk } = chunksOf(
+    terms.length,
+    { ...tiling, leastChunk: group > 1 ? 1 : tiling.leastChunk },
+    items,
+    call.device,
+  );
+  const counts = call.temporary(scalars.ulong, groups);
+  const grid = gridOf(groups, tiling);
+  Object.assign(args, { length: terms.length, chunk });
+  call.launch(source, 'count', grid, { ...args, counts: replaces(counts) });
+  const total = call.read(counts, (bytes) => {
+    let sum = 0;
+    for (let at = 0; at < bytes.length; at += 8) sum += bytes.readUInt32LE(at);
+    return sum;
+  });
+  args.counts = reads(counts);
+  return call.resume(total, [...usesIn(args), ...later], (next, count) =>
+    then(next, count, (outputs) => next.launch(source, 'compact', grid, { ...args, ...outputs })),
+  );
+}
+
+/** For each column, its elements where the terms hold, and with `hasRest`, also the others. */
+function select(
+  call: Call,
+  terms: Terms,
+  columns: readonly View[],
+  hasRest: boolean,
+): Promise<DeviceBuffer[][]> {
+  return counted(call, [terms, columns, hasRest], [], (next, count, move) => {
+    const outputs: Arguments = {};
+    const side = (name: string, length: number): DeviceBuffer[] =>
+      columns.map((column, number) => {
+        const made = next.result(typeOf(column, call.name), length);
+        outputs[`${name}_${number}`] = replaces(asBits(new View(made)));
+        return made;
+      });
+    const sides = hasRest
+      ? [side('kept', count), side('rest', terms.length - count)]
+      : [side('kept', count)];
+    move(outputs);
+    return sides;
+  });
+}
+
+export interface FilterOptions extends CommandOptions {
+  /** The array whose elements are kept, or several in a list or an object. By default the first among the operands. */
+  readonly from?: Columns;
+}
+
+type Chosen<Given extends Operands, Options> = Options extends { readonly from: infer From }
+  ? BuffersFor<From>
+  : DeviceBuffer<ElementsOf<Given>>;
+
+/** The first operand that has an element for each index. */
+function filteredIn({ values, length, formula }: Terms, caller: string): View {
+  const whole = [...values.keys()].filter(
+    (number) => (values[number] as Partial<View>).length === length,
+  );
+  const isTable = (number: number): boolean =>
+    formula.tables.has(number) && !formula.elements.includes(number);
+  const [first = whole[0], second] = whole.filter((number) => !isTable(number));
+  // Among buffers of one element, a threshold cannot be told from the data.
+  const isUnclear = length === 1 && second !== undefined && first !== formula.elements[0];
+  if (first !== undefined && !isUnclear) return values[first] as View;
+  throw new TypeError(
+    `${caller}: it is not clear which buffer to take elements from. Name it in 'from'.`,
+  );
+}
+
+function selectWhere(
+  caller: 'filter' | 'partition',
+  condition: unknown,
+  operands: unknown,
+  given: unknown,
+): Promise<unknown[]> {
+  const options = checkOptions(given, ['from', ...commandOptions], caller);
+  const subject = `${caller}: 'from'`;
+  const from = options.from === undefined ? undefined : checkColumns(options.from, subject);
+  const { context } = firstArrayIn(caller, ['', operands], from?.views[0]);
+  return Call.run(caller, context, options, (call) => {
+    const terms = new Terms(call, condition as string, operands, { shape: from?.views[0]?.shape });
+    const columns = (from?.views ?? [filteredIn(terms, caller)]).map((column) =>
+      inShape(checkInput(column, subject, context), terms.shape, subject),
+    );
+    return select(call, terms, columns, caller === 'partition').then((sides) =>
+      sides.map((buffers) => from?.arranged(buffers) ?? buffers[0]),
+    );
+  });
+}
+
+/** The elements for which a condition holds, in their order: `filter('x > limit', { x, limit })`. */
+export async function filter<
+  Given extends Operands,
+  const Options extends FilterOptions = CommandOptions,
+>(
+  condition: string,
+  operands: Given,
+  options?: Only<Options, FilterOptions>,
+): Promise<Chosen<Given, Options>> {
+  const [kept] = await selectWhere('filter', condition, operands, options);
+  return kept as Chosen<Given, Options>;
+}
+
+/** What `filter` keeps, and the rest, each in its order. */
+export async function partition<
+  Given extends Operands,
+  const Options extends FilterOptions = CommandOptions,
+>(
+  condition: string,
+  operands: Given,
+  options?: Only<Options, FilterOptions>,
+): Promise<Record<'kept' | 'rest', Chosen<Given, Options>>> {
+  const [kept, rest] = await selectWhere('partition', condition, operands, options);
+  return { kept, rest } as Record<'kept' | 'rest', Chosen<Given, Options>>;
+}
+
+/** All elements in their order, along one axis. */
+const flattened = (call: Call, view: View): View =>
+  view.shape.length === 1 ? view : reshaped(packed(call, view), [view.length]);
+
+/** Whether a run of equal neighbours starts at each key. As in a `Map`, NaN equals NaN. */
+const headsOf = (call: Call, keys: View): Terms =>
+  new Terms(
+    call,
+    'y = x[i - 1]; i == 0 || (x != y && (x == x || y == y))',
+    { x: keys },
+    { isTrusted: true },
+  );
+
+/** The first element of each run of equal ones. After `sort`, those are the distinct values. */
+export async function unique<Data extends TypedArray>(
+  array: DeviceArray<Data>,
+  options?: CommandOptions,
+): Promise<DeviceBuffer<Data>> {
+  const checked = checkOptions(options, commandOptions, 'unique');
+  const view = checkInput(array, 'unique: the input');
+  const [kept] = await Call.run('unique', view.context, checked, (call) => {
+    const keys = flattened(call, view);
+    return select(call, headsOf(call, keys), [keys], false);
+  });
+  return kept?.[0] as DeviceBuffer<Data>;
+}
+
+export interface ReduceByKeyOptions extends TypeOptions, OperatorOptions {}
+
+type Totals<Data, Options> = Options extends { readonly operator: infer Name }
+  ? Name extends 'sum'
+    ? SumsOf<Data>
+    : Data
+  : SumsOf<Data>;
+
+/**
+ * For each run of equal keys, the key and the sum of its values, or the result of another `operator`.
+ * Sums of integers are 64 bits wide.
+ */
+export async function reduceByKey<
+  Keys extends TypedArray,
+  Values extends TypedArray,
+  const Options extends ReduceByKeyOptions = CommandOptions,
+>(
+  keys: DeviceArray<Keys>,
+  values: DeviceArray<Values>,
+  options?: Only<Options, ReduceByKeyOptions>,
+): Promise<{
+  keys: DeviceBuffer<Keys>;
+  values: DeviceBuffer<Stated<Options, Totals<Values, Options>>>;
+}> {
+  const caller = 'reduceByKey';
+  const checked = checkOptions(options, ['type', ...operatorOptions, ...commandOptions], caller);
+  const given = checkInput(keys, `${caller}: keys`);
+  assertComparable(given, `${caller}: keys`);
+  return Call.run(caller, given.context, checked, (call) => {
+    const subject = `${caller}: values`;
+    const x = flattened(
+      call,
+      inShape(checkInput(values, subject, given.context), given.shape, subject),
+    );
+    const flat = flattened(call, given);
+    const stated = statedType(checked, caller);
+    const { formula } = new Terms(call, 'x', { x }, { stated });
+    const type =
+      stated ?? (checkOperator(checked, caller) === 'sum' ? sumType(formula.type) : formula.type);
+    const operator = chooseOperator(call, checked, formula, type);
+    return counted(call, [headsOf(call, flat), [flat], false], [reads(x)], (next, count) => {
+      const made = {
+        keys: next.result(typeOf(flat, caller), count),
+        values: next.result(type, count),
+      };
+      const terms = new Terms(next, 'x', { x }, { stated });
+      const companions = { keys: flat, bits: asBits(flat) };
+      const fold = new Fold(next, {
+        terms,
+        coordinates: [[], [0]],
+        operator,
+        type,
+        emitter: runTotals,
+        companions,
+      });
+      fold.scan({ heads: replaces(asBits(new View(made.keys))), out: replaces(made.values) });
+      return made as never;
+    });
+  });
+}

@@ -1,0 +1,90 @@
+/** `quantile`: a sort, and then a step between two neighbours. */
+import { checkOptions, mismatch } from '../../base/input.js';
+import type { CommandOptions, TypedArray } from '../../index.js';
+import { Call } from '../core/call.js';
+import { checkInput, outputOptions, statedType } from '../core/options.js';
+import { typeOf } from '../core/scalars.js';
+import type { AxisOptions, MeansOf, Only, OutputOptions, Reduced, Stated } from '../core/types.js';
+import { narrowed, permuted, reshaped, View, volume, type DeviceArray } from '../core/view.js';
+import { compute, packed, produce } from './map.js';
+import { assertOrdered } from './operators.js';
+import { meanType, splitAxes, staysOnDevice } from './reduce.js';
+import { sortLines, temporaryLike } from './sorting.js';
+
+export interface QuantileOptions extends OutputOptions, AxisOptions {}
+
+/** NaNs are sorted last. Between equal neighbours, such as two infinities, there is no step to take. */
+const between =
+  'last != last ? last : share == 0 || low == high ? low : low + (high - low) * share';
+
+function checkShares(given: unknown): number[] {
+  return Array.from(Array.isArray(given) ? given : [given], (share: unknown) => {
+    if (typeof share !== 'number')
+      throw mismatch('quantile: q', 'a number, or an array of numbers', share);
+    if (share >= 0 && share <= 1) return share;
+    throw new RangeError(`quantile: q must be from 0 to 1, but got ${share}.`);
+  });
+}
+
+function start(array: unknown, q: unknown, given: unknown): unknown {
+  const options = checkOptions(given, ['axis', 'keepDims', ...outputOptions], 'quantile');
+  const view = checkInput(array, 'quantile: the input');
+  const shares = checkShares(q);
+  assertOrdered(typeOf(view, 'quantile'), 'quantile');
+  return Call.run('quantile', view.context, options, (call) => {
+    const [kept, axes, shape] = splitAxes(view.shape, options, 'quantile');
+    const [lines, length] = [volume(shape), volume(axes.map((axis) => view.shape[axis] as number))];
+    if (length === 0) throw new RangeError('quantile: the input is empty, so there is none.');
+    const keys = reshaped(packed(call, permuted(view, [...kept, ...axes])), [lines, length]);
+    const sorted = temporaryLike(call, keys);
+    sortLines(call, { keys, values: null }, { keys: sorted, values: null }, false);
+    const column = (index: number): View => narrowed(sorted, 1, index, 1);
+    const write = (out: View): void =>
+      shares.forEach((share, number) => {
+        const place = share * (length - 1);
+        const operands = {
+          low: column(Math.floor(place)),
+          high: column(Math.ceil(place)),
+          last: column(length - 1),
+          share: place % 1,
+        };
+        compute(
+          call,
+          between,
+          operands,
+          new View(out.buffer, [lines, 1], undefined, out.offset + number * lines),
+          'exact',
+        );
+      });
+    const stated = statedType(options, 'quantile');
+    const type = meanType(call, stated ?? typeOf(view, 'quantile'));
+    if (staysOnDevice(options)) {
+      const whole = Array.isArray(q) ? [shares.length, ...shape] : shape;
+      return produce(call, [stated ?? type, whole], options.into, () => false, write);
+    }
+    const out = call.temporary(type, shares.length);
+    write(new View(out));
+    return call.read(out, ({ buffer, byteOffset }) => {
+      const values = [...new type.array(buffer as ArrayBuffer, byteOffset, shares.length)];
+      return Array.isArray(q) ? values : values[0];
+    });
+  });
+}
+
+/**
+ * The value below which the share `q` of the elements lie: 0.5 gives the median. Between two elements it
+ * is interpolated linearly, as in NumPy. Several shares give one result each, along a new first axis.
+ */
+export function quantile<
+  Data extends TypedArray,
+  Shares extends number | readonly number[],
+  Options extends QuantileOptions = CommandOptions,
+>(
+  array: DeviceArray<Data>,
+  q: Shares,
+  options?: Only<Options, QuantileOptions>,
+): Reduced<Options, [Shares extends number ? number : number[], Stated<Options, MeansOf<Data>>]>;
+export function quantile(array: unknown, q: unknown, options?: unknown): unknown {
+  if (staysOnDevice(options)) return start(array, q, options);
+  return new Promise((resolve) => resolve(start(array, q, options)));
+}

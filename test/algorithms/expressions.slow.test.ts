@@ -1,0 +1,144 @@
+import { createContext } from 'clhost';
+import * as cl from 'clhost/algorithms';
+import { afterAll, expect, test } from 'vitest';
+import { checkExpressions } from './exact.js';
+import { assertNear } from './samples.js';
+
+const context = await createContext();
+afterAll(() => context.close());
+
+const put = (array, ...values) => context.upload(array.from(values));
+const read = async (buffer) => [...(await (await buffer).read())];
+const floats = { type: Float32Array };
+const seeds = Array.from({ length: Number(process.env.EXPRESSIONS ?? 3) }, (_, k) => k + 1);
+
+test.each(seeds)(
+  'random expressions of seed %i agree with exact arithmetic',
+  async (seed) => {
+    expect(await checkExpressions(context, seed, 16, 1600)).toBeGreaterThan(800);
+  },
+  120_000,
+);
+
+/** Each build takes a second, so a list of expressions is joined into one that gives the kth at index k. */
+const joined = (texts) => `${texts.map((text, k) => `i == ${k} ? (${text}) : `).join('')}0`;
+
+async function valuesOf(table, operands, type) {
+  const into = context.allocate(type, Object.keys(table).length);
+  return read(cl.map(joined(Object.keys(table)), operands, { into }));
+}
+
+test('what people type gives what they mean', async () => {
+  const operands = {
+    x: await put(Float32Array, -2.5),
+    n: await put(Int32Array, 7),
+    b: await put(Uint8Array, 51),
+    k: 2,
+  };
+  const table = {
+    'max(x, 0) + Math.min(n, 3, k)': 2,
+    'clamp(x, 0, 1) + clamp(n, -1, 1)': 1,
+    'abs(x) + abs(-n) + sign(x)': 8.5,
+    'sqrt(n + 2) + Math.hypot(3, 4)': 8,
+    'x ** 2 + k ** -1 + 2 ** n - 2 ** 3 ** 0': 132.75,
+    '-k ** 2': -4,
+    'n === 7 && x !== 0': 1,
+    'b / 255': 0.2,
+    '1 / 2 * x + n / k': 2.25,
+    'max(b / 255, 0) + abs(-b / 255)': 0.4,
+    'b / 255 > 0.1': 1,
+    '(int)(n / 2) + n / 2 % 2 + (n / 2 >> 1)': 5,
+    'Math.round(x) + round(x) + Math.floor(n / k)': -2,
+    'x % 2 + fmod(n, 4)': 2.5,
+    'Math.PI + M_E_F': Math.PI + Math.E,
+    "0x1.8p1f + 1e1 + 010 + 0b11 + 1_000 + 'A'": 1089,
+    'isnan(max(NAN, x)) + isinf(n / 0)': 2,
+    '(half)0.1': 0.0999755859375,
+    'as_float(as_uint(x) ^ 0x80000000) + convert_uchar_sat(n * 100)': 257.5,
+  };
+  assertNear(await valuesOf(table, operands, 'float'), Object.values(table), 1e-6);
+});
+
+test('casts, suffixes and bit operators keep the widths that hashes need', async () => {
+  const h = 0xdeadbeef;
+  const mixed = Math.imul(h ^ (h >>> 16), 0x45d9f3b) >>> 0;
+  const table = {
+    '(h ^ h >> 16) * 0x45d9f3bU % 1000': mixed % 1000,
+    '(h >> 16 ^ h) * 0x45d9f3b >> 16': mixed >>> 16,
+    '(h * 1664525u + 1013904223) / 3': Math.floor(((Math.imul(h, 1664525) + 1013904223) >>> 0) / 3),
+    '(uint)(h * h) % 1000': (Math.imul(h, h) >>> 0) % 1000,
+    'h * h % 1000': Number((BigInt(h) * BigInt(h)) % 1000n),
+    'h * k >> 8': Math.imul(h, 2654435761) >>> 8,
+    '~h / 2': Math.floor((~h >>> 0) / 2),
+    '-1 >>> 28': 15,
+    'Math.imul(h, 3) < 0': 1,
+    'rotate(h, 8) + popcount(h) + clz((uchar)1)': 0xadbeefde + 24 + 7,
+  };
+  const operands = { h: await put(Uint32Array, h), k: 2654435761 };
+  expect(await valuesOf(table, operands, 'uint')).toEqual(Object.values(table));
+});
+
+test('temporaries are computed once, and may be assigned again', async () => {
+  const [x, y] = [await put(Uint8Array, 1, 200), await put(Uint8Array, 200, 1)];
+  const text = `const d = x - y; h = d * d; ${'h += h; h /= 2; '.repeat(40)} h + d;`;
+  expect(await read(cl.map(text, { x, y }, { type: 'int' }))).toEqual([199 * 198, 199 * 200]);
+});
+
+test('an integer is never rounded, whatever stands beside it', async () => {
+  const [price, id] = [
+    await put(Float32Array, 1, 2e7),
+    await put(Int32Array, 20_000_000, 20_000_001),
+  ];
+  const k = 20_000_001;
+  const text = '(id == k) + 2 * (price == k) + 4 * (id > 20000000.5) + 8 * (id > price)';
+  expect(await read(cl.map(text, { price, id, k }))).toEqual([8, 13]);
+  expect(await cl.max('price > 0 ? id : 0', { price, id })).toBe(k);
+});
+
+test('a term has the same value in every reduction', async () => {
+  const [x, y] = [
+    await put(Uint8Array, 200, 100, 255, 1),
+    await put(Uint32Array, 201, 100, 255, 1),
+  ];
+  expect(await cl.argmin('(x - t) * (x - t)', { x, t: 90 })).toBe(1);
+  expect(await cl.min('x - 150', { x })).toBe(-149);
+  expect(await cl.sum('x - y', { x, y })).toBe(-1n);
+});
+
+test('map stores a value as a typed array would', async () => {
+  const values = [300.7, -5.5, 2.5, 3.5, NaN, -Infinity, 3e9, 2 ** 70 + 2 ** 50];
+  const x = await put(Float32Array, ...values);
+  for (const type of [Uint8ClampedArray, Int32Array]) {
+    expect(await read(cl.map('x', { x }, { type }))).toEqual([...type.from(values, Math.fround)]);
+  }
+});
+
+test.each([
+  ['no_integer_is_divided_by_zero', (x) => cl.map('x / k', { x, k: 0 })],
+  ['every_index_is_in_range', (x) => cl.map('x[i + 1]', { x })],
+  ['every_value_fits_its_type', (x) => cl.sum(x, { into: context.allocate(Int32Array, 1) })],
+  ['every_value_fits_its_type', (x) => cl.reduce(x, { operator: 'a * b', identity: 1, axis: 0 })],
+  ['every_value_fits_its_type', (x) => cl.map('x ** 5 > 0', { x })],
+])('a command fails unless %s', async (condition, call) => {
+  await expect(call(await put(Int32Array, 2e9, 2e9)).read()).rejects.toThrow(
+    `assert(${condition})`,
+  );
+});
+
+test('a look-up counts only where it is taken, and its indices have no say in the type', async () => {
+  const table = (await put(Int32Array, -1, -2, -3, -4, -5, -6)).reshape([2, 3]);
+  const label = await put(Uint32Array, 2, 9, 0);
+  const text = 'label < 2 ? table[label][1] : label < 3 ? table[1, label] : table[5]';
+  expect(await read(cl.map(text, { table, label }, floats))).toEqual([-6, -6, -2]);
+  expect(await read(cl.map('table[label % 6]', { table, label }))).toEqual([-3, -4, -1]);
+});
+
+test('expressions and sums compute with complex numbers', async () => {
+  const z = (await put(Float32Array, 3, 4, 1e30, -1e30)).as('complex64');
+  const made = cl.map('conj(z) / z * 2 + complex(0, real(z) < 5) * exp(complex(0, M_PI))', { z });
+  expect(made.type).toBe('complex64');
+  assertNear(await read(made), [-0.56, -2.92, 0, 2], 1e-6);
+  const sizes = cl.map('abs(z) - imag(z)', { z: z.subBuffer(0, 1) });
+  expect([sizes.type, await read(sizes)]).toEqual(['float', [1]]);
+  assertNear(await cl.sum(made), [-0.56, -0.92], 1e-6);
+});
