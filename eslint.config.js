@@ -34,6 +34,7 @@ const layers = [
   'index.ts',
   'tune',
   'algorithms',
+  'service',
   'cli',
 ].map((layer) => `src/${layer}`);
 

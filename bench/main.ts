@@ -18,6 +18,7 @@ import { benchLibrary, libraryTitle } from './library/bench.js';
 import { benchLoops } from './loops/bench.js';
 import { warmUpRounds } from './measure.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
+import { benchService } from './service/bench.js';
 import { benchSoak } from './soak.js';
 import { benchStartup } from './startup/bench.js';
 import { benchWaiting } from './waiting.js';
@@ -33,6 +34,7 @@ const sections: Readonly<Record<string, Section>> = {
   algorithms: benchAlgorithms,
   'best sizes for setShapes': tuneShapes,
   soak: benchSoak,
+  service: benchService,
   'eager programming': benchEager,
   [bundleTitle]: benchBundle,
   [remoteTitle]: (_device, rounds) => benchRemote(rounds),

@@ -3,6 +3,7 @@ export * from './index.js';
 export { bindAhead } from './bind-ahead.js';
 export * as clock from './clock.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
+export { electronMain, portToMain, type ElectronPort } from './electron.js';
 export { keepingVariable, nativeVariable, setVariable, withoutVariable } from './environment.js';
 export { tryLockFile, withLockedFile } from './file-lock.js';
 export { findInstalled } from './installed.js';
@@ -20,7 +21,9 @@ export { createNotifyCallback, prepareNotifyCallback } from './notify.js';
 export { maxThreads } from './off-thread.js';
 export { alone, oneAtATime } from './one-at-a-time.js';
 export { withProcessLock } from './process-lock.js';
+export * from './mapped-memory.js';
 export * from './query.js';
+export { realProcess } from './realm.js';
 export { freeCall, freeOffThread, runSequence } from './sequence.js';
 export { coreVersionOf, failure, unchecked } from './table.js';
 export {

@@ -1,7 +1,9 @@
 import { isMainThread, Worker, type MessagePort } from 'node:worker_threads';
 import type Koffi from 'koffi';
+import { electronMain } from './electron.js';
 import { koffiFile } from './koffi.js';
 import { realProcess } from './realm.js';
+import { skipDestructorsAtExit } from './teardown.js';
 
 /** Runs as text on another thread, so it can use nothing but its parameters and globals. */
 export type ThreadMain<Extras extends unknown[] = []> = (
@@ -19,6 +21,20 @@ function waitForThreads(): void {
   for (let count; (count = Atomics.load(busy, 0)) > 0;) Atomics.wait(busy, 0, count, 1);
 }
 
+/**
+ * Until Electron's own loop runs, `app.exit` calls C's `exit` at once, and emits no event. Destructors
+ * would then run under the threads, and this is the only place to prevent that.
+ */
+function guardAppExit(): void {
+  const app = electronMain()?.app;
+  if (!app) return;
+  const exit = app.exit.bind(app);
+  app.exit = (code = 0) => {
+    skipDestructorsAtExit(code);
+    exit(code);
+  };
+}
+
 let guarded = !isMainThread;
 /** About how many listeners to `exit` a copy of clhost has in all. */
 const exitListeners = 8;
@@ -29,6 +45,7 @@ function guardExit(): void {
   const limit = realProcess.getMaxListeners();
   if (limit > 0) realProcess.setMaxListeners(limit + exitListeners);
   realProcess.prependListener('exit', waitForThreads);
+  guardAppExit();
 }
 
 /**

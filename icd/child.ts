@@ -1,10 +1,20 @@
 /** Calls that a driver may not survive, each in a process of its own. Both sides are here. */
-import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
-import { clock, OpenCLError } from '../ffi/internal.js';
-import { nodeExecutable } from './executable.js';
-import { packageFile } from './package-file.js';
-import { environmentWithoutParameters } from './parameters.js';
-import { reasonOf } from './vendors.js';
+import { clock, electronMain, OpenCLError } from '../ffi/internal.js';
+import {
+  assertChildrenAllowed,
+  channelToParent,
+  helperEnvironment,
+  isAppReady,
+  launchNode,
+  launchUtility,
+  noChild,
+  NoChildError,
+  type Child,
+  type Launch,
+} from './launch.js';
+
+export * from './launch.js';
+export { environmentWithoutParameters } from './parameters.js';
 
 /** Tells the parent that one step of a task is done. The next step has the whole timeout again. */
 export type StepDone = () => Promise<void>;
@@ -32,24 +42,92 @@ export interface Death {
 
 export type Outcome<Result> = { readonly result: Result } | Death;
 
-/** No child got as far as its task, which therefore says nothing about a driver. */
-export class NoChildError extends Error {}
-
 type Reply =
   { readonly result: unknown } | { readonly error: Error; readonly fields: Partial<OpenCLError> };
+
+/** A call and what came of it, as plain data, so that another process can start the child. */
+export interface Job extends Pick<Launch, 'script' | 'env'> {
+  readonly task: string;
+  readonly input: unknown;
+  readonly timeout: number | undefined;
+}
+export type Report = Reply | Death | { readonly noChild: string };
+type Runner = (job: Job, signal?: AbortSignal) => Promise<Report>;
 
 const maxLog = 4096;
 /** In milliseconds. */
 const timeToStart = 30_000;
+const timeForApp = 2000;
 
 /** A child ends itself when it loses its parent, unless a driver blocks its main thread. */
-const running = new Set<() => void>();
-process.on('exit', () => running.forEach((kill) => kill()));
+const running = new Set<Child>();
+process.on('exit', () => running.forEach((child) => child.kill()));
 
-function noChild(why: string): NoChildError {
-  return new NoChildError(
-    `clhost cannot start a child process: ${why}\nIt needs its package on disk (mark clhost as external in a bundler), and an executable that runs as Node.`,
-  );
+async function launchHelper({ script, env }: Job): Promise<Child> {
+  const launch = { script, env, name: 'clhost helper', quiet: true };
+  if (electronMain()?.app.isReady()) return launchUtility(launch);
+  return launchNode(launch).catch(async (error: unknown) => {
+    if (await isAppReady(timeForApp)) return launchUtility(launch);
+    throw error;
+  });
+}
+
+async function watch(child: Child, job: Job, signal?: AbortSignal): Promise<Report> {
+  const { task, input, timeout } = job;
+  const seen = { ready: false, late: false, log: '', steps: 0 };
+  let reply: Reply | undefined;
+  // Also after an answer: a driver's destructors can crash or hang as well as its start.
+  const kill = (): void => child.kill();
+  const expire = (): void => {
+    seen.late = true;
+    kill();
+  };
+  running.add(child);
+  let timer = clock.setTimeout(expire, timeToStart);
+  signal?.addEventListener('abort', kill);
+  if (signal?.aborted) kill();
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    seen.log = (seen.log + text).slice(-maxLog);
+  });
+  child.listen((message) => {
+    clock.clearTimeout(timer);
+    if (seen.late) return;
+    if (typeof message === 'object') {
+      reply = message as Reply;
+      kill();
+      return;
+    }
+    if (message === 'step') seen.steps++;
+    child.send(message === 'step' ? 'go on' : { task, input });
+    seen.ready = true;
+    if (timeout !== undefined) timer = clock.setTimeout(expire, timeout);
+  });
+  const ending = await child.ended;
+  clock.clearTimeout(timer);
+  running.delete(child);
+  signal?.removeEventListener('abort', kill);
+  const [cause, log] = [seen.late ? 'timeout' : ending, seen.log.trim()];
+  if (!seen.ready) throw noChild(log || cause);
+  return reply ?? { cause, log, steps: seen.steps };
+}
+
+/** Runs a job in a child of this process. The child is gone when this settles. */
+export const runJob: Runner = async (job, signal) => {
+  try {
+    return await watch(await launchHelper(job), job, signal);
+  } catch (error) {
+    if (error instanceof NoChildError) return { noChild: error.message };
+    throw error;
+  }
+};
+
+/** It is global, since a service's module may have a copy of clhost bundled into it. */
+const broker = Symbol.for('clhost.broker');
+const globals = globalThis as { [broker]?: Runner };
+
+/** Has `runner` run all jobs. A utility process may be unable to start a child itself. */
+export function useBroker(runner: Runner): void {
+  globals[broker] = runner;
 }
 
 /** `script` is relative to `dist/`, and calls `serve`. The child is gone when this settles. */
@@ -59,90 +137,14 @@ export async function callInChild<Served extends Tasks, Name extends keyof Serve
   input: Parameters<Served[Name]>[0],
   { signal, timeout, env }: ChildOptions = {},
 ): Promise<Outcome<Awaited<ReturnType<Served[Name]>>>> {
-  const start = await starterOf(script);
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const child = start(env);
-    let [ready, late, log, steps] = [false, false, '', 0];
-    let reply: Reply | undefined;
-    // Also after an answer: a driver's destructors can crash or hang as well as its start.
-    const kill = (): void => void child.kill('SIGKILL');
-    const expire = (): void => {
-      late = true;
-      kill();
-    };
-    running.add(kill);
-    let timer = clock.setTimeout(expire, timeToStart);
-    signal?.addEventListener('abort', kill);
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      log = (log + text).slice(-maxLog);
-    });
-    child.on('message', (message: 'ready' | 'step' | Reply) => {
-      clock.clearTimeout(timer);
-      if (late) return;
-      if (typeof message === 'object') {
-        reply = message;
-        kill();
-        return;
-      }
-      if (message === 'step') steps++;
-      else child.send({ task, input }, () => undefined);
-      ready = true;
-      if (timeout !== undefined) timer = clock.setTimeout(expire, timeout);
-    });
-    child.on('error', (error) => (log ||= error.message));
-    // A process that the driver left behind may hold the output open.
-    child.on('exit', () => clock.setTimeout(() => child.stderr?.destroy(), 200).unref());
-    child.on('close', (status, killer) => {
-      clock.clearTimeout(timer);
-      running.delete(kill);
-      signal?.removeEventListener('abort', kill);
-      const cause = late ? 'timeout' : (killer ?? `exit status ${String(status)}`);
-      if (signal?.aborted) reject(signal.reason as Error);
-      else if (!ready) reject(noChild(log.trim() || cause));
-      else if (!reply) resolve({ cause, log: log.trim(), steps });
-      else if ('error' in reply) reject(revive(reply.error, reply.fields));
-      else resolve(reply as { result: never });
-    });
-  });
-}
-
-export type ChildStarter = (env?: NodeJS.ProcessEnv, options?: SpawnOptions) => ChildProcess;
-
-function refuse(error: unknown): never {
-  throw noChild(reasonOf(error).replace(/\n.*/s, ''));
-}
-
-/** The way to run a script of `dist/` in a child. Both calls fail with `NoChildError`. */
-export async function starterOf(script: string): Promise<ChildStarter> {
-  if (process.env.CLHOST_NO_CHILD) throw noChild('CLHOST_NO_CHILD is set.');
-  await clock.assertTicks().catch((error: unknown) => {
-    throw new NoChildError(`clhost cannot start a child process: ${reasonOf(error)}`);
-  });
-  const executable = await nodeExecutable().catch(refuse);
-  return (env, options) => {
-    try {
-      return spawn(executable, [packageFile(script)], {
-        env: {
-          ...environmentWithoutParameters(),
-          // The application's preloaded modules, debugger and trace file are not meant for the child.
-          NODE_OPTIONS: undefined,
-          CLHOST_TRACE: undefined,
-          CLHOST_STARTUP_DELAY: undefined,
-          CLHOST_SERVERS: undefined,
-          ELECTRON_RUN_AS_NODE: '1',
-          CLHOST_NO_CHILD: '1',
-          ...env,
-        },
-        stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
-        serialization: 'advanced',
-        windowsHide: true,
-        ...options,
-      });
-    } catch (error) {
-      return refuse(error);
-    }
-  };
+  await assertChildrenAllowed();
+  signal?.throwIfAborted();
+  const job = { script, task, input, timeout, env: helperEnvironment(env) };
+  const report = await (globals[broker] ?? runJob)(job, signal);
+  signal?.throwIfAborted();
+  if ('noChild' in report) throw new NoChildError(report.noChild);
+  if ('error' in report) throw revive(report.error, report.fields);
+  return report as Outcome<never>;
 }
 
 /** Cloning keeps only an error's message and stack. */
@@ -159,18 +161,26 @@ export const isChild = (): boolean => serving;
 /** The child's side: runs the one task that it is sent. */
 export function serve(tasks: Tasks): void {
   serving = true;
-  const send = (message: 'ready' | 'step' | Reply): Promise<void> =>
-    new Promise((resolve) => process.send?.(message, () => resolve()));
+  const parent = channelToParent();
+  let goOn: (() => void) | undefined;
+  // The next step may crash, so it waits until the parent has heard of this one.
+  const stepDone: StepDone = () =>
+    new Promise((resolve) => {
+      goOn = resolve;
+      parent.send('step');
+    });
   // An ordinary exit would wait for a thread that hangs in the driver.
   process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
-  process.once('message', ({ task, input }: { task: string; input: never }) => {
-    tasks[task]?.(input, () => send('step')).then(
-      (result) => send({ result }),
+  parent.listen((message) => {
+    if (message === 'go on') return goOn?.();
+    const { task, input } = message as { task: string; input: never };
+    tasks[task]?.(input, stepDone).then(
+      (result) => parent.send({ result }),
       (error: unknown) => {
         const { code, status, call } = error as Partial<OpenCLError>;
-        return send({ error: error as Error, fields: { code, status, call } });
+        parent.send({ error, fields: { code, status, call } });
       },
     );
   });
-  void send('ready');
+  parent.send('ready');
 }

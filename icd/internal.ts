@@ -22,5 +22,5 @@ export { reasonOf } from './vendors.js';
 export const loadChild = (): Promise<typeof import('./child.js')> => import('./child.js');
 export const loadExamination = (): Promise<typeof import('./examination.js')> =>
   import('./examination.js');
-export type { Outcome } from './child.js';
+export type { Channel, Child, Job, Outcome, Report } from './child.js';
 export type { DriverStatus, Examined } from './examination.js';

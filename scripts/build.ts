@@ -7,13 +7,14 @@ import { readdirSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { build, type BuildOptions, type OutputOptions } from 'rolldown';
 import manifest from '../package.json' with { type: 'json' };
-import { forJest } from './build/jest.js';
+import { forJest, licencesOf } from './build/jest.js';
 import { pointerToTracedFile, writeTracedFile } from './build/tracers.js';
 import { inCheckout } from './setup/checkout.js';
 
 const sourceOf = (output: string): string => output.replace(/^(\.\/)?dist\/(.*)js$/, '$2ts');
 
-const published = Object.values(manifest.exports).flatMap((entry) =>
+const { './service/page': page, './service/preload': preload, ...forNode } = manifest.exports;
+const published = Object.values(forNode).flatMap((entry) =>
   typeof entry === 'string' ? [] : [entry.default],
 );
 /** What a child process or a thread is started with. */
@@ -52,7 +53,15 @@ await build([
   }),
   // These start sooner without the runtime.
   together(scripts.light, { chunkFileNames: 'icd/parts/[name].js' }),
-  ...Object.values(manifest.imports).map((output) =>
+  // A page can import this without a bundler, so it has the one package that it needs inside.
+  {
+    ...together([sourceOf(page.default)], {
+      postFooter: ({ moduleIds }) => licencesOf(moduleIds),
+    }),
+    platform: 'browser',
+    external: [],
+  },
+  ...[...Object.values(manifest.imports), preload].map((output) =>
     together([sourceOf(output)], { format: 'cjs', entryFileNames: '[name].cjs' }),
   ),
   forJest(together(published.map(sourceOf), {})),

@@ -29,3 +29,10 @@ kernel void blur(global const uchar4 *picture, global uchar4 *result) {
 kernel void posterize(global const uchar4 *picture, global uchar4 *result) {
   put(picture, result, near(picture, 0, 0) / 64 * 85);
 }
+
+// A mistake to try the service on: this waits for a change that never comes.
+kernel void endless(global const volatile uchar4 *picture, global uchar4 *result) {
+  uchar first = picture[0].x;
+  while (picture[0].x == first) continue;
+  result[0] = picture[0];
+}

@@ -1,9 +1,16 @@
-/* global document, createImageBitmap, ImageData, opencl */
-const [original, result, file, filter, status] = [
+/* global document, createImageBitmap, ImageData */
+// With a bundler, this is 'clhost/service/page'.
+import { connectService } from './node_modules/clhost/dist/src/service/page.js';
+
+/** @type {import('clhost/service/page').ServiceCaller<typeof import('./gpu.js')>} */
+const gpu = connectService();
+
+const [original, result, file, filter, cancel, status] = [
   'original',
   'result',
   'file',
   'filter',
+  'cancel',
   'status',
 ].map((id) => document.getElementById(id));
 const brush = original.getContext('2d', { willReadFrequently: true });
@@ -33,15 +40,22 @@ function drawSample() {
   }
 }
 
-let latest = 0;
+let latest;
 
 async function update() {
-  const request = ++latest;
+  latest?.abort();
+  const request = (latest = new AbortController());
   const { width, height, data } = brush.getImageData(0, 0, original.width, original.height);
   say('Filtering…');
-  const reply = await opencl.filter(filter.value, { width, height, data });
+  cancel.disabled = false;
+  const reply = await gpu
+    .with({ signal: request.signal })
+    .filter(filter.value, { width, height, data })
+    .catch((error) => ({ error }));
   if (request !== latest) return;
-  if (reply.error) return say(reply.error, true);
+  cancel.disabled = true;
+  if (request.signal.aborted) return say('Cancelled. Choose another filter.');
+  if (reply.error) return say(reply.error.message, true);
   Object.assign(result, { width, height });
   result.getContext('2d').putImageData(new ImageData(reply.data, width, height), 0, 0);
   const how = reply.origin === 'compiler' ? 'compiled here' : 'loaded as a binary';
@@ -58,6 +72,7 @@ async function open([chosen]) {
 }
 
 filter.addEventListener('change', update);
+cancel.addEventListener('click', () => latest.abort());
 file.addEventListener('change', () => open(file.files));
 drawSample();
 update();

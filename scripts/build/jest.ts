@@ -11,7 +11,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { inCheckout } from '../setup/checkout.js';
 
 /** The licences of the packages that these modules are from, as a comment. */
-function licencesOf(modules: readonly string[]): string {
+export function licencesOf(modules: readonly string[]): string {
   const folders = modules.flatMap(
     (id) => /.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(id)?.[0] ?? [],
   );

@@ -2,6 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { installWithApt } from './apt.js';
 import { hasConda, installWithConda, type CondaEnvironment } from './conda.js';
+import { electronTool } from './electron.js';
 import { hasNpmPackages, installWithNpm } from './npm.js';
 import { isInstalled, outputOf } from './programs.js';
 import { isUnpacked, unpack } from './unpack.js';
@@ -79,6 +80,7 @@ export const allTools: readonly Tool[] = [
   fromConda('Intel CPU', 'intel'),
   fromConda('the newest Node', 'node'),
   fromConda('actionlint', 'actionlint'),
+  electronTool,
   fromNpm('the tools that apps are built with', 'app-tools', [
     'jest@30.5.2',
     'webpack@5.114.5',

@@ -1,39 +1,77 @@
+/** The example app, packed into an asar with the fuses that Electron Forge sets, in a real Electron. */
 import { execSync } from 'node:child_process';
-import { once } from 'node:events';
-import { cpSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createPackageWithOptions } from '@electron/asar';
 import { getDevice } from 'clhost';
 import { chromium } from 'playwright-core';
 import { PNG } from 'pngjs';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import lock from '../../package-lock.json' with { type: 'json' };
+import { electronCommand } from '../../scripts/platforms/electron.js';
 import { samplePicture } from '../example/reference.js';
 import { root } from '../support/child.js';
-import { needs } from '../support/prerequisites.js';
-import { projectWith } from '../support/project.js';
-import { runApp } from './stand-in.js';
+import { folderWith } from '../support/folders.js';
+import { temporaryFolders } from '../support/prerequisites.js';
+import { electronWith, forgeFuses, needsElectron } from './support.js';
 
-const hasChromium = needs('Chromium');
-let browser;
+const hasElectron = needsElectron();
+const newFolder = temporaryFolders();
+let executable;
 
 beforeAll(async () => {
-  if (!hasChromium) return;
-  const executablePath = execSync('command -v chromium', { encoding: 'utf8' }).trim();
-  browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-});
-afterAll(() => browser?.close());
-
-async function start({ env, shipped } = {}) {
-  const cwd = projectWith();
+  if (!hasElectron) return;
+  const app = newFolder();
   const filter = (path) => !/electron.node_modules$/.test(path);
-  cpSync(join(root, 'examples/electron'), cwd, { recursive: true, filter });
-  execSync(`npm run kernels -- ${shipped ? '' : '--no-native'}`, { cwd });
-  rmSync(join(cwd, 'filters.cl'));
-  const page = await browser.newPage();
-  onTestFinished(() => page.close());
+  cpSync(join(root, 'examples/electron'), app, { recursive: true, filter });
+  for (const part of ['package.json', 'dist'])
+    cpSync(join(root, part), join(app, 'node_modules/clhost', part), { recursive: true });
+  for (const [path, { dev, peer }] of Object.entries(lock.packages)) {
+    if (path && !dev && !peer && existsSync(join(root, path)))
+      cpSync(join(root, path), join(app, path), { recursive: true });
+  }
+  const { scripts } = JSON.parse(readFileSync(join(app, 'package.json'), 'utf8'));
+  execSync(scripts.kernels.replace('clhost', 'node node_modules/clhost/dist/src/cli/main.js'), {
+    cwd: app,
+  });
+  rmSync(join(app, 'filters.cl'));
+  executable = await electronWith(forgeFuses, newFolder());
+  const archive = join(dirname(executable), 'resources/app.asar');
+  await createPackageWithOptions(app, archive, { unpack: '*.node' });
+});
+
+/** The app's service processes. Their ids are those of this test's namespace, not of the app's. */
+const servicesOf = (executable) =>
+  readdirSync('/proc').filter((pid) => {
+    try {
+      const maps = readFileSync(`/proc/${pid}/maps`, 'utf8');
+      return (
+        maps.includes(executable) &&
+        maps.includes('koffi.node') &&
+        /type=utility/.test(readFileSync(`/proc/${pid}/cmdline`, 'utf8'))
+      );
+    } catch {
+      return false;
+    }
+  });
+
+async function start(variables) {
+  const command = electronCommand({ executable, windows: true });
+  const folder = folderWith();
+  // With no verdicts stored, the drivers are probed, which takes a child process.
+  const fresh = { CLHOST_PROBE_DRIVERS: '1', XDG_CACHE_HOME: folder };
+  const context = await chromium.launchPersistentContext(folder, {
+    executablePath: '/usr/bin/env',
+    args: [...command, '--remote-debugging-pipe'],
+    ignoreDefaultArgs: true,
+    viewport: null,
+    env: { ...process.env, ...fresh, ...variables },
+  });
+  onTestFinished(() => context.close());
+  const page = context.pages()[0] ?? (await context.waitForEvent('page'));
   page.setDefaultTimeout(60_000);
-  const children = runApp(join(cwd, 'main.js'), page, env);
   const settled = () => page.locator('#status', { hasText: /\.$/ }).textContent();
-  return { page, children, settled };
+  return { page, settled };
 }
 
 const pixelsOf = (page, id) =>
@@ -65,8 +103,7 @@ const filtered = (filter) =>
   });
 
 test('the page shows the device, and pictures filtered by a native image', async () => {
-  const env = { CLHOST_COMPILER_MODE: 'offline' };
-  const { page, settled } = await start({ shipped: true, env });
+  const { page, settled } = await start({ CLHOST_COMPILER_MODE: 'offline' });
   const { name } = await getDevice();
   expect(await settled()).toBe(`720 × 480 pixels on ${name}. The kernels were loaded as a binary.`);
   await page.screenshot({ path: join(root, 'out/electron.png') });
@@ -83,17 +120,27 @@ test('the page shows the device, and pictures filtered by a native image', async
   await page.getByText('<b>notes.png is not a picture').waitFor();
 });
 
-test('the app outlives its utility process, and compiles where no native image fits', async () => {
-  const { page, children, settled } = await start();
-  await expect.poll(() => children.length, { timeout: 60_000, interval: 5 }).toBe(1);
-  children[0].kill('SIGKILL');
-  await once(children[0], 'exit');
-  expect(await settled()).toContain('The OpenCL process ended');
-  await page.selectOption('#filter', 'blur');
-  expect(await settled()).toContain('compiled here');
+test('an endless kernel is stopped by Cancel or by a reload, and the app carries on', async () => {
+  const { page, settled } = await start();
+  await settled();
+  const stops = { cancel: () => page.click('#cancel'), reload: () => page.reload() };
+  for (const [name, stop] of Object.entries(stops)) {
+    const before = servicesOf(executable);
+    expect(before, name).toHaveLength(1);
+    await page.selectOption('#filter', 'endless');
+    await page.waitForTimeout(1000);
+    expect(await page.textContent('#status')).toBe('Filtering…');
+    await stop();
+    if (name === 'cancel') expect(await settled()).toContain('Cancelled');
+    await page.selectOption('#filter', 'posterize');
+    await upload(page, 'small.png', buffer);
+    await page.getByText('23 × 11 pixels').waitFor();
+    expect(await pixelsOf(page, '#result'), name).toEqual(filtered(filters.posterize));
+    expect(servicesOf(executable), name).not.toContain(before[0]);
+  }
 });
 
 test('the page says so when there is no device', async () => {
-  const { page } = await start({ env: { CLHOST_DEVICE: 'no such device' } });
+  const { page } = await start({ CLHOST_DEVICE: 'no such device' });
   expect(await page.locator('#status.failed').textContent()).toContain('no such device');
 });

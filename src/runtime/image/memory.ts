@@ -3,6 +3,7 @@ import { CL, OpenCLError, type cl_mem } from '../../../ffi/index.js';
 import type { DeviceInfo } from '../../../icd/index.js';
 import type { MemoryOwner } from '../memory/index.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
+import { assertFitsHeap } from '../memory/electron-heap.js';
 import { makeRoom, Memory } from '../memory/memory.js';
 import { padded, volume, type Grid } from '../memory/region.js';
 import { retryingNow } from '../lifetime/index.js';
@@ -132,7 +133,10 @@ export class ImageMemory extends Memory {
     const words = [kinds[kind].type, width, height, depth, layers, 0, 0, 0, storage];
     const descriptor = BigUint64Array.from(words, BigInt);
     if (buffer) assertCanLieOn(buffer, layout, size, caller);
-    else makeRoom(owner, size);
+    else {
+      assertFitsHeap(owner, size, 'an image');
+      makeRoom(owner, size);
+    }
     try {
       const handle = retryingNow(owner, () =>
         owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),

@@ -11,6 +11,7 @@ import { entryOf } from '../../base/maps.js';
 import { checksBufferBounds } from '../../base/quirks.js';
 import { retryingNow } from '../lifetime/index.js';
 import type { Scheduler } from '../queue/index.js';
+import { blockOutsideHeap, isTooLargeForHeap } from './electron-heap.js';
 import type { MemoryOwner } from './owner.js';
 import type { PartHandles } from './part-handles.js';
 import { mostCompared, type Block } from './pool.js';
@@ -100,6 +101,7 @@ export class Allocator {
     const smaller = [wanted / 2, wanted - 1] as const;
     const grows = most > wanted && (owner.pool.has(...smaller) || this.#hasTenant(...smaller));
     const size = grows ? Math.min(most, Math.ceil(wanted * 1.25)) : wanted;
+    if (isTooLargeForHeap(owner, size)) return blockOutsideHeap(owner, size);
     const handle = retryingNow(owner, () =>
       owner.cl.clCreateBuffer(owner.handle, CL.MEM_READ_WRITE, size, null),
     );

@@ -7,6 +7,7 @@ import { CL, freeAtWorkerEnd, OpenCLError, type cl_mem } from '../../../ffi/inte
 import type { MemoryOwner } from './owner.js';
 import { checkCount } from '../../base/input.js';
 import type { ElementType } from '../../language/element.js';
+import { assertFitsHeap } from './electron-heap.js';
 import { makeRoom, Memory } from './memory.js';
 import { openOwners, retryingNow } from '../lifetime/index.js';
 import type { Access } from '../queue/index.js';
@@ -41,6 +42,7 @@ export class SharedMemory extends Memory {
       throw new OpenCLError('CL_INVALID_OPERATION', message);
     }
     if (!isMainThread) process.off('exit', freeAtWorkerExit).on('exit', freeAtWorkerExit);
+    assertFitsHeap(owner, size, 'a shared buffer');
     makeRoom(owner, size);
     const address = retryingNow(owner, () => allocateAddress(owner, size));
     const cancelHook = freeAtWorkerEnd(owner.cl.addressOf('clSVMFree'), owner.handle, address);

@@ -1,0 +1,123 @@
+/** In a service's process: the calls of one caller, which is the parent or a page. */
+import { openOwners } from '../runtime/lifetime/index.js';
+import type { QueueOwner } from '../runtime/queue/index.js';
+import { startCall } from './call-signal.js';
+import type { Codec, Packed } from './crossing.js';
+import type { Answer, CallRequests, Step } from './protocol.js';
+
+export type Functions = ReadonlyMap<string, (...args: unknown[]) => unknown>;
+
+interface Call {
+  readonly name: string;
+  readonly controller: AbortController;
+  stream?: AsyncIterator<unknown, unknown, unknown>;
+  /** Its latest answer, which never rejects. */
+  answer?: Promise<Answer>;
+}
+
+const isStream = (value: unknown): value is AsyncIterable<unknown> =>
+  typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
+
+/** Waits for the commands that have been submitted so far. Nothing tells whose they are. */
+async function devicesCaughtUp(): Promise<void> {
+  const queues = [...(openOwners as Set<QueueOwner>)].flatMap(({ busyQueues }) => [...busyQueues]);
+  await Promise.all(queues.map((queue) => queue.drained()));
+}
+
+export class Calls {
+  readonly #open = new Map<number, Call>();
+  /** A page's calls and its stops come by different ways, so a stop can arrive first. */
+  readonly #stoppedEarly = new Set<number>();
+  #lastId = 0;
+  #isGone = false;
+
+  constructor(
+    private readonly functions: Functions,
+    private readonly codec: Codec,
+    private readonly onSuccess: () => void,
+  ) {}
+
+  readonly requests: CallRequests = {
+    call: (id, name, args) => {
+      const call: Call = { name, controller: new AbortController() };
+      this.#lastId = id;
+      this.#open.set(id, call);
+      return (call.answer = this.#answer(id, call, () => this.#start(id, call, args)));
+    },
+    step: (id, step, value) => {
+      const call = this.#open.get(id) ?? { name: '', controller: new AbortController() };
+      return (call.answer = this.#answer(id, call, () => this.#step(call, step, value)));
+    },
+  };
+
+  async #answer(id: number, call: Call, work: () => Promise<Answer>): Promise<Answer> {
+    const answer = await work().catch((error: unknown) => this.#failure(call, error));
+    if (answer.kind === 'return' || answer.kind === 'throw') this.#open.delete(id);
+    if (answer.kind === 'return' || answer.kind === 'yield') this.onSuccess();
+    return answer;
+  }
+
+  #failure({ name }: Call, error: unknown): Answer {
+    const thrown = (value: unknown): Answer => ({
+      kind: 'throw',
+      packed: this.codec.pack(value, `${name}: what it threw`),
+    });
+    try {
+      return thrown(error);
+    } catch (refusal) {
+      return thrown(refusal);
+    }
+  }
+
+  async #start(id: number, call: Call, packed: Packed): Promise<Answer> {
+    const { name, controller } = call;
+    const args = this.codec.unpack(packed) as unknown[];
+    if (this.#stoppedEarly.delete(id) || this.#isGone) controller.abort();
+    controller.signal.throwIfAborted();
+    const serve = this.functions.get(name);
+    if (!serve) {
+      const names = [...this.functions.keys()].join(', ') || 'none';
+      throw new TypeError(`The service's module exports no function '${name}'. It has: ${names}.`);
+    }
+    const result = await startCall(controller, () => serve(...args));
+    if (!isStream(result))
+      return { kind: 'return', packed: this.codec.pack(result, `${name}: the result`) };
+    call.stream = result[Symbol.asyncIterator]();
+    return { kind: 'stream' };
+  }
+
+  async #step({ name, controller, stream }: Call, step: Step, packed: Packed): Promise<Answer> {
+    const argument = this.codec.unpack(packed);
+    const stepped = await startCall(controller, () => stream?.[step]?.(argument));
+    const { done, value } = stepped ?? { done: true, value: undefined };
+    try {
+      const subject = `${name}: ${done ? 'the result' : 'a value that it yields'}`;
+      return { kind: done ? 'return' : 'yield', packed: this.codec.pack(value, subject) };
+    } catch (refusal) {
+      await stream?.return?.();
+      throw refusal;
+    }
+  }
+
+  /** Resolves once the function has ended, and so have its kernels. It may never. */
+  async stop(id: number): Promise<void> {
+    if (id > this.#lastId) this.#stoppedEarly.add(id);
+    const call = this.#open.get(id);
+    if (!call) return;
+    call.controller.abort();
+    await call.answer;
+    await Promise.allSettled([call.stream?.return?.()]);
+    this.#open.delete(id);
+    await devicesCaughtUp();
+  }
+
+  /** For a page that has gone. */
+  async stopAll(): Promise<void> {
+    this.#isGone = true;
+    await Promise.all([...this.#open.keys()].map((id) => this.stop(id)));
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all([...this.#open.values()].map(async ({ answer }) => answer));
+  }
+}
