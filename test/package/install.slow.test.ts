@@ -97,7 +97,12 @@ describe.each([
     expect(listing).toContain((await getDevice()).name);
   });
 
-  test('brings neither the driver installer nor an install script', () => {
+  test('npx clhost install-driver finds that there is one', async () => {
+    const answer = await run(project, 'npx', '--no', 'clhost', 'install-driver');
+    expect(answer).toContain((await getDevice()).name);
+  });
+
+  test("brings no install script, and none of the clone's scripts", () => {
     const installed = join(project, 'node_modules/clhost');
     const { scripts } = JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8'));
     expect(Object.keys(scripts).filter((name) => name.endsWith('install'))).toEqual([]);
