@@ -1,5 +1,5 @@
 /**
- * One connection by the system's `ssh`, with the user's keys and configuration. It runs no command on
+ * One connection by the system's `ssh`, with the user's keys and configuration. It needs no shell on
  * the server, so an account that may only forward ports will do.
  */
 import { execFile, spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
@@ -72,7 +72,24 @@ export class Tunnel {
       throw tunnel.#failure(tunnel.#log, 'Check that ssh logs in there without asking anything');
     ssh.unref();
     for (const pipe of ssh.stdio) if (pipe instanceof Socket) pipe.unref();
+    tunnel.#endDelays();
     return tunnel;
+  }
+
+  /**
+   * OpenSSH's server holds small packets back, for 40 ms at a time, until it has started a command.
+   * So it is asked for one, and it does no harm if that fails.
+   */
+  #endDelays(): void {
+    spawn('ssh', this.#overConnection(['-n'], 'true'), { stdio: 'ignore' })
+      .on('error', () => undefined)
+      .unref();
+  }
+
+  /** Arguments for another ssh that uses this one's connection, and can make none of its own. */
+  #overConnection(request: readonly string[], ...command: string[]): string[] {
+    const socket = ['-F', '/dev/null', '-S', `${this.#folder}/control`, '-o', 'ProxyCommand=false'];
+    return [...socket, ...request, 'server', ...command];
   }
 
   /** A way to pocld's first port that no other user can take. */
@@ -114,7 +131,7 @@ export class Tunnel {
 
   async #control(command: 'forward' | 'cancel', pairs: readonly string[]): Promise<void> {
     const request = ['-O', command, ...pairs.flatMap((pair) => ['-L', pair])];
-    const args = ['-F', '/dev/null', '-S', `${this.#folder}/control`, ...request, 'server'];
+    const args = this.#overConnection(request);
     await promisify(execFile)('ssh', args, { timeout: timeToAnswer }).catch((error: unknown) => {
       throw this.#failure(String((error as { stderr?: string }).stderr), 'Try again');
     });
