@@ -51,6 +51,7 @@ function asGenerator<Target extends object>(target: Target, stepper: Stepper): T
     return: (value: unknown) => stepper('return', value),
     throw: (value: unknown) => stepper('throw', value),
     [Symbol.asyncIterator]: () => target,
+    [Symbol.asyncDispose]: async () => void (await stepper('return')),
   });
 }
 

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { createPackage } from '@electron/asar';
+import { createBundle, createContext } from 'clhost';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { electronPath } from '../../scripts/setup/electron.js';
 import { machineWith, needsBadIcds } from '../support/bad-icd/index.js';
@@ -105,23 +106,32 @@ test('a renderer is told to use a service', async () => {
   expect(message).toContain('Run it as a service');
 });
 
-test('sources and their headers are read from inside an asar', async () => {
+test('sources, headers, shipped libraries and bundles are read from inside an asar', async () => {
   const archive = join(folderWith(), 'app.asar');
-  const sources = folderWith({
-    'kernels/k.cl': '#include "seven.h"\nkernel void k(global int *x) { x[0] = SEVEN; }',
-    'kernels/seven.h': '#define SEVEN 7',
+  const app = folderWith({
+    'k.cl': '#include "seven.h"\nkernel void k(global int *x) { x[0] = SEVEN; }',
+    'seven.h': '#define SEVEN 7',
+    'k.bundle': await createBundle([{ code: 'kernel void bundled(int a) {}' }]),
   });
-  await createPackage(sources, archive);
+  const builder = await createContext({ libraryRoot: join(app, 'library') });
+  await builder.buildFile(join(app, 'k.cl'));
+  await builder.close();
+  await createPackage(app, archive);
   const result = await inElectron(
-    async ({ createContext }, archive) => {
-      const context = await createContext();
-      const x = context.allocate('int', 1);
-      (await context.buildFile(`${archive}/kernels/k.cl`)).kernels.k({ global: 1 }, x);
-      return [...(await x.read())];
+    async ({ createContext, registerBundle }, archive) => {
+      const outcomes = [];
+      for (const shippedLibraries of [[], [`${archive}/library`]]) {
+        const context = await createContext({ shippedLibraries });
+        const program = await context.buildFile(`${archive}/k.cl`);
+        const x = context.allocate('int', 1);
+        program.kernels.k({ global: 1 }, x);
+        outcomes.push([program.origin, ...(await x.read())]);
+      }
+      return [...outcomes, (await registerBundle(`${archive}/k.bundle`)).kernels];
     },
     { kind: 'utility', argument: archive },
   );
-  expect(result).toEqual([7]);
+  expect(result).toEqual([['compiler', 7], ['library', 7], ['bundled']]);
 });
 
 test("buffers larger than Electron's heap allows work and are freed, and others are refused", async () => {

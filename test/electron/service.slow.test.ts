@@ -1,10 +1,13 @@
 /** A service in Electron: as the main process calls it, and as sandboxed pages do. */
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { electronPath } from '../../scripts/setup/electron.js';
+import { moduleUrl } from '../service/support.js';
 import { root } from '../support/child.js';
-import { inElectron, needsElectron } from './support.js';
+import { projectWith } from '../support/project.js';
+import { inElectron, needsElectron, runElectron } from './support.js';
 
 needsElectron();
 
@@ -42,6 +45,30 @@ test('the main process has its calls served by a utility process, which may die'
     after: [2],
   });
 });
+
+test.each(['app.quit()', "process.kill(process.pid, 'SIGKILL')"])(
+  'a process that is stuck ends with the app: %s',
+  async (ending) => {
+    const cwd = projectWith({
+      'main.cjs': `const { app } = require('electron');
+        const { existsSync, writeFileSync } = require('node:fs');
+        app.whenReady().then(async () => {
+          const service = require('clhost/service').startService(${JSON.stringify(moduleUrl)});
+          writeFileSync('pid', String(await service.api.pid()));
+          service.api.block('blocked').catch(() => undefined);
+          setInterval(() => existsSync('blocked') && ${ending}, 20);
+        });`,
+      // The end of this would take all processes along, so it stays to watch the service's.
+      watcher: `#!/bin/sh
+        '${electronPath}' "$@"
+        while grep -qs ') [^Z] ' /proc/$(cat pid)/stat; do sleep 0.1; done
+        cat blocked`,
+    });
+    const executable = join(cwd, 'watcher');
+    chmodSync(executable, 0o755);
+    expect((await runElectron(['main.cjs'], { cwd, executable })).stdout).toBe('blocked\n');
+  },
+);
 
 /** A preload of the app's own, as a bundler makes it. */
 const { outputFiles } = await build({

@@ -181,6 +181,13 @@ describe('a stream', () => {
     expect(await api.takeLog()).toEqual(['tidied']);
   });
 
+  test('tidies up when it is disposed', async () => {
+    const stream = api.count(5);
+    await stream.next();
+    await stream[Symbol.asyncDispose]();
+    expect(await api.takeLog()).toEqual([0, 'tidied']);
+  });
+
   test('takes values, and gives its result', async () => {
     const stream = api.count(1);
     expect(await Promise.all([stream.next(), stream.next('sent'), stream.next()])).toEqual([
