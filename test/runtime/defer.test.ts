@@ -164,6 +164,58 @@ describe('its promise may wait for', () => {
   });
 });
 
+describe('behind one that takes long', () => {
+  const slow = (y) => context.defer(setTimeout(800), { writes: [y] }, () => y.fill(2));
+  const ints = () => [0, 1].map(() => context.allocate(Int32Array, 1));
+
+  test('no command passes one that another deferred function made for the same buffer', async () => {
+    const [y] = ints();
+    slow(y);
+    const made = await new Promise((resolve) =>
+      context.defer(Promise.resolve(), { reads: [y] }, () => {
+        const own = context.allocate(Int32Array, 1);
+        y.copyTo(own);
+        resolve(own);
+      }),
+    );
+    expect([...(await made.read())]).toEqual([2]);
+  });
+
+  test("another's promise may await what the first writes, or a later deferred call", async () => {
+    const [[y, z], [x]] = [ints(), ints()];
+    slow(y);
+    const ready = setTimeout(1).then(async () => {
+      await context.defer(setTimeout(1), { writes: [x] }, () => x.fill(3));
+      return (await y.read())[0] + (await x.read(new Int32Array(1)))[0];
+    });
+    context.defer(ready, { writes: [z] }, (value) => z.fill(value));
+    expect([...(await z.read(new Int32Array(1)))]).toEqual([5]);
+  });
+
+  test.each(['barrier', 'fill'])('no command passes a %s that waits for an event', async (kind) => {
+    const [[y, z], [x], go] = [ints(), ints(), context.createUserEvent()];
+    const first = slow(y);
+    if (kind === 'barrier') context.queue.barrier({ after: go });
+    else x.fill(1, { after: go });
+    const filled = z.fill(1);
+    void filled.then();
+    await first;
+    expect(filled.status).toBe('pending');
+    go.complete();
+    await filled;
+  });
+});
+
+test('a failure that was heard is not told again for a command that was deferred before that', async () => {
+  const own = await createContext();
+  const [x, y, ready] = [own.allocate('int', 1), own.allocate('int', 1), pending()];
+  const bad = own.defer(Promise.reject(new Error('No data')), { writes: [x] }, () => undefined);
+  own.defer(ready.promise, { reads: [x], writes: [y] }, () => x.copyTo(y));
+  await expect(bad).rejects.toThrow('No data');
+  ready.resolve();
+  await expect(own.close()).resolves.toBeUndefined();
+});
+
 test('a command that passes it keeps its order with those that use the same array', async () => {
   const [x, y] = [await context.upload(Int32Array.of(1)), context.allocate(Int32Array, 1)];
   const into = new Int32Array(1);

@@ -11,8 +11,9 @@ const needed = 8 * 2 ** 20;
 
 /** The file takes no room, but shows a limit on the size or the number of files. */
 function tryWriting(folder: string): void {
-  const { bavail, bfree, bsize } = statfsSync(folder);
-  if ((process.getuid?.() === 0 ? bfree : bavail) * bsize < needed) {
+  const { bavail, bfree, blocks, bsize } = statfsSync(folder);
+  // Some file systems have no size.
+  if (blocks > 0 && (process.getuid?.() === 0 ? bfree : bavail) * bsize < needed) {
     throw Object.assign(new Error('the disk is full'), { code: 'ENOSPC' });
   }
   const path = join(folder, `.room-${process.pid}-${threadId}`);

@@ -8,8 +8,11 @@ import { Scheduler, type Route, type Run } from '../queue/index.js';
 import type { Memory } from './memory.js';
 import type { MemoryOwner } from './owner.js';
 
-const mergingQueueOf = (owner: MemoryOwner): Scheduler =>
-  Scheduler.create(owner, owner.devices[0], { outOfOrder: false, profiling: false });
+function mergingQueueOf(owner: MemoryOwner): Scheduler {
+  const queue = Scheduler.create(owner, owner.devices[0], { outOfOrder: false, profiling: false });
+  queue.isInternal = true;
+  return queue;
+}
 
 /** Reads a byte of `root`, which makes the runtime merge all of its parts, and then releases `handle`. */
 export function releaseOnceMerged(root: Memory, handle: cl_mem): Release {

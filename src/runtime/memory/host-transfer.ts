@@ -168,8 +168,8 @@ export function writeFromHost(
   const { owner } = access.memory;
   const host = sideOf(name, 'send', intact(bytes, size, name), size);
   if (tenure === 'call' && size > 0) admitCopy(owner, name, size);
-  const role = tenure === 'borrowed' ? 'host' : undefined;
-  return { name, accesses: [access], role, open: () => new Write(owner, device, host, tenure) };
+  const borrows = tenure === 'borrowed' ? bytes.buffer : undefined;
+  return { name, accesses: [access], borrows, open: () => new Write(owner, device, host, tenure) };
 }
 
 export function readToHost<Result>(
@@ -186,7 +186,7 @@ export function readToHost<Result>(
   return {
     name,
     accesses: [access],
-    role: isBorrowed ? 'host' : undefined,
+    borrows: isBorrowed ? bytes.buffer : undefined,
     open: () => new Read(access.memory.owner, device, host, isBorrowed, value),
   };
 }

@@ -2,41 +2,13 @@
 import Denque from 'denque';
 import { clock } from '../../../ffi/internal.js';
 import type { Command } from './command.js';
+import { passersIn } from './passing.js';
 import { pollSoon } from './poller.js';
 
 /** The milliseconds for which a reservation that is not ready holds up commands that have no part in it. */
 const patience = 500;
-/** Stands for all that commands may share outside their accesses. */
-const host = {};
-
-function sharedBy({ accesses, plan }: Command): object[] {
-  const histories = accesses.map(({ memory }) => memory.history);
-  return plan.role === 'host' || plan.role === 'native' ? [host, ...histories] : histories;
-}
 
 const isUnready = (command: Command): boolean => !!command.inner && command.blockers > 0;
-
-/** Those of `line` that something waits for, and that may run ahead of the rest with the same results. */
-function passersIn(line: readonly Command[]): Set<Command> {
-  const stuck = new Set<object>();
-  const free = line.filter((command) => {
-    const shared = sharedBy(command);
-    const stays =
-      command.plan.role === 'reservation' || command.waitsForAll || command.blockers > 0;
-    if (!stays && !shared.some((thing) => stuck.has(thing))) return true;
-    for (const thing of shared) stuck.add(thing);
-    return false;
-  });
-  const needed = new Set<object>();
-  const passers = free.reverse().filter((command) => {
-    const shared = sharedBy(command);
-    const isWanted = command.hasListener || command.isAwaited;
-    if (!isWanted && !shared.some((thing) => needed.has(thing))) return false;
-    for (const thing of shared) needed.add(thing);
-    return true;
-  });
-  return new Set(passers.reverse());
-}
 
 export class Backlog {
   readonly #line = new Denque<Command>();
@@ -46,6 +18,7 @@ export class Backlog {
   #overdue: Command | undefined;
   #timer: clock.Timer | undefined;
   #isPassingDue = false;
+  #hasWaiters = false;
 
   get isEmpty(): boolean {
     return this.#line.isEmpty();
@@ -77,6 +50,7 @@ export class Backlog {
         this.#line.unshift(command);
       }
       if (this.#reservations === 0) this.#stopWatching();
+      else this.noteUnblocked();
     }
   }
 
@@ -84,11 +58,17 @@ export class Backlog {
     this.#line.shift();
   }
 
+  /** A command that could not pass may be free to now. */
+  noteUnblocked(): void {
+    if (this.#hasWaiters) this.unjam(false);
+  }
+
   /**
    * Something has begun to wait for a command behind a reservation. That may be the very promise that the
    * reservation waits for, so the command is let past: an upload at once, and others after a while.
    */
   unjam(isUpload: boolean): void {
+    this.#hasWaiters = true;
     if (isUpload || this.#overdue?.inner) {
       if (!this.#isPassingDue) clock.queueMicrotask(() => this.#letPass());
       this.#isPassingDue = true;
@@ -110,13 +90,16 @@ export class Backlog {
     const passers = passersIn(held);
     if (passers.size === 0) return;
     this.#line.remove(first, held.length);
-    for (const command of passers) this.#line.push(command);
-    for (const command of held) if (!passers.has(command)) this.#line.push(command);
+    for (const command of [...passers, ...held.filter((other) => !passers.has(other))]) {
+      command.previous = this.#line.peekBack();
+      this.#line.push(command);
+    }
     pollSoon();
   }
 
   #stopWatching(): void {
     this.#timer?.clear();
     this.#timer = this.#overdue = undefined;
+    this.#hasWaiters = false;
   }
 }

@@ -21,6 +21,8 @@ const released: Command[] = [];
 export class Command<Result = unknown> {
   /** Its place among this thread's calls. */
   readonly serial = nextSerial();
+  /** The same, but inside a reservation, that of the outermost. */
+  readonly callSerial: number;
   run: Run;
   accesses: readonly Access[];
   /** Whether the driver has all of it, or never will. */
@@ -56,6 +58,7 @@ export class Command<Result = unknown> {
     /** The reservation in whose place it runs. */
     public outer?: Command,
   ) {
+    this.callSerial = outer?.callSerial ?? this.serial;
     this.run = plan.open(queue);
     this.accesses = plan.accesses;
     // Also on its own queue: once the driver has a command, nothing can keep that from running.
@@ -83,6 +86,11 @@ export class Command<Result = unknown> {
     const { role } = this.plan;
     if (role !== 'marker' && role !== 'barrier') return role === 'drain';
     return this.after.length === 0 || !this.queue.outOfOrder;
+  }
+
+  /** Whether it is `after` a user event that is still open. */
+  get waitsForEvent(): boolean {
+    return this.after.some(({ unqueued, settled }) => unqueued && !settled);
   }
 
   declares(access: Access): boolean {
@@ -153,7 +161,7 @@ export class Command<Result = unknown> {
   fail(error: unknown): void {
     if (error instanceof OpenCLError && error.call)
       error.message = `${this.plan.name}: ${error.message}`;
-    if (!this.failure) (this.failure = new Failure(error as Error)).mustReport(this.serial);
+    if (!this.failure) (this.failure = new Failure(error as Error)).mustReport(this.callSerial);
   }
 
   /** Takes on the failure of a command that it was to come after. */

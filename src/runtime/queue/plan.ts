@@ -8,7 +8,7 @@ import type { Scheduler } from './scheduler.js';
 /**
  * What sets a command apart from those that touch nothing but their accesses.
  *
- * - `host` has effects on the host too: it uses a borrowed array, calls the user's code, or prints.
+ * - `host` has effects on the host too: it calls the user's code, or prints.
  * - `native` is a foreign library's.
  * - `marker` and `barrier` wait for the commands ahead. `drain` does so without sharing their failures.
  * - `reservation` holds a place for commands that are made later.
@@ -23,6 +23,8 @@ export interface Plan<Result = unknown> {
   /** What it needs besides memory. */
   readonly uses?: Resource;
   readonly role?: Role;
+  /** The memory of a user's array that it reads or writes when its turn comes. */
+  readonly borrows?: ArrayBufferLike;
   /** For a launch. */
   readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
   /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */

@@ -21,7 +21,7 @@ function isAhead(other: Command, reservation: Command): boolean {
   if (other.settled || other.outer === reservation) return true;
   let place = reservation;
   while (place.outer && place.outer !== other.outer) place = place.outer;
-  return other.serial < place.serial;
+  return (place.outer ? other.serial : other.callSerial) < place.serial;
 }
 
 export function checkReserved(

@@ -44,6 +44,8 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   readonly deviceIndex: number;
   readonly outOfOrder: boolean;
   readonly profiling: boolean;
+  /** Whether it is for clhost's own housekeeping, which is no part of a deferred function that sets it off. */
+  isInternal = false;
   /** Commands that have not settled. */
   pending = 0;
 
@@ -99,7 +101,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   submit<Result>(plan: Plan<Result>, after: readonly Command[]): Command<Result> {
     const { reservation } = this.owner;
-    if (reservation) {
+    if (reservation && !this.isInternal) {
       checkReserved(reservation, this, plan, after);
       const inner = this.#admit(new Command<Result>(this, plan, after, false, reservation));
       return this.#detach(inner) as Command<Result>;
@@ -207,7 +209,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   /** The last thing that `command` waited for has settled. */
   unblocked(command: Command): void {
     if (this.outOfOrder) this.#backlog.push(command);
-    else if (!command.inner) this.#unjam(command);
+    else this.#backlog.noteUnblocked();
   }
 
   /** Resolves when the commands submitted so far have settled. */
@@ -363,7 +365,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     const { plan, run } = command;
     if (plan.role) this.#markers.delete(command);
     command.settle();
-    if (command.failure) this.#passOn(command.failure, command.serial);
+    if (command.failure) this.#passOn(command.failure, command.callSerial);
     this.#recorder?.settled(command, plan, run);
     if (this.#room && this.#fullness <= 0.5) {
       this.#room.resolve();

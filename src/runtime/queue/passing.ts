@@ -1,0 +1,52 @@
+/** Which commands may run ahead of a reservation that is not ready, with the same results. */
+import type { Command } from './command.js';
+
+/** Stands for what the user's functions and printing kernels may share. */
+const host = {};
+
+const withInner = (command: Command): Command[] => [
+  command,
+  ...(command.inner ?? []).flatMap(withInner),
+];
+
+function sharedBy({ accesses, plan }: Command): object[] {
+  const shared: object[] = accesses.map(({ memory }) => memory.history);
+  if (plan.borrows) shared.push(plan.borrows);
+  if (plan.role === 'host' || plan.role === 'native') shared.push(host);
+  return shared;
+}
+
+/** Each command inside a reservation has that as one of its blockers. */
+function mustStay(command: Command, top: Command): boolean {
+  const isUnfolded = command.plan.role === 'reservation' && !command.inner;
+  return isUnfolded || command.waitsForAll || command.blockers > (command === top ? 0 : 1);
+}
+
+/** The user has asked for all later commands to wait. */
+function holdsBack(command: Command): boolean {
+  return command.plan.role === 'barrier' || command.waitsForEvent;
+}
+
+/** Those of `line` that something waits for and that may pass, with those that they need. */
+export function passersIn(line: readonly Command[]): Set<Command> {
+  const stuck = new Set<object>();
+  const free: [command: Command, shared: object[], isWanted: boolean][] = [];
+  for (const command of line) {
+    const all = withInner(command);
+    if (all.some(holdsBack)) break;
+    const shared = all.flatMap(sharedBy);
+    if (all.some((one) => mustStay(one, command)) || shared.some((thing) => stuck.has(thing))) {
+      for (const thing of shared) stuck.add(thing);
+    } else {
+      free.push([command, shared, all.some((one) => one.hasListener || one.isAwaited)]);
+    }
+  }
+  const needed = new Set<object>();
+  const passers: Command[] = [];
+  for (const [command, shared, isWanted] of free.reverse()) {
+    if (!isWanted && !shared.some((thing) => needed.has(thing))) continue;
+    for (const thing of shared) needed.add(thing);
+    passers.push(command);
+  }
+  return new Set(passers.reverse());
+}
