@@ -18,6 +18,7 @@ import { benchLibrary, libraryTitle } from './library/bench.js';
 import { benchLoops } from './loops/bench.js';
 import { warmUpRounds } from './measure.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
+import { benchProducts, benchTransforms } from './routines/bench.js';
 import { benchService } from './service/bench.js';
 import { benchSoak } from './soak.js';
 import { benchStartup } from './startup/bench.js';
@@ -33,6 +34,8 @@ const sections: Readonly<Record<string, Section>> = {
   tuning: benchTuning,
   algorithms: benchAlgorithms,
   'best sizes for setShapes': tuneShapes,
+  matmul: benchProducts,
+  fft: benchTransforms,
   soak: benchSoak,
   service: benchService,
   'eager programming': benchEager,

@@ -1,23 +1,20 @@
 /** What `clhost/tune` gains: a transpose over the driver's work-groups, and the matrix example over CLBlast. */
-import { createContext, type Completion, type Context, type Device } from 'clhost';
+import { createContext, type Context, type Device } from 'clhost';
+import { matmul } from 'clhost/algorithms';
 import { tune } from 'clhost/tune';
-import { clblastProduct } from '../../examples/matrix-product/clblast.js';
 import { tiledProduct } from '../../examples/matrix-product/tiled.js';
 import { findPython } from '../baselines/python.js';
 import { rounded } from '../report.js';
 import { source, timePython } from './python.js';
 
 /** By the clock, as PyOpenCL is timed: the least of five batches. */
-async function secondsOf(
-  context: Context,
-  launch: () => Completion,
-  count: number,
-): Promise<number> {
-  await launch();
+async function secondsOf(context: Context, launch: () => unknown, count: number): Promise<number> {
+  launch();
+  await context.finish();
   let least = Infinity;
   for (let batch = 0; batch < 5; batch++) {
     const start = performance.now();
-    for (let turn = 0; turn < count; turn++) void launch();
+    for (let turn = 0; turn < count; turn++) launch();
     await context.finish();
     least = Math.min(least, (performance.now() - start) / 1000 / count);
   }
@@ -75,19 +72,13 @@ async function benchTranspose(context: Context, n: number, rounds: number): Prom
 }
 
 async function benchProduct(context: Context, n: number, rounds: number): Promise<void> {
-  let library;
-  try {
-    library = clblastProduct(context);
-  } catch (error) {
-    console.log(`\nThe matrix product is not measured. ${(error as Error).message}`);
-    return;
-  }
   using a = await context.upload(numbers(n * n));
   using c = context.allocate('float', n * n);
+  const square = a.reshape([n, n]);
   const untuned = await tiledProduct(context, [n, a, a], 0);
   const tuned = await tiledProduct(context, [n, a, a], (rounds - 1) * 1000);
   show(`a product of ${n} x ${n} floats`, {
-    CLBlast: await secondsOf(context, () => library(n, a, a, c), rounds),
+    matmul: await secondsOf(context, () => matmul(square, square, { into: c }), rounds),
     'the example, untuned': await secondsOf(context, () => untuned(n, a, a, c), rounds),
     [`the example, tuned for ${rounds - 1} s`]: await secondsOf(
       context,

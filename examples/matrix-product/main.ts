@@ -1,8 +1,8 @@
-/** Multiplies two matrices with a kernel of our own and with CLBlast, checks both, and compares rates. */
+/** Multiplies two matrices with a tuned kernel of our own and with `matmul`, checks both, and compares rates. */
 import { createContext } from 'clhost';
+import { matmul } from 'clhost/algorithms';
 import { Command, InvalidArgumentError } from 'commander';
-import { clblastProduct } from './clblast.js';
-import { tiledProduct } from './tiled.js';
+import { tiledProduct, type Multiply } from './tiled.js';
 
 const rounds = 3;
 /** The kernel's indexes are 32 bits wide. */
@@ -38,25 +38,27 @@ function isProduct(n: number, a: Float32Array, b: Float32Array, c: Float32Array)
 }
 
 async function main(n: number, { budget }: { budget: number }): Promise<void> {
-  await using context = await createContext({ profiling: true });
+  await using context = await createContext();
   const [a, b] = [randomMatrix(n), randomMatrix(n)];
   const [onDeviceA, onDeviceB] = [await context.upload(a), await context.upload(b)];
-  const library = clblastProduct(context);
+  const builtIn: Multiply = (rows, left, right, into) =>
+    matmul(left.reshape([rows, rows]), right.reshape([rows, rows]), { into });
   const products = {
     'Tiled kernel': await tiledProduct(context, [n, onDeviceA, onDeviceB], budget * 1000),
-    CLBlast: library,
+    matmul: builtIn,
   };
-  console.log(`${n} x ${n} floats on ${context.devices[0].name}, best of ${rounds}\n`);
+  console.log(`${n} x ${n} floats on ${context.devices[0].name}, mean of ${rounds}\n`);
 
   const results = [];
   for (const [name, multiply] of Object.entries(products)) {
     using c = context.allocate(Float32Array, n * n);
     // The first run compiles, so it does not count.
-    const runs = Array.from({ length: 1 + rounds }, () => multiply(n, onDeviceA, onDeviceB, c));
+    multiply(n, onDeviceA, onDeviceB, c);
     const correct = isProduct(n, a, b, await c.read());
-    const nanoseconds = Math.min(
-      ...runs.slice(1).map(({ profile }) => Number(profile && profile.ended - profile.started)),
-    );
+    const start = performance.now();
+    for (let round = 0; round < rounds; round++) multiply(n, onDeviceA, onDeviceB, c);
+    await context.finish();
+    const nanoseconds = (1e6 * (performance.now() - start)) / rounds;
     results.push({ name, correct, nanoseconds, rate: (2 * n ** 3) / nanoseconds });
   }
 
@@ -74,7 +76,7 @@ async function main(n: number, { budget }: { budget: number }): Promise<void> {
 
 try {
   await new Command('matrix-product')
-    .description('Multiplies two random matrices with a tiled kernel and with CLBlast.')
+    .description('Multiplies two random matrices with a tiled kernel and with matmul.')
     .argument('[size]', 'the rows of each matrix', parseSize, 1024)
     .option('--budget <seconds>', 'how long the first run tunes the kernel', parseSeconds, 20)
     .action(main)

@@ -1,7 +1,11 @@
 /** The tiled kernel, with its tile sizes tuned for the device. */
-import type { Completion, Context, TypedKernel } from 'clhost';
+import type { Completion, Context, DeviceBuffer, TypedKernel } from 'clhost';
 import { tune, type Setup } from 'clhost/tune';
-import type { Matrix, Multiply } from './product.js';
+
+type Matrix = DeviceBuffer<Float32Array>;
+
+/** Enqueues `c = a × b`, for square matrices of `n` rows. */
+export type Multiply = (n: number, a: Matrix, b: Matrix, c: Matrix) => unknown;
 
 type Kernels = Record<
   'multiply',

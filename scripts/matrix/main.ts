@@ -15,6 +15,7 @@ const deviceTests = [
   'test/group/group',
   'test/algorithms/calls',
   'test/algorithms/results.test',
+  'test/routines/results.test',
 ];
 /** PoCL without fp64 and images, with small work-groups and little local memory. */
 const small = 'Small device';

@@ -45,3 +45,12 @@ export { searchSorted, type SearchOptions } from './ops/search.js';
 export { argsort, sort, topK } from './ops/sort.js';
 export type { ArgsortOptions, SortOptions, TopOptions } from './ops/sort.js';
 export { slice, transpose, type Slice } from './ops/views.js';
+export {
+  fft,
+  ifft,
+  irfft,
+  rfft,
+  type Transformer,
+  type TransformOptions,
+} from './routines/fft/index.js';
+export { matmul, type MatmulOptions } from './routines/matmul/index.js';

@@ -12,9 +12,19 @@ export function repairEmptyArgumentLists(binary: Uint8Array): Uint8Array | undef
   return repaired === text ? undefined : Buffer.from(repaired, 'latin1');
 }
 
-/** Whether a failed build's log shows the symptom of that fault. */
+/**
+ * On Hopper it writes PTX for `sm_90`, and its assembler takes the chip's `wgmma` instructions only for
+ * `sm_90a`. Returns the PTX with that target, or undefined if `binary` has no need of it.
+ */
+export function repairTarget(binary: Uint8Array): Uint8Array | undefined {
+  const text = Buffer.from(binary).toString('latin1');
+  const repaired = text.includes('wgmma.') ? text.replace(/^\.target sm_90\b/m, '$&a') : text;
+  return repaired === text ? undefined : Buffer.from(repaired, 'latin1');
+}
+
+/** Whether a failed build's log shows the symptom of one of those faults. */
 export function isAssemblerRefusal(log: string): boolean {
-  return /^ptxas.*Parsing error/m.test(log);
+  return /^ptxas.*(Parsing error|not supported on \.target 'sm_90')/m.test(log);
 }
 
 /** Once the PTX is repaired, the assembler's complaints no longer hold. */
@@ -77,6 +87,11 @@ export function ownLocalMemory(info: {
 }): number {
   const understates = info.computeCapabilityMajorNv === 9 && parseInt(info.driverVersion) >= 580;
   return understates ? 227 * 1024 : info.localMemSize;
+}
+
+/** rusticl 22 reports twice the local memory that a kernel's own variables take, and launches are held to that. */
+export function overstatesLocalUse(platformName: string): boolean {
+  return platformName === 'rusticl';
 }
 
 /** NVIDIA's compiler says this of every kernel, and it means nothing. */

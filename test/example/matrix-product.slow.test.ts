@@ -1,8 +1,7 @@
 import { createContext } from 'clhost';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { tiledProduct } from '../../examples/matrix-product/tiled.js';
 import { runNode } from '../support/child.js';
-import { needs } from '../support/prerequisites.js';
 
 const run = (...args) => runNode(['--import', 'tsx', 'examples/matrix-product/main.ts', ...args]);
 
@@ -31,13 +30,9 @@ test('refuses a size that is none', async () => {
   });
 });
 
-describe('with CLBlast', () => {
-  needs('CLBlast');
-
-  test('checks both products and prints their rates', async () => {
-    const { code, stdout, stderr } = await run('100', '--budget', '0');
-    expect(code, stderr).toBe(0);
-    expect(stdout).toMatch(/^Tiled kernel +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
-    expect(stdout).toMatch(/^CLBlast +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
-  });
+test('checks both products and prints their rates', async () => {
+  const { code, stdout, stderr } = await run('100', '--budget', '0');
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/^Tiled kernel +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
+  expect(stdout).toMatch(/^matmul +correct +[\d.]+ ms +[\d.]+ GFLOPS █+$/m);
 });

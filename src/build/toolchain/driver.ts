@@ -8,6 +8,7 @@ import {
   isAssemblerRefusal,
   originalName,
   repairEmptyArgumentLists,
+  repairTarget,
   withoutAssemblerLines,
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
@@ -52,17 +53,18 @@ const nothing: Described = { binary: new Uint8Array(), signatures: [] };
 /** The options that the driver takes from the environment. */
 const unseen = (): string => compilerVariables.map((name) => variable(name) ?? '').join(' ');
 
-function measurer({ owner, device }: Job, request: CompileRequest): Measure {
+function measurer(job: Job, request: CompileRequest): Measure {
   const flags = request.flags.filter((flag) => flag !== '-Werror');
-  return (suffix) => {
-    const probe = { ...request, source: request.source + suffix, flags };
-    return withProgram(owner, device, probe, async ({ program, refusal }) => {
-      if (refusal) return undefined;
+  return async (suffix) => {
+    let sizes;
+    await build(job, { ...request, source: request.source + suffix, flags }, async (program) => {
       const kernels = [...(await program.kernels())];
-      return new Map(
+      sizes = new Map(
         kernels.map(([name, kernel]) => [name, program.requiredWorkGroupSize(kernel)]),
       );
+      return nothing;
     });
+    return sizes;
   };
 }
 
@@ -101,7 +103,9 @@ function build(
       program &&
       !request.output &&
       isAssemblerRefusal(log) &&
-      repairEmptyArgumentLists(await program.binary());
+      (await program
+        .binary()
+        .then((binary) => repairEmptyArgumentLists(binary) ?? repairTarget(binary)));
     if (!repaired) return { status: refusal.status, log };
     const second = await NativeProgram.fromBinary(owner, device, repaired);
     try {
