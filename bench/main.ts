@@ -17,8 +17,10 @@ import { benchTuning } from './launches/tuning.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
 import { benchLoops } from './loops/bench.js';
 import { warmUpRounds } from './measure.js';
+import { printRanking } from './ranking.js';
 import { benchRemote, remoteTitle } from './remote/bench.js';
 import { benchProducts, benchTransforms } from './routines/bench.js';
+import { attempt } from './report.js';
 import { benchService } from './service/bench.js';
 import { benchSoak } from './soak.js';
 import { benchStartup } from './startup/bench.js';
@@ -73,6 +75,9 @@ const device = await getDevice();
 console.log(`${device.name} (${device.platform.name}, driver ${device.info.driverVersion})`);
 console.log(`Node ${process.version}; ${rounds} interleaved rounds, after ${warmUpRounds} untimed`);
 
-if (wantedCosts.length > 0) await benchCosts(device, wantedCosts, rounds);
-for (const [, section] of wantedSections) await section(device, rounds, scratch);
+if (wantedCosts.length > 0) await attempt('costs', () => benchCosts(device, wantedCosts, rounds));
+for (const [title, section] of wantedSections) {
+  await attempt(title, () => section(device, rounds, scratch));
+}
+printRanking();
 if (chart) writeFileSync(chart, drawChart(device.name));

@@ -41,3 +41,13 @@ export function ifPresent(baseline: Contender | Missing): Contender[] {
   console.log(`\n${name} is not measured: ${reason}\nTo install it: ${install}`);
   return [];
 }
+
+/** A part that fails is reported, and fails the run, but the other parts go on. */
+export async function attempt(title: string, part: () => Promise<void> | void): Promise<void> {
+  try {
+    await part();
+  } catch (error) {
+    console.error(`\n"${title}" failed:`, error);
+    process.exitCode = 1;
+  }
+}
