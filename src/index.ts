@@ -44,7 +44,7 @@ export type {
   DeviceOptions,
   SkippedDriver,
 } from './runtime/device/selection.js';
-export { DeviceAssertionError } from './build/devicelib/assertion-error.js';
+export { DeviceAssertionError } from './runtime/kernel/assertion-error.js';
 export { diagnose } from './features/doctor/index.js';
 export type {
   DeviceDiagnosis,
@@ -142,4 +142,4 @@ export type { Profile } from './runtime/queue/command.js';
 export type { CommandEvent, Completion, Dependency } from './runtime/queue/completion.js';
 export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';
 export type { UserEvent } from './runtime/queue/user-event.js';
-export type { SettingOptions, Settings } from './settings/settings.js';
+export type { Guard, SettingOptions, Settings } from './settings/settings.js';

@@ -70,6 +70,8 @@ type Binary = ArrayBufferView | ArrayBuffer;
 export interface ContextEvents extends BoardEvents {
   /** A failed build or allocation, a stall, or a message from a board or the driver. A worker thread gets none of the driver's. */
   notify: [message: string];
+  /** All that one launch has printed. Without a listener, it goes to standard output. */
+  print: [text: string, kernel: string];
 }
 
 /** Devices of one platform, and the owner of the queues, buffers and programs made for them. */

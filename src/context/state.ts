@@ -89,6 +89,12 @@ export class ContextState implements ProgramOwner {
     this.emit('notify', message);
   }
 
+  print(text: string, kernel: string): void {
+    const context = this.context?.deref();
+    if (!context?.listenerCount('print')) process.stdout.write(text);
+    else clock.queueMicrotask(() => context.emit('print', text, kernel));
+  }
+
   slot<Value>(make: (owner: this) => Value): Value {
     if (!this.#slots.has(make)) this.#slots.set(make, make(this));
     return this.#slots.get(make) as Value;

@@ -3,7 +3,7 @@ import { types } from 'node:util';
 import { OpenCLError } from '../../ffi/index.js';
 import { bufferOf, bytesOf } from '../base/host-array.js';
 import { mismatch } from '../base/input.js';
-import { withoutRecord, type Signature } from '../language/signature.js';
+import { twinPrefix, withoutRecord, type Signature } from '../language/signature.js';
 import { checkBitcode, isBitcode } from './bitcode.js';
 import type { GlobalMemory } from './board-description.js';
 import { boardOf } from './board-image.js';
@@ -178,5 +178,6 @@ export function inspectBinary(binary: ArrayBufferView | ArrayBuffer): BinaryDesc
   const found = reading(`The ${reader.name}`, 'CL_INVALID_BINARY', 'Copy or build it again', () =>
     reader.read(bytes),
   );
-  return { ...found, kernels: found.kernels.map(kernelOf) };
+  const kernels = found.kernels.filter(({ name }) => !name.startsWith(twinPrefix));
+  return { ...found, kernels: kernels.map(kernelOf) };
 }

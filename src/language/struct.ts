@@ -106,7 +106,7 @@ interface Part {
 }
 
 const parts = new WeakMap<object, Part>();
-const identifier = /^(?!__)[A-Za-z_]\w*$/;
+const identifier = /^(?!__proto__$)[A-Za-z_]\w*$/;
 const maxDepth = 32;
 const enableHalf = '#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n';
 

@@ -6,6 +6,9 @@ import { describe, isCount, withCode } from '../base/input.js';
 import { warnOnce } from '../base/warning.js';
 import { compileModes, type CompileMode, type CompilerMode } from './modes.js';
 
+/** `'quiet'` stops a stray access as `true` does, but fails nothing. */
+export type Guard = boolean | 'quiet';
+
 /** The settings in force. Paths are absolute. */
 export interface Settings {
   /** By default `'online'`, or `'offline'` if there is no compiler. */
@@ -28,7 +31,9 @@ export interface Settings {
   readonly eagerProgramming: boolean;
   /** Whether queues record device times unless they say otherwise. */
   readonly profiling: boolean;
-  /** Checks each launch for writes outside its buffers. Launches are much slower. */
+  /** Keeps each kernel inside its memory, and fails a launch that strays. On by default. */
+  readonly guard: Guard;
+  /** Runs kernels on a simulator that also finds races. Launches are much slower. */
   readonly check: boolean;
   /** Opens a board even if another process has it open. */
   readonly allowMultiprocessing: boolean;
@@ -105,6 +110,12 @@ const onOrOff = flag(
   'true or false (1 or 0)',
 );
 
+const guard: Kind<Guard> = {
+  valid: "true or false (1 or 0), or 'quiet'",
+  read: (value) => (value === 'quiet' ? value : onOrOff.read(value)),
+  parse: onOrOff.parse,
+};
+
 const folder: Kind<string> = {
   valid: 'the path of a folder',
   read(value) {
@@ -150,6 +161,7 @@ const table: { readonly [Name in keyof Required<Values>]: readonly [Kind<Values[
   captureSources:       [folder, 'CLHOST_CAPTURE_SOURCES'],
   eagerProgramming:     [integerFlag, 'AOCL_EAGERLY_LOAD_FIRST_BINARY'],
   profiling:            [onOrOff],
+  guard:                [guard, 'CLHOST_GUARD'],
   check:                [onOrOff, 'CLHOST_CHECK'],
   allowMultiprocessing: [onIfSet, 'CL_CONTEXT_ALLOW_MULTIPROCESSING_INTELFPGA'],
   preloadSplitBinaries: [onUnlessZero, 'CL_PRELOAD_SPLIT_BINARIES_INTELFPGA'],
@@ -253,6 +265,7 @@ export function readSettings(
     captureSources: chosen('captureSources', options),
     eagerProgramming: chosen('eagerProgramming', options) ?? true,
     profiling: chosen('profiling', options) ?? false,
+    guard: chosen('guard', options) ?? true,
     check: chosen('check', options) ?? false,
     allowMultiprocessing: chosen('allowMultiprocessing', options) ?? false,
     preloadSplitBinaries: chosen('preloadSplitBinaries', options) ?? true,

@@ -77,7 +77,7 @@ test('a program from the library runs without the code of boards, bundles and co
     await (await context.build('kernel void f(int a) {}')).kernels.f({ global: 1 }, 0);`;
   const guarded = `(await import('node:module')).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});${script}`;
   expect((await runScript(guarded)).stderr, 'a miss needs the compiler').toMatch(
-    /Error: file.*parts/,
+    /Error: (file.*parts|node:child_process)/,
   );
   await runScript(script);
   expect(await runScript(guarded)).toMatchObject({ code: 0, stderr: '' });

@@ -66,7 +66,7 @@ describe('on the driver that it was made for', () => {
   test('a bundle gives its native image, and to another driver its source', async () => {
     const folder = folderWith({ 'scale.bundle': stored['scale.bundle'] });
     const load = "(await registerBundle('scale.bundle')).program(context, 'scale')";
-    expect(await run(folder, {}, load)).toEqual(['binary', 14]);
+    expect(await run(folder, { guard: false }, load)).toEqual(['binary', 14]);
     expect(await run(folder, {}, load, { CLHOST_DRIVER_VERSION_OVERRIDE: '2' })).toEqual([
       'compiler',
       14,

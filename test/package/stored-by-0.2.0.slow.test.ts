@@ -97,12 +97,17 @@ test('binaries load', async () => {
 test.each([
   ['bundles', "(await registerBundle(name + '.bundle')).program(context, 'run')"],
   ['kernel modules', '(await import(`./${name}.mjs`)).load(context)'],
-])('%s give their native image, and to another driver their source', async (_kind, load) => {
-  const packed = Object.entries(stored).filter(([path]) => /\.(bundle|mjs)$/.test(path));
-  const folder = projectWith(Object.fromEntries(packed));
-  expect(await output(folder, launching(load))).toBe(results('binary'));
-  expect(await output(folder, launching(load), '2')).toBe(results('compiler'));
-});
+])(
+  '%s give their native image, or their source to get guards and for another driver',
+  async (_kind, load) => {
+    const packed = Object.entries(stored).filter(([path]) => /\.(bundle|mjs)$/.test(path));
+    const folder = projectWith(Object.fromEntries(packed));
+    for (const settings of [{ guard: false }, { compilerMode: 'offline' }])
+      expect(await output(folder, launching(load, settings))).toBe(results('binary'));
+    expect(await output(folder, launching(load))).toBe(results('compiler'));
+    expect(await output(folder, launching(load), '2')).toBe(results('compiler'));
+  },
+);
 
 test.each(programs)('the module of %s.cl still passes --check', async (name) => {
   const check = ['build', `${name}.cl`, '--module', `${name}.mjs`, '--check'];

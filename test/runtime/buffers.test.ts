@@ -89,12 +89,15 @@ onBothRoutes('buffers', basics, ({ context, kernels }) => {
     expect([...(await part.read())]).toEqual(expected);
   });
 
-  test('has parts at any offset, which a kernel takes by way of `aligned`', async () => {
+  test('has parts at any offset, which an unguarded kernel takes by way of `aligned`', async () => {
     const step = context.subBufferAlignment / 4;
     const whole = context.allocate('int', 3 * step);
     const part = whole.subBuffer(step + 2, 2);
     part.write(Int32Array.of(5, 6));
-    expect(() => kernels.shift({ global: 2 }, 1, part)).toThrow(/multiple of \d+.*aligned/);
+    const unguarded = await context.build(basics, { guard: false });
+    expect(() => unguarded.kernels.shift({ global: 2 }, 1, part)).toThrow(
+      /multiple of \d+.*aligned/,
+    );
     const { buffer, offset } = part.aligned;
     expect([part.byteOffset, buffer.byteOffset, offset]).toEqual([4 * step + 8, 4 * step, 2]);
     kernels.shift({ global: 2, offset }, 1, buffer);

@@ -34,7 +34,9 @@ export class Source {
     }
     // A warning would be about lines that the user has never seen.
     const flags = needsUnoptimizedCode(device.platform.name) ? '-w -cl-opt-disable' : '-w';
-    const build: Build = { ready: context.build(this.text, { devices: [device], flags }) };
+    const build: Build = {
+      ready: context.build(this.text, { devices: [device], flags, guard: false }),
+    };
     const builds = entryOf(this.#builds, context, () => new Map<Device, Build>());
     builds.set(device, build);
     build.ready.then(

@@ -7,6 +7,7 @@ import type { Sources } from '../../runtime/kernel/index.js';
 import { readStructs, structMismatch } from '../../runtime/kernel/structs.js';
 import type { Parent } from '../../runtime/lifetime/index.js';
 import { traced } from '../../settings/index.js';
+import { readGuard } from './guarding.js';
 import type { Kernel } from './kernel.js';
 import type { Loaded } from './load.js';
 import { ProgramObject } from './object.js';
@@ -30,7 +31,7 @@ export interface ProgramSource extends Sources {
 }
 
 export type OpenSource = (devices: readonly Device[]) => ProgramSource | Promise<ProgramSource>;
-type Options = Partial<Record<'devices' | 'signal' | 'structs', unknown>>;
+type Options = Partial<Record<'devices' | 'signal' | 'structs' | 'guard', unknown>>;
 
 function discard(parts: readonly Loaded[]): void {
   for (const { native } of parts) native?.dispose();
@@ -95,6 +96,7 @@ export function createProgram(
   open: OpenSource,
 ): Promise<Program> {
   const structs = readStructs(options.structs, caller);
+  const guard = readGuard(options.guard, context[internal].settings, caller);
   return assemble(context[internal], caller, options, open, async (parts, source) => {
     const misfit = parts
       .flatMap(({ kernels }) => [...kernels.values()])
@@ -104,7 +106,7 @@ export function createProgram(
       discard(parts);
       throw misfit;
     }
-    const program = new Program(context, parts, source, structs);
+    const program = new Program(context, parts, source, structs, guard);
     await programDevices(program, source.programNow);
     return program;
   });

@@ -14,7 +14,7 @@ import { fromCode, fromObjects, type Input } from './requests.js';
 import { checkCode, copyOfBytes } from './source.js';
 
 const objectOptions = ['devices', 'signal'] as const;
-const loadOptions = ['signatures', 'structs', ...objectOptions] as const;
+const loadOptions = ['signatures', 'structs', 'guard', ...objectOptions] as const;
 const codeOptions = ['flags', 'defines', 'includePaths', 'headers', 'constants'] as const;
 
 type Make<Result> = (

@@ -1,11 +1,10 @@
 /** The kernels of a program on one device, each with the signature that its launches are checked against. */
 import { originalName } from '../../base/quirks.js';
 import type { ProgramBinary } from '../../format/program-binary.js';
-import { declarationOf, fitsType, type Parameter } from '../../language/signature.js';
-import type { Device } from '../../runtime/device/index.js';
+import { declarationOf, fitsType, twinPrefix, type Parameter } from '../../language/signature.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
 import { DeviceKernel, type KernelHome } from '../../runtime/kernel/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
-import { assertHooks } from '../devicelib/index.js';
 import type { NativeProgram } from '../toolchain/index.js';
 import { kernelParameters } from '../toolchain/reflection.js';
 import { mayUsePipes, networksOf, PipeHook } from './pipe-hook.js';
@@ -39,7 +38,6 @@ export function homeOf(
   return {
     owner,
     device,
-    hooksFor: assertHooks,
     nonUniform: supported && modern && !flags.includes('-cl-uniform-work-group-size'),
   };
 }
@@ -61,9 +59,14 @@ export async function createDeviceKernels(
     ...declared.keys(),
   ]);
   const all = new Map<string, Found>();
-  for (const [name, kernel] of await native.kernels()) {
+  const kernels = await native.kernels();
+  for (const [given, kernel] of kernels) {
+    if (given.startsWith(twinPrefix)) continue;
+    const name = originalName(given, written);
+    // A board loads its programs again, and keeps nothing of a record in between.
+    const twin = backingOf(device).traits.board ? undefined : kernels.get(twinPrefix + name);
     const observe = (): Parameter[] => kernelParameters(owner.cl, kernel);
-    all.set(originalName(name, written), { found: { program, kernel }, observe });
+    all.set(name, { found: { program, kernel, twin }, observe });
   }
   return kernelsOf(homeOf(owner, device, binary), binary, declared, all);
 }

@@ -1,18 +1,21 @@
 import { checkOptions } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import { withoutRecord, type Parameter, type Signature } from '../../language/signature.js';
-import { checking, inOrder, rangeOptions } from '../../runtime/kernel/index.js';
+import { checking, inOrder, rangeOptions, recordHook } from '../../runtime/kernel/index.js';
 import type {
   Argument,
   CoveringRange,
   DeviceKernel,
   LaunchHook,
+  LaunchHooks,
   Range,
   Sources,
 } from '../../runtime/kernel/index.js';
 import { structHook, type Structs } from '../../runtime/kernel/structs.js';
 import type { Owned } from '../../runtime/lifetime/index.js';
 import { place, submit, type Completion } from '../../runtime/queue/index.js';
+import type { Guard } from '../../settings/index.js';
+import { guardedOf } from './guarding.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
 import type { LoadedProgram } from './program.js';
 
@@ -24,6 +27,8 @@ export interface Kernel {
   readonly name: string;
   /** As built for the program's first device. */
   readonly parameters: readonly Parameter[];
+  /** `true` if no launch of it can leave its memory. Otherwise the reason, such as `'it comes from SPIR-V'`. */
+  readonly guarded: true | string;
   /** What the driver says about it: the limits of its work-groups, and the memory that it takes. */
   info(options?: KernelInfoOptions): KernelInfo;
 }
@@ -33,19 +38,36 @@ export function createKernel(
   program: Owned<LoadedProgram>,
   signature: Signature,
   variants: readonly (DeviceKernel | undefined)[],
-  structs: Structs = new Map(),
-  sources: Sources = {},
+  structs: Structs,
+  sources: Sources,
+  guard: Guard,
 ): Kernel {
   const { name } = signature;
   const parameters = withoutRecord(signature.parameters);
+  const {
+    owner: { settings },
+    parts,
+  } = program[internal];
   const { checker } = program[internal].owner.slot(checking);
+  const described = { name, parameters, sources };
   const [first, last] = [
     structHook({ ...signature, parameters }, structs),
-    checker?.hookFor({ name, parameters, sources }),
+    checker?.hookFor(described),
   ];
-  const hooks = variants.map((kernel) =>
-    [first, ...(kernel?.hooks ?? []), last].filter((hook) => !!hook),
-  );
+  const hooks = variants.map((kernel): LaunchHooks => {
+    const { twin = {}, parameters: all = parameters } = kernel?.signature ?? {};
+    const around = (record: LaunchHook | false): LaunchHook[] =>
+      [first, record, ...(kernel?.hooks ?? []), last].filter((hook) => !!hook);
+    return {
+      plain: around(withoutRecord(all) !== all && recordHook(described, {}, false)),
+      twin: around(recordHook(described, twin, guard === true)),
+      guards: guard !== false && !checker,
+    };
+  });
+  const verdicts = parts.flatMap((part) => {
+    const own = part.kernels.get(name)?.signature;
+    return own ? guardedOf(own, part, settings, guard) : [];
+  });
   const launch = (range: unknown, ...args: unknown[]): Completion => {
     // Reading this through `program` keeps it reachable for as long as one of its kernels is.
     const resource = program[internal];
@@ -62,7 +84,7 @@ export function createKernel(
           'Pass `queue: context.createQueue({ device })` with one of `program.devices`.',
       );
     }
-    const own = hooks[deviceIndex] as LaunchHook[];
+    const own = hooks[deviceIndex] as LaunchHooks;
     return submit(owner, placement, kernel.plan(resource, options, args, own));
   };
   return Object.defineProperties(launch, {
@@ -73,6 +95,7 @@ export function createKernel(
     parameters: {
       value: Object.freeze(parameters.map((item) => Object.freeze({ ...item }))),
     },
+    guarded: { value: verdicts.find((verdict) => verdict !== true) ?? true },
     info: { value: (options: unknown) => kernelInfo(program[internal], name, options) },
     [internal]: { value: program[internal] },
   }) as Kernel;

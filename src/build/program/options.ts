@@ -10,6 +10,7 @@ import { defineWord, joinWords } from '../../language/toolchain.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
 import { realLiteral } from '../../language/value.js';
 import type { Device } from '../../runtime/device/index.js';
+import type { Guard } from '../../settings/index.js';
 import type { ProgramOwner } from './owner.js';
 
 export interface ProgramOptions {
@@ -21,6 +22,8 @@ export interface ProgramOptions {
   readonly signatures?: Readonly<Record<string, readonly string[]>>;
   /** Structs that kernels take as plain objects. Their sizes are checked against the device's. */
   readonly structs?: readonly Struct[];
+  /** In place of the context's setting of this name. */
+  readonly guard?: Guard;
 }
 
 export interface LoadOptions extends ProgramOptions {
@@ -45,7 +48,7 @@ export interface BuildOptions extends ProgramOptions {
 }
 
 /** An object has no kernels yet, and only a driver makes one. */
-export type CompileOptions = Omit<BuildOptions, 'signatures' | 'structs' | 'onLog'>;
+export type CompileOptions = Omit<BuildOptions, 'signatures' | 'structs' | 'guard' | 'onLog'>;
 
 export interface LinkOptions extends ProgramOptions {
   /** Linker options, written as a build's `flags` are. */

@@ -13,6 +13,4 @@ export interface ProgramOwner extends MemoryOwner {
   listeners(name: string): readonly object[];
   /** Emits `'notify'`. */
   notify(message: string): void;
-  /** Like `notify`, but a process warning with this code if nobody listens. */
-  report(code: string, message: string): void;
 }

@@ -7,12 +7,13 @@ import { BuildError, compileError, invalidBinary } from '../../language/build-er
 import { formatDiagnostics, parseDiagnostics, type Sources } from '../../language/diagnostics.js';
 import { sourceName, type Compiled, type CompileRequest } from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
-import { modeOf } from '../../settings/index.js';
-import { asserts, withAsserts } from '../devicelib/asserts.js';
+import { modeOf, type Guard } from '../../settings/index.js';
+import { asserts, withAsserts } from '../devicelib/index.js';
 import { Library, recipeFor, type Built, type Compile, type Recipe } from '../library/index.js';
 import { toolchainFor, type Compilation, type Toolchain } from '../toolchain/index.js';
 import type { Declared } from './device-kernels.js';
 import { compileWithLibraries, joinLibraries, withDeviceLibraries } from './device-library.js';
+import { twinsFor } from './guarding.js';
 import { loadKernels, loadProgram, loadResident, loadStub, type Loaded } from './load.js';
 import type { ProgramOwner } from './owner.js';
 import { share, unlessAborted } from './sharing.js';
@@ -27,6 +28,7 @@ export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
   /** What messages call the source. */
   readonly file: string;
   readonly declared?: Declared;
+  readonly guard?: Guard;
   /** For a source that was given as a string, where that happened. */
   readonly calledFrom?: { readonly stack?: string };
 }
@@ -40,7 +42,11 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   if (asked.request.spirv) assertTakesSpirv(readSpirv(asked.request.spirv, file), device.info);
 
   // 1. Key.
-  const { keyed, request, recipe } = await prepare(asked);
+  const twins = twinsFor(device, owner.settings, asked.guard ?? false, asked.request);
+  const { keyed, request, recipe } = await prepare({
+    ...asked,
+    request: { ...asked.request, twins },
+  });
   const build = { ...asked, request };
   const toolchain = await toolchainFor(owner, device, request, recipe);
   const library = new Library(owner.settings, recipe, file, toolchain);

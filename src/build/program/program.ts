@@ -10,6 +10,7 @@ import type { Structs } from '../../runtime/kernel/structs.js';
 import { Owned, Resource, type Parent } from '../../runtime/lifetime/index.js';
 import { createNamedPipe, type NamedPipeOptions, type Pipe } from '../../runtime/pipe/index.js';
 import type { Completion } from '../../runtime/queue/index.js';
+import type { Guard } from '../../settings/index.js';
 import type { BinaryType } from '../toolchain/index.js';
 import type { ProgramSource } from './assemble.js';
 import { declarationsOf, readGlobal, writeGlobal, type GlobalOptions } from './globals.js';
@@ -80,8 +81,9 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   constructor(
     context: Parent<ProgramOwner>,
     parts: readonly Loaded[],
-    { options = '', fetchKernel, file, source, headers, includePaths }: ProgramSource,
+    { options = '', fetchKernel, file, source, text, headers, includePaths }: ProgramSource,
     structs: Structs,
+    guard: Guard,
   ) {
     super(context, new LoadedProgram(context[internal], parts));
     this.source = source;
@@ -97,12 +99,8 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     );
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
       const variants = byDevice.map((part) => part?.kernels.get(name));
-      kernels[name] ??= createKernel(this, signature, variants, structs, {
-        file,
-        source,
-        headers,
-        includePaths,
-      });
+      const sources = { file, source, text, headers, includePaths };
+      kernels[name] ??= createKernel(this, signature, variants, structs, sources, guard);
     }
     this.kernels = Object.freeze(kernels) as Known;
   }

@@ -9,6 +9,7 @@ import { sourceName, type CompileRequest } from '../../language/toolchain.js';
 import { modeOf } from '../../settings/index.js';
 import type { OpenSource } from './assemble.js';
 import { assertUsedInSource, readConstants, specialize } from './constants.js';
+import { readGuard } from './guarding.js';
 import { ProgramObject } from './object.js';
 import { readCompileOptions, readEmbeddedHeaders, readSignatures } from './options.js';
 import type { BuildOptions } from './options.js';
@@ -33,6 +34,7 @@ export function fromCode(
   const headers = readEmbeddedHeaders(options.headers, caller);
   const values = readConstants(options.constants, caller);
   const declared = readSignatures(options.signatures, caller);
+  const guard = readGuard(options.guard, owner.settings, caller);
   const { onLog, signal } = options as BuildOptions;
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
@@ -62,7 +64,7 @@ export function fromCode(
     const source = typeof code === 'string' ? code : undefined;
     const file = input.file ?? (source === undefined ? '<module>' : sourceName);
     const request = typeof code === 'string' ? await fromSource(code, file) : fromSpirv(code, file);
-    const build = { owner, devices, request, file, declared, onLog, signal, calledFrom };
+    const build = { owner, devices, request, file, declared, guard, onLog, signal, calledFrom };
     return {
       name: basename(file),
       file,

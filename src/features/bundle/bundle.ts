@@ -12,8 +12,10 @@ import {
   readCompileOptions,
   readDevices,
   type BuildOptions,
+  type Loaded,
   type Program,
 } from '../../build/program/index.js';
+import { readGuard } from '../../build/program/guarding.js';
 import type { Kernel } from '../../build/program/kernel.js';
 import type { Kernels } from '../../build/program/typed.js';
 import { Context } from '../../context/context.js';
@@ -27,12 +29,20 @@ import { Catalog, type KernelSet } from './catalog.js';
 import { Selector, type BundleSelection } from './selection.js';
 import { readSwitches, substituteFor, type Switches } from './switches.js';
 
-const optionNames = ['flags', 'defines', 'constants', 'structs', 'devices', 'signal'] as const;
+const optionNames = [
+  'flags',
+  'defines',
+  'constants',
+  'structs',
+  'guard',
+  'devices',
+  'signal',
+] as const;
 
 /** `flags` and `defines` are added to an image's own. */
 export type BundleOptions = Pick<
   BuildOptions,
-  'flags' | 'defines' | 'constants' | 'structs' | 'devices' | 'signal'
+  'flags' | 'defines' | 'constants' | 'structs' | 'guard' | 'devices' | 'signal'
 >;
 
 /** One set in one context, with one choice of options. */
@@ -112,8 +122,10 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
     if (program) once.forget();
     variant.program = undefined;
     return once.get(waiting, async (signal) => {
-      const source = { name, forDevice: (device: Device) => selector.load(device, signal) };
-      const given = { devices: selector.options.devices, structs, signal };
+      const forDevice = (device: Device): Promise<Loaded> => selector.load(device, signal);
+      const source = { name, forDevice, ...selector.sources };
+      const { devices, guard } = selector.options;
+      const given = { devices, structs, guard, signal };
       return (variant.program = await createProgram(context, caller, given, () => source));
     });
   }
@@ -142,6 +154,7 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
     const devices = context.devices.filter((device) => chosen.includes(device));
     readStructs(checked.structs, caller);
     const structs = [...((checked.structs ?? []) as Struct[])];
+    const guard = readGuard(checked.guard, context.settings, caller);
     const key = [
       normalOptions(given),
       constants
@@ -151,9 +164,10 @@ export class Bundle<Known extends Kernels = Kernels> implements Disposable {
         ? devices.map((device) => context.devices.indexOf(device)).join()
         : '',
       structs.map(({ declaration }) => declaration).join(),
+      guard === context.settings.guard ? '' : String(guard),
     ].join('\0');
     return entryOf(variants, key.replace(/\0+$/, ''), () => {
-      const asked = { devices, words: given.words, constants };
+      const asked = { devices, words: given.words, constants, guard };
       const selector = new Selector(context[internal], set, asked, this.#switches);
       return { selector, structs, once: new Once<Program>() };
     });

@@ -2,6 +2,7 @@
 import { debuglog } from 'node:util';
 import { CL } from '../../../ffi/index.js';
 import { specialize, type Constant } from '../../build/program/constants.js';
+import { twinsFor } from '../../build/program/guarding.js';
 import {
   buildForDevice,
   loadBytes,
@@ -11,12 +12,14 @@ import {
   type ProgramOwner,
 } from '../../build/program/index.js';
 import { titleOf, type BundleImage } from '../../format/bundle-image.js';
+import { unpack } from '../../format/program-binary.js';
 import { spirvObstacle } from '../../format/spirv.js';
-import { BuildError, isLasting, LibraryMiss } from '../../language/build-error.js';
+import { BuildError, invalidBinary, isLasting, LibraryMiss } from '../../language/build-error.js';
 import { embed } from '../../language/embedded.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import { binaryTarget, describeTarget, type Device } from '../../runtime/device/index.js';
-import { modeOf } from '../../settings/index.js';
+import type { Sources } from '../../runtime/kernel/index.js';
+import { modeOf, type Guard } from '../../settings/index.js';
 import type { Candidate, KernelSet } from './catalog.js';
 import { dumpImage, type Switches } from './switches.js';
 
@@ -35,6 +38,7 @@ export interface VariantOptions {
   /** More compiler options, a word each. */
   readonly words: readonly string[];
   readonly constants: readonly Constant[];
+  readonly guard: Guard;
 }
 
 const debug = debuglog('clhost');
@@ -49,6 +53,12 @@ export class Selector {
     readonly options: VariantOptions,
     private readonly switches: Switches,
   ) {}
+
+  /** What the errors of its kernels quote. */
+  get sources(): Sources {
+    const { image, source } = this.set.find((one) => one.image.format === 'source') ?? {};
+    return { file: image?.name, text: source, headers: image?.headers };
+  }
 
   explain(device: Device): BundleSelection {
     const reasons = this.set.map((candidate) => this.#reason(candidate, device));
@@ -127,14 +137,28 @@ export class Selector {
     return specialize(request, this.options.constants, known);
   }
 
-  #load(candidate: Candidate, device: Device, signal: AbortSignal): Promise<Loaded> {
+  /** Whether clhost built an image without the guards that the source beside it would get here. */
+  async #lacksGuards({ image }: Candidate, device: Device): Promise<boolean> {
+    const { settings } = this.owner;
+    const isSource = (one: Candidate): boolean =>
+      one.image.format === 'source' && !this.#obstacle(one, device);
+    if (image.format !== 'native' || !modeOf(settings).compiles || !this.set.some(isSource))
+      return false;
+    if (twinsFor(device, settings, this.options.guard) !== 'guard') return false;
+    const { foreign, signatures = [] } = await unpack(image.code);
+    return !foreign && signatures.some(({ guarded }) => !guarded);
+  }
+
+  async #load(candidate: Candidate, device: Device, signal: AbortSignal): Promise<Loaded> {
     const { name, format, code, signatures } = candidate.image;
+    if (await this.#lacksGuards(candidate, device))
+      throw invalidBinary('It was built without guards');
     const declared = readSignatures(signatures, name);
     if (format !== 'source' && !(format === 'spirv' && this.#builds))
       return loadBytes(this.owner, device, code, { declared });
-    const { devices } = this.options;
+    const { devices, guard } = this.options;
     const [{ owner }, request] = [this, this.#request(candidate)];
-    return buildForDevice({ owner, device, devices, request, file: name, declared, signal });
+    return buildForDevice({ owner, device, devices, request, file: name, declared, guard, signal });
   }
 
   /** It has the status and the log of the last image that was tried. */

@@ -73,6 +73,22 @@ const commaParts = (node?: Expression): Expression[] =>
       ? [node]
       : [];
 
+/** The expressions that a loop evaluates exactly once in each whole turn. */
+function topLevelOf({ step, body }: Pick<Loop, 'step' | 'body'>): Set<Node> {
+  const mayBeCut = nodesIn(body).some(({ kind }) => kind === 'continue');
+  const statements = mayBeCut ? [] : body.kind === 'block' ? body.body : [body];
+  const values = statements.map((one) => (one.kind === 'expression' ? one.value : undefined));
+  return new Set([step, ...values].flatMap(commaParts));
+}
+
+/** Whether a node gives the same each time, as long as its operands do. */
+function isFixed(node: Node, varies: (variable: Variable) => boolean): boolean {
+  if (node.kind === 'call') return node.name.startsWith('get_') && node.callee.length === 0;
+  if (node.kind !== 'name') return /^(literal|group|cast|binary|unary|size)$/.test(node.kind);
+  const { variable, value } = node;
+  return !variable || value !== undefined || (isFollowed(variable) && !varies(variable));
+}
+
 export abstract class Flow {
   protected readonly symbols = new Symbols();
   /** None where no work-item gets. */
@@ -293,16 +309,18 @@ export abstract class Flow {
     this.state = this.merge(this.state, ...frame.continues);
     if (step) this.value(step);
     if (kind === 'do') test();
-    close?.();
-    this.state = this.merge(...frame.breaks);
+    const reached = close?.() ?? [];
+    const exit = this.merge(...frame.breaks);
+    this.state = exit && { ...exit, facts: this.symbols.within(exit.facts, reached) };
     Object.assign(frame, outer, { loops: frame.loops - 1 });
   }
 
   /**
    * Gives the variables that a loop changes the values that they have at the top of any turn. One that
    * seems to move one way is taken to stay on that side of its start, which the returned function checks.
+   * That gives the ranges which they turn out to have.
    */
-  #openLoop({ condition, step, body }: Loop): () => void {
+  #openLoop({ kind, condition, step, body }: Loop): () => (readonly [Sym, number])[] {
     const { symbols, state, facts } = this;
     const changed = new Map<Variable, Change[]>();
     for (const part of [condition, step, body])
@@ -311,7 +329,19 @@ export abstract class Flow {
     const starts = new Map(
       Array.from(changed.keys(), (variable) => [variable, state?.values.get(variable)]),
     );
-    const closers: (() => void)[] = [];
+    const closers: (() => readonly [Sym, number])[] = [];
+    const declared = new Set(
+      nodesIn(body).flatMap((node) => (node.kind === 'declarator' ? node.variable : [])),
+    );
+    const isSteady = (root: Node): boolean =>
+      nodesIn(root).every((node) => isFixed(node, (one) => changed.has(one) || declared.has(one)));
+    const test = condition && ungrouped(condition);
+    const left = test?.kind === 'binary' ? ungrouped(test.left) : undefined;
+    const counter = left?.kind === 'name' ? left.variable : undefined;
+    // The condition of a `do` holds at the top of each turn but the first.
+    const isBounded =
+      kind === 'do' && test?.kind === 'binary' && test.operator === '<' && isSteady(test.right);
+    const bound = isBounded ? this.value(test.right).integer : undefined;
     for (const [variable, [first]] of changed) {
       const { type } = variable;
       const [known, { operator }] = [starts.get(variable), formOf(first as Change)];
@@ -326,71 +356,58 @@ export abstract class Flow {
       const [whole, from] = [symbols.whole(type).step as number, symbols.range(start, facts)];
       // Short of the type's end, so that a wrap shows.
       const room = symbols.step('meet', whole, symbols.step('-', whole, symbols.step('is', 1, 1)));
-      const guess = symbols.step(
-        'join',
+      const ahead = symbols.step(
+        direction,
+        symbols.step('meet', room, symbols.step('is', -(2 ** 52), 2 ** 52)),
         from,
-        symbols.step(
-          direction,
-          symbols.step('meet', room, symbols.step('is', -(2 ** 52), 2 ** 52)),
-          from,
-        ),
       );
+      const last =
+        bound && variable === counter
+          ? symbols.step('-', symbols.range(bound, facts), symbols.step('is', 1, 1))
+          : whole;
+      const guess = symbols.step('join', from, symbols.step('atMost', ahead, last));
       const top = symbols.loop(guess, whole);
       this.assign(variable, { integer: top.sym });
       closers.push(() => {
         const end = this.state?.values.get(variable)?.integer;
-        top.close(!this.state ? from : end ? symbols.rangeAt(end, this.facts) : whole);
+        const back = !this.state ? from : end ? symbols.rangeAt(end, this.facts) : whole;
+        top.close(back);
+        return [top.sym, symbols.step('join', from, back)];
       });
     }
-    this.#followCounter({ condition, step, body }, changed, starts);
-    return () => closers.forEach((close) => close());
+    const always = topLevelOf({ step, body });
+    const strides = new Map<Variable, Sym>();
+    for (const [variable, list] of changed) {
+      const stride =
+        !declared.has(variable) &&
+        list.every((one) => always.has(one)) &&
+        this.#strideOf(list, isSteady);
+      if (stride) strides.set(variable, stride);
+    }
+    if (counter) this.#follow(counter, strides, starts);
+    return () => closers.map((close) => close());
   }
 
-  /** Of the variables that grow by the same amount in each turn, the one in the condition tells how far the others are. */
-  #followCounter(
-    { condition, step, body }: Pick<Loop, 'condition' | 'step' | 'body'>,
-    changed: ReadonlyMap<Variable, readonly Change[]>,
+  /** What some changes add to their variable, if that is the same in each turn. */
+  #strideOf(list: readonly Change[], isSteady: (root: Node) => boolean): Sym | undefined {
+    const { symbols, facts } = this;
+    let sum = symbols.constant(0);
+    for (const { operator, by } of list.map(formOf)) {
+      if ((operator !== '+' && operator !== '-') || (by && !isSteady(by))) return undefined;
+      const amount = by ? this.value(by).integer : symbols.constant(1);
+      if (!amount) return undefined;
+      sum = symbols.apply(facts, operator, sum, amount);
+    }
+    return sum;
+  }
+
+  /** Of the variables that grow by the same amount in each turn, `counter` tells how far the others are. */
+  #follow(
+    counter: Variable,
+    strides: ReadonlyMap<Variable, Sym>,
     starts: ReadonlyMap<Variable, Known | undefined>,
   ): void {
     const { symbols, facts } = this;
-    const [all, test] = [nodesIn(body), condition && ungrouped(condition)];
-    const statements = all.some(({ kind }) => kind === 'continue')
-      ? []
-      : body.kind === 'block'
-        ? body.body
-        : [body];
-    const always = new Set<Node>(
-      [
-        step,
-        ...statements.map((one) => (one.kind === 'expression' ? one.value : undefined)),
-      ].flatMap(commaParts),
-    );
-    const declared = new Set(
-      all.flatMap((node) => (node.kind === 'declarator' ? node.variable : [])),
-    );
-    const isSteady = (node: Node): boolean =>
-      node.kind === 'name'
-        ? !node.variable ||
-          node.value !== undefined ||
-          (isFollowed(node.variable) && !changed.has(node.variable) && !declared.has(node.variable))
-        : node.kind === 'call'
-          ? node.name.startsWith('get_') && node.callee.length === 0
-          : /^(literal|group|cast|binary|unary|size)$/.test(node.kind);
-    const strides = new Map<Variable, Sym>();
-    for (const [variable, [change, ...others]] of changed) {
-      const { operator, by } = formOf(change as Change);
-      if (others.length > 0 || !always.has(change as Change) || declared.has(variable)) continue;
-      if (!/^[-+]$/.test(operator) || (by && !nodesIn(by).every(isSteady))) continue;
-      const amount = by ? this.value(by).integer : symbols.constant(1);
-      if (amount)
-        strides.set(
-          variable,
-          operator === '+' ? amount : symbols.apply(facts, '-', symbols.constant(0), amount),
-        );
-    }
-    const left = test?.kind === 'binary' ? ungrouped(test.left) : undefined;
-    const counter = left?.kind === 'name' ? left.variable : undefined;
-    if (!counter) return;
     const [now, from, stride] = [
       this.state?.values.get(counter)?.integer,
       starts.get(counter)?.integer,

@@ -18,6 +18,7 @@ import {
   sizeOf,
   ulong,
 } from '../front/types.js';
+import { tablesOf } from '../analysis/tables.js';
 import { holderOf, ungrouped } from '../tree.js';
 import type { Call, Expression, FunctionNode, Node, NumberType, Tree, Type } from '../tree.js';
 import { offsetOfPart } from './accesses.js';
@@ -232,7 +233,9 @@ class Prover extends Flow {
     if (node.kind === 'name') return (node.variable && this.state?.values.get(node.variable)) ?? {};
     if (isIndirect(node) && !isLanes(node)) {
       this.#access(node, this.#locate(node), node.type);
-      return {};
+      const table = node.kind === 'index' && isPlainInteger(node.type) && holderOf(node);
+      const range = table && tablesOf(this.tree).get(table);
+      return range ? { integer: this.symbols.fresh(this.symbols.step('is', ...range)) } : {};
     }
     if (node.kind === 'index') return (this.value(node.base), this.value(node.index), {});
     if (node.kind !== 'member') return {};

@@ -166,6 +166,14 @@ export class Symbols {
     this.#narrow(narrowed, facts, a, inner, depth + 1);
   }
 
+  /** The facts with more ranges that some values are known to have. */
+  within(facts: Facts, ranges: readonly (readonly [Sym, number])[]): Facts {
+    const narrowed = new Map(facts.narrowed);
+    for (const [sym, step] of ranges)
+      narrowed.set(sym, this.step('meet', narrowed.get(sym) ?? step, step));
+    return { ...facts, narrowed };
+  }
+
   /** What holds where two ways meet. */
   merge(a: Facts, b: Facts): Facts {
     if (a === b) return a;

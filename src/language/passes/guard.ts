@@ -1,6 +1,7 @@
 /**
  * Keeps each access inside its object. A stray store is dropped and a stray load gives zero, with no
- * jump, so that barriers are still reached. A work-item notes its faults, and reports them at its end.
+ * jump, so that barriers are still reached. A work-item notes its first fault, and reports it at its end.
+ * Noting takes no branch either, which lets a compiler batch the loads around it.
  *
  * A fault of a load into a variable waits in that variable's shadow, and counts once the value is used.
  */
@@ -18,7 +19,7 @@ import { bitsIn, isInteger, isSigned, isVoid, pointeeOf, spaceOf } from '../fron
 import { closure } from '../graph.js';
 import { entryOf } from '../../base/maps.js';
 import { around, code, listed, type Code } from '../print.js';
-import { fault } from '../record.js';
+import { fault, record } from '../record.js';
 import type { Site } from '../signature.js';
 import { holderOf, nodesIn, targetOf, ungrouped } from '../tree.js';
 import type { Call, Expression, FunctionNode, Node, Variable } from '../tree.js';
@@ -33,7 +34,30 @@ export interface GuardedFamily extends Family {
   nextSite(): number;
 }
 
+interface Guarded {
+  readonly place: Code;
+  /** It must be true before `place` is evaluated. */
+  readonly holds: Code;
+  /** The same place if `clhost_ok`, and otherwise a spare one in the record. */
+  readonly diverted?: Code;
+  /** The same place if `clhost_ok`, and otherwise the first element, which may only be read. */
+  readonly clamped?: Code;
+}
+
 type Change = Extract<Expression, { kind: 'step' | 'assignment' }>;
+
+/** In tokens. A branch is the faster way to drop a store, but PoCL takes long to compile hundreds of them. */
+const longFunction = 1500;
+
+/** Whether it is a number in global memory, and as aligned as its type. */
+function canDivert(access: Expression): boolean {
+  const isPacked = (node: Node): boolean => 'type' in node && !!node.type.isAltered;
+  return (
+    access.type.kind === 'number' &&
+    access.type.space === 'global' &&
+    !nodesIn(access).some(isPacked)
+  );
+}
 
 export class GuardedCopy extends SpannedCopy {
   declare protected readonly family: GuardedFamily;
@@ -87,10 +111,8 @@ export class GuardedCopy extends SpannedCopy {
   }
 
   protected override parameters(): string[] {
-    if (!this.isTwin) return ['__private clhost_faults *clhost_seen', ...super.parameters()];
-    this.prologue.push(
-      'clhost_faults clhost_all = { 0, 0 }; __private clhost_faults *clhost_seen = &clhost_all;',
-    );
+    if (!this.isTwin) return ['__private ulong *clhost_seen', ...super.parameters()];
+    this.prologue.push('ulong clhost_noted = 0; __private ulong *clhost_seen = &clhost_noted;');
     return super.parameters();
   }
 
@@ -100,7 +122,7 @@ export class GuardedCopy extends SpannedCopy {
 
   protected override epilogue(): Code {
     if (!this.isTwin) return [];
-    return 'clhost_end: if (__builtin_expect(clhost_all.count != 0, 0)) clhost_report(clhost_record, clhost_all.first, clhost_all.count);';
+    return 'clhost_end: if (clhost_noted) clhost_report(clhost_record, clhost_noted);';
   }
 
   #into<Result>(sink: string | undefined, print: () => Result): Result {
@@ -158,15 +180,13 @@ export class GuardedCopy extends SpannedCopy {
   #using(node: Expression, value: Code): Code {
     const shadow = this.#shadows.get(holderOf(node) as Variable);
     if (!shadow || shadow === this.#sink) return value;
-    if (this.#sink) return code`(${this.#noting(shadow)}, ${value})`;
-    return code`(__builtin_expect(${shadow} != 0, 0) ? (${this.#noting(shadow)}, (void)(${shadow} = 0)) : (void)0, ${value})`;
+    return code`(${this.#noting('0', shadow)}, ${value})`;
   }
 
-  #noting(found: Code): Code {
-    const sink = this.#sink;
-    return sink
-      ? code`${sink} = ${sink} ? ${sink} : ${found}`
-      : code`clhost_note(clhost_seen, ${found})`;
+  /** Notes a fault unless `holds`, or there is an earlier one. */
+  #noting(holds: Code, found: Code): Code {
+    const sink = this.#sink ?? '*clhost_seen';
+    return code`${sink} = clhost_first(${sink}, ${holds}, ${found})`;
   }
 
   /** Whether a check holds. If not, it notes the fault. */
@@ -182,7 +202,9 @@ export class GuardedCopy extends SpannedCopy {
     if (number > fault.maxSites) this.refuse('its program has too many accesses', node);
     this.isNeeded = true;
     this.sites[number] = { file, line, ...site };
-    return code`(__builtin_expect(${holds}, 1) || (${this.#noting(code`clhost_fault(${number}, ${parameter}, ${at})`)}, 0))`;
+    const name = this.newName();
+    const noting = this.#noting(name, code`clhost_fault(${number}, ${parameter}, ${at})`);
+    return code`({ bool ${name} = ${holds}; ${noting}; ${name}; })`;
   }
 
   /** Stands for an operand that is needed twice. It is evaluated in `setUp`, unless that would change nothing. */
@@ -236,17 +258,25 @@ export class GuardedCopy extends SpannedCopy {
       : undefined;
   }
 
-  /** The code of `node`, and the check that must hold before that is evaluated. */
-  #guarded(node: Expression, setUp: Code[], isWrite: boolean): { place: Code; holds: Code } {
+  #guarded(node: Expression, setUp: Code[], isWrite: boolean): Guarded {
     const [access, indices]: [Expression, Code[]] = [withoutLanes(node), []];
     const inner = this.#place(access, setUp, indices);
-    const withLanes = (outer: Expression): Code => {
+    const lanesOf = (outer: Expression): Code => {
       const part = ungrouped(outer);
-      if (part.kind === 'member' && isLanes(part))
-        return code`${withLanes(part.base)}.${part.name}`;
-      if (part.kind !== 'index' || part.base.type.kind !== 'number') return inner;
-      return code`${withLanes(part.base)}[(uint)${this.#held(part.index, setUp)} % ${part.base.type.lanes}]`;
+      if (!isLanes(part)) return [];
+      const { base } = part;
+      if (part.kind === 'member') return code`${lanesOf(base)}.${part.name}`;
+      const count = base.type.kind === 'number' ? base.type.lanes : 1;
+      return part.kind === 'index'
+        ? code`${lanesOf(base)}[(uint)${this.#held(part.index, setUp)} % ${count}]`
+        : [];
     };
+    const lanes = lanesOf(node);
+    const place = [inner, lanes];
+    const spare = code`(__typeof__(&${inner}))(clhost_record + ${record.guard.spare / 4})`;
+    const diverted = canDivert(access)
+      ? code`(*(clhost_ok ? &${inner} : ${spare}))${lanes}`
+      : undefined;
     const site = { isWrite, space: spaceOf(access.type) ?? 'private' };
     const whole = this.#wholeOf(access);
     if (!whole) {
@@ -259,7 +289,7 @@ export class GuardedCopy extends SpannedCopy {
         setUp,
         site,
       );
-      return { place: withLanes(node), holds };
+      return { place, holds, diverted };
     }
     const {
       base,
@@ -280,8 +310,10 @@ export class GuardedCopy extends SpannedCopy {
     const length = variable.type.kind === 'array' ? variable.type.length : undefined;
     const parameter = isArray ? fault.noParameter : code`${span}.parameter`;
     return {
-      place: withLanes(node),
+      place,
+      diverted,
       holds: this.#checked(node, fits, parameter, index, { ...site, isIndexed: true, length }),
+      clamped: this.#clamped(node, variable, index, count),
     };
   }
 
@@ -315,12 +347,25 @@ export class GuardedCopy extends SpannedCopy {
   #read(node: Expression): Code {
     if (!this.#needsCheck(node)) return this.#using(node, this.#place(node));
     const [setUp, type, name]: [Code[], Code, string] = [[], this.typeOf(node), this.newName()];
-    const { place, holds } = this.#guarded(node, setUp, false);
+    const { place, holds, diverted, clamped = diverted } = this.#guarded(node, setUp, false);
     const zero = node.type.kind === 'record' ? '{ 0 }' : '0';
-    return this.#using(
-      node,
-      code`({ ${setUp} ${type} ${name} = ${zero}; if (${holds}) ${name} = ${place}; ${name}; })`,
-    );
+    const load = clamped
+      ? code`bool clhost_ok = ${holds}; ${type} ${name} = ${clamped}; if (!clhost_ok) ${name} = 0;`
+      : code`${type} ${name} = ${zero}; if (${holds}) ${name} = ${place};`;
+    return this.#using(node, code`({ ${setUp} ${load} ${name}; })`);
+  }
+
+  #clamped(node: Expression, variable: Variable, index: Code, count: Code): Code | undefined {
+    const { type } = variable;
+    if (node.kind !== 'index' || node.type.kind !== 'number' || isLanes(node)) return undefined;
+    const name = this.nameOf(variable);
+    // An empty buffer has no first element, so the record stands in for it.
+    const base =
+      type.kind === 'array'
+        ? name
+        : spaceOf(node.type) === 'global' &&
+          code`(${count} ? ${name} : (__typeof__(${name}))clhost_record)`;
+    return base ? code`${base}[clhost_ok ? ${index} : 0]` : undefined;
   }
 
   #divisor(node: Extract<Expression, { kind: 'binary' | 'assignment' }>): Code {
@@ -376,8 +421,13 @@ export class GuardedCopy extends SpannedCopy {
     const [setUp, name, type]: [Code[], string, Code] = [[], this.newName(), this.typeOf(target)];
     if (node.kind === 'assignment' && !node.operator) {
       setUp.push(code`${type} ${name} = ${this.print(node.right)};`);
-      const { place, holds } = this.#guarded(target, setUp, true);
-      return code`({ ${setUp} if (${holds}) ${place} = ${name}; ${name}; })`;
+      const { place, holds, diverted } = this.#guarded(target, setUp, true);
+      const isLong = this.owner.to - this.owner.from > longFunction;
+      const store =
+        diverted && isLong
+          ? code`bool clhost_ok = ${holds}; ${diverted}`
+          : code`if (${holds}) ${place}`;
+      return code`({ ${setUp} ${store} = ${name}; ${name}; })`;
     }
     const right =
       node.kind === 'step'

@@ -4,9 +4,9 @@ import { fault, record } from '../record.js';
 const inline = '__attribute__((always_inline))';
 const word = (offset: number): string => `(record + ${offset / 4})`;
 const { guard, print } = record;
-const farthest = `${2 ** (fault.parameterShift - 1) - 1}L`;
 
-/** Where there is a generic address space, a pointer has another number in it, so all are compared there. */
+/** Where there is a generic address space, a pointer has another number in it, so all are compared there.
+ * What each access uses is a macro, since inlining hundreds of calls takes quadratic time. */
 export const guardSupport = `
 #if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_generic_address_space
 #define clhost_at(p) (ulong)(size_t)(const volatile void *)(p)
@@ -14,27 +14,16 @@ export const guardSupport = `
 #define clhost_at(p) (ulong)(size_t)(p)
 #endif
 typedef struct { ulong start, size; uint parameter; } clhost_span;
-typedef struct { ulong first; uint count; } clhost_faults;
 
-${inline} ulong clhost_fault(uint site, uint parameter, long at) {
-  long near = at > ${farthest} ? ${farthest} : at < -${farthest} ? -${farthest} : at;
-  return (ulong)site << ${fault.siteShift} | (ulong)parameter << ${fault.parameterShift} | (near & ${2 ** fault.parameterShift - 1}L);
-}
-${inline} void clhost_note(__private clhost_faults *faults, ulong fault) {
-  if (!faults->count) faults->first = fault;
-  faults->count++;
-}
-${inline} bool clhost_inside(ulong offset, ulong bytes, ulong size) {
-  return offset < (size >= bytes ? size - bytes + 1 : 0);
-}
-${inline} bool clhost_below(int index, ulong count) {
-  return (uint)index < (uint)(count < 0x80000000UL ? count : 0x80000000UL);
-}
-${inline} void clhost_report(__global uint *record, ulong first, uint count) {
+#define clhost_fault(site, parameter, at) ((ulong)(site) << ${fault.siteShift} | (ulong)(parameter) << ${fault.parameterShift} | ((long)(at) & ${2 ** fault.parameterShift - 1}L))
+#define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
+#define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
+#define clhost_first(earlier, holds, fault) ({ ulong clhost_old = earlier, clhost_new = fault; ((holds) | (uint)(clhost_old >> 32) != 0) ? clhost_old : clhost_new; })
+${inline} void clhost_report(__global uint *record, ulong first) {
   ulong x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
   ulong item = ((z - get_global_offset(2)) * get_global_size(1) + y) * get_global_size(0) + x;
   uint rank = ~(uint)(item < 0xfffffffe ? item : 0xfffffffe);
-  atomic_add(${word(guard.count)}, count);
+  atomic_inc(${word(guard.count)});
   if (atomic_max(${word(guard.earliest)}, rank) >= rank) return;
   uint slot = atomic_inc(${word(guard.taken)});
   if (slot >= ${guard.slotCount}) return;

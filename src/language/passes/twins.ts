@@ -28,6 +28,9 @@ export interface Twins {
   readonly kernels: ReadonlyMap<string, TwinFacts>;
 }
 
+/** PoCL takes three seconds for this many, and fifteen for twice as many. */
+const maxChecks = 512;
+
 interface Made {
   readonly copies: readonly Copy[];
   readonly text: Code;
@@ -79,11 +82,16 @@ function copyAll(
       continue;
     }
     const helpers = [...below(kernel)].filter((name) => copied.has(name));
+    const copies = [...own.copies, ...helpers.flatMap((name) => (made.get(name) as Made).copies)];
+    if (copies.reduce((sum, { sites }) => sum + Object.keys(sites).length, 0) > maxChecks) {
+      twins.set(
+        kernel.name,
+        `it needs over ${maxChecks} checks, which would take too long to compile`,
+      );
+      continue;
+    }
     for (const name of helpers) used.add(name);
-    twins.set(kernel.name, [
-      ...own.copies,
-      ...helpers.flatMap((name) => (made.get(name) as Made).copies),
-    ]);
+    twins.set(kernel.name, copies);
     texts.push(own.text);
   }
   const helpers = [...copied]

@@ -132,7 +132,14 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       if (value[element] !== acceptedType || memory.size !== acceptedSize)
         accept(value as DeviceBuffer);
       if (memory.disposed || memory.owner !== owner) memory.assertUsable(subject, owner);
-      if (memory.misaligned) memory.assertAligned(subject);
+      if (memory.misaligned) {
+        // A twin gets the whole allocation, and skips the bytes ahead of the part.
+        const { origin, root } = memory;
+        const size = parameter.size ?? 1;
+        const fits = footprint.takesOffsets && origin % (size & -size) === 0 && root.size <= limit;
+        if (!fits) memory.assertAligned(subject);
+        footprint.isOffset = true;
+      }
       footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;
     },

@@ -1,4 +1,4 @@
-/** What the checked mode found in a launch. */
+/** What a guard or the checked mode found in a launch. */
 
 export interface KernelFault {
   /** `other` is such as a misaligned pointer, or an instruction that Oclgrind cannot run. */
@@ -14,11 +14,11 @@ export interface KernelFault {
   readonly globalId: readonly number[] | undefined;
   /** How many faults the whole launch had. */
   readonly count: number;
-  /** Oclgrind's own words. */
+  /** In the checked mode, Oclgrind's own words. */
   readonly report: string;
 }
 
-/** A launch in the checked mode did what OpenCL leaves undefined. It tells of the first such fault. */
+/** A launch did what OpenCL leaves undefined. It tells of the first such fault. */
 export class KernelCheckError extends Error implements KernelFault {
   override name = 'KernelCheckError';
   readonly code = 'CLHOST_CHECK';

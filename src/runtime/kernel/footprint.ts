@@ -6,11 +6,15 @@ export class Footprint {
   /** The list, once it differs from the last launch's. */
   #own: Access[] | undefined;
   #count = 0;
+  /** Whether an argument starts where the device allows no sub-buffer. */
+  isOffset = false;
 
   /** A launch that touches just what the last one did gets the same list. */
   constructor(
     last: readonly Access[],
     public localBytes: number,
+    /** Whether the kernel can take such an argument. */
+    readonly takesOffsets = false,
   ) {
     this.#accesses = last;
   }

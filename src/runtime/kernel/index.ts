@@ -4,8 +4,10 @@
  * size, as one command. A launch that repeats the last one redoes none of this work.
  */
 export type { Argument } from './argument.js';
-export { checking, loadChecker, type Sources } from './checking.js';
+export { checking, loadChecker } from './checking.js';
+export type { Sources } from './fault.js';
 export type { Attachment, LaunchHook } from './hook.js';
-export { DeviceKernel, type KernelHome } from './launch.js';
+export { recordHook } from './record-hook.js';
+export { DeviceKernel, type KernelHome, type LaunchHooks } from './launch.js';
 export { inOrder } from './named.js';
 export { rangeOptions, type CoveringRange, type Range } from './range.js';

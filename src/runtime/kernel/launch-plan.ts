@@ -7,7 +7,7 @@ import type { Attachment, LaunchHook, LaunchPlan } from './hook.js';
 import type { WorkSizes } from './range.js';
 import type { Part } from './shape.js';
 
-interface Launcher {
+export interface Launcher {
   readonly signature: { readonly name: string };
   readonly mayPrint: boolean;
   /** They change when a board loads the program again. */
@@ -44,7 +44,12 @@ export class Launch implements LaunchPlan, Run<void>, Route {
 
   /** Each kernel has its own list of accesses, so the same list means the same kernel and buffers. */
   repeats(earlier: Plan): boolean {
-    return earlier.accesses === this.accesses && this.#isBare;
+    return (
+      earlier.accesses === this.accesses &&
+      this.#isBare &&
+      earlier instanceof Launch &&
+      earlier.kernel === this.kernel
+    );
   }
 
   open(queue: Scheduler): Run<void> {

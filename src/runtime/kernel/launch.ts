@@ -12,6 +12,7 @@ import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, exposeShared } from '../memory/shared.js';
 import { assertCacheRoom } from '../device/cache-room.js';
 import { backingOf, type Device } from '../device/device.js';
+import { safetyCheck, type SafetyCheck } from '../../language/bounds/launch.js';
 import { overrunCheck, type OverrunCheck } from '../../language/bounds/overruns.js';
 import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
@@ -25,6 +26,7 @@ import { Launch } from './launch-plan.js';
 import { printingHook } from './printf.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
+import { TwinKernel } from './twin.js';
 import {
   compilesEachShape,
   groupStackBytes,
@@ -42,13 +44,20 @@ export interface KernelHome {
   readonly owner: MemoryOwner;
   readonly device: Device;
   readonly nonUniform: boolean;
-  /** The hooks that a kernel's hidden parameters need. */
-  readonly hooksFor: (signature: Signature) => LaunchHook[];
+}
+
+/** How a program has its kernel launched. */
+export interface LaunchHooks {
+  readonly plain: readonly LaunchHook[];
+  readonly twin: readonly LaunchHook[];
+  /** Whether a launch that is not proven safe goes to the twin. */
+  readonly guards: boolean;
 }
 
 interface Handles {
   readonly program: cl_program;
   readonly kernel: cl_kernel;
+  readonly twin?: cl_kernel;
 }
 
 function limitsOf({ owner, device }: KernelHome, { kernel }: Handles): GroupLimits {
@@ -78,6 +87,8 @@ export class DeviceKernel {
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #checkOverruns: OverrunCheck | undefined;
+  readonly #isSafe: SafetyCheck | undefined;
+  readonly #twin: TwinKernel | undefined;
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
@@ -92,17 +103,21 @@ export class DeviceKernel {
     found?: Handles | GroupLimits,
   ) {
     const { owner, device, nonUniform } = home;
-    const { name, facts } = signature;
+    const { name, facts, twin, proof } = signature;
     const parameters = (this.#parameters = withoutRecord(signature.parameters));
     const backing = backingOf(device);
     if (found && 'kernel' in found) [this.handles, this.limits] = [found, limitsOf(home, found)];
     else this.limits = found;
+    const { handles } = this;
+    const ofTwin =
+      handles?.twin && limitsOf(home, { ...handles, kernel: handles.twin }).largestGroup;
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
     this.#dispatch = dispatcher(owner.cl);
     this.mayPrint = !facts || facts.uses.includes('printf');
-    const printing = this.mayPrint ? printingHook(owner, device, facts) : undefined;
-    this.hooks = [...home.hooksFor(signature), ...(printing ? [printing] : none)];
+    const printing =
+      this.mayPrint && !(handles?.twin && twin?.formats) && printingHook(owner, device, facts);
+    this.hooks = printing ? [printing] : [];
     const { info, platform } = backing.host ?? device;
     if (compilesEachShape(platform.name, info.type)) this.#compiledShapes = new Set();
     this.#checkSizes = sizeChecker({
@@ -110,7 +125,7 @@ export class DeviceKernel {
       info,
       nonUniform,
       requiredLocal: this.limits?.requiredLocal,
-      largestGroup: this.limits?.largestGroup ?? 1,
+      largestGroup: Math.min(this.limits?.largestGroup ?? 1, ofTwin ?? Infinity),
       stackLimit: stackLimitOf(info, facts),
       crashLimit: Math.floor(
         groupStackBytes(platform.name, info.type) / (facts?.privateBytes ?? 0),
@@ -126,6 +141,11 @@ export class DeviceKernel {
       indirectBinder(site, facts),
     ];
     this.#current = this.#binders.map(() => undefined);
+    this.#isSafe = proof && safetyCheck(proof, info.maxWorkGroupSize);
+    if (twin && handles?.twin) {
+      const own = { kernel: handles.twin, largestGroup: ofTwin ?? 1 };
+      this.#twin = new TwinKernel(owner.cl, this, own, this.#binders, this.#dispatch);
+    }
   }
 
   /** Checks a launch. Replaces each of `args` with its checked form. */
@@ -133,9 +153,9 @@ export class DeviceKernel {
     program: Resource,
     range: Readonly<Record<string, unknown>>,
     args: unknown[],
-    hooks: readonly LaunchHook[],
+    hooks: LaunchHooks,
   ): Plan<void> {
-    const { name } = this.signature;
+    const { name, twin } = this.signature;
     const parameters = this.#parameters;
     if (args.length !== parameters.length) {
       const count = `${parameters.length} argument${parameters.length === 1 ? '' : 's'}`;
@@ -145,12 +165,15 @@ export class DeviceKernel {
       );
     }
     let isBare = true;
-    for (const hook of hooks) {
+    for (const hook of hooks.plain) {
       hook.prepare?.(args);
       if (hook.attach) isBare = false;
     }
     const workSizes = this.#checkSizes(range);
-    const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes);
+    const guards = hooks.guards && !!this.#twin && !!twin?.sites;
+    // A whole allocation cannot be on several devices at once, as its parts can.
+    const takesOffsets = guards && this.home.owner.devices.length === 1;
+    const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes, takesOffsets);
     if (range.indirect !== undefined || this.#addressed.size > 0) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
@@ -171,10 +194,13 @@ export class DeviceKernel {
     if (!this.limits || workSizes.parts.length === 0) {
       return Object.assign(new PlainPlan(name, none), { uses: program });
     }
-    this.#checkOverruns?.(workSizes, args);
+    const isSafe = this.#isSafe?.(workSizes, args);
+    if (!isSafe) this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
     if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
-    return new Launch(this, program, accesses, workSizes, args, isBare ? none : hooks);
+    if (this.#twin && ((guards && !isSafe) || footprint.isOffset || twin?.formats))
+      return new Launch(this.#twin, program, accesses, workSizes, args, hooks.twin);
+    return new Launch(this, program, accesses, workSizes, args, isBare ? none : hooks.plain);
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */

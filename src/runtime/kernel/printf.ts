@@ -1,4 +1,4 @@
-/** Keeps what kernels print whole, when standard output is a pipe or a socket. */
+/** Keeps what the driver's own `printf` prints whole, when standard output is a pipe or a socket. Only kernels without a twin use that. */
 import { fstatSync } from 'node:fs';
 import {
   atWorkerEnd,

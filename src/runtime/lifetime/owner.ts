@@ -26,6 +26,10 @@ export interface Owner {
   reclaim(): boolean;
   /** Tells the context's `'notify'` listeners. */
   notify(message: string): void;
+  /** The same, or a warning of the process if there are none. */
+  report(code: string, message: string): void;
+  /** Hands what a kernel has printed to the context's `'print'` listeners, or else to standard output. */
+  print(text: string, kernel: string): void;
   /** State that a module keeps for each context. `make` is its key, and is called at the first use. */
   slot<Value>(make: (owner: this) => Value): Value;
 }

@@ -43,6 +43,11 @@ export class Staging {
     this.#slots.push(slot);
   }
 
+  /** Pinned memory that lasts as long as the context. */
+  reserve(size: number): bigint {
+    return this.#pinnedNow(size);
+  }
+
   /** Moves all of `host`, a slice in each turn of the event loop. */
   move(queue: cl_command_queue, place: Place, host: HostSide): Promise<void> {
     return this.#limit(async () => {

@@ -17,7 +17,8 @@ import { scanDriver } from '../../../../icd/internal.js';
 import { wrapPlatform, type Device } from '../../device/device.js';
 import { Memory } from '../../memory/memory.js';
 import type { Attachment, LaunchHook } from '../hook.js';
-import { explain, type CheckedLaunch, type Placed } from './explain.js';
+import type { CheckedLaunch } from '../fault.js';
+import { explain, type Placed } from './explain.js';
 import { Log } from './log.js';
 
 type Variables = Readonly<Record<string, string>>;

@@ -1,0 +1,48 @@
+/** Which builds get guards, and why the others do not. */
+import { mismatch } from '../../base/input.js';
+import type { Signature } from '../../language/signature.js';
+import { isWholeSource, type CompileRequest } from '../../language/toolchain.js';
+import { backingOf, type Device } from '../../runtime/device/index.js';
+import type { Guard, Settings } from '../../settings/index.js';
+import type { Loaded } from './load.js';
+
+export function readGuard(value: unknown, settings: Settings, caller: string): Guard {
+  if (value === undefined) return settings.guard;
+  if (typeof value === 'boolean' || value === 'quiet') return value;
+  throw mismatch(`${caller}: 'guard'`, "true, false or 'quiet'", value);
+}
+
+/** Why no kernel of this device gets a twin, if none does. */
+function obstacleOf(device: Device, { compileCommand }: Settings): string | undefined {
+  const { board, emulatesBoards } = backingOf(device).traits;
+  if (board ?? emulatesBoards) return 'it is for an FPGA';
+  if (compileCommand) return 'an external compiler builds it';
+  return device.info.addressBits === 64 ? undefined : 'its device has addresses of 32 bits';
+}
+
+/** What the twins of a request's kernels are to do. */
+export function twinsFor(
+  device: Device,
+  settings: Settings,
+  guard: Guard,
+  request?: CompileRequest,
+): CompileRequest['twins'] {
+  if (obstacleOf(device, settings) || (request && !isWholeSource(request))) return undefined;
+  return guard && !settings.check ? 'guard' : 'print';
+}
+
+/** As `kernel.guarded` gives it. */
+export function guardedOf(
+  { guarded }: Signature,
+  { device, request, origin }: Loaded,
+  settings: Settings,
+  guard: Guard,
+): true | string {
+  if (!guard) return "'guard' is false";
+  if (settings.check) return 'the checked mode watches it instead';
+  if (guarded && !backingOf(device).traits.board) return guarded;
+  if (request?.spirv) return 'it comes from SPIR-V';
+  if (request?.objects) return 'it was linked from objects';
+  if (origin === 'built-in') return 'it is built into the device';
+  return obstacleOf(device, settings) ?? 'it comes from a binary that has no guards';
+}
