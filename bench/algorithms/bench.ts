@@ -3,8 +3,11 @@
  * on an NVIDIA GPU and NumPy elsewhere. Each run draws new ones. `SEED` repeats a run, `CASES` is a regular
  * expression for the names to run, and `DRAWS` says how often each is drawn at each size.
  */
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { createHash, randomInt } from 'node:crypto';
-import { createContext, type Device, type DeviceBuffer } from 'clhost';
+import { createContext, type Context, type Device, type DeviceBuffer } from 'clhost';
+import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 import { cases, jobs, type Case } from './cases.js';
 import { createData, distributions, type Data, type Input } from './data.js';
@@ -14,6 +17,7 @@ interface Trial extends Omit<Request, 'count'> {
   readonly size: number;
 }
 
+const firstCalls = fileURLToPath(new URL('first-calls.js', import.meta.url));
 const everything: Record<string, Case> = { ...cases, ...jobs };
 
 /** Within a quarter of `size`, and as a matrix, with rows of 8 to 16,000 elements. */
@@ -101,6 +105,16 @@ async function compare(
   return times;
 }
 
+/** Builds the programs side by side, and then lets V8 compile the host's code, which takes it thousands of calls. */
+async function warmUp(context: Context, trials: readonly Trial[]): Promise<void> {
+  const small = trials.map(({ input, ...trial }) => {
+    const data = createData(context, { ...input, shape: [300, input.shape[1] > 1 ? 100 : 1] });
+    return (count: number) => time(data, { ...trial, count });
+  });
+  await Promise.all(small.map((run) => run(1)));
+  if (context.devices[0].type === 'gpu') for (const run of [...small, ...small]) await run(150);
+}
+
 export async function benchAlgorithms(device: Device, rounds: number): Promise<void> {
   const { SEED: seed = String(randomInt(1e6)), CASES = '', DRAWS = '1' } = process.env;
   const sizes = device.type === 'gpu' ? [3e4, 1e6, 3e7] : [1e6, 8e6];
@@ -113,18 +127,12 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
       ),
   );
   await using context = await createContext({ devices: [device] });
+  if (!CASES)
+    console.log(
+      `\n${execFileSync(process.execPath, [firstCalls, device.id], { encoding: 'utf8' }).trim()}`,
+    );
   const starting = startPeers(device);
-  // The programs are built side by side, ahead of all timing.
-  await Promise.all(
-    trials.map(({ input, ...trial }) =>
-      context.scope(async () => {
-        await (everything[trial.name] as Case).run(
-          createData(context, { ...input, shape: [300, Math.min(input.shape[1], 300)] }),
-          trial.axis,
-        );
-      }),
-    ),
-  );
+  await warmUp(context, trials);
   const peers = await starting;
   console.log(`\nalgorithms, SEED=${seed}: median µs of a call, among many in a row`);
   const ratios = new Map<string, number[]>();
@@ -143,6 +151,7 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
     console.log(
       `${title.padEnd(44)} ${ours.toFixed(0).padStart(6)} = ${(ours / best).toFixed(2)} x ${peer.split(' ')[0] ?? ''}`,
     );
+    if (peer) rank(title, ours, { [peer]: best });
     const groups =
       name in jobs ? [name] : [`about ${size}`, ...(size >= 1e6 ? ['from a million'] : [])];
     for (const group of groups) ratios.set(group, [...(ratios.get(group) ?? []), ours / best]);

@@ -4,7 +4,7 @@
  * OpenCL 1.2, and no work-group waits for another.
  *
  * - `expression/` types the user's expressions, and writes them as OpenCL C.
- * - `core/` has a call, its programs, views and tilings.
+ * - `core/` has a call and its replay, programs, views and tilings.
  * - `kernels/` is the OpenCL C, and `ops/` the functions that launch it.
  */
 export type { ScalarName, ScalarType } from './core/scalars.js';

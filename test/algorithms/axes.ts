@@ -35,7 +35,7 @@ function byLines(values, shape, axis, length, change) {
  * An array of the shape: a buffer, or with `isView`, a transposed slice of a larger one. `places` has the
  * index in the buffer of each of its elements.
  */
-function arrayOf({ context, next, isView }, type, shape, style = 'small') {
+function arrayOf({ context, next, isView, turn }, type, shape, style = 'small') {
   const order = upTo(shape.length);
   if (isView && next() % 2) order.push(...order.splice(0, 1 + (next() % shape.length)));
   const cuts = order.map((axis) => {
@@ -48,7 +48,7 @@ function arrayOf({ context, next, isView }, type, shape, style = 'small') {
     return { size, range, at: (k) => (step > 0 ? margin : size - 1 - margin) + k * step };
   });
   const outer = cuts.map(({ size }) => size);
-  const all = sample(type, volume(outer), next(), style);
+  const all = sample(type, volume(outer), next() + 2 * turn, style);
   const part = place(context, type, all, next() % 5);
   const buffer = part.reshape(outer);
   const inverse = upTo(shape.length).map((axis) => order.indexOf(axis));
@@ -243,8 +243,10 @@ export async function checkAxes(context, name, type, { shapes, runs, isView, see
   let count = 0;
   for (const shape of [...shapes, ...upTo(runs).map(random)]) {
     const flag = next() % 2 === 0;
-    for (const axis of shape.keys()) {
-      const make = (...args) => arrayOf({ context, next, isView }, ...args);
+    // The third call of one kind is a replay of the second, so each turn has the same layouts.
+    for (const [axis, turn] of indicesIn([shape.length, volume(shape) < 400 ? 4 : 1])) {
+      const next = generator(7919 * (seed + volume(shape) + axis));
+      const make = (...args) => arrayOf({ context, next, isView, turn }, ...args);
       await context
         .scope(() => alongAxes[name]({ type, shape, axis, flag, make, next }))
         .catch((cause) => {

@@ -2,6 +2,7 @@
 import { createContext } from 'clhost';
 import { filter, gather, map, scan, slice, sort, sum } from 'clhost/algorithms';
 import { afterAll, expect, test, vi } from 'vitest';
+import { collectGarbage } from '../support/contexts.js';
 import { severalChunks } from './samples.js';
 
 const context = await createContext();
@@ -49,6 +50,38 @@ test('a new shape builds nothing', async () => {
   expect(await rowSums(500, 2)).toEqual(Array(500).fill(2n));
   expect(build).not.toHaveBeenCalled();
   build.mockRestore();
+});
+
+test('a call that comes again follows its new buffers, their overlaps and its numbers', async () => {
+  for (const [a, shift] of [
+    [2, 0],
+    [2, 0],
+    [2, 0],
+    [2, 0],
+    [2, 1],
+    [2, 1],
+    [2, 1],
+    [3, 1],
+  ]) {
+    const [x, apart] = [await ints(a, 3, 4, 5), await ints(0, 0, 0, 0)];
+    for (const target of [apart, x]) {
+      const into = slice(target, [shift, shift + 3]);
+      expect(times(a, x.subBuffer(0, 3), { into })).toBe(into);
+      expect(await sum(into)).toBe(BigInt(a * (a + 7)));
+    }
+    expect(await read(times(a, apart))).toEqual((await read(apart)).map((value) => a * value));
+  }
+});
+
+test('a call that comes again keeps no buffer alive, and leaves none behind', async () => {
+  const own = await createContext();
+  const turn = async () => {
+    const x = await own.upload(Int32Array.of(1, 2, 3));
+    expect(await sum(times(2, x))).toBe(12n);
+  };
+  for (let count = 0; count < 4; count++) await turn();
+  await expect.poll(async () => (await collectGarbage(), own.liveBytes)).toBe(0);
+  await own.close();
 });
 
 test('filter sees its input as it was at the call', async () => {
@@ -104,6 +137,18 @@ test('filter keeps its queue, its input and its context until it has its result'
   const again = filter('x > 0', { x: await kept });
   await own.close();
   expect((await again).length).toBe(2);
+});
+
+test('the result of filter waits for no later call, and holds little more memory than it needs', async () => {
+  const x = await context.upload(Int32Array.from({ length: 1000 }, (_, k) => k - 998));
+  await context.finish();
+  const [before, gate] = [context.liveBytes, context.createUserEvent()];
+  const kept = filter('x > 0', { x });
+  x.fill(0, { after: gate });
+  expect([...(await (await kept).read({ queue: context.createQueue() }))]).toEqual([1]);
+  gate.complete();
+  await context.finish();
+  expect(context.liveBytes - before).toBeLessThan(100);
 });
 
 test('a failure spoils just the part that was to be written, and writing all of that makes it good', async () => {

@@ -59,6 +59,18 @@ test('what people type gives what they mean', async () => {
   assertNear(await valuesOf(table, operands, 'float'), Object.values(table), 1e-6);
 });
 
+test('exp of floats is within 3 ulp, and has the right ends', async () => {
+  const ends = [NaN, Infinity, -Infinity, 88.8, -200, 0];
+  const x = Float32Array.from([
+    ...ends,
+    ...Array.from({ length: 20_000 }, (_, k) => k * 0.00878 - 87),
+  ]);
+  const got = await read(cl.map('exp(x)', { x: await context.upload(x) }));
+  expect(got.slice(0, 6)).toEqual([NaN, Infinity, 0, Infinity, 0, 1]);
+  const errors = got.slice(6).map((value, k) => Math.abs(value / Math.exp(x[k + 6]) - 1));
+  expect(Math.max(...errors)).toBeLessThan(3 * 2 ** -23);
+});
+
 test('casts, suffixes and bit operators keep the widths that hashes need', async () => {
   const h = 0xdeadbeef;
   const mixed = Math.imul(h ^ (h >>> 16), 0x45d9f3b) >>> 0;

@@ -19,7 +19,7 @@ import {
  */
 export class Use {
   constructor(
-    readonly kind: 'reads' | 'updates' | 'replaces',
+    readonly kind: 'reads' | 'updates' | 'replaces' | 'begins',
     readonly view: View,
   ) {}
 }
@@ -29,6 +29,9 @@ export const reads = (array: DeviceArray): Use => new Use('reads', viewOf(array)
 export const updates = (array: DeviceArray): Use => new Use('updates', viewOf(array));
 /** The command writes every element, and so makes good what an earlier failure has spoiled. */
 export const replaces = (array: DeviceArray): Use => new Use('replaces', viewOf(array));
+
+/** The command writes the first part of a new buffer. It counts as writing all, so the buffer can have a block that is still in use. */
+export const begins = (array: DeviceArray): Use => new Use('begins', viewOf(array));
 
 /** `null` is a pointer to nothing. Names that the kernel lacks are passed over. */
 export type Arguments = Record<string, Use | null | number | bigint | readonly number[]>;
@@ -44,6 +47,7 @@ const mostRuns = 65_536;
 /** The bytes that a command touches. Given one of these, a kernel gets a pointer to the whole allocation. */
 function accessOf({ kind, view }: Use): MemoryAccess {
   const memory = view.buffer[internal];
+  if (kind === 'begins') return memory.updating;
   const size = elementSize(view);
   const [start, end] = spanOf(view);
   if (end - start === view.length && !view.strides.includes(0)) {
@@ -63,13 +67,15 @@ function accessOf({ kind, view }: Use): MemoryAccess {
     (end - start) * size,
   );
   if (!isListed) return access;
+  // A replay keeps `rows`, which must therefore hold no memory.
+  const { origin } = memory;
   return {
     ...access,
     *rows() {
       for (const first of runs.starts()) {
         yield {
-          start: memory.origin + first * size,
-          end: memory.origin + (first + runs.length) * size,
+          start: origin + first * size,
+          end: origin + (first + runs.length) * size,
         };
       }
     },

@@ -1,13 +1,17 @@
 /** One call of an algorithm: the buffers that it makes, and its commands. Only this file uses the queue. */
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { CommandOptions, Completion, Context, Device, DeviceBuffer } from '../../index.js';
-import type { Program, Queue } from '../../index.js';
-import { inOrder, usesIn, type Arguments, type Use } from './arguments.js';
+import type { CommandOptions, Context, Device } from '../../index.js';
+import type { Program, Queue, TypedArray } from '../../index.js';
+import { DeviceBuffer, element } from '../../runtime/memory/buffer.js';
+import { Memory } from '../../runtime/memory/memory.js';
+import { inOrder, replaces, usesIn, type Arguments, type Use } from './arguments.js';
 import type { Source } from './programs.js';
+import { Recording, sight, type BufferCommand } from './replay.js';
 import { typeOf, type Scalar } from './scalars.js';
+import { Signature } from './signature.js';
 import { getShapes, type Grid, type Tilings } from './tilings.js';
-import { volume, type Axes } from './view.js';
+import { volume, type Axes, type View } from './view.js';
 
 type Make = (placement: CommandOptions) => unknown;
 
@@ -27,6 +31,7 @@ export class Call {
   readonly #temporaries: DeviceBuffer[] = [];
   readonly #results: DeviceBuffer[] = [];
   #held: Held | undefined;
+  #recording: Recording | undefined;
 
   /**
    * `body` makes all its commands before it returns. Commands keep their buffers, so the temporaries are
@@ -38,17 +43,31 @@ export class Call {
     options: Partial<Record<keyof CommandOptions, unknown>>,
     body: (call: Call) => Result,
   ): Result {
+    return new Call(name, context, options).#perform(body);
+  }
+
+  /**
+   * Like `run`, for a `body` that depends on nothing but the user's `args`, and returns what the call
+   * gives it. Once those have come twice, its commands are replayed without it.
+   */
+  static repeat<Result>(
+    name: string,
+    context: Context,
+    options: Partial<Record<keyof CommandOptions, unknown>>,
+    args: readonly unknown[],
+    body: (call: Call) => Result,
+  ): Result {
     const call = new Call(name, context, options);
-    try {
-      const result = body(call);
-      call.#release();
-      return result;
-    } catch (error) {
-      for (const buffer of call.#results) buffer.dispose();
-      throw error;
-    } finally {
-      for (const buffer of call.#temporaries) buffer.dispose();
-    }
+    const signature = new Signature(context, options);
+    signature.key.push(name, call.tilings, call.device);
+    if (context.closed || !signature.add(args)) return call.#perform(body);
+    const sighting = sight(context, typeof args[0] === 'string' ? args[0] : name, signature);
+    if (sighting.script)
+      return sighting.script.play(context, signature, options as CommandOptions) as Result;
+    if (sighting.isRepeated) call.#recording = new Recording(signature);
+    const result = call.#perform(body);
+    sighting.script = call.#recording?.finish(result);
+    return result;
   }
 
   private constructor(
@@ -79,69 +98,92 @@ export class Call {
   launch(source: Source, name: string, grid: Grid, named: Arguments): void {
     const build = source.buildFor(this.context, this.device, this.name);
     if (build.program && !this.#held) {
-      start(build.program, name, grid, named, this.queue, this.#after);
+      this.#start(build.program, name, grid, named, this.#after);
       return;
     }
     (this.#held ??= { builds: [], uses: [], steps: [] }).builds.push(build.ready);
-    this.enqueue(usesIn(named), () =>
-      start(build.program as Program, name, grid, named, this.queue),
-    );
+    this.enqueue(usesIn(named), () => this.#start(build.program as Program, name, grid, named));
   }
 
   /** Makes a command other than a launch, such as a fill or a write, which has these `uses`. */
   enqueue(uses: readonly Use[], make: Make): void {
+    this.#recording?.spoil();
     if (!this.#held) return void make({ queue: this.queue, after: this.#after });
     this.#held.uses.push(...uses);
     this.#held.steps.push(make);
   }
 
-  /** Reads a small buffer that the call has filled. */
-  read<Result>(buffer: DeviceBuffer, decode: (bytes: Buffer) => Result): Promise<Result> {
-    this.#release();
-    // Node cuts small buffers from one shared `ArrayBuffer`. A new one would cost a tenth of a short sum.
-    const bytes = Buffer.allocUnsafe(buffer.byteLength);
-    const { array, size, kind } = typeOf(buffer, this.name);
-    const room = new array(
-      bytes.buffer,
-      bytes.byteOffset,
-      (bytes.length / size) * (kind === 'complex' ? 2 : 1),
-    );
-    return buffer.read(room, { queue: this.queue }).then(() => decode(bytes));
+  /** Sets the elements of a view that `isPacked` to 0. */
+  zero(view: View): void {
+    this.#command(replaces(view), zeroing(view.offset, view.length));
   }
 
-  /** Goes on with the call once `ready` resolves, at this place in the queue, with `uses` as they are now. */
-  resume<Value, Result>(
-    ready: Promise<Value>,
-    uses: readonly Use[],
-    body: (call: Call, value: Value) => Result,
-  ): Promise<Result> {
+  /** A temporary with the elements of `array`, which must not change afterwards. */
+  upload(type: Scalar, array: TypedArray): DeviceBuffer {
+    const buffer = this.temporary(type, array.byteLength / type.size);
+    this.#command(replaces(buffer), writing(array));
+    return buffer;
+  }
+
+  /** Reads a small buffer that the call has filled. `decode` must hold no buffer, since a replay keeps it. */
+  read<Result>(buffer: DeviceBuffer, decode: (bytes: Buffer) => Result): Promise<Result> {
     this.#release();
-    const { name, context, queue } = this;
-    return new Promise((resolve, reject) => {
-      const rest = (value: Value): void =>
-        resolve(Call.run(name, context, { queue }, (call) => body(call, value)));
-      this.#defer(ready, uses, rest).catch(reject);
-    });
+    const make = reading(typeOf(buffer, this.name), decode);
+    const made = make(buffer, { queue: this.queue });
+    this.#recording?.commanded(buffer, make, made);
+    return made;
+  }
+
+  #perform<Result>(body: (call: Call) => Result): Result {
+    try {
+      const result = body(this);
+      this.#release();
+      return result;
+    } catch (error) {
+      for (const buffer of this.#results) buffer.dispose();
+      throw error;
+    } finally {
+      for (const buffer of this.#temporaries) buffer.dispose();
+    }
+  }
+
+  #start(
+    program: Program,
+    name: string,
+    grid: Grid,
+    named: Arguments,
+    after?: CommandOptions['after'],
+  ): void {
+    const kernel = program.kernel(name);
+    const args = inOrder(kernel, named);
+    this.#recording?.launched(kernel, grid, args);
+    void kernel({ global: grid.global, local: grid.local, queue: this.queue, after }, ...args);
+  }
+
+  #command(use: Use, make: BufferCommand): void {
+    const { buffer } = use.view;
+    if (this.#held) {
+      this.enqueue([use], (placement) => make(buffer, placement));
+      return;
+    }
+    const made = make(buffer, { queue: this.queue, after: this.#after });
+    this.#recording?.commanded(buffer, make, made);
   }
 
   #release(): void {
     const held = this.#held;
     if (!held) return;
     this.#held = undefined;
-    void this.#defer(Promise.all(held.builds), held.uses, () => {
-      for (const step of held.steps) step({ queue: this.queue });
-    });
-  }
-
-  #defer<Value>(
-    ready: Promise<Value>,
-    uses: readonly Use[],
-    make: (value: Value) => void,
-  ): Completion {
     const [reads, writes] = [[] as DeviceBuffer[], [] as DeviceBuffer[]];
-    for (const { kind, view } of uses) (kind === 'reads' ? reads : writes).push(view.buffer);
+    for (const { kind, view } of held.uses) (kind === 'reads' ? reads : writes).push(view.buffer);
     const { name, queue } = this;
-    return this.context.defer(ready, { name, reads, writes, queue, after: this.#after }, make);
+    void this.context.defer(
+      Promise.all(held.builds),
+      { name, reads, writes, queue, after: this.#after },
+      () => {
+        for (const step of held.steps) step({ queue });
+      },
+    );
   }
 
   #allocate(type: Scalar, shape: number | Axes, list: DeviceBuffer[]): DeviceBuffer {
@@ -150,18 +192,66 @@ export class Call {
       zero: false,
     });
     list.push(buffer);
-    return isFlat || shape.length === 1 ? buffer : buffer.reshape(shape);
+    const shaped = isFlat || shape.length === 1 ? buffer : buffer.reshape(shape);
+    this.#recording?.allocated(shaped, list === this.#results);
+    return shaped;
   }
 }
 
-function start(
-  program: Program,
-  name: string,
-  { global, local }: Grid,
-  named: Arguments,
-  queue?: Queue,
-  after?: CommandOptions['after'],
-): void {
-  const kernel = program.kernel(name);
-  void kernel({ global, local, queue, after }, ...inOrder(kernel, named));
+/**
+ * The first `length` elements of a buffer that a call has filled, as a buffer that wastes little memory. The
+ * call's queue, scope and context may all have ended since.
+ */
+export function trimmed(
+  roomy: DeviceBuffer,
+  length: number,
+  queue = roomy.context.queue,
+): DeviceBuffer {
+  const { context } = roomy;
+  const type = roomy[element];
+  if (roomy.disposed) {
+    const gone = new DeviceBuffer(
+      roomy,
+      new Memory(context[internal], null, 0, length * type.size),
+      type,
+    );
+    gone.dispose();
+    return gone;
+  }
+  if (length >= 0.4 * roomy.length) return roomy.subBuffer(0, length);
+  const fitting = context.allocate(type.name as 'uint', length, { zero: false });
+  // The copy must not wait for later calls.
+  const own =
+    queue.disposed || queue[internal].pending > 0
+      ? context.createQueue({ device: queue.device })
+      : undefined;
+  void roomy.copyTo(fitting, { length, queue: own ?? queue });
+  own?.dispose();
+  return fitting;
+}
+
+const zeroing =
+  (offset: number, length: number): BufferCommand =>
+  (buffer, { queue, after }) =>
+    buffer.fill(0, { offset, length, queue, after });
+
+const writing =
+  (array: TypedArray): BufferCommand =>
+  (buffer, { queue, after }) =>
+    buffer.write(array, { queue, after });
+
+function reading<Result>(
+  { array, size, kind }: Scalar,
+  decode: (bytes: Buffer) => Result,
+): BufferCommand<Promise<Result>> {
+  return (buffer, { queue }) => {
+    // Node cuts small buffers from one shared `ArrayBuffer`. A new one would cost a tenth of a short sum.
+    const bytes = Buffer.allocUnsafe(buffer.byteLength);
+    const room = new array(
+      bytes.buffer,
+      bytes.byteOffset,
+      (bytes.length / size) * (kind === 'complex' ? 2 : 1),
+    );
+    return buffer.read(room, { queue }).then(() => decode(bytes));
+  };
 }

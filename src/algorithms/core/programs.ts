@@ -67,9 +67,9 @@ export function constants(values: Readonly<Record<string, number | boolean>>): s
     .join('');
 }
 
-/** `typedef`s for the types that a kernel file asks for. */
+/** Names for the types that a kernel file asks for. They are macros, since a parameter behind a `typedef` costs a second build. */
 export function typedefs(types: Readonly<Record<string, string>>): string {
   return Object.entries(types)
-    .map(([name, type]) => `typedef ${type} ${name};\n`)
+    .map(([name, type]) => `#define ${name} ${type}\n`)
     .join('');
 }

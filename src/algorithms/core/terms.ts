@@ -22,7 +22,7 @@ export interface TermOptions {
   readonly shape?: Axes | undefined;
   /** More names for the expression, which the kernel passes to `term_at` after the coordinates. */
   readonly given?: Readonly<Record<string, Scalar>>;
-  /** The expression is clhost's own, and its look-ups are known to be in range. */
+  /** The expression is clhost's own, and its look-ups are known to be in range of packed tables. */
   readonly isTrusted?: boolean;
 }
 

@@ -129,6 +129,7 @@ export function runsOf(view: View): { length: number; starts(): Iterable<number>
     .map((size, axis) => ({ size, stride: Math.abs(view.strides[axis] as number) }))
     .filter(({ size, stride }) => size !== 1 && stride !== 0)
     .sort((a, b) => b.stride - a.stride);
+  const [first, isEmpty] = [spanOf(view)[0], view.length === 0];
   let length = 1;
   while (axes.at(-1)?.stride === length) length *= axes.pop()?.size as number;
   function* from(start: number, axis: number): Iterable<number> {
@@ -138,7 +139,7 @@ export function runsOf(view: View): { length: number; starts(): Iterable<number>
       for (let index = 0; index < (size as number); index++)
         yield* from(start + index * stride, axis + 1);
   }
-  return { length, starts: () => (view.length === 0 ? [] : from(spanOf(view)[0], 0)) };
+  return { length, starts: () => (isEmpty ? [] : from(first, 0)) };
 }
 
 export const elementSize = ({ buffer }: View): number => buffer[element].size;

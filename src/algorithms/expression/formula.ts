@@ -29,7 +29,7 @@ export interface Setting {
   readonly hasDoubles: boolean;
   /** Whether an index may need more than 31 bits. */
   readonly isLarge: boolean;
-  /** The expression is clhost's own, and its look-ups are known to be in range. */
+  /** The expression is clhost's own, and its look-ups are known to be in range of packed tables. */
   readonly isTrusted: boolean;
 }
 
@@ -213,7 +213,10 @@ class Reading {
       const isInside = writer.define(scalars.int, tests.join(' & '));
       if (!this.setting.isTrusted) check(`!${isInside}`, 'every_index_is_in_range');
       const place = indices
-        .map((index, axis) => `(index_t)${index.exact()} * step_${number}_${axis}`)
+        .map((index, axis) => {
+          const isUnit = this.setting.isTrusted && axis === indices.length - 1;
+          return `(index_t)${index.exact()} * ${isUnit ? 1 : `step_${number}_${axis}`}`;
+        })
         .join(' + ');
       const element = load(table.type, `(table_${number} + table_${number}_at)`, place);
       return writer.define(table.type, `${isInside} ? ${element} : (${table.type.computed})0`);

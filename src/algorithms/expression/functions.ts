@@ -172,7 +172,13 @@ define('select', 3, (writer, [a, b, condition]) =>
 );
 
 define('exp', 1, (writer, [z]) => {
-  if (z.kind !== 'complex') return ofReals(writer, [z], 'exp');
+  if (z.kind !== 'complex') {
+    const x = toReal(writer, z);
+    return writer.real(
+      x.type,
+      (type) => `${type.size === 4 ? 'exp_of_float' : 'exp'}(${x.as(type)})`,
+    );
+  }
   const [re, im] = [ofReals(writer, [z.im], 'cos'), ofReals(writer, [z.im], 'sin')];
   return arithmetic(writer, '*', { kind: 'complex', re, im }, ofReals(writer, [z.re], 'exp'));
 });

@@ -2,10 +2,10 @@
 
 #if GROUP == 1
 // Each work-item has a table of its own, `stride` cells from the next.
-kernel SIZED void accumulate(global cell_t *cells, const long stride, const index_t first,
+kernel SIZED void accumulate(global cell_t *cells, const long cells_at, const long stride, const index_t first,
     const index_t length, const index_t chunk, OPERANDS, BINNING) {
   uint faults = 0;
-  cells += get_group_id(0) * stride;
+  cells += cells_at + get_group_id(0) * stride;
   EACH_BINNED(CELL(read_values(OPERAND_NAMES, k)), cells[bin] = operate(cells[bin], value, &faults))
   REPORT(faults);
 }
@@ -56,10 +56,11 @@ static inline void combine_globally(global word_t *place, cell_t value, uint *fa
 
 // If the bins fit in local memory, a group gathers its chunk there first. Few bins get several copies,
 // so that fewer work-items meet at one cell.
-kernel SIZED void accumulate(global cell_t *cells, const index_t first, const index_t length,
+kernel SIZED void accumulate(global cell_t *cells, const long cells_at, const index_t first, const index_t length,
     const index_t chunk, OPERANDS, BINNING) {
   local word_t nearby[LOCAL_BINS];
   uint faults = 0;
+  cells += cells_at;
   const either_t none = { IDENTITY };
   const int local_bins = bins <= LOCAL_BINS ? bins : 0;
   const int copies = 1 << (31 - clz(min(LOCAL_BINS / max(local_bins, 1), GROUP)));

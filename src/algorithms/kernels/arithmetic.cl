@@ -51,3 +51,20 @@ static inline float round_to_half(float x) {
   vstore_half(x, 0, (half *)&bits);
   return vload_half(0, (half *)&bits);
 }
+
+// Drivers for CPUs call a library for each exp, so nothing around it becomes vector instructions. This has
+// no branch, and is within 2 ulp: x is n * ln 2 + r, and e ** r is a Taylor polynomial.
+static inline float exp_of_float(float x) {
+#if GROUP == 1
+  const float bounded = x < -104 ? -104 : x > 89 ? 89 : x;
+  // Adding 1.5 * 2 ** 23 rounds to a whole number, which is then in the low bits.
+  const float shifted = bounded * M_LOG2E_F + 0x1.8p23f, n = shifted - 0x1.8p23f;
+  const float r = bounded - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f;
+  const float tail = 1.f / 2 + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720 + r * (1.f / 5040)))));
+  // 2 ** n is applied in two halves, each of which is a normal float.
+  const int whole = as_int(shifted) - 0x4b400000, first = whole >> 1;
+  return (1 + (r + r * r * tail)) * as_float((uint)(first + 127) << 23) * as_float((uint)(whole - first + 127) << 23);
+#else
+  return exp(x);
+#endif
+}

@@ -1,5 +1,8 @@
 // What every program starts with, after the constants GROUP and ITEMS.
 
+// Text that serves every type compares integers with themselves to find NaNs. Oclgrind warns despite -w.
+#pragma clang diagnostic ignored "-Wtautological-compare"
+
 #define TILE (GROUP * ITEMS)
 #define SIZED __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define UNROLLED(j, count) _Pragma("unroll") for (int j = 0; j < (count); j++)

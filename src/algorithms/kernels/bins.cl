@@ -1,15 +1,16 @@
 // `bin_of` gives the bin of a term, or -1 for none.
 
 #if IS_RANGED
-#define BINNING const index_t bins, global const term_t *edges, const term_t highest, const float skipped, const scale_t scale
-#define BINNING_NAMES bins, edges, highest, skipped, scale
+#define BINNING const index_t bins, global const term_t *edges, const term_t lowest, const term_t highest, \
+  const float skipped, const scale_t scale, const float doubt
+#define BINNING_NAMES bins, edges, lowest, highest, skipped, scale, doubt
 
-// Arithmetic only guesses the bin, since it rounds. The edges decide.
+// Arithmetic only guesses the bin, since it rounds. Within `doubt` of an edge, the edges decide.
 static inline index_t bin_of(term_t term, BINNING, uint *faults) {
-  const term_t lowest = edges[0];
   if (!(term >= lowest && term <= highest)) return -1;
   const float guess = skipped + (IS_REAL ? (scale_t)(term - lowest) : (scale_t)((ulong)term - (ulong)lowest)) * scale;
   int bin = guess < bins ? min((int)guess, (int)bins - 1) : bins - 1;
+  if (guess - bin > doubt && guess - bin < 1 - doubt) return bin;
   if (term >= edges[bin] && (bin + 1 == bins || term < edges[bin + 1])) return bin;
   bin = 0;
   for (int step = 1 << (31 - clz((int)bins)); step > 0; step /= 2) {

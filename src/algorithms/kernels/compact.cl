@@ -12,13 +12,13 @@ kernel SIZED void count(global ulong *counts, const index_t length, const index_
   for (at += ME; at < end; at += GROUP) own += term_at(OPERAND_NAMES, at, &faults);
   ulong total;
   scan_group(own, &total, scratch);
+  // `compact` reports the faults.
   if (ME == 0) counts[get_group_id(0)] = total;
-  REPORT(faults);
 }
 
-kernel SIZED void compact(OUTPUTS, global const ulong *counts, const index_t length, const index_t chunk, OPERANDS) {
+kernel SIZED void compact(OUTPUTS, global long *total, global const ulong *counts,
+    const index_t length, const index_t chunk, OPERANDS) {
   local ulong scratch[2 * GROUP];
-  // `count` has reported them.
   uint faults = 0;
   ulong earlier = 0;
   for (int group = ME; group < get_group_id(0); group += GROUP) earlier += counts[group];
@@ -26,14 +26,19 @@ kernel SIZED void compact(OUTPUTS, global const ulong *counts, const index_t len
   index_t kept = earlier, at = (index_t)get_group_id(0) * chunk;
   const index_t end = at + min(chunk, length - at);
 #if GROUP == 1
-  // A CPU cannot predict which are kept. So it stores each row where the next of either kind will go,
-  // for as long as there is a next one.
-  const index_t most_kept = kept + counts[get_group_id(0)], most_rest = end - most_kept;
-  for (; at < end && (HAS_REST || kept < most_kept); at++) {
-    const row_t row = row_at(OPERAND_NAMES, at);
-    if (kept < most_kept) put_kept(OUTPUT_NAMES, kept, row);
-    if (HAS_REST && at - kept < most_rest) put_rest(OUTPUT_NAMES, at - kept, row);
-    kept += term_at(OPERAND_NAMES, at, &faults);
+  // A CPU cannot predict which are kept. So it finds those of a batch at once, and goes from one to the next.
+  for (; at < end; at += 32) {
+    const int left = min(end - at, (index_t)32);
+    uint keepers = 0;
+    #pragma unroll 1
+    for (int j = 0; j < left; j++) keepers |= term_at(OPERAND_NAMES, at + j, &faults) << j;
+    index_t rest = at - kept;
+    for (uint bits = keepers; bits; bits &= bits - 1) {
+      put_kept(OUTPUT_NAMES, kept++, row_at(OPERAND_NAMES, at + popcount(~bits & (bits - 1))));
+    }
+    for (uint bits = HAS_REST ? ~keepers & (~0U >> (32 - left)) : 0; bits; bits &= bits - 1) {
+      put_rest(OUTPUT_NAMES, rest++, row_at(OPERAND_NAMES, at + popcount(~bits & (bits - 1))));
+    }
   }
 #else
   local uint team_counts[TEAMS], votes[VOTES ? 1 : TEAMS * ITEMS];
@@ -72,4 +77,6 @@ kernel SIZED void compact(OUTPUTS, global const ulong *counts, const index_t len
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 #endif
+  if (ME == 0 && end == length) *total = kept;
+  REPORT(faults);
 }

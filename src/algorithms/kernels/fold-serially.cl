@@ -19,20 +19,26 @@ static inline fold_t fold_partials(global const ulong *partials, index_t first, 
 // A fold is put aside after so many entries, so that a chain of roundings stays short.
 #define STRETCH 256
 #define LANES 16
+#define ADD_TO_LANES(depth) _Pragma("unroll 1") for (int j = 0; j < LANES; j++) { \
+  fold_t lane = lanes[j]; \
+  UNROLLED(d, depth) lane = with_entry(lane, entry_at(OPERAND_NAMES, line, at + d * LANES + j, faults), at + d * LANES + j); \
+  lanes[j] = lane; \
+}
 
 static inline fold_t fold_line(OPERANDS, index_t line, index_t at, index_t end, uint *faults) {
   fold_t total = no_entries();
 #if COMMUTES
-  // Independent lanes become vector instructions.
-  while (at + 2 * LANES <= end) {
+  // Independent lanes become vector instructions, if their loop is left to the compiler as a loop. Where
+  // nothing is rounded, it makes the lanes itself.
+  while (!IS_EXACT && at + 4 * LANES <= end) {
     fold_t lanes[LANES];
     UNROLLED(j, LANES) lanes[j] = no_entries();
-    for (int turns = min((end - at) / LANES, (index_t)STRETCH); turns > 0; turns--, at += LANES) {
-      for (int j = 0; j < LANES; j++) lanes[j] = with_entry(lanes[j], entry_at(OPERAND_NAMES, line, at + j, faults), at + j);
+    for (int turn = 0; turn < STRETCH / 8 && at + 8 * LANES <= end; turn++, at += 8 * LANES) ADD_TO_LANES(8)
+    for (; at + 8 * LANES > end && at + LANES <= end; at += LANES) ADD_TO_LANES(1)
+    for (int count = LANES / 2; count > 0; count /= 2) {
+      for (int j = 0; j < count; j++) lanes[j] = joined(lanes[j], lanes[j + count]);
     }
-    UNROLLED(j, LANES / 2) lanes[j] = joined(lanes[j], lanes[j + LANES / 2]);
-    UNROLLED(j, LANES / 4) lanes[j] = joined(lanes[j], lanes[j + LANES / 4]);
-    total = joined(total, joined(joined(lanes[0], lanes[2]), joined(lanes[1], lanes[3])));
+    total = joined(total, lanes[0]);
   }
   for (; at < end; at++) total = with_entry(total, entry_at(OPERAND_NAMES, line, at, faults), at);
 #else

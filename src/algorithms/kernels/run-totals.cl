@@ -1,7 +1,7 @@
 // What `reduceByKey` makes of each entry: the last of a run writes the run's total, and the first its key.
 
-#define OUTPUTS global bits_t *heads, global stored_t *out
-#define OUTPUT_NAMES heads, out
+#define OUTPUTS global bits_t *heads, global stored_t *out, global long *total
+#define OUTPUT_NAMES heads, out, total
 // Only the total of a whole run must fit, so its faults are held back until it is known to be one.
 typedef struct { output_t total; index_t run; uchar faults, is_head; } outcome_t;
 
@@ -18,4 +18,5 @@ static inline void emit(OUTPUTS, OPERANDS, index_t line, index_t k, index_t leng
     put(out, outcome.run, outcome.total);
     *faults |= outcome.faults;
   }
+  if (k == length - 1) *total = outcome.run + 1;
 }

@@ -201,9 +201,12 @@ export function accumulate(
   const tables = isSerial(tiling)
     ? Math.max(Math.min(wanted, Math.floor(values.length / (4 * out.length || 1))), 1)
     : 1;
-  const cells = new View(call.temporary(cell, tables * out.length), [tables, out.length]);
+  const isDirect = tables === 1 && cell === type;
+  const cells = isDirect
+    ? out
+    : new View(call.temporary(cell, tables * out.length), [tables, out.length]);
   if (tables > 1 || !keeps) compute(call, 'start', { start }, cells);
-  if (keeps) copy(call, out, reshaped(narrowed(cells, 0, 0, 1), out.shape));
+  if (keeps && !isDirect) copy(call, out, reshaped(narrowed(cells, 0, 0, 1), out.shape));
   const job = {
     kernel: accumulateKernel,
     name: 'accumulate',
@@ -215,6 +218,7 @@ export function accumulate(
   };
   launchBinned(call, binning, isSerial(tiling) ? { ...job, tables } : job);
 
+  if (isDirect) return;
   if (tables === 1) {
     copy(call, reshaped(cells, out.shape), out);
     return;

@@ -1,17 +1,17 @@
 /**
- * `filter`, `partition`, `unique` and `reduceByKey`, whose results' lengths depend on the data. Each counts
- * first, and holds its place in the queue while the host reads that count and makes buffers that fit.
+ * `filter`, `partition`, `unique` and `reduceByKey`, whose results' lengths depend on the data. At the call's
+ * place in the queue they fill buffers of the input's length, which are trimmed once the host has the count.
  */
 import { checkOptions } from '../../base/input.js';
-import type { CommandOptions, DeviceBuffer, TypedArray } from '../../index.js';
-import { reads, replaces, usesIn, type Arguments, type Use } from '../core/arguments.js';
-import { Call } from '../core/call.js';
+import type { CommandOptions, DeviceBuffer, Queue, TypedArray } from '../../index.js';
+import { reads, replaces } from '../core/arguments.js';
+import { Call, trimmed } from '../core/call.js';
 import { programOf, type Code } from '../core/operands.js';
 import { checkColumns, checkInput, commandOptions, inShape, statedType } from '../core/options.js';
 import { takesPtx, template } from '../core/programs.js';
 import { scalars, typeOf, type ScalarName } from '../core/scalars.js';
 import { firstArrayIn, Terms } from '../core/terms.js';
-import { chunksOf, gridOf, itemsOf } from '../core/tilings.js';
+import { chunksOf, gridOf, isSerial, itemsOf } from '../core/tilings.js';
 import type { BuffersFor, Columns, ElementsOf, Only, Operands } from '../core/types.js';
 import type { Stated, SumsOf, TypeOptions } from '../core/types.js';
 import { reshaped, View, type DeviceArray } from '../core/view.js';
@@ -73,17 +73,35 @@ const program = template(
     ),
 );
 
-/**
- * Counts the terms that hold, and then runs `then`. That gets the count, and a way to move the rows of
- * `columns` to some outputs. `later` is what else it will read.
- */
-function counted<Result>(
-  call: Call,
-  [terms, columns, hasRest]: readonly [Terms, readonly View[], boolean],
-  later: readonly Use[],
-  then: (call: Call, count: number, move: (outputs: Arguments) => void) => Result,
-): Promise<Result> {
+/** What a call leaves to be trimmed: how many it has kept, and its buffers by name. */
+interface Roomy {
+  readonly kept: Promise<number>;
+  readonly [name: `${string}_${number}`]: DeviceBuffer;
+}
+
+const countIn = (bytes: Buffer): number => Number(bytes.readBigInt64LE());
+
+/** The buffers in their order. Those named `rest` have what was not kept. */
+async function trim({ kept, ...buffers }: Roomy, queue: unknown): Promise<DeviceBuffer[]> {
+  const named = Object.entries<DeviceBuffer>(buffers);
+  try {
+    const count = await kept;
+    return named.map(([name, buffer]) =>
+      trimmed(
+        buffer,
+        name.startsWith('rest') ? buffer.length - count : count,
+        queue as Queue | undefined,
+      ),
+    );
+  } finally {
+    for (const [, buffer] of named) buffer.dispose();
+  }
+}
+
+/** For each column, its elements where the terms hold, and with `hasRest`, then the others. */
+function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boolean): Roomy {
   const tiling = call.tilings.reduce;
+  const { group } = tiling;
   const bits = columns.map(asBits);
   const companions = Object.fromEntries(bits.map((column, number) => [`column_${number}`, column]));
   const { code, args } = terms.bind([[...terms.shape.keys()]], scalars.uint, 'truth', {
@@ -93,7 +111,6 @@ function counted<Result>(
     tiling,
     bits.reduce((bytes, column) => bytes + Math.max(typeOf(column, '').size, 4), 0),
   );
-  const { group } = tiling;
   const types = bits.map(({ type }) => type).join(' ');
   const source = program({
     code,
@@ -103,48 +120,30 @@ function counted<Result>(
     group,
     items,
   });
-  const { groups, chunk } = chunksOf(
-    terms.length,
-    { ...tiling, leastChunk: group > 1 ? 1 : tiling.leastChunk },
-    items,
-    call.device,
-  );
-  const counts = call.temporary(scalars.ulong, groups);
+  const leastChunk = isSerial(tiling) ? tiling.leastChunk : 1;
+  const { groups, chunk } = chunksOf(terms.length, { ...tiling, leastChunk }, items, call.device);
   const grid = gridOf(groups, tiling);
   Object.assign(args, { length: terms.length, chunk });
-  call.launch(source, 'count', grid, { ...args, counts: replaces(counts) });
-  const total = call.read(counts, (bytes) => {
-    let sum = 0;
-    for (let at = 0; at < bytes.length; at += 8) sum += bytes.readUInt32LE(at);
-    return sum;
-  });
-  args.counts = reads(counts);
-  return call.resume(total, [...usesIn(args), ...later], (next, count) =>
-    then(next, count, (outputs) => next.launch(source, 'compact', grid, { ...args, ...outputs })),
-  );
-}
+  const counts = groups > 1 ? call.temporary(scalars.ulong, groups) : null;
+  if (counts) call.launch(source, 'count', grid, { ...args, counts: replaces(counts) });
 
-/** For each column, its elements where the terms hold, and with `hasRest`, also the others. */
-function select(
-  call: Call,
-  terms: Terms,
-  columns: readonly View[],
-  hasRest: boolean,
-): Promise<DeviceBuffer[][]> {
-  return counted(call, [terms, columns, hasRest], [], (next, count, move) => {
-    const outputs: Arguments = {};
-    const side = (name: string, length: number): DeviceBuffer[] =>
-      columns.map((column, number) => {
-        const made = next.result(typeOf(column, call.name), length);
-        outputs[`${name}_${number}`] = replaces(asBits(new View(made)));
-        return made;
-      });
-    const sides = hasRest
-      ? [side('kept', count), side('rest', terms.length - count)]
-      : [side('kept', count)];
-    move(outputs);
-    return sides;
+  const buffers: Record<string, DeviceBuffer> = {};
+  for (const side of hasRest ? ['kept', 'rest'] : ['kept']) {
+    columns.forEach((column, number) => {
+      const made = (buffers[`${side}_${number}`] = call.result(
+        typeOf(column, call.name),
+        terms.length,
+      ));
+      args[`${side}_${number}`] = replaces(asBits(new View(made)));
+    });
+  }
+  const total = call.temporary(scalars.long, 1);
+  call.launch(source, 'compact', grid, {
+    ...args,
+    total: replaces(total),
+    counts: counts && reads(counts),
   });
+  return { kept: call.read(total, countIn), ...buffers };
 }
 
 export interface FilterOptions extends CommandOptions {
@@ -172,7 +171,7 @@ function filteredIn({ values, length, formula }: Terms, caller: string): View {
   );
 }
 
-function selectWhere(
+async function selectWhere(
   caller: 'filter' | 'partition',
   condition: unknown,
   operands: unknown,
@@ -182,15 +181,16 @@ function selectWhere(
   const subject = `${caller}: 'from'`;
   const from = options.from === undefined ? undefined : checkColumns(options.from, subject);
   const { context } = firstArrayIn(caller, ['', operands], from?.views[0]);
-  return Call.run(caller, context, options, (call) => {
+  const roomy = Call.repeat(caller, context, options, [condition, operands, given], (call) => {
     const terms = new Terms(call, condition as string, operands, { shape: from?.views[0]?.shape });
     const columns = (from?.views ?? [filteredIn(terms, caller)]).map((column) =>
       inShape(checkInput(column, subject, context), terms.shape, subject),
     );
-    return select(call, terms, columns, caller === 'partition').then((sides) =>
-      sides.map((buffers) => from?.arranged(buffers) ?? buffers[0]),
-    );
+    return select(call, terms, columns, caller === 'partition');
   });
+  const buffers = await trim(roomy, options.queue);
+  const sides = [buffers.splice(0, from?.views.length ?? 1), buffers];
+  return sides.map((side) => from?.arranged(side) ?? side[0]);
 }
 
 /** The elements for which a condition holds, in their order: `filter('x > limit', { x, limit })`. */
@@ -220,8 +220,7 @@ export async function partition<
 }
 
 /** All elements in their order, along one axis. */
-const flattened = (call: Call, view: View): View =>
-  view.shape.length === 1 ? view : reshaped(packed(call, view), [view.length]);
+const flattened = (call: Call, view: View): View => reshaped(packed(call, view), [view.length]);
 
 /** Whether a run of equal neighbours starts at each key. As in a `Map`, NaN equals NaN. */
 const headsOf = (call: Call, keys: View): Terms =>
@@ -239,11 +238,12 @@ export async function unique<Data extends TypedArray>(
 ): Promise<DeviceBuffer<Data>> {
   const checked = checkOptions(options, commandOptions, 'unique');
   const view = checkInput(array, 'unique: the input');
-  const [kept] = await Call.run('unique', view.context, checked, (call) => {
+  const roomy = Call.repeat('unique', view.context, checked, [array, options], (call) => {
     const keys = flattened(call, view);
     return select(call, headsOf(call, keys), [keys], false);
   });
-  return kept?.[0] as DeviceBuffer<Data>;
+  const [heads] = await trim(roomy, checked.queue);
+  return heads as DeviceBuffer<Data>;
 }
 
 export interface ReduceByKeyOptions extends TypeOptions, OperatorOptions {}
@@ -274,7 +274,7 @@ export async function reduceByKey<
   const checked = checkOptions(options, ['type', ...operatorOptions, ...commandOptions], caller);
   const given = checkInput(keys, `${caller}: keys`);
   assertComparable(given, `${caller}: keys`);
-  return Call.run(caller, given.context, checked, (call) => {
+  const roomy = Call.repeat(caller, given.context, checked, [keys, values, options], (call) => {
     const subject = `${caller}: values`;
     const x = flattened(
       call,
@@ -282,27 +282,31 @@ export async function reduceByKey<
     );
     const flat = flattened(call, given);
     const stated = statedType(checked, caller);
-    const { formula } = new Terms(call, 'x', { x }, { stated });
+    const terms = new Terms(call, 'x', { x }, { stated });
+    const { formula, length } = terms;
     const type =
       stated ?? (checkOperator(checked, caller) === 'sum' ? sumType(formula.type) : formula.type);
     const operator = chooseOperator(call, checked, formula, type);
-    return counted(call, [headsOf(call, flat), [flat], false], [reads(x)], (next, count) => {
-      const made = {
-        keys: next.result(typeOf(flat, caller), count),
-        values: next.result(type, count),
-      };
-      const terms = new Terms(next, 'x', { x }, { stated });
-      const companions = { keys: flat, bits: asBits(flat) };
-      const fold = new Fold(next, {
-        terms,
-        coordinates: [[], [0]],
-        operator,
-        type,
-        emitter: runTotals,
-        companions,
-      });
-      fold.scan({ heads: replaces(asBits(new View(made.keys))), out: replaces(made.values) });
-      return made as never;
+    const [heads, totals] = [call.result(typeOf(flat, caller), length), call.result(type, length)];
+    const total = new View(call.temporary(scalars.long, 1));
+    const companions = { keys: flat, bits: asBits(flat) };
+    const fold = new Fold(call, {
+      terms,
+      coordinates: [[], [0]],
+      operator,
+      type,
+      emitter: runTotals,
+      companions,
     });
+    if (length === 0) call.zero(total);
+    else
+      fold.scan({
+        heads: replaces(asBits(new View(heads))),
+        out: replaces(totals),
+        total: replaces(total),
+      });
+    return { kept: call.read(total.buffer, countIn), kept_0: heads, kept_1: totals };
   });
+  const [heads, totals] = await trim(roomy, checked.queue);
+  return { keys: heads, values: totals } as never;
 }

@@ -66,6 +66,7 @@ const program = template((v: Variant) => {
       HAS_KEYS: !!keys,
       HAS_LINES: v.hasLines,
       IS_ACROSS: v.isAcross,
+      IS_EXACT: !!operator.isOneInteger,
       COMMUTES: operator.commutes && !keys,
     },
     v.code,

@@ -1,6 +1,6 @@
 /** `histogram`: counts in bins, or sums of weights. */
 import { checkCount, checkList, checkOptions } from '../../base/input.js';
-import { replaces, reads, type Arguments } from '../core/arguments.js';
+import { reads, type Arguments } from '../core/arguments.js';
 import { Call } from '../core/call.js';
 import { checkInput, indexType, inShape, outputOptions, statedType } from '../core/options.js';
 import { isInteger, scalars, typeOf, type Scalar } from '../core/scalars.js';
@@ -9,7 +9,7 @@ import type { Only, Operands, OutputOptions, Returned, SumsOf } from '../core/ty
 import { mayOverlap, type DeviceArray, type View } from '../core/view.js';
 import kernel from '../kernels/histogram.cl';
 import { accumulate, launchBinned, type Binning } from './bins.js';
-import { produce, zero } from './map.js';
+import { produce } from './map.js';
 import { assertOrdered, termTypeOf } from './operators.js';
 import { meanType, sumType } from './reduce.js';
 
@@ -52,14 +52,18 @@ function rangeArguments(call: Call, type: Scalar, bins: number, range: unknown):
   const highest = rounded(high, type, -1);
   if (count === 0 || highest < type.least)
     throw new RangeError(`histogram: no ${type.name} is within the 'range'.`);
-  const table = call.temporary(type, bins);
-  call.enqueue([replaces(table)], (placement) => table.write(edges, placement));
   return {
     bins: count,
-    edges: reads(table),
+    edges: reads(call.upload(type, edges)),
+    lowest: edges[0] as number,
     highest: exact(highest > type.greatest ? type.greatest : highest),
     skipped: Math.fround((Number(edges[0]) - low) / width),
     scale: type.name === 'double' ? 1 / width : Math.fround(1 / width),
+    // In bins, several times what the roundings of a guess and of an edge can add up to.
+    doubt:
+      width < 2 ** -100 || width > 2 ** 100
+        ? 1
+        : Math.fround(Math.min((bins + Math.max(-low, high) / width) * 2 ** -21, 1)),
   };
 }
 
@@ -100,7 +104,7 @@ export function histogram(...args: unknown[]): DeviceArray {
   const bins = checkCount(options.bins, "histogram: 'bins'");
   if (bins < 1 || bins > 2 ** 30)
     throw new RangeError("histogram: 'bins' must be from 1 to 2 ** 30.");
-  return Call.run('histogram', context, options, (call) => {
+  return Call.repeat('histogram', context, options, args, (call) => {
     const terms = Terms.from(call, args);
     const subject = "histogram: 'weights'";
     const weights =
@@ -118,7 +122,7 @@ export function histogram(...args: unknown[]): DeviceArray {
         accumulate(call, binning, weights, {}, [cells, false]);
         return;
       }
-      zero(call, cells);
+      call.zero(cells);
       launchBinned(call, binning, {
         kernel,
         name: 'histogram',

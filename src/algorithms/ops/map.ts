@@ -53,6 +53,7 @@ export function fill(
   out: View,
   conversion: Conversion,
   name = 'map',
+  use = replaces,
 ): void {
   const type = typeOf(out, call.name);
   if (terms.isChangedBy(out, true)) {
@@ -63,12 +64,12 @@ export function fill(
   }
   const tiling = call.tilings.map;
   const { group } = tiling;
-  // A GPU needs as many bytes under way for narrow elements as for wide ones.
-  const items = isSerial(tiling) ? tiling.items : tiling.items * (type.size < 4 ? 2 : 1);
+  // Narrow elements go more at a time, to keep as many bytes under way.
+  const items = tiling.items * (type.size > 2 ? 1 : 4 / type.size);
   const coordinates = coordinatesOf(terms, out, isSerial(tiling));
   const { code, args, sizes } = terms.bind(coordinates, type, conversion, { output: out });
   const { groups, chunk } = chunksOf(terms.length, tiling, items, call.device);
-  args.out = replaces(out);
+  args.out = use(out);
   args.total = terms.length;
   args.length = sizes.at(-1) as number;
   args.chunk = chunk;
@@ -82,25 +83,20 @@ export function compute(
   operands: Operands,
   out: View,
   conversion: Conversion = 'wrap',
+  use = replaces,
 ): void {
   const options = { stated: typeOf(out, call.name), shape: out.shape, isTrusted: true };
   const terms = new Terms(call, text, operands, options);
-  fill(call, terms, inShape(out, terms.shape, call.name), conversion);
+  fill(call, terms, inShape(out, terms.shape, call.name), conversion, 'map', use);
 }
 
 /** Elements are moved as bits, so that they arrive unchanged, and types of one size share a kernel. */
 export const asBits = (view: View): View => retyped(view, typeOf(view, 'A copy').bits);
 
 /** `from` is stretched to the shape of `to`. An element that does not fit another type fails the command. */
-export function copy(call: Call, from: View, to: View): void {
-  if (from.type === to.type) compute(call, 'x', { x: asBits(from) }, asBits(to));
-  else compute(call, 'x', { x: from }, to, 'exact');
-}
-
-/** Sets the elements of a view that `isPacked` to 0. */
-export function zero(call: Call, view: View): void {
-  const { buffer, offset, length } = view;
-  call.enqueue([replaces(view)], (placement) => buffer.fill(0, { offset, length, ...placement }));
+export function copy(call: Call, from: View, to: View, use = replaces): void {
+  if (from.type === to.type) compute(call, 'x', { x: asBits(from) }, asBits(to), 'wrap', use);
+  else compute(call, 'x', { x: from }, to, 'exact', use);
 }
 
 /** A copy whose elements follow each other, which lasts as long as the call. */
@@ -155,7 +151,7 @@ export function map(expression: unknown, operands: unknown, given?: unknown): De
   const stated = statedType(options, 'map');
   const clamps = typeof type === 'function' && type.name === 'Uint8ClampedArray';
   const { context } = firstArrayIn('map', ['', operands], into);
-  return Call.run('map', context, options, (call) => {
+  return Call.repeat('map', context, options, [expression, operands, given], (call) => {
     const target = into === undefined ? undefined : checkInput(into, "map: 'into'", context);
     const terms = new Terms(call, expression as string, operands, { stated, shape: target?.shape });
     const result =

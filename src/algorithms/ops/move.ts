@@ -1,6 +1,7 @@
 /** `gather`, `scatter` and `concat`: moving elements. An index out of range fails the command. */
 import { checkCount, checkList, checkOptions, mismatch } from '../../base/input.js';
 import type { CommandOptions, TypedArray } from '../../index.js';
+import { begins, replaces } from '../core/arguments.js';
 import { Call } from '../core/call.js';
 import { checkInput, commandOptions, inShape, outputOptions, statedType } from '../core/options.js';
 import { isInteger, promote, typeOf, type Scalar } from '../core/scalars.js';
@@ -10,7 +11,7 @@ import { checkAxis, isPacked, mayOverlap, narrowed, reshaped, sameAxes } from '.
 import { spellShape, type DeviceArray, type View } from '../core/view.js';
 import kernel from '../kernels/scatter.cl';
 import { accumulate, launchBinned } from './bins.js';
-import { asBits, copy, fill, packed, produce, zero } from './map.js';
+import { asBits, copy, fill, packed, produce } from './map.js';
 import { operatorOptions, type OperatorOptions } from './operators.js';
 
 export type IndexArray = Exclude<TypedArray, Float32Array | Float64Array>;
@@ -42,7 +43,7 @@ export function gather(array: unknown, given: unknown, chosen?: unknown): Device
   const view = checkInput(array, 'gather: the input');
   const indices = checkIndices(given, view, 'gather');
   const type = statedType({ type: view.type, into: options.into }, 'gather') as Scalar;
-  return Call.run('gather', view.context, options, (call) => {
+  return Call.repeat('gather', view.context, options, [array, given, chosen], (call) => {
     const x = asBits(view.shape.length === 1 ? view : packed(call, view));
     const terms = new Terms(call, 'x[indices]', { x, indices });
     return produce(
@@ -80,7 +81,7 @@ export function scatter(array: unknown, given: unknown, chosen?: unknown): Devic
       ? undefined
       : checkInput(options.into, "scatter: 'into'", values.context);
   const length = checkCount(options.length ?? old?.length ?? x.length, "scatter: 'length'");
-  return Call.run('scatter', values.context, options, (call) => {
+  return Call.repeat('scatter', values.context, options, [array, given, chosen], (call) => {
     const binning = {
       terms: new Terms(call, 'x', { x }),
       term: typeOf(x, 'scatter'),
@@ -100,7 +101,7 @@ export function scatter(array: unknown, given: unknown, chosen?: unknown): Devic
           accumulate(call, binning, values, options, [cells, !!old]);
           return;
         }
-        if (!old) zero(call, cells);
+        if (!old) call.zero(cells);
         launchBinned(call, binning, {
           kernel,
           name: 'scatter',
@@ -145,7 +146,7 @@ export function concat(arrays: unknown, given?: unknown): DeviceArray {
   });
   const type =
     statedType(options, 'concat') ?? views.map((view) => typeOf(view, 'concat')).reduce(promote);
-  return Call.run('concat', context, options, (call) =>
+  return Call.repeat('concat', context, options, [arrays, given], (call) =>
     produce(
       call,
       [type, shape.with(axis, size)],
@@ -155,7 +156,8 @@ export function concat(arrays: unknown, given?: unknown): DeviceArray {
         let start = 0;
         for (const view of views) {
           const count = view.shape[axis] as number;
-          copy(call, view, narrowed(out, axis, start, count));
+          const use = start === 0 && options.into === undefined ? begins : replaces;
+          copy(call, view, narrowed(out, axis, start, count), use);
           start += count;
         }
       },

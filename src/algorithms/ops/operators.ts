@@ -43,6 +43,8 @@ export interface Operator extends Code {
   readonly total: Scalar;
   /** Whether the terms may be taken in any order. */
   readonly commutes: boolean;
+  /** Whether a state is one integer, which compilers know how to fold many at a time. */
+  readonly isOneInteger?: boolean;
   /** The most that a state takes. */
   readonly bytes: number;
   /** For a state that has more digits than its total: what the host makes of it. */
@@ -64,6 +66,7 @@ const sums = memoized(
         ...commuting,
         term,
         total: within,
+        isOneInteger: isInteger(within),
         bytes: 8,
         text: typedefs({ sum_t: within.name }) + plainSum,
       };
@@ -144,7 +147,14 @@ ${constants({ IS_REAL: !isInteger(term), WANTS_LEAST: wanted === 'min', NAN_LOSE
 #define AS_RANK as_${rank.name}
 #define AS_TERM as_${term.name}
 ${ranks}${position ? extremeIndexKernel : extremeKernel}`;
-    return { ...commuting, term, total: position ?? term, bytes: position ? 16 : 8, text };
+    return {
+      ...commuting,
+      term,
+      total: position ?? term,
+      isOneInteger: !position,
+      bytes: position ? 16 : 8,
+      text,
+    };
   },
 );
 

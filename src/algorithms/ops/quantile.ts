@@ -3,7 +3,7 @@ import { checkOptions, mismatch } from '../../base/input.js';
 import type { CommandOptions, TypedArray } from '../../index.js';
 import { Call } from '../core/call.js';
 import { checkInput, outputOptions, statedType } from '../core/options.js';
-import { typeOf } from '../core/scalars.js';
+import { typeOf, type Scalar } from '../core/scalars.js';
 import type { AxisOptions, MeansOf, Only, OutputOptions, Reduced, Stated } from '../core/types.js';
 import { narrowed, permuted, reshaped, View, volume, type DeviceArray } from '../core/view.js';
 import { compute, packed, produce } from './map.js';
@@ -26,12 +26,19 @@ function checkShares(given: unknown): number[] {
   });
 }
 
+function decoderOf({ array, size }: Scalar, isList: boolean): (bytes: Buffer) => unknown {
+  return ({ buffer, byteOffset, length }) => {
+    const values = [...new array(buffer as ArrayBuffer, byteOffset, length / size)];
+    return isList ? values : values[0];
+  };
+}
+
 function start(array: unknown, q: unknown, given: unknown): unknown {
   const options = checkOptions(given, ['axis', 'keepDims', ...outputOptions], 'quantile');
   const view = checkInput(array, 'quantile: the input');
   const shares = checkShares(q);
   assertOrdered(typeOf(view, 'quantile'), 'quantile');
-  return Call.run('quantile', view.context, options, (call) => {
+  return Call.repeat('quantile', view.context, options, [array, q, given], (call) => {
     const [kept, axes, shape] = splitAxes(view.shape, options, 'quantile');
     const [lines, length] = [volume(shape), volume(axes.map((axis) => view.shape[axis] as number))];
     if (length === 0) throw new RangeError('quantile: the input is empty, so there is none.');
@@ -64,10 +71,7 @@ function start(array: unknown, q: unknown, given: unknown): unknown {
     }
     const out = call.temporary(type, shares.length);
     write(new View(out));
-    return call.read(out, ({ buffer, byteOffset }) => {
-      const values = [...new type.array(buffer as ArrayBuffer, byteOffset, shares.length)];
-      return Array.isArray(q) ? values : values[0];
-    });
+    return call.read(out, decoderOf(type, Array.isArray(q)));
   });
 }
 

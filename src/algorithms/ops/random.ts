@@ -184,7 +184,8 @@ function generator<Options>(
     const [block, skip] = [first / BigInt(lanes), Number(first % BigInt(lanes))];
     const [low, high] = [BigInt.asUintN(64, block), BigInt.asUintN(64, block >> 64n)];
     const blocks = Math.ceil((skip + length) / lanes);
-    return Call.run(caller, context, options, (call) =>
+    // A new seed makes a new signature.
+    return Call.repeat(caller, context, options, [givenType, size, key, given], (call) =>
       produce(
         call,
         [type, shape],

@@ -74,16 +74,21 @@ function divided(total: Total, divisor: number | undefined): Total {
 }
 
 function toHost(call: Call, terms: Terms, axes: Axes, planned: Reduction): Promise<unknown> {
-  const { operator, conversion, divisor, report } = planned;
+  const { operator, conversion } = planned;
   // A state that the host decodes needs no type of result, so any will do that cannot fail.
   const type = operator.decode && isInteger(operator.total) ? scalars.float : operator.total;
   const fold = new Fold(call, { terms, coordinates: [[], axes], operator, type, conversion });
   let out: View;
   if (operator.decode) out = fold.reduce();
   else fold.reduce((out = new View(call.temporary(type, 1))));
-  return call.read(out.buffer, (bytes) =>
-    report(divided(operator.decode?.(bytes) ?? scalarIn(bytes, type), divisor)),
-  );
+  return call.read(out.buffer, decoderOf(planned, type));
+}
+
+function decoderOf(
+  { operator, divisor, report }: Reduction,
+  type: Scalar,
+): (bytes: Buffer) => unknown {
+  return (bytes) => report(divided(operator.decode?.(bytes) ?? scalarIn(bytes, type), divisor));
 }
 
 /** Whether the options ask for a buffer, which is then returned at once. */
@@ -102,7 +107,7 @@ function reduction(
   const start = (given: unknown[]): unknown => {
     const args = adapt?.(given) ?? given;
     const options = checkOptions(optionsIn(args), known, caller);
-    return Call.run(caller, firstArrayIn(caller, args).context, options, (call) => {
+    return Call.repeat(caller, firstArrayIn(caller, args).context, options, given, (call) => {
       // `into` only takes the result, so it has no say in the type of the terms.
       const terms = Terms.from(call, args, { stated: statedType({ type: options.type }, caller) });
       const [kept, axes, shape] = splitAxes(terms.shape, options, caller);

@@ -44,7 +44,7 @@ export function scan(...args: unknown[]): DeviceArray {
   const emitter = emitters[
     Number(checkBoolean(options.exclusive, "scan: 'exclusive'") ?? false)
   ] as string;
-  return Call.run('scan', firstArrayIn('scan', args).context, options, (call) => {
+  return Call.repeat('scan', firstArrayIn('scan', args).context, options, args, (call) => {
     const terms = Terms.from(call, args, { stated: statedType(options, 'scan') });
     const { formula, shape } = terms;
     const { type } = formula;

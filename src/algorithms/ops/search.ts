@@ -68,7 +68,7 @@ export function searchSorted(sorted: unknown, values: unknown, given?: unknown):
   const [element, value] = [typeOf(table, caller), typeOf(x, caller)];
   for (const type of [element, value]) assertOrdered(type, caller);
   const type = indexType(options, table.length, caller);
-  return Call.run(caller, x.context, options, (call) => {
+  return Call.repeat(caller, x.context, options, [sorted, values, given], (call) => {
     const isNeeded = (out: View): boolean => mayOverlap(out, table) || mayOverlap(out, x);
     return produce(call, [type, x.shape], options.into, isNeeded, (out) => {
       const tiling = call.tilings.map;

@@ -145,7 +145,7 @@ export function sort<Keys extends Columns>(keys: Keys, options?: SortOptions): K
         : "sort: 'values' overlaps the keys, or other values.",
     );
   });
-  Call.run('sort', first.context, checked, (call) => {
+  Call.repeat('sort', first.context, checked, [keys, options], (call) => {
     const lines = new Lines(call, first, checked.axis);
     lines.write(columns, true, (all) => {
       const [leader, values = null] = all as [View, View?];
@@ -170,7 +170,7 @@ export function argsort(keys: unknown, given?: unknown): DeviceArray {
   const options = checkOptions(given, ['axis', 'descending', ...outputOptions], 'argsort');
   const descending = checkBoolean(options.descending, "argsort: 'descending'") ?? false;
   const by = checkKeys(keys, 'argsort');
-  return Call.run('argsort', by[0].context, options, (call) => {
+  return Call.repeat('argsort', by[0].context, options, [keys, given], (call) => {
     const lines = new Lines(call, by[0], options.axis);
     const result = [
       indexType(options, lines.length - 1, 'argsort'),
@@ -202,7 +202,7 @@ export function topK(array: unknown, k: unknown, given?: unknown): object {
   const keys = checkInput(array, 'topK: the input');
   const type = typeOf(keys, 'topK');
   assertOrdered(type, 'topK');
-  return Call.run('topK', keys.context, options, (call) => {
+  return Call.repeat('topK', keys.context, options, [array, k, given], (call) => {
     const lines = new Lines(call, keys, options.axis);
     const shape = lines.shapeWith(Math.min(checkCount(k, 'topK: k'), lines.length));
     const indices = call.result(indexType(options, lines.length - 1, 'topK'), shape);

@@ -56,8 +56,14 @@ interface Variant {
 const program = template(({ kernels, key, value, position, votes, group, items }: Variant) =>
   programOf(
     { GROUP: group, ITEMS: items, HAS_VALUES: !!value, VOTES: votes && group > 1 },
-    typedefs({ key_t: key.bits, value_t: value?.stored ?? 'uchar', position_t: position.name }),
+    typedefs({
+      key_t: key.bits,
+      keys_t: `${key.bits}16`,
+      value_t: value?.stored ?? 'uchar',
+      position_t: position.name,
+    }),
     `#define INFINITE ${infinities[key.name] ?? 0}`,
+    `#define AS_KEYS as_${key.bits}16`,
     ordered,
     groupScan,
     kernels,
@@ -162,7 +168,10 @@ function sortLong(call: Call, from: Source, to: Pairs, descending: boolean): voi
   const types = typesOf(call, from, to);
   const tiling = to.values ? call.tilings.sortPairs : call.tilings.sort;
   const { group } = tiling;
-  const items = itemsOf(tiling, Math.max(types.key.size, types.value?.size ?? 0));
+  const most = itemsOf(tiling, Math.max(types.key.size, types.value?.size ?? 0));
+  // Too few tiles would leave most of a GPU idle, while each takes long.
+  const isSmall = !isSerial(tiling) && lines * length <= 64 * group * most;
+  const items = isSmall ? Math.ceil(most / 4) : most;
   const source = program({ kernels: radix, ...types, group, items });
   const { chunk } = chunksOf(lines * length, tiling, items, call.device);
   const [chunks, tiles] = [Math.ceil(length / chunk), Math.ceil(length / (group * items))];
