@@ -29,6 +29,7 @@ export { coreVersionOf, failure, unchecked } from './table.js';
 export {
   atWorkerEnd,
   freeAtWorkerEnd,
+  killAtWorkerEnd,
   skipDestructorsAtExit,
   waitAtWorkerEnd,
 } from './teardown.js';

@@ -114,6 +114,13 @@ export function freeAtWorkerEnd(
   return cancel;
 }
 
+/** The same for killing a child process. Cancel it when the child ends, as its id may be used again. */
+export function killAtWorkerEnd(pid: number): (() => void) | undefined {
+  if (isMainThread || process.platform === 'win32') return undefined;
+  const SIGKILL = 9n;
+  return withTwoArguments(systemLibrary(null).symbol('kill') as bigint, BigInt(pid), SIGKILL);
+}
+
 /**
  * Makes the coming `exit` skip the destructors of native libraries, which would pull memory from
  * under a driver's threads. Windows stops those threads first by itself.

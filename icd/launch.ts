@@ -1,7 +1,13 @@
 /** Starts one of clhost's scripts in a process of its own: a child of Node, or Electron's utility process. */
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import type { Readable } from 'node:stream';
-import { clock, electronMain, portToMain, type ElectronPort } from '../ffi/internal.js';
+import {
+  clock,
+  electronMain,
+  killAtWorkerEnd,
+  portToMain,
+  type ElectronPort,
+} from '../ffi/internal.js';
 import { nodeExecutable } from './executable.js';
 import { packageFile } from './package-file.js';
 import { environmentWithoutParameters } from './parameters.js';
@@ -122,6 +128,15 @@ export async function launchNode({ script, env, quiet, node }: Launch): Promise<
   const output = quiet ? (['ignore', 'pipe'] as const) : (['inherit', 'inherit'] as const);
   const stdio: SpawnOptions['stdio'] = ['ignore', ...output, 'ipc'];
   const child = spawnNode(executable, script, { env, stdio, detached }, execArgv);
+  // A worker can end without notice, and a child that is at work may be too stuck to follow it.
+  let spare: (() => void) | undefined;
+  const killWithWorker = (wanted: boolean): void => {
+    spare?.();
+    const isAlive = child.exitCode === null && child.signalCode === null;
+    spare = wanted && isAlive && child.pid ? killAtWorkerEnd(child.pid) : undefined;
+  };
+  killWithWorker(true);
+  child.on('exit', () => killWithWorker(false));
   return {
     pid: child.pid,
     stderr: child.stderr,
@@ -131,6 +146,7 @@ export async function launchNode({ script, env, quiet, node }: Launch): Promise<
     listen: (listener) => child.on('message', (message) => listener(message)),
     kill: () => child.kill('SIGKILL'),
     keepAlive(wanted) {
+      killWithWorker(wanted);
       const method = wanted ? 'ref' : 'unref';
       child[method]();
       (child.channel as Partial<ChildProcess> | undefined)?.[method]?.();

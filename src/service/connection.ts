@@ -28,8 +28,9 @@ export class Connection {
   }
 
   step(id: number, name: string, step: Step, value: unknown): Promise<Outcome> {
-    const subject = `${name}: the argument of ${step}`;
-    return this.#ask(() => this.rpc.step(id, step, this.codec.pack(value, subject)));
+    // This throws at once, since a value that cannot cross does not end the stream.
+    const packed = this.codec.pack(value, `${name}: the argument of ${step}`);
+    return this.#ask(() => this.rpc.step(id, step, packed));
   }
 
   async #ask(send: () => Promise<Answer>): Promise<Outcome> {

@@ -188,6 +188,14 @@ describe('a stream', () => {
     expect(await api.takeLog()).toEqual([0, 'tidied']);
   });
 
+  test('goes on after a value that cannot cross', async () => {
+    const stream = api.count(5);
+    await stream.next();
+    await expect(stream.next(Symbol())).rejects.toThrow('the argument of next is a symbol');
+    await stream.return();
+    expect(await api.takeLog()).toEqual([0, 'tidied']);
+  });
+
   test('takes values, and gives its result', async () => {
     const stream = api.count(1);
     expect(await Promise.all([stream.next(), stream.next('sent'), stream.next()])).toEqual([

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import { ServiceError } from 'clhost/service';
 import { describe, expect, test } from 'vitest';
 import { evaluate, root, runNode } from '../support/child.js';
@@ -171,20 +172,17 @@ describe('the parent', () => {
     expect(stdout).toBe('9\n');
   });
 
-  test('may be a worker, which ends without notice', async () => {
+  test('may be a worker, whose end takes along a process that is stuck', async () => {
     const cwd = projectWith({
       'worker.mjs': `import { parentPort } from 'node:worker_threads'; ${starting}
         parentPort.postMessage(await service.api.pid());
-        await service.api.block();`,
-      'main.mjs': `import { once } from 'node:events';
-        import { Worker } from 'node:worker_threads';
-        const worker = new Worker('./worker.mjs');
-        const [pid] = await once(worker, 'message');
-        await worker.terminate();
-        console.log(String(pid));`,
+        await service.api.block(new URL('blocked', import.meta.url).pathname);`,
     });
-    const { stdout } = await runNode(['main.mjs'], { cwd });
-    await expect.poll(() => isRunning(Number(stdout))).toBe(false);
+    const worker = new Worker(join(cwd, 'worker.mjs'), { execArgv: [] });
+    const [pid] = await once(worker, 'message');
+    await expect.poll(() => existsSync(join(cwd, 'blocked'))).toBe(true);
+    await worker.terminate();
+    await expect.poll(() => isRunning(pid)).toBe(false);
   });
 
   test('cannot be its own module', async () => {
