@@ -35,7 +35,14 @@ function structText(definition: StructDefinition, dialect: Dialect): string {
   }[dialect];
 }
 
-export function moduleText({ bundle, kernels, structs }: CompiledModule, dialect: Dialect): string {
+function constantText(name: string, value: number | bigint, dialect: Dialect): string {
+  const [variable, text] = [variableOf(name), `${value}${typeof value === 'bigint' ? 'n' : ''}`];
+  if (dialect === 'commonjs') return `exports.${name} = ${text};`;
+  return `${dialect === 'declarations' ? 'declare ' : ''}const ${variable} = ${text};\nexport { ${variable} as ${name} };`;
+}
+
+export function moduleText(compiled: CompiledModule, dialect: Dialect): string {
+  const { bundle, kernels, structs, constants } = compiled;
   const taken = structs.find(({ name }) => name === 'load' || name === 'Kernels');
   if (taken)
     throw new Error(
@@ -65,6 +72,12 @@ const bundle = "${Buffer.from(bundle).toString('base64')}";`;
       ? 'const clhost = require("clhost");'
       : 'import * as clhost from "clhost";',
     ...structs.map((definition) => structText(definition, dialect)),
+    [...constants]
+      .filter(
+        ([name]) => !variables.has(name) && !/^(load|Kernels|default|then|__proto__)$/.test(name),
+      )
+      .map(([name, value]) => constantText(name, value, dialect))
+      .join('\n'),
     typed(`export type Kernels = ${kernelsType(kernels, 'clhost.TypedKernel', variables)};`),
     dialect === 'declarations' ? `${comment}\nexport declare ${head};` : loader,
   ];

@@ -5,16 +5,14 @@
 const textSize = 256;
 const slots = 16;
 const guard = 56 + 3 * textSize;
-/** Aligned for the largest vector. */
-const spare = Math.ceil((guard + 16 + 32 * slots) / 128) * 128;
-const print = spare + 128;
+const print = Math.ceil((guard + 16 + 32 * slots) / 256) * 256;
 
 export const record = {
   /** The texts are the file, the name of the main source, and the condition. */
   assert: { failures: 0, line: 4, globalId: 8, localId: 32, texts: 56, textSize },
   /**
    * `earliest` is the complement of the lowest work-item that has strayed. Each that lowers it takes one
-   * of the slots, which has its fault and its global id as four `ulong`. Stray accesses may go to `spare`.
+   * of the slots, which has its fault and its global id as four `ulong`.
    */
   guard: {
     count: guard,
@@ -22,7 +20,6 @@ export const record = {
     taken: guard + 8,
     slots: guard + 16,
     slotCount: slots,
-    spare,
   },
   /** Counted in words of 8 bytes. Each call has the number of its format, and then its values. */
   print: { used: print, lost: print + 4, words: print + 8, capacity: 2 ** 21 },

@@ -52,7 +52,7 @@ export function createKernel(
   const described = { name, parameters, sources };
   const [first, last] = [
     structHook({ ...signature, parameters }, structs),
-    checker?.hookFor(described),
+    checker?.hookFor(described, signature.facts),
   ];
   const hooks = variants.map((kernel): LaunchHooks => {
     const { twin = {}, parameters: all = parameters } = kernel?.signature ?? {};

@@ -3,6 +3,7 @@ import {
   dividesByZeroSafely,
   largeOffsetMacro,
   largestOffset,
+  needsUnoptimizedCode,
   separateBarriers,
 } from '../../base/quirks.js';
 import {
@@ -68,6 +69,7 @@ export function prepare(
   const options = {
     guards,
     checksDivision: !dividesByZeroSafely(platform.name, info.type),
+    branches: info.type === 'cpu',
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };
   const twins = tree && request.twins ? twinsOf(tree, options) : undefined;
@@ -77,13 +79,15 @@ export function prepare(
     ...offsetMacro(reading, platform.name),
     ...(knowsWholeSize ? [wholeSizeMacro] : []),
   ];
+  const unoptimized =
+    guards && needsUnoptimizedCode(platform.name) ? '#pragma clang optimize off\n' : '';
   const given = defines.map(([head]) => head.replace(/\(.*/, ''));
   return {
     preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),
     source: changed ? undefining(given) + changed.text : reading.inlined(),
     isRewritten: !!changed,
     twins: twins?.text
-      ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${twins.text}`
+      ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${unoptimized}${twins.text}`
       : '',
     factsOf: (name) => ({
       ...twins?.kernels.get(name),

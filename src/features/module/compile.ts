@@ -9,6 +9,7 @@ import { BuildError } from '../../language/build-error.js';
 import { formatDiagnostics, type Diagnostic } from '../../language/diagnostics.js';
 import type { Signature } from '../../language/signature.js';
 import { createBundle, registerBundle, type BundleInput } from '../bundle/index.js';
+import { constantsOf, type Constants } from './constants.js';
 import type { ModuleSources } from './sources.js';
 import { structsOf, type StructDefinition } from './structs.js';
 
@@ -16,6 +17,7 @@ export interface CompiledModule {
   readonly bundle: Uint8Array;
   readonly kernels: readonly Signature[];
   readonly structs: readonly StructDefinition[];
+  readonly constants: Constants;
   /** The compiler's, with their lines of source. */
   readonly warnings: string;
 }
@@ -119,6 +121,7 @@ export async function compileModule(
     bundle: await createBundle(inputs),
     kernels,
     structs: structsOf(kernels),
+    constants: source ? await constantsOf(source) : new Map(),
     warnings: await show([...guardNotes(source), ...program.diagnostics], sources),
   };
 }

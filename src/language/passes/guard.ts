@@ -1,7 +1,6 @@
 /**
- * Keeps each access inside its object. A stray store is dropped and a stray load gives zero, with no
- * jump, so that barriers are still reached. A work-item notes its first fault, and reports it at its end.
- * Noting takes no branch either, which lets a compiler batch the loads around it.
+ * Keeps each access inside its object. A stray store is dropped and a stray load gives zero, and the
+ * work-item goes on, so that barriers are still reached. A work-item notes its first fault, and reports it at its end.
  *
  * A fault of a load into a variable waits in that variable's shadow, and counts once the value is used.
  */
@@ -19,7 +18,7 @@ import { bitsIn, isInteger, isSigned, isVoid, pointeeOf, spaceOf } from '../fron
 import { closure } from '../graph.js';
 import { entryOf } from '../../base/maps.js';
 import { around, code, listed, type Code } from '../print.js';
-import { fault, record } from '../record.js';
+import { fault } from '../record.js';
 import type { Site } from '../signature.js';
 import { holderOf, nodesIn, targetOf, ungrouped } from '../tree.js';
 import type { Call, Expression, FunctionNode, Node, Variable } from '../tree.js';
@@ -30,6 +29,8 @@ export interface GuardedFamily extends Family {
   /** Whether an access, a call or a division is safe in every launch. */
   isSafe(node: Node): boolean;
   readonly checksDivision: boolean;
+  /** Whether a check is a branch, which a CPU predicts. A GPU is faster without, since it can then batch its loads. */
+  readonly branches: boolean;
   /** Gives each site its number, from 1. */
   nextSite(): number;
 }
@@ -38,16 +39,11 @@ interface Guarded {
   readonly place: Code;
   /** It must be true before `place` is evaluated. */
   readonly holds: Code;
-  /** The same place if `clhost_ok`, and otherwise a spare one in the record. */
+  /** The same place if `clhost_ok`, and otherwise one that can be read: the first element, or the record. */
   readonly diverted?: Code;
-  /** The same place if `clhost_ok`, and otherwise the first element, which may only be read. */
-  readonly clamped?: Code;
 }
 
 type Change = Extract<Expression, { kind: 'step' | 'assignment' }>;
-
-/** In tokens. A branch is the faster way to drop a store, but PoCL takes long to compile hundreds of them. */
-const longFunction = 1500;
 
 /** Whether it is a number in global memory, and as aligned as its type. */
 function canDivert(access: Expression): boolean {
@@ -180,13 +176,16 @@ export class GuardedCopy extends SpannedCopy {
   #using(node: Expression, value: Code): Code {
     const shadow = this.#shadows.get(holderOf(node) as Variable);
     if (!shadow || shadow === this.#sink) return value;
-    return code`(${this.#noting('0', shadow)}, ${value})`;
+    return code`((void)${this.#noting(this.family.branches ? `!${shadow}` : '0', shadow)}, ${value})`;
   }
 
-  /** Notes a fault unless `holds`, or there is an earlier one. */
+  /** Gives the truth of `holds`. If that is false, it notes a fault, unless there is an earlier one. */
   #noting(holds: Code, found: Code): Code {
     const sink = this.#sink ?? '*clhost_seen';
-    return code`${sink} = clhost_first(${sink}, ${holds}, ${found})`;
+    if (this.family.branches)
+      return code`(__builtin_expect(${holds}, 1) || (${sink} = clhost_first(${sink}, 0, ${found}), 0))`;
+    const name = this.newName();
+    return code`({ bool ${name} = ${holds}; ${sink} = clhost_first(${sink}, ${name}, ${found}); ${name}; })`;
   }
 
   /** Whether a check holds. If not, it notes the fault. */
@@ -202,9 +201,7 @@ export class GuardedCopy extends SpannedCopy {
     if (number > fault.maxSites) this.refuse('its program has too many accesses', node);
     this.isNeeded = true;
     this.sites[number] = { file, line, ...site };
-    const name = this.newName();
-    const noting = this.#noting(name, code`clhost_fault(${number}, ${parameter}, ${at})`);
-    return code`({ bool ${name} = ${holds}; ${noting}; ${name}; })`;
+    return this.#noting(holds, code`clhost_fault(${number}, ${parameter}, ${at})`);
   }
 
   /** Stands for an operand that is needed twice. It is evaluated in `setUp`, unless that would change nothing. */
@@ -273,7 +270,7 @@ export class GuardedCopy extends SpannedCopy {
     };
     const lanes = lanesOf(node);
     const place = [inner, lanes];
-    const spare = code`(__typeof__(&${inner}))(clhost_record + ${record.guard.spare / 4})`;
+    const spare = code`(__typeof__(&${inner}))clhost_record`;
     const diverted = canDivert(access)
       ? code`(*(clhost_ok ? &${inner} : ${spare}))${lanes}`
       : undefined;
@@ -311,9 +308,8 @@ export class GuardedCopy extends SpannedCopy {
     const parameter = isArray ? fault.noParameter : code`${span}.parameter`;
     return {
       place,
-      diverted,
       holds: this.#checked(node, fits, parameter, index, { ...site, isIndexed: true, length }),
-      clamped: this.#clamped(node, variable, index, count),
+      diverted: this.#clamped(node, variable, index, count) ?? diverted,
     };
   }
 
@@ -347,11 +343,12 @@ export class GuardedCopy extends SpannedCopy {
   #read(node: Expression): Code {
     if (!this.#needsCheck(node)) return this.#using(node, this.#place(node));
     const [setUp, type, name]: [Code[], Code, string] = [[], this.typeOf(node), this.newName()];
-    const { place, holds, diverted, clamped = diverted } = this.#guarded(node, setUp, false);
+    const { place, holds, diverted } = this.#guarded(node, setUp, false);
     const zero = node.type.kind === 'record' ? '{ 0 }' : '0';
-    const load = clamped
-      ? code`bool clhost_ok = ${holds}; ${type} ${name} = ${clamped}; if (!clhost_ok) ${name} = 0;`
-      : code`${type} ${name} = ${zero}; if (${holds}) ${name} = ${place};`;
+    const load =
+      diverted && !this.family.branches
+        ? code`bool clhost_ok = ${holds}; ${type} ${name} = ${diverted}; if (!clhost_ok) ${name} = 0;`
+        : code`${type} ${name} = ${zero}; if (${holds}) ${name} = ${place};`;
     return this.#using(node, code`({ ${setUp} ${load} ${name}; })`);
   }
 
@@ -421,13 +418,8 @@ export class GuardedCopy extends SpannedCopy {
     const [setUp, name, type]: [Code[], string, Code] = [[], this.newName(), this.typeOf(target)];
     if (node.kind === 'assignment' && !node.operator) {
       setUp.push(code`${type} ${name} = ${this.print(node.right)};`);
-      const { place, holds, diverted } = this.#guarded(target, setUp, true);
-      const isLong = this.owner.to - this.owner.from > longFunction;
-      const store =
-        diverted && isLong
-          ? code`bool clhost_ok = ${holds}; ${diverted}`
-          : code`if (${holds}) ${place}`;
-      return code`({ ${setUp} ${store} = ${name}; ${name}; })`;
+      const { place, holds } = this.#guarded(target, setUp, true);
+      return code`({ ${setUp} if (${holds}) ${place} = ${name}; ${name}; })`;
     }
     const right =
       node.kind === 'step'

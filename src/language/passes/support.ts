@@ -1,7 +1,6 @@
 /** The OpenCL C that twins call. It has no `static`, which OpenCL C 1.1 lacks. */
 import { fault, record } from '../record.js';
 
-const inline = '__attribute__((always_inline))';
 const word = (offset: number): string => `(record + ${offset / 4})`;
 const { guard, print } = record;
 
@@ -19,7 +18,7 @@ typedef struct { ulong start, size; uint parameter; } clhost_span;
 #define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
 #define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
 #define clhost_first(earlier, holds, fault) ({ ulong clhost_old = earlier, clhost_new = fault; ((holds) | (uint)(clhost_old >> 32) != 0) ? clhost_old : clhost_new; })
-${inline} void clhost_report(__global uint *record, ulong first) {
+void clhost_report(__global uint *record, ulong first) {
   ulong x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
   ulong item = ((z - get_global_offset(2)) * get_global_size(1) + y) * get_global_size(0) + x;
   uint rank = ~(uint)(item < 0xfffffffe ? item : 0xfffffffe);
@@ -34,7 +33,7 @@ ${inline} void clhost_report(__global uint *record, ulong first) {
 
 /** A call that finds no room leaves a zero where its format would be, unless the buffer is full to its end. */
 export const printSupport = `
-${inline} __global ulong *clhost_print(__global uint *record, uint format, uint words) {
+__global ulong *clhost_print(__global uint *record, uint format, uint words) {
   __global ulong *all = (__global ulong *)${word(print.words)};
   uint at = atomic_or(${word(print.lost)}, 0) ? ${print.capacity} : atomic_add(${word(print.used)}, words + 1);
   if (at < ${print.capacity}) all[at] = at + words < ${print.capacity} ? format : 0;

@@ -18,6 +18,8 @@ export interface TwinOptions {
   /** Whether the driver ends the process when an integer is divided by zero. */
   readonly checksDivision: boolean;
   readonly hasDoubles: boolean;
+  /** Whether guards are branches. */
+  readonly branches: boolean;
 }
 
 export type TwinFacts = Pick<Signature, 'guarded' | 'twin' | 'proof'>;
@@ -116,7 +118,8 @@ function merged<Item>(tables: readonly Record<number, Item>[]): Record<number, I
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-export function twinsOf(tree: Tree, { guards, checksDivision, hasDoubles }: TwinOptions): Twins {
+export function twinsOf(tree: Tree, options: TwinOptions): Twins {
+  const { guards, checksDivision, hasDoubles, branches } = options;
   const { kernels: all, callees, nodes } = callsOf(tree);
   const kernels = new Map<string, TwinFacts>();
   if (!hasSteadyPragmas(tree)) {
@@ -150,6 +153,7 @@ export function twinsOf(tree: Tree, { guards, checksDivision, hasDoubles }: Twin
     let sites = 0;
     const checks = {
       checksDivision,
+      branches,
       isSafe: (node: Node) => verdicts.get(node) === true,
       nextSite: () => ++sites,
     };

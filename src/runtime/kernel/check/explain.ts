@@ -1,5 +1,5 @@
 /** Turns Oclgrind's report into an error that speaks of the user's source and arguments. */
-import type { Parameter } from '../../../language/signature.js';
+import type { KernelFacts, Parameter } from '../../../language/signature.js';
 import type { KernelCheckError, KernelFault } from '../check-error.js';
 import { faultError, locate, wordsFor, type CheckedLaunch } from '../fault.js';
 import { readReport, type Findings, type Report, type Site } from './log.js';
@@ -115,4 +115,21 @@ export function explain(
     count,
     report: first,
   });
+}
+
+/** Oclgrind's local memory starts as zeros, which hides this. */
+export function unsetError(
+  launch: CheckedLaunch,
+  unset: NonNullable<KernelFacts['unsetLocal']>,
+): KernelCheckError {
+  const summary = `it reads the local memory ${unset.name}, but never gives that a first value`;
+  const parameter = launch.parameters.find(({ name }) => name === unset.name)?.name;
+  const details = {
+    kind: 'other',
+    parameter,
+    globalId: undefined,
+    count: 1,
+    report: summary,
+  } as const;
+  return faultError(launch, summary, [locate(unset, launch.sources)], details);
 }

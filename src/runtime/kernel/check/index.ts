@@ -14,11 +14,12 @@ import {
   type FunctionTable,
 } from '../../../../ffi/internal.js';
 import { scanDriver } from '../../../../icd/internal.js';
+import type { KernelFacts } from '../../../language/signature.js';
 import { wrapPlatform, type Device } from '../../device/device.js';
 import { Memory } from '../../memory/memory.js';
 import type { Attachment, LaunchHook } from '../hook.js';
 import type { CheckedLaunch } from '../fault.js';
-import { explain, type Placed } from './explain.js';
+import { explain, unsetError, type Placed } from './explain.js';
 import { Log } from './log.js';
 
 type Variables = Readonly<Record<string, string>>;
@@ -91,8 +92,8 @@ export class Checker {
   }
 
   /** Makes each launch of a kernel fail with its first fault. */
-  hookFor(kernel: CheckedLaunch): LaunchHook {
-    return { attach: ({ args }) => this.#watch(kernel, args) };
+  hookFor(kernel: CheckedLaunch, facts?: KernelFacts): LaunchHook {
+    return { attach: ({ args }) => this.#watch(kernel, args, facts?.unsetLocal) };
   }
 
   close(): void {
@@ -100,7 +101,11 @@ export class Checker {
     this.#log.close();
   }
 
-  #watch(kernel: CheckedLaunch, args: readonly unknown[]): Attachment {
+  #watch(
+    kernel: CheckedLaunch,
+    args: readonly unknown[],
+    unset: KernelFacts['unsetLocal'],
+  ): Attachment {
     let fault: Error | undefined;
     return {
       reroute: (route) => ({
@@ -115,6 +120,7 @@ export class Checker {
       }),
       check() {
         if (fault) throw fault;
+        if (unset) throw unsetError(kernel, unset);
       },
     };
   }

@@ -1,0 +1,51 @@
+/** Local memory that a kernel reads, though nothing in it ever stores there, as with counters that are not zeroed. */
+import { pointeeOf, spaceOf } from '../front/types.js';
+import type { Token } from '../reader/tokens.js';
+import type { KernelFacts } from '../signature.js';
+import {
+  childrenOf,
+  nodesIn,
+  type FunctionNode,
+  type Node,
+  type Tree,
+  type Variable,
+} from '../tree.js';
+
+const updates = /^atom(ic)?_(add|sub|inc|dec|min|max|and|or|xor|fetch_\w+)$/;
+
+/** Whether a mention of a variable only reads it, or updates what it has read. */
+function reads(name: Node, parents: ReadonlyMap<Node, Node>): boolean {
+  for (let node = name, parent; (parent = parents.get(node)); node = parent) {
+    if (!('type' in node)) return false;
+    const isAddress = !!pointeeOf(node.type);
+    if (parent.kind === 'call' && isAddress) return updates.test(parent.name);
+    if (parent.kind === 'assignment' && parent.left === node)
+      return !isAddress && parent.operator !== '';
+    const leadsOn = isAddress
+      ? /^(group|cast|index|member|dereference|binary)$/
+      : /^(group|member|address)$/;
+    if (!leadsOn.test(parent.kind)) return !isAddress;
+  }
+  return false;
+}
+
+export function unsetLocalOf({ tokens }: Tree, kernel: FunctionNode): KernelFacts['unsetLocal'] {
+  const nodes = nodesIn(kernel);
+  const mentions = nodes.flatMap((node) =>
+    node.kind === 'name' && node.variable ? { node, variable: node.variable } : [],
+  );
+  const isOwn = ({ type, storage }: Variable): boolean =>
+    spaceOf(storage === 'parameter' ? (pointeeOf(type) ?? type) : type) === 'local';
+  const local = mentions.filter(({ variable }) => isOwn(variable));
+  if (local.length === 0) return undefined;
+  const parents = new Map(
+    nodes.flatMap((node) => childrenOf(node).map((child) => [child, node] as const)),
+  );
+  const set = new Set(
+    local.filter(({ node }) => !reads(node, parents)).map(({ variable }) => variable),
+  );
+  const first = local.find(({ variable }) => !set.has(variable));
+  if (!first) return undefined;
+  const { file, line } = tokens[first.node.from] as Token;
+  return { name: first.variable.name, file, line };
+}
