@@ -184,12 +184,13 @@ describe('behind one that takes long', () => {
   test("another's promise may await what the first writes, or a later deferred call", async () => {
     const [[y, z], [x]] = [ints(), ints()];
     slow(y);
+    const both = new Int32Array(2);
     const ready = setTimeout(1).then(async () => {
       await context.defer(setTimeout(1), { writes: [x] }, () => x.fill(3));
-      return (await y.read())[0] + (await x.read(new Int32Array(1)))[0];
+      return (await y.read())[0] + (await x.read(both.subarray(1)))[0];
     });
     context.defer(ready, { writes: [z] }, (value) => z.fill(value));
-    expect([...(await z.read(new Int32Array(1)))]).toEqual([5]);
+    expect([...(await z.read(both.subarray(0, 1)))]).toEqual([5]);
   });
 
   test.each(['barrier', 'fill'])('no command passes a %s that waits for an event', async (kind) => {

@@ -48,6 +48,12 @@ function create(
   }
 }
 
+function clear(whole: MemoryAccess): Plan<void> {
+  // Drivers fill faster with a longer pattern.
+  const zeros = new Uint8Array([16, 4].find((width) => whole.end % width === 0) ?? 1);
+  return fillPlan('allocate', whole, zeros);
+}
+
 export function allocate(
   context: Parent<MemoryOwner>,
   spec: unknown,
@@ -57,9 +63,6 @@ export function allocate(
   const checked = checkOptions(options, ['zero', 'shared', 'queue', 'memory', 'bank'], 'allocate');
   const type = elementType(spec, 'allocate');
   const size = checkCount(length, 'allocate: length') * type.size;
-  // Drivers fill faster with a longer pattern.
-  const zeros = new Uint8Array([16, 4].find((width) => size % width === 0) ?? 1);
-  const clear = (whole: MemoryAccess): Plan<void> => fillPlan('allocate', whole, zeros);
   const zero = checkBoolean(checked.zero, 'allocate: zero') ?? true;
   return create(context, 'allocate', [type, size], checked, zero ? clear : undefined)[0];
 }

@@ -33,6 +33,8 @@ export interface Transfer {
   readonly isBorrowed: boolean;
   /** Whether it is a write whose call has yet to return, and would have to wait for a copy. */
   readonly holdsCaller: boolean;
+  /** Whether it is a write that no later call is likely to overlap with. */
+  readonly isAwaitedAtOnce: boolean;
   /** How long it took, if it was many commands to the driver. */
   milliseconds: number | undefined;
   /** Moves the host's side to memory of our own, and gives that. */
@@ -106,8 +108,9 @@ const routes = {
 /** `isAlone`: no device has other work. */
 export function routeOf(transfer: Transfer, isAlone: boolean): HostRoute {
   const { owner, device, host, isBorrowed } = transfer;
-  // What fits a pinned slot is quicker through that.
-  const isBrief = owner.hasCopyEngines && host.size > slotSize && host.size <= mostAtOnce;
+  // What fits a pinned slot is quicker through that, but for a very small write that nothing overlaps.
+  const skipsSlot = host.size > slotSize || (transfer.isAwaitedAtOnce && host.size <= slotSize / 4);
+  const isBrief = owner.hasCopyEngines && skipsSlot && host.size <= mostAtOnce;
   if (host.size <= smallTransfer) return isAlone && isBrief ? routes.direct : routes.queued;
   if (isAlone && isBrief) return routes.directLarge;
   // The caller has to wait for a copy anyway, and on an idle device the write takes no longer.

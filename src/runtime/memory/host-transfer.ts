@@ -66,6 +66,7 @@ class Write implements Run<void>, Transfer {
     readonly device: DeviceSide,
     public host: HostSide,
     private readonly tenure: Tenure,
+    readonly isAwaitedAtOnce: boolean,
   ) {
     this.holdsCaller = tenure === 'call';
   }
@@ -117,6 +118,7 @@ class Write implements Run<void>, Transfer {
 export class Read<Result> implements Run<Result>, Transfer {
   milliseconds: number | undefined;
   readonly holdsCaller = false;
+  readonly isAwaitedAtOnce = false;
   #copy: HostCopy | undefined;
 
   constructor(
@@ -168,8 +170,10 @@ export function writeFromHost(
   const { owner } = access.memory;
   const host = sideOf(name, 'send', intact(bytes, size, name), size);
   if (tenure === 'call' && size > 0) admitCopy(owner, name, size);
-  const borrows = tenure === 'borrowed' ? bytes.buffer : undefined;
-  return { name, accesses: [access], borrows, open: () => new Write(owner, device, host, tenure) };
+  const borrows = tenure === 'borrowed' ? bytes : undefined;
+  const open: Plan<void>['open'] = ({ isInLockstep }) =>
+    new Write(owner, device, host, tenure, isInLockstep);
+  return { name, accesses: [access], borrows, open };
 }
 
 export function readToHost<Result>(
@@ -186,7 +190,7 @@ export function readToHost<Result>(
   return {
     name,
     accesses: [access],
-    borrows: isBorrowed ? bytes.buffer : undefined,
+    borrows: isBorrowed ? bytes : undefined,
     open: () => new Read(access.memory.owner, device, host, isBorrowed, value),
   };
 }

@@ -133,7 +133,7 @@ export function readRegion<Result>(
       cleanUp: () => read.cleanUp(),
     };
   };
-  return { name, accesses: [access], borrows: span.buffer, open };
+  return { name, accesses: [access], borrows: span, open };
 }
 
 /**

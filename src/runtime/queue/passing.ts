@@ -9,9 +9,24 @@ const withInner = (command: Command): Command[] => [
   ...(command.inner ?? []).flatMap(withInner),
 ];
 
-function sharedBy({ accesses, plan }: Command): object[] {
+/** For each borrowed array, an object that it shares with those that it overlaps. */
+function overlapsIn(commands: readonly Command[]): Map<Uint8Array, object> {
+  const arrays = commands.flatMap(({ plan }) => (plan.borrows ? [plan.borrows] : []));
+  const latest = new Map<ArrayBufferLike, { end: number }>();
+  const groups = new Map<Uint8Array, object>();
+  for (const array of arrays.sort((a, b) => a.byteOffset - b.byteOffset)) {
+    const earlier = latest.get(array.buffer);
+    const group = earlier && earlier.end > array.byteOffset ? earlier : { end: 0 };
+    group.end = Math.max(group.end, array.byteOffset + array.length);
+    latest.set(array.buffer, group);
+    groups.set(array, group);
+  }
+  return groups;
+}
+
+function sharedBy({ accesses, plan }: Command, overlaps: Map<Uint8Array, object>): object[] {
   const shared: object[] = accesses.map(({ memory }) => memory.history);
-  if (plan.borrows) shared.push(plan.borrows);
+  if (plan.borrows) shared.push(overlaps.get(plan.borrows) as object);
   if (plan.role === 'host' || plan.role === 'native') shared.push(host);
   return shared;
 }
@@ -29,12 +44,13 @@ function holdsBack(command: Command): boolean {
 
 /** Those of `line` that something waits for and that may pass, with those that they need. */
 export function passersIn(line: readonly Command[]): Set<Command> {
+  const overlaps = overlapsIn(line.flatMap(withInner));
   const stuck = new Set<object>();
   const free: [command: Command, shared: object[], isWanted: boolean][] = [];
   for (const command of line) {
     const all = withInner(command);
     if (all.some(holdsBack)) break;
-    const shared = all.flatMap(sharedBy);
+    const shared = all.flatMap((one) => sharedBy(one, overlaps));
     if (all.some((one) => mustStay(one, command)) || shared.some((thing) => stuck.has(thing))) {
       for (const thing of shared) stuck.add(thing);
     } else {

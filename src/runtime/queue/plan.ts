@@ -23,8 +23,8 @@ export interface Plan<Result = unknown> {
   /** What it needs besides memory. */
   readonly uses?: Resource;
   readonly role?: Role;
-  /** The memory of a user's array that it reads or writes when its turn comes. */
-  readonly borrows?: ArrayBufferLike;
+  /** The user's array that it reads or writes when its turn comes. */
+  readonly borrows?: Uint8Array;
   /** For a launch. */
   readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
   /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
