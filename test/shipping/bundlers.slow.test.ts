@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as esbuild from 'esbuild';
 import * as vite from 'vite';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { runNode } from '../support/child.js';
 import { needs } from '../support/prerequisites.js';
 import {
@@ -21,6 +21,8 @@ import {
 } from './project.js';
 
 needs(appTools);
+// webpack's minifier is slow on a busy machine.
+vi.setConfig({ testTimeout: 400_000 });
 
 const main = `${work}
   work({ isolateCompiler: !!process.env.ISOLATE }).then(console.log, ({ message }) => console.log(message));`;
