@@ -8,10 +8,9 @@ export {
   scanDriver,
   shutDown,
 } from './discovery.js';
-export { fixForNoDevice, isFatal, reinstall, withoutFix, type Fault } from './fault.js';
+export { isFatal, reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
 export { isOldIntelRuntime } from './intel-target.js';
-export { driverName, productOf } from './known.js';
 export { packageFile } from './package-file.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
 export { spareManifestName, usersSpareFolder, type SpareManifest } from './spare.js';
