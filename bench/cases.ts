@@ -12,21 +12,25 @@ export interface Fixture {
   readonly weights: DeviceBuffer<Uint32Array>;
 }
 
-export interface Case {
+/** What a contender is asked to do. */
+export interface Trial {
   readonly id: string;
   readonly title: string;
   /** Operations in a round. */
   readonly count: number;
   /** The size of its data, if it has any. */
   readonly bytes?: number;
+  /** The result that a round must have. */
+  expected(count: number): number[];
+}
+
+export interface Case extends Trial {
   /** Gives the timed part its data. */
   before?(fixture: Fixture): Promise<unknown>;
   /** The timed part in clhost. It ends when the device has done all of the work. */
   run(fixture: Fixture, count: number): Promise<void>;
   /** Gives the round's result, if that is not in `state`. */
   after?(fixture: Fixture): Promise<number[]> | number[];
-  /** The result that a round must have. */
-  expected(count: number): number[];
 }
 
 export function mixedIn(count: number): number[] {

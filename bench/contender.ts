@@ -1,6 +1,6 @@
 /** One way of driving the device, kept ready between rounds. */
 import { fileURLToPath } from 'node:url';
-import type { Case } from './cases.js';
+import type { Trial } from './cases.js';
 
 export interface Round {
   readonly seconds: number;
@@ -8,11 +8,11 @@ export interface Round {
   readonly state: readonly number[];
 }
 
-export interface Contender {
+export interface Contender<Asked extends Trial = Trial> {
   readonly name: string;
   /** A slow one sits out rounds: with 3, it runs in every third. */
   readonly every?: number;
-  round(benchmark: Case): Promise<Round>;
+  round(benchmark: Asked): Promise<Round>;
   close(): Promise<void>;
 }
 

@@ -12,9 +12,11 @@ import { turnOffCaches } from './caches.js';
 import { benchCosts } from './costs/bench.js';
 import { costs } from './costs/cases.js';
 import { benchEager } from './eager/bench.js';
+import { benchFeatures } from './features/bench.js';
 import { benchShapes } from './launches/shapes.js';
 import { benchTuning } from './launches/tuning.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
+import { benchLinking } from './linking/bench.js';
 import { benchLoops } from './loops/bench.js';
 import { warmUpRounds } from './measure.js';
 import { printRanking } from './ranking.js';
@@ -24,12 +26,16 @@ import { attempt } from './report.js';
 import { benchService } from './service/bench.js';
 import { benchSoak } from './soak.js';
 import { benchStartup } from './startup/bench.js';
+import { benchSubcommands } from './startup/subcommands.js';
 import { benchWaiting } from './waiting.js';
 
 type Section = (device: Device, rounds: number, scratch: string) => Promise<void> | void;
 
 const sections: Readonly<Record<string, Section>> = {
+  features: benchFeatures,
+  linking: benchLinking,
   'start-up': benchStartup,
+  subcommands: benchSubcommands,
   waiting: benchWaiting,
   loops: benchLoops,
   shapes: benchShapes,
@@ -68,6 +74,8 @@ if (wantedCosts.length + wantedSections.length === 0) {
 
 const scratch = mkdtempSync(join(tmpdir(), 'clhost-bench-'));
 process.once('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+// A run that is interrupted still ranks what it has measured.
+process.once('exit', printRanking);
 process.once('SIGINT', () => process.exit(130));
 turnOffCaches(join(scratch, 'caches'));
 
@@ -79,5 +87,4 @@ if (wantedCosts.length > 0) await attempt('costs', () => benchCosts(device, want
 for (const [title, section] of wantedSections) {
   await attempt(title, () => section(device, rounds, scratch));
 }
-printRanking();
 if (chart) writeFileSync(chart, drawChart(device.name));

@@ -1,7 +1,7 @@
 /** Runs a case in interleaved rounds, so that a machine's changing load hits all contenders alike. */
 import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Case } from './cases.js';
+import type { Trial } from './cases.js';
 import type { Contender } from './contender.js';
 
 export interface Series {
@@ -21,14 +21,15 @@ function shuffled<Item>(items: readonly Item[]): Item[] {
   return items.flatMap(() => rest.splice(randomInt(rest.length), 1));
 }
 
-export async function measure(
-  benchmark: Case,
-  contenders: readonly Contender[],
+export async function measure<Asked extends Trial>(
+  benchmark: Asked,
+  contenders: readonly Contender<Asked>[],
   rounds: number,
+  warmUps = warmUpRounds,
 ): Promise<Series[]> {
   const expected = benchmark.expected(benchmark.count);
   const entries = contenders.map((contender) => ({ contender, samples: [] as number[] }));
-  for (let round = -warmUpRounds; round < rounds; round++) {
+  for (let round = -warmUps; round < rounds; round++) {
     for (const { contender, samples } of shuffled(entries)) {
       if (round % (contender.every ?? 1) !== 0) continue;
       const { seconds, state } = await contender.round(benchmark);

@@ -18,7 +18,7 @@ export async function runRound(fixture: Fixture, benchmark: Case): Promise<Round
   return { seconds, state: [...(await (benchmark.after?.(fixture) ?? fixture.state.read()))] };
 }
 
-export async function startRuntime(device: Device): Promise<Contender> {
+export async function startRuntime(device: Device): Promise<Contender<Case>> {
   const context = await createContext({ devices: [device], libraryRoot: false });
   const fixture = await createFixture(context, await context.buildFile(kernelsPath));
   return {

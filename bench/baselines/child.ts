@@ -15,9 +15,10 @@ export async function startChild(
   args: readonly string[],
   device: Device,
   path: string,
+  variables: NodeJS.ProcessEnv = {},
 ): Promise<Contender> {
   const child = spawn(command, [...args, device.platform.name, device.name, path], {
-    env: withAllDrivers(process.env),
+    env: withAllDrivers({ ...process.env, ...variables }),
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   const closed = once(child, 'close');

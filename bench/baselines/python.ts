@@ -1,11 +1,12 @@
 /** Finds a Python that has PyOpenCL, and starts that baseline. */
 import { spawnSync } from 'node:child_process';
+import { delimiter } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Device } from 'clhost';
 import type { Contender, Missing } from '../contender.js';
 import { startChild } from './child.js';
 
-const script = fileURLToPath(new URL('with_pyopencl.py', import.meta.url));
+const here = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 
 export function findPython(): string | Missing {
   const candidates = process.env.PYTHON ? [process.env.PYTHON] : ['python3', '/usr/bin/python3'];
@@ -18,7 +19,14 @@ export function findPython(): string | Missing {
   );
 }
 
-export async function startPython(device: Device, path: string): Promise<Contender | Missing> {
+/** `script` may import serving.py, which is beside this file. */
+export async function startPython(
+  device: Device,
+  path: string,
+  script = here('with_pyopencl.py'),
+): Promise<Contender | Missing> {
   const python = findPython();
-  return typeof python === 'string' ? startChild(python, [script], device, path) : python;
+  if (typeof python !== 'string') return python;
+  const PYTHONPATH = [here('.'), process.env.PYTHONPATH].filter(Boolean).join(delimiter);
+  return startChild(python, ['-B', script], device, path, { PYTHONPATH });
 }

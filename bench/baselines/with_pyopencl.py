@@ -7,24 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pyopencl.tools
+from serving import WIDTH, find_device, samples, serve
 
-WIDTH = 64
 FACTOR = 31
 COUNTING = np.arange(1, WIDTH + 1, dtype=np.uint32)
-
-
-def samples(array):
-    stride = len(array) // WIDTH
-    return array[stride - 1 :: stride]
-
-
-def find_device(platform_name, device_name):
-    for platform in cl.get_platforms():
-        if platform.name.strip() == platform_name:
-            for device in platform.get_devices():
-                if device.name.strip() == device_name:
-                    return device
-    sys.exit(f"PyOpenCL finds no device '{device_name}' on '{platform_name}'.")
 
 
 class Cases:
@@ -117,13 +103,5 @@ class Cases:
         return seconds, self.sums if name == "round_trip" else words
 
 
-def main(platform_name, device_name, kernels_path):
-    cases = Cases(find_device(platform_name, device_name), Path(kernels_path).read_text())
-    print("PyOpenCL", cl.VERSION_TEXT, flush=True)
-    for request in sys.stdin:
-        name, count, size = request.split()
-        seconds, words = cases.round(name, int(count), int(size))
-        print(seconds, *words.tolist(), flush=True)
-
-
-main(*sys.argv[1:])
+platform_name, device_name, kernels_path = sys.argv[1:]
+serve(Cases(find_device(platform_name, device_name), Path(kernels_path).read_text()).round)

@@ -4,6 +4,7 @@ import { startC } from '../baselines/c.js';
 import { startPython } from '../baselines/python.js';
 import { kernelsPath } from '../contender.js';
 import { measure, type Series } from '../measure.js';
+import { rank } from '../ranking.js';
 import { ifPresent, median, quantile, rounded } from '../report.js';
 import { startRuntime } from '../runtime.js';
 import type { Cost, Limits } from './cases.js';
@@ -47,6 +48,9 @@ export async function benchCosts(
       const few = cost.before && bytes * cost.count > long;
       const series = await measure(cost, contenders, few ? Math.ceil(rounds / 3) : rounds);
       table[title] = row(cost, series, device.type === 'cpu' ? cost.cpu : cost.gpu);
+      // C is the floor. It stands in for the peer only where that is missing.
+      const [own, peer] = [series[0] as Series, series.at(-1) as Series];
+      if (peer !== own) rank(title, median(own), { [peer.name]: median(peer) });
     }
   } finally {
     await Promise.all(contenders.map((contender) => contender.close()));

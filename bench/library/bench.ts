@@ -48,7 +48,7 @@ async function benchSubject(
     origin: 'compiler',
     source: () => writeUniqueSource(scratch, subject),
   });
-  const contenders: Contender[] = [{ ...compiling, every: 3 }];
+  const contenders: Contender<Case>[] = [{ ...compiling, every: 3 }];
   for (const count of entryCounts) {
     const libraryRoot = join(scratch, `library-${count}`);
     fillLibrary(libraryRoot, entry, count);

@@ -1,5 +1,6 @@
 /** clhost as a contender whose `buildFile` is timed. The case only shows that the program works. */
 import { createContext, type Context, type Device, type Program } from 'clhost';
+import type { Case } from '../cases.js';
 import type { Contender } from '../contender.js';
 import { createFixture, runRound } from '../runtime.js';
 import { buildOptions } from './source.js';
@@ -22,7 +23,10 @@ export function contextWithLibrary(device: Device, libraryRoot: string): Promise
   });
 }
 
-export function builder(device: Device, { name, libraryRoot, origin, source }: Plan): Contender {
+export function builder(
+  device: Device,
+  { name, libraryRoot, origin, source }: Plan,
+): Contender<Case> {
   return {
     name,
     async round(benchmark) {

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { createContext, type Context, type Device } from 'clhost';
 import { map } from 'clhost/algorithms';
+import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 
 const steps = 200;
@@ -53,10 +54,11 @@ async function loop(context: Context, lengths: readonly number[]): Promise<[numb
   return [seconds / lengths.length, most / byteLength];
 }
 
-function row(own: readonly number[], peer: readonly number[]): object {
+function row(title: string, own: readonly number[], peer: readonly number[]): object {
   const micros = (samples: readonly number[]): number => quantile([...samples], 0.5) * 1e6;
   if (peer.length === 0) return { clhost: rounded(micros(own)) };
   const [clhost, PyTorch] = [micros(own), micros(peer)];
+  rank(title, clhost, { PyTorch });
   return { clhost: rounded(clhost), PyTorch: rounded(PyTorch), ratio: rounded(clhost / PyTorch) };
 }
 
@@ -79,7 +81,7 @@ export async function benchLoops(device: Device, rounds: number): Promise<void> 
         if (peer) theirs.push(await peer.time('loop', lengths));
       }
       const title = `map of ${size / 1e6} million floats${changes ? ', changing length' : ''}`;
-      table[title] = { ...row(own, theirs), buffers: rounded(buffers) };
+      table[title] = { ...row(title, own, theirs), buffers: rounded(buffers) };
     }
   }
   await context.close();
@@ -87,7 +89,8 @@ export async function benchLoops(device: Device, rounds: number): Promise<void> 
   const script = [...process.execArgv, beside('first-pairs.ts'), pairs.length, pairs.count];
   const own = [0, 1, 2].map(() => Number(execFileSync(process.execPath, script.map(String))));
   const theirs = peer ? [await peer.time('pairs', pairs.length, pairs.count)] : [];
-  table[`the first ${pairs.count} pairs of map and sum`] = row(own, theirs);
+  const title = `the first ${pairs.count} pairs of map and sum`;
+  table[title] = row(title, own, theirs);
   peer?.close();
   console.log('\nMicroseconds for each step of a loop that allocates');
   console.table(table);
