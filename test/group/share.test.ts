@@ -61,6 +61,14 @@ test.each([[[1, 1]], [[1, 10]], [[1, 3, 9, 27]], [[100, 1]]])(
   },
 );
 
+test('gives a lone worker all that it may have at once, unless it can be stopped', async () => {
+  const lengths = async (plan) =>
+    (await simulate([{ speed: 1 }], { length: 1000, ...plan })).pieces.map(({ length }) => length);
+  expect(await lengths({})).toEqual([1000]);
+  expect(await lengths({ maxLength: 400 })).toEqual([400, 400, 200]);
+  expect((await lengths({ signal: new AbortController().signal }))[0]).toBe(3);
+});
+
 test('does not take a worker for slow because its first piece was', async () => {
   const workers = [{ speed: 10, warmUp: 5000 }, { speed: 1 }];
   const { time } = await simulate(workers, { length: 1e6 });

@@ -48,7 +48,9 @@ export async function share<Worker, Result>(
   const results: [offset: number, result: Result][] = [];
   let running = 0;
   const errors: unknown[] = [];
-  const probe = (plan.length / workers.length) * probeShare;
+  // Each piece has a cost, so a lone worker takes all at once, unless it may be told to stop.
+  const isLone = workers.length === 1 && !signal;
+  const probe = isLone ? plan.length : (plan.length / workers.length) * probeShare;
 
   /** Zero if faster workers would be done with everything before this one is with its least. */
   function lengthFor(pace: Pace): number {
