@@ -6,10 +6,12 @@ import { atWorkerEnd } from './teardown.js';
 
 const key = 'clhost: busy workers';
 const mostWorkers = 1024;
+/** In a row that no worker has had. Rows are taken from the first on. */
+const unused = 1n;
 
 /** Two cells for each worker: its count of busy queues, then zero for as long as it lives. */
 function newTable(): BigInt64Array {
-  const table = new BigInt64Array(new SharedArrayBuffer(16 * mostWorkers)).fill(1n);
+  const table = new BigInt64Array(new SharedArrayBuffer(16 * mostWorkers)).fill(unused);
   setEnvironmentData(key, table);
   return table;
 }
@@ -36,7 +38,10 @@ export function noteBusyQueues(count: number): void {
 }
 
 export function isAnyWorkerBusy(): boolean {
-  return table.some((count, at) => at % 2 === 0 && count > 0n && table[at + 1] === 0n);
+  for (let row = 0; row < table.length && table[row + 1] !== unused; row += 2) {
+    if (table[row + 1] === 0n && table[row] !== 0n) return true;
+  }
+  return false;
 }
 
 /** Ends the process at once. Node's own exit would wait for each worker, and that for its kernels. */

@@ -1,6 +1,6 @@
 /** The ways that the bytes of a transfer can take between the host and a device. */
-import { CL, clock, type cl_command_queue, type Pointer } from '../../../ffi/internal.js';
-import type { FunctionTable } from '../../../ffi/internal.js';
+import { CL, clock, isAnyWorkerBusy } from '../../../ffi/internal.js';
+import type { cl_command_queue, FunctionTable, Pointer } from '../../../ffi/internal.js';
 import type { Route } from '../queue/index.js';
 import { exchangeInSlices, HostCopy, smallTransfer, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
@@ -45,8 +45,21 @@ export interface HostRoute extends Omit<Route, 'go'> {
   go(transfer: Transfer, queue: cl_command_queue, event: Pointer): unknown;
 }
 
-/** Up to here, a blocking call to an idle GPU takes well under a millisecond. */
+/** Up to here, a blocking call to an idle device takes well under a millisecond. */
 const mostAtOnce = 4 * 1024 * 1024;
+/** Up to here, a second copy costs a CPU less than it does to wake from a blocking call. */
+const mostCopiedTwice = 128 * 1024;
+
+/** Whether a blocking call is the quickest way, and soon over, given that this thread has no other work. */
+function isBrief({ owner, device, host: { size }, isAwaitedAtOnce }: Transfer): boolean {
+  const { hasCopyEngines, cl, devices } = owner;
+  if (size > mostAtOnce) return false;
+  // What fits a pinned slot is quicker through that, but for a very small write that nothing overlaps.
+  if (hasCopyEngines) return size > slotSize || (isAwaitedAtOnce && size <= slotSize / 4);
+  if (size <= mostCopiedTwice || device.inSlices) return false;
+  // A CPU's driver copies on the threads that run kernels, and those of a worker may hold them all.
+  return cl.inProcess && devices.every(({ type }) => type === 'cpu') && !isAnyWorkerBusy();
+}
 
 const block: HostRoute['go'] = ({ owner, device, host }, queue, event) =>
   device.move(owner.cl, queue, CL.BLOCKING, host.address(), event);
@@ -108,11 +121,9 @@ const routes = {
 /** `isAlone`: no device has other work. */
 export function routeOf(transfer: Transfer, isAlone: boolean): HostRoute {
   const { owner, device, host, isBorrowed } = transfer;
-  // What fits a pinned slot is quicker through that, but for a very small write that nothing overlaps.
-  const skipsSlot = host.size > slotSize || (transfer.isAwaitedAtOnce && host.size <= slotSize / 4);
-  const isBrief = owner.hasCopyEngines && skipsSlot && host.size <= mostAtOnce;
-  if (host.size <= smallTransfer) return isAlone && isBrief ? routes.direct : routes.queued;
-  if (isAlone && isBrief) return routes.directLarge;
+  const isSmall = host.size <= smallTransfer;
+  if (isAlone && isBrief(transfer)) return isSmall ? routes.direct : routes.directLarge;
+  if (isSmall) return routes.queued;
   // The caller has to wait for a copy anyway, and on an idle device the write takes no longer.
   if (isAlone && transfer.holdsCaller && owner.cl.inProcess) {
     return device.sendNow ? routes.staged : routes.directLarge;

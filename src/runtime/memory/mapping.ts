@@ -40,22 +40,39 @@ async function awaitMapping(
   }
 }
 
-export async function moveMapped(
+export interface Mapping {
+  readonly address: bigint;
+  /** Its event ends when the device has the bytes again. */
+  readonly unmap: (event: Pointer) => unknown;
+}
+
+/** Resolves when the host may use the range. */
+export async function mapRange(
   cl: FunctionTable,
   queue: cl_command_queue,
   { handle, start }: Place,
-  host: HostSide,
-  event: Pointer,
-): Promise<void> {
-  const { size } = host;
-  const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
+  size: number,
+  flags: number,
+): Promise<Mapping> {
   const slot = size <= mostMappedHere ? new BigUint64Array(1) : null;
   const { clEnqueueMapBuffer: map, clEnqueueUnmapMemObject: unmap } = slot ? cl : cl.offThread;
   const blocking = slot ? CL.NON_BLOCKING : CL.BLOCKING;
-  const mapped = await map(queue, handle, blocking, flags, start, size, 0, null, slot);
+  const address = (await map(queue, handle, blocking, flags, start, size, 0, null, slot)) as bigint;
   if (slot) await awaitMapping(cl, queue, slot);
-  const [copied] = await Promise.allSettled([exchangeInSlices(host, mapped as bigint)]);
+  return { address, unmap: (event) => unmap(queue, handle, address, 0, null, event) };
+}
+
+export async function moveMapped(
+  cl: FunctionTable,
+  queue: cl_command_queue,
+  place: Place,
+  host: HostSide,
+  event: Pointer,
+): Promise<void> {
+  const flags = host.direction === 'send' ? CL.MAP_WRITE_INVALIDATE_REGION : CL.MAP_READ;
+  const { address, unmap } = await mapRange(cl, queue, place, host.size, flags);
+  const [copied] = await Promise.allSettled([exchangeInSlices(host, address)]);
   const failed = copied.status === 'rejected';
-  await unmap(queue, handle, mapped, 0, null, failed ? null : event);
+  await unmap(failed ? null : event);
   if (failed) throw copied.reason;
 }
