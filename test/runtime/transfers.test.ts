@@ -1,5 +1,7 @@
 import { randomFillSync } from 'node:crypto';
+import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { createContext } from 'clhost';
 import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { basics, collectGarbage, detach } from '../support/contexts.js';
@@ -83,6 +85,36 @@ describe('transfers to a separate memory', () => {
 });
 
 describe("transfers to the host's own memory", () => {
+  test('of up to 1 MiB go straight to the array, unless a worker has commands', async ({
+    skip,
+  }) => {
+    await using shared = await createContext();
+    skip(shared.devices[0].type !== 'cpu', 'only a CPU copies on the threads that run kernels');
+    const data = random(MiB);
+    const buffer = await shared.upload(data);
+    const arrivesInCall = async () => {
+      const into = new Uint8Array(MiB);
+      const reading = buffer.read(into);
+      const arrived = Buffer.compare(into, data) === 0;
+      same(await reading, data);
+      return arrived;
+    };
+    expect(await arrivesInCall()).toBe(true);
+    const script = `import('clhost').then(async ({ createContext }) => {
+      const { parentPort } = require('node:worker_threads');
+      const context = await createContext();
+      const go = context.createUserEvent();
+      context.allocate('int', 1).fill(1, { after: [go] });
+      parentPort.once('message', () => (go.complete(), context.close())).postMessage('busy');
+    })`;
+    const worker = new Worker(script, { eval: true, execArgv: [] });
+    await once(worker, 'message');
+    expect(await arrivesInCall()).toBe(false);
+    worker.postMessage('go');
+    await once(worker, 'exit');
+    expect(await arrivesInCall()).toBe(true);
+  });
+
   test.for([MiB + 1, 8 * MiB, 8 * MiB + 1])(
     'of %i bytes wait for the driver with the event loop turning',
     async (length, { skip }) => {

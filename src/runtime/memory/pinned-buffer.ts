@@ -11,6 +11,7 @@ import { DeviceBuffer, element } from './buffer.js';
 import { elementType, type TypedArray } from '../../language/element.js';
 import { checkTransferSize } from '../../base/host-array.js';
 import { countGarbage } from './ledger.js';
+import { mapRange, type Mapping } from './mapping.js';
 import { makeRoom, Memory } from './memory.js';
 import { pageAligned, pin } from './pinning.js';
 import { fillPlan } from './transfer.js';
@@ -57,22 +58,11 @@ async function lend(
   handle: cl_mem,
   queue: cl_command_queue,
   flags: number,
-): Promise<(event: Pointer) => Promise<void>> {
-  const cl = owner.cl.offThread;
+): Promise<Mapping['unmap']> {
   if (!keepsCopy(owner)) {
-    const address = await cl.clEnqueueMapBuffer(
-      queue,
-      handle,
-      CL.BLOCKING,
-      flags,
-      0,
-      size,
-      0,
-      null,
-      null,
-    );
-    return (event) => cl.clEnqueueUnmapMemObject(queue, handle, address, 0, null, event);
+    return (await mapRange(owner.cl, queue, { handle, start: 0 }, size, flags)).unmap;
   }
+  const cl = owner.cl.offThread;
   const whole = [queue, handle, CL.BLOCKING, 0, size, bytes, 0, null] as const;
   if (flags & CL.MAP_READ) await cl.clEnqueueReadBuffer(...whole, null);
   return (event) =>
