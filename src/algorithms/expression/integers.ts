@@ -95,12 +95,13 @@ function quotientBounds(a: Bounds, b: Bounds): Bounds {
 /** As in C, a quotient is cut towards zero, and a remainder has the sign of the dividend. */
 export function divide(writer: Writer, operator: '/' | '%', a: Integer, b: Integer): Integer {
   const check = writer.checker();
+  const isDoomed = valueOf(b) === 0n && writer.isAlwaysTaken;
   const quotient = quotientBounds(a, b);
-  const most = around(magnitudeOf(a), magnitudeOf(b) - 1n).least;
+  const most = around(magnitudeOf(a), (magnitudeOf(b) || 1n) - 1n).least;
   const remainder = around(0n, a.least < 0 ? -most : 0n, a.greatest > 0 ? most : 0n);
   const bounds = operator === '/' ? quotient : remainder;
   const exact = (): string => {
-    if (valueOf(b) === 0n) throw new Mistake('it divides an integer by zero');
+    if (isDoomed) throw new Mistake('it divides an integer by zero');
     const type = holderOf(union(a, b, quotient));
     let divisor = writer.define(type, held(b, type));
     if (!b.isNotZero && fits(around(0n), b)) {

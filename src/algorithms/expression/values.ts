@@ -117,6 +117,10 @@ export class Writer {
   /** `fallback` is the type of a floating-point number that meets no other. */
   constructor(readonly fallback: Scalar) {}
 
+  get isAlwaysTaken(): boolean {
+    return !this.#isTaken;
+  }
+
   /** Gives `code` a name. */
   define({ computed }: Scalar, code: string): string {
     const name = `t${this.lines.length}`;

@@ -1,4 +1,5 @@
 // What every program starts with, after the constants GROUP and ITEMS.
+// In all kernels a struct's widest fields come first, since rusticl 22.3 miscopies one with padding between them.
 
 // Text that serves every type compares integers with themselves to find NaNs. Oclgrind warns despite -w.
 #pragma clang diagnostic ignored "-Wtautological-compare"

@@ -3,12 +3,12 @@
 #define OUTPUTS global bits_t *heads, global stored_t *out, global long *total
 #define OUTPUT_NAMES heads, out, total
 // Only the total of a whole run must fit, so its faults are held back until it is known to be one.
-typedef struct { output_t total; index_t run; uchar faults, is_head; } outcome_t;
+typedef struct { index_t run; output_t total; uchar faults, is_head; } outcome_t;
 
 static inline outcome_t outcome_of(fold_t before, entry_t entry, fold_t after, uint *faults) {
   uint own = 0;
   const output_t total = finish(result(after.run, &own), 1, &own);
-  outcome_t outcome = { total, after.runs - 1, own, entry.is_head };
+  outcome_t outcome = { after.runs - 1, total, own, entry.is_head };
   return outcome;
 }
 

@@ -3,9 +3,8 @@
 
 #if HAS_KEYS
 
-typedef struct { term_t term; int is_head; } entry_t;
-// The widest field comes first, since rusticl 22.3 miscopies a struct with padding between its fields.
-typedef struct { state_t run; long runs; } fold_t;
+typedef struct { term_t term; uchar is_head; } entry_t;
+typedef struct { long runs; state_t run; } fold_t;
 
 // As in a Map, NaN equals NaN.
 static inline int is_head(OPERANDS, index_t line, index_t k) {
@@ -18,7 +17,7 @@ static inline entry_t entry_at(OPERANDS, index_t line, index_t k, uint *faults) 
   return entry;
 }
 
-static inline fold_t no_entries(void) { fold_t none = { empty(), 0 }; return none; }
+static inline fold_t no_entries(void) { fold_t none = { 0, empty() }; return none; }
 
 static inline state_t run_before(fold_t a, entry_t entry) {
   if (entry.is_head) return empty();
@@ -28,7 +27,7 @@ static inline state_t run_before(fold_t a, entry_t entry) {
 static inline state_t run_of(fold_t a) { return a.run; }
 
 static inline fold_t with_entry(fold_t a, entry_t entry, index_t k) {
-  fold_t next = { append(run_before(a, entry), entry.term, k), a.runs + entry.is_head };
+  fold_t next = { a.runs + entry.is_head, append(run_before(a, entry), entry.term, k) };
   return next;
 }
 

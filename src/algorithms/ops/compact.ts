@@ -9,7 +9,7 @@ import { Call, trimmed } from '../core/call.js';
 import { programOf, type Code } from '../core/operands.js';
 import { checkColumns, checkInput, commandOptions, inShape, statedType } from '../core/options.js';
 import { takesPtx, template } from '../core/programs.js';
-import { scalars, typeOf, type ScalarName } from '../core/scalars.js';
+import { scalars, typeOf, type Scalar, type ScalarName } from '../core/scalars.js';
 import { firstArrayIn, Terms } from '../core/terms.js';
 import { chunksOf, gridOf, isSerial, itemsOf } from '../core/tilings.js';
 import type { BuffersFor, Columns, ElementsOf, Only, Operands } from '../core/types.js';
@@ -30,9 +30,10 @@ import { sumType } from './reduce.js';
 import { assertComparable } from './scan.js';
 
 /** What compact.cl needs to know of a row whose columns have these types. */
-function rowCode(types: readonly string[], sides: readonly string[]): string {
+function rowCode(types: readonly Scalar[], sides: readonly string[]): string {
+  const columns = [...types.entries()].sort(([, a], [, b]) => b.size - a.size);
   const each = (spell: (column: number, type: string) => string, between = ' '): string =>
-    types.map((type, column) => spell(column, type)).join(between);
+    columns.map(([column, type]) => spell(column, type.stored)).join(between);
   const outputs = (spell: (name: string, type: string) => string): string =>
     sides.map((side) => each((column, type) => spell(`${side}_${column}`, type), ', ')).join(', ');
   const put = (side: string): string =>
@@ -65,7 +66,7 @@ const program = template(
       { GROUP: v.group, ITEMS: v.items, HAS_REST: v.hasRest, VOTES: v.votes },
       v.code,
       rowCode(
-        v.types.split(' ').map((name) => scalars[name as ScalarName].stored),
+        v.types.split(' ').map((name) => scalars[name as ScalarName]),
         v.hasRest ? ['kept', 'rest'] : ['kept'],
       ),
       groupScan,

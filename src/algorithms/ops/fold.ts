@@ -126,7 +126,7 @@ export class Fold {
       doubles: hasDoubles(call.device),
       group: tiling.group,
       items,
-      widest: Math.min(2048, Math.floor(call.device.info.localMemSize / (16 * this.#words))),
+      widest: Math.min(2048, Math.floor(call.device.info.localMemSize / (64 * this.#words))),
     };
     this.#source = program(this.#variant);
     this.#args = bound.args;

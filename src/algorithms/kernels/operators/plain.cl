@@ -1,6 +1,6 @@
 // The state is just a value, which `operate` combines, starting from IDENTITY.
 
-typedef struct { term_t value; uint faults; } state_t;
+typedef struct { term_t value; uchar faults; } state_t;
 typedef term_t total_t;
 
 static inline state_t empty(void) { state_t none = { IDENTITY, 0 }; return none; }
