@@ -3,6 +3,7 @@ import { randomInt } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { createContext, type Context, type Device, type DeviceBuffer } from 'clhost';
 import { fft, map, matmul, rfft } from 'clhost/algorithms';
+import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 import {
   powersOfTwo,
@@ -102,7 +103,7 @@ async function prepare(
 }
 
 /** Microseconds of a call, in interleaved rounds of some 30 ms, and clhost's time over the others'. */
-async function compare(runners: readonly Runner[], rounds: number): Promise<Row> {
+async function compare(title: string, runners: readonly Runner[], rounds: number): Promise<Row> {
   const entries = [];
   for (const runner of runners) {
     const few = Math.ceil(0.005 / (await runner.time(1)).seconds);
@@ -117,6 +118,7 @@ async function compare(runners: readonly Runner[], rounds: number): Promise<Row>
     ({ runner, times }) => [runner.name, 1e6 * quantile(times, 0.5)] as const,
   );
   const own = medians[0]?.[1] as number;
+  rank(title, own, Object.fromEntries(medians.slice(1)));
   const ratios = medians.slice(1).map(([name, time]) => [`over ${name}`, own / time] as const);
   return Object.fromEntries(
     [...medians, ...ratios].map(([column, value]) => [column, rounded(value)]),
@@ -158,7 +160,8 @@ async function benchTables(
         const some = cases.slice(first, first + together);
         const all = await Promise.all(some.map((benchmark) => prepare(context, peers, benchmark)));
         for (const [index, runners] of all.entries()) {
-          table[(some[index] as Case).title] = await compare(runners, Math.ceil(rounds / 3));
+          const { kind, title: row } = some[index] as Case;
+          table[row] = await compare(`${kind}: ${row}`, runners, Math.ceil(rounds / 3));
         }
         await Promise.all(all.flat().map((runner) => runner.close()));
       }

@@ -45,8 +45,8 @@ export const policies: Record<'groups' | 'alone', Record<number, Policy>> = {
   alone: {
     8: {
       items: 1,
-      radix: 8,
-      longRadix: 8,
+      radix: 16,
+      longRadix: 16,
       prime: 31,
       group: 1,
       runBytes: 64,
@@ -54,8 +54,8 @@ export const policies: Record<'groups' | 'alone', Record<number, Policy>> = {
     },
     16: {
       items: 1,
-      radix: 8,
-      longRadix: 8,
+      radix: 16,
+      longRadix: 16,
       prime: 31,
       group: 1,
       runBytes: 64,
@@ -174,12 +174,24 @@ function instructionsOf(stages: readonly Stage[]): number {
 
 function onVectors(machine: Machine, task: Task, stages: Stage[]): Tiling | undefined {
   const { traits, type, policy } = machine;
-  const vector = Math.min(8, (2 * traits.vectorBytes) / type.size);
+  const widest = Math.min(8, (2 * traits.vectorBytes) / type.size);
+  // Narrower vectors, down to 16 bytes, cost less than tiles that overflow the cache.
+  const cached = powerBelow(policy.tileBytes / 2 / task.length / type.size);
+  const vector = Math.min(widest, Math.max(cached, 32 / type.size));
   const bytes = task.length * vector * type.size;
   if (bytes > policy.tileBytes) return undefined;
-  const work = (instructionsOf(stages) / 60) * (1 + bytes / policy.tileBytes);
-  const cost = ((1 + work) * vector) / Math.min(vector, task.mostLanes);
-  return { stages, lanes: vector, vector, group: 1, pitch: task.length + 1, cost };
+  const work = (instructionsOf(stages) / 60) * (widest / vector) * (1 + bytes / policy.tileBytes);
+  // Elements that lie far apart defeat the processor's prefetching.
+  const memory = task.readsAcross || task.writesAcross ? 3 : 1;
+  const cost = ((memory + work) * vector) / Math.min(vector, task.mostLanes);
+  // A gap after each run that the next stage reads keeps its runs in different sets of the cache.
+  const spaced = stages.map((stage, index) => ({
+    ...stage,
+    block: task.length / (stages[index + 1]?.radix ?? 1),
+    gap: 1,
+  }));
+  const pitch = task.length + Math.max(...stages.map(({ radix }) => radix));
+  return { stages: spaced, lanes: vector, vector, group: 1, pitch, cost };
 }
 
 function inGroups(machine: Machine, task: Task, stages: Stage[]): Tiling | undefined {
