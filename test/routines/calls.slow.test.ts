@@ -55,6 +55,18 @@ describe('matmul', () => {
     );
   });
 
+  test('gives each of many like calls its own result', async () => {
+    for (const factor of [1, 2, 3, 4]) {
+      const a = await upload(
+        context,
+        'float',
+        whole.map((x) => factor * x),
+        [n, n],
+      );
+      expect(await download(matmul(a, a))).toEqual(square.map((total) => factor ** 2 * total));
+    }
+  });
+
   test('adds halves as floats', async () => {
     const x = await upload(context, 'half', Array(5001).fill(5));
     const total = matmul(x, x);
@@ -107,6 +119,24 @@ describe('the transforms', () => {
     await other.finish();
     expect(other.liveBytes).toBe(before);
     await other.close();
+  });
+
+  test('give each of many like calls its own result', async () => {
+    for (const factor of [1, 2, 3, 4]) {
+      const z = await upload(
+        context,
+        'complex64',
+        values.map((x) => x * 2 ** factor),
+        [rows, length],
+      );
+      const result = await download(fft(z));
+      expect(
+        errorOf(
+          result,
+          spectrum.map((x) => x * 2 ** factor),
+        ),
+      ).toBeLessThan(4e-7);
+    }
   });
 
   test('run in a deferred function, which cannot use the kept tables', async () => {

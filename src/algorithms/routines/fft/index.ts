@@ -105,50 +105,55 @@ function checkLength(kind: Kind, given: unknown, size: number): number {
   throw new RangeError(`${kind}: a transform needs a length of 1 or more.`);
 }
 
+function transformAll(
+  call: Call,
+  kind: Kind,
+  input: View,
+  options: Given<TransformOptions>,
+): unknown {
+  const axes = checkAxes(options.axes ?? -1, input.shape.length, `${kind}: 'axes'`);
+  const last = axes.pop();
+  if (last === undefined) throw new RangeError(`${kind}: 'axes' names no axis.`);
+  const length = checkLength(kind, options.length, input.shape[last] as number);
+  const forward = norms.get(options.norm ?? 'backward');
+  if (forward === undefined) {
+    throw mismatch(`${kind}: 'norm'`, "'backward', 'ortho' or 'forward'", options.norm);
+  }
+  const type = resultType(kind, input, options);
+  const shape = input.shape.with(last, kind === 'rfft' ? Math.floor(length / 2) + 1 : length);
+  const isInverse = kind.startsWith('i');
+
+  const made = options.into ?? call.result(type, shape);
+  const out = inShape(checkInput(made, `${kind}: 'into'`, input.context), shape, `${kind}: 'into'`);
+  const along = (axis: number, from: View, to: View): void => {
+    const size = axis === last ? length : (to.shape[axis] as number);
+    const own = axis === last ? kind : isInverse ? 'ifft' : 'fft';
+    const scale = size ** -(isInverse ? 1 - forward : forward);
+    alongAxis(call, { kind: own, axis, length: size, scale }, from, to);
+  };
+  if (out.length === 0) return made;
+
+  const isInPlace = input.type === out.type && coincide(input, out);
+  let from = mayOverlap(input, out) && !isInPlace ? copyOf(call, input) : input;
+  // The real axis is the first to be transformed, and the last to come back.
+  const order = kind === 'irfft' ? [...axes, last] : [last, ...axes.reverse()];
+  const between =
+    kind === 'irfft' && axes.length > 0 ? temporary(call, complexOf(type), input.shape) : out;
+  for (const axis of input.length > 0 ? order : [last]) {
+    const to = axis === last ? out : between;
+    along(axis, from, to);
+    from = to;
+  }
+  return made;
+}
+
 function transformer(kind: Kind): (array: unknown, options?: unknown) => unknown {
   return (array, given) => {
     const options = checkOptions(given, ['axes', 'length', 'norm', ...outputOptions], kind);
     const input = checkInput(array, `${kind}: the input`);
-    const axes = checkAxes(options.axes ?? -1, input.shape.length, `${kind}: 'axes'`);
-    const last = axes.pop();
-    if (last === undefined) throw new RangeError(`${kind}: 'axes' names no axis.`);
-    const length = checkLength(kind, options.length, input.shape[last] as number);
-    const forward = norms.get(options.norm ?? 'backward');
-    if (forward === undefined) {
-      throw mismatch(`${kind}: 'norm'`, "'backward', 'ortho' or 'forward'", options.norm);
-    }
-    const type = resultType(kind, input, options);
-    const shape = input.shape.with(last, kind === 'rfft' ? Math.floor(length / 2) + 1 : length);
-    const isInverse = kind.startsWith('i');
-
-    const result = Call.run(kind, input.context, options, (call) => {
-      const made = options.into ?? call.result(type, shape);
-      const out = inShape(
-        checkInput(made, `${kind}: 'into'`, input.context),
-        shape,
-        `${kind}: 'into'`,
-      );
-      const along = (axis: number, from: View, to: View): void => {
-        const size = axis === last ? length : (to.shape[axis] as number);
-        const own = axis === last ? kind : isInverse ? 'ifft' : 'fft';
-        const scale = size ** -(isInverse ? 1 - forward : forward);
-        alongAxis(call, { kind: own, axis, length: size, scale }, from, to);
-      };
-      if (out.length === 0) return made;
-
-      const isInPlace = input.type === out.type && coincide(input, out);
-      let from = mayOverlap(input, out) && !isInPlace ? copyOf(call, input) : input;
-      // The real axis is the first to be transformed, and the last to come back.
-      const order = kind === 'irfft' ? [...axes, last] : [last, ...axes.reverse()];
-      const between =
-        kind === 'irfft' && axes.length > 0 ? temporary(call, complexOf(type), input.shape) : out;
-      for (const axis of input.length > 0 ? order : [last]) {
-        const to = axis === last ? out : between;
-        along(axis, from, to);
-        from = to;
-      }
-      return made;
-    });
+    const result = Call.repeat(kind, input.context, options, [array, given], (call) =>
+      transformAll(call, kind, input, options),
+    );
     trimTables((options.queue as Queue | undefined) ?? input.context.queue);
     return result;
   };

@@ -180,7 +180,8 @@ function onVectors(machine: Machine, task: Task, stages: Stage[]): Tiling | unde
   const vector = Math.min(widest, Math.max(cached, 32 / type.size));
   const bytes = task.length * vector * type.size;
   if (bytes > policy.tileBytes) return undefined;
-  const work = (instructionsOf(stages) / 60) * (widest / vector) * (1 + bytes / policy.tileBytes);
+  const work =
+    (instructionsOf(stages) / 60) * Math.sqrt(widest / vector) * (1 + bytes / policy.tileBytes);
   // Elements that lie far apart defeat the processor's prefetching.
   const memory = task.readsAcross || task.writesAcross ? 3 : 1;
   const cost = ((memory + work) * vector) / Math.min(vector, task.mostLanes);

@@ -102,6 +102,48 @@ function termsOf(
   return new Terms(call, text, operands, { shape, stated, given: { product } });
 }
 
+function productOf(
+  call: Call,
+  left: View,
+  second: unknown,
+  options: Given<MatmulOptions>,
+): DeviceArray {
+  const right = checkInput(second, 'matmul: the second operand', call.context);
+  const [hasRows, hasColumns] = [left.shape.length > 1, right.shape.length > 1];
+  const [a, b] = [hasRows ? left : widened(left, 1), hasColumns ? right : widened(right, 0)];
+  const batch = checkBatch(left, right, a, b);
+  const shape = [
+    ...batch,
+    ...(hasRows ? a.shape.slice(-2, -1) : []),
+    ...(hasColumns ? b.shape.slice(-1) : []),
+  ];
+  const [typeA, typeB] = [typeOf(a, 'matmul'), typeOf(b, 'matmul')];
+  const total = totalOf(typeA, typeB);
+  const stated = statedType(options, 'matmul');
+
+  let terms = termsOf(call, options, total, shape, stated);
+  const type = stated ?? terms?.formula.type ?? total;
+  // So many bytes may overflow an int, so their parts are added up in 64 bits.
+  if ((a.shape.at(-1) as number) > safeDepth(typeA, typeB))
+    terms = termsOf(call, options, scalars.long, shape, type);
+  const result = (options.into as DeviceArray | undefined) ?? call.result(type, shape);
+  const out = inShape(checkInput(result, "matmul: 'into'", call.context), shape, "matmul: 'into'");
+  if (out.length === 0) return result;
+
+  let ending: Binding | undefined;
+  if (terms) {
+    const axes = [...terms.shape.keys()];
+    const columns = !hasColumns ? axes.length : shape.length > 1 ? -1 : 0;
+    ending = terms.bind([axes.slice(0, columns), axes.slice(columns)], type, 'exact');
+  }
+  const isNeeded = mayOverlap(a, out) || mayOverlap(b, out) || terms?.isChangedBy(out, true);
+  const target = isNeeded ? new View(call.temporary(type, shape), shape) : out;
+  const wide = hasColumns ? target : widened(target, 0);
+  multiply(call, { a, b, out: hasRows ? wide : widened(wide, 1) }, total, ending);
+  if (isNeeded) copy(call, target, out);
+  return result;
+}
+
 /** Multiplies matrices, or batches of them, by the rules of NumPy's `matmul`. */
 export function matmul<
   A extends TypedArray,
@@ -115,44 +157,7 @@ export function matmul<
 export function matmul(first: unknown, second: unknown, given?: unknown): DeviceArray {
   const options = checkOptions(given, ['finish', 'operands', ...outputOptions], 'matmul');
   const left = checkInput(first, 'matmul: the first operand');
-  const right = checkInput(second, 'matmul: the second operand', left.context);
-  const [hasRows, hasColumns] = [left.shape.length > 1, right.shape.length > 1];
-  const [a, b] = [hasRows ? left : widened(left, 1), hasColumns ? right : widened(right, 0)];
-  const batch = checkBatch(left, right, a, b);
-  const shape = [
-    ...batch,
-    ...(hasRows ? a.shape.slice(-2, -1) : []),
-    ...(hasColumns ? b.shape.slice(-1) : []),
-  ];
-  const [typeA, typeB] = [typeOf(a, 'matmul'), typeOf(b, 'matmul')];
-  const total = totalOf(typeA, typeB);
-  const stated = statedType(options, 'matmul');
-
-  return Call.run('matmul', left.context, options, (call) => {
-    let terms = termsOf(call, options, total, shape, stated);
-    const type = stated ?? terms?.formula.type ?? total;
-    // So many bytes may overflow an int, so their parts are added up in 64 bits.
-    if ((a.shape.at(-1) as number) > safeDepth(typeA, typeB))
-      terms = termsOf(call, options, scalars.long, shape, type);
-    const result = (options.into as DeviceArray | undefined) ?? call.result(type, shape);
-    const out = inShape(
-      checkInput(result, "matmul: 'into'", call.context),
-      shape,
-      "matmul: 'into'",
-    );
-    if (out.length === 0) return result;
-
-    let ending: Binding | undefined;
-    if (terms) {
-      const axes = [...terms.shape.keys()];
-      const columns = !hasColumns ? axes.length : shape.length > 1 ? -1 : 0;
-      ending = terms.bind([axes.slice(0, columns), axes.slice(columns)], type, 'exact');
-    }
-    const isNeeded = mayOverlap(a, out) || mayOverlap(b, out) || terms?.isChangedBy(out, true);
-    const target = isNeeded ? new View(call.temporary(type, shape), shape) : out;
-    const wide = hasColumns ? target : widened(target, 0);
-    multiply(call, { a, b, out: hasRows ? wide : widened(wide, 1) }, total, ending);
-    if (isNeeded) copy(call, target, out);
-    return result;
-  });
+  return Call.repeat('matmul', left.context, options, [first, second, given], (call) =>
+    productOf(call, left, second, options),
+  );
 }
