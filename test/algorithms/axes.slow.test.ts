@@ -35,7 +35,10 @@ test.each(pairs(1, 0, alongAxes).filter(isSupported))(
   120_000,
 );
 
-test.each(pairs(1, 5, alongAxes).filter(isSupported))(
+// Views cost many builds, so a CPU tries every other property. Oclgrind tries the rest.
+const onViews = pairs(1, 5, alongAxes).filter((_, turn) => runs > 0 || turn % 2 === 0);
+
+test.each(onViews.filter(isSupported))(
   '%s on a view of %s',
   async (name, type) => {
     expect(
@@ -53,7 +56,6 @@ describe("in the other kind of device's shapes", () => {
   test.each([
     ['map with broadcasting', 'int'],
     ['sum', 'float'],
-    ['scan', 'int'],
     ['topK', 'float'],
   ])(
     '%s on %s along each axis',

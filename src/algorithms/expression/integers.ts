@@ -140,6 +140,9 @@ export function power(writer: Writer, base: Integer, given: Integer): Integer {
 }
 
 export function compareIntegers(operator: string, a: Integer, b: Integer): string {
+  // Bounds may decide it. That also spares rusticl 22.3, which miscompares a widened int with a constant.
+  if (a.greatest < b.least || b.greatest < a.least)
+    return `${a.least < b.least ? -1 : 1} ${operator} 0`;
   const type = holderOf(union(a, b));
   const [x, y] = [held(a, type), held(b, type)];
   if (type !== wide) return `${x} ${operator} ${y}`;

@@ -4,7 +4,8 @@
 typedef ulong2 wide;
 
 static inline wide widen_unsigned(ulong x) { return (wide)(x, 0); }
-static inline wide widen_signed(long x) { return (wide)((ulong)x, (ulong)(x >> 63)); }
+// rusticl 22.3 gets a comparison of `x >> 63` wrong if x was an int.
+static inline wide widen_signed(long x) { return (wide)((ulong)x, 0 - ((ulong)x >> 63)); }
 static inline int wide_is_negative(wide a) { return (long)a.y < 0; }
 static inline int wide_less(wide a, wide b) { return ((long)a.y < (long)b.y) | ((a.y == b.y) & (a.x < b.x)); }
 static inline wide wide_add(wide a, wide b) { return (wide)(a.x + b.x, a.y + b.y + (a.x + b.x < a.x)); }

@@ -1,5 +1,6 @@
 // What every program starts with, after the constants GROUP and ITEMS.
-// In all kernels a struct's widest fields come first, since rusticl 22.3 miscopies one with padding between them.
+// For rusticl 22.3, a struct's widest fields come first, and no function changes a struct that it is passed.
+// That driver miscopies padding between fields, and would change the caller's struct too.
 
 // Text that serves every type compares integers with themselves to find NaNs. Oclgrind warns despite -w.
 #pragma clang diagnostic ignored "-Wtautological-compare"

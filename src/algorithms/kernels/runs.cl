@@ -32,9 +32,9 @@ static inline fold_t with_entry(fold_t a, entry_t entry, index_t k) {
 }
 
 static inline fold_t joined(fold_t a, fold_t b) {
-  if (b.runs == 0) b.run = combine(a.run, b.run);
-  b.runs += a.runs;
-  return b;
+  fold_t both = { a.runs + b.runs, b.run };
+  if (b.runs == 0) both.run = combine(a.run, b.run);
+  return both;
 }
 
 #else

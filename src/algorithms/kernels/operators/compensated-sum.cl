@@ -18,10 +18,9 @@ static inline state_t append(state_t a, term_t term, index_t k) {
 
 // This also moves what it can from low to high, so low stays too small to lose digits of its own.
 static inline state_t combine(state_t a, state_t b) {
-  a.low += b.low;
-  a = append(a, b.high, 0);
-  const term_t low = if_finite(a.high, a.low), high = a.high + low;
-  state_t sum = { high, if_finite(high, low - (high - a.high)) };
+  const state_t first = { a.high, a.low + b.low }, both = append(first, b.high, 0);
+  const term_t low = if_finite(both.high, both.low), high = both.high + low;
+  state_t sum = { high, if_finite(high, low - (high - both.high)) };
   return sum;
 }
 

@@ -23,9 +23,8 @@ static inline state_t combine(state_t a, state_t b) {
   const real_t count = a.count + b.count, first = a.count == 0 ? b.origin : a.origin;
   const real_t sum = a.sum + b.sum + b.count * (b.count == 0 ? 0 : b.origin - first);
   const real_t mean = first + sum / (count == 0 ? 1 : count);
-  a = moved(a, mean);
-  b = moved(b, mean);
-  state_t both = { count, mean, a.sum + b.sum, a.squares + b.squares };
+  const state_t left = moved(a, mean), right = moved(b, mean);
+  state_t both = { count, mean, left.sum + right.sum, left.squares + right.squares };
   return both;
 }
 
