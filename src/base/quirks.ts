@@ -310,3 +310,11 @@ export function separateBarriers(
 export function dividesByZeroSafely(platformName: string, deviceType: string): boolean {
   return deviceType !== 'cpu' || !platformName.startsWith('Intel');
 }
+
+/**
+ * PoCL (3.1 and 7.1) can skip a loop of barriers that stands under an `if` or behind an early `return`,
+ * even if all work-items take that way. It did so for a guarded sparse product that was right unguarded.
+ */
+export function mishandlesConditionalBarriers(platformName: string, deviceType: string): boolean {
+  return platformName === 'Portable Computing Language' && deviceType === 'cpu';
+}

@@ -3,6 +3,7 @@ import {
   dividesByZeroSafely,
   largeOffsetMacro,
   largestOffset,
+  mishandlesConditionalBarriers,
   needsUnoptimizedCode,
   separateBarriers,
 } from '../../base/quirks.js';
@@ -70,6 +71,7 @@ export function prepare(
     guards,
     checksDivision: !dividesByZeroSafely(platform.name, info.type),
     branches: info.type === 'cpu',
+    avoidsConditionalBarriers: mishandlesConditionalBarriers(platform.name, info.type),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };
   const twins = tree && request.twins ? twinsOf(tree, options) : undefined;

@@ -2,6 +2,7 @@
  * Gives each kernel that needs one a twin, whose text follows the program's own. The kernel itself stays
  * as it was written: it serves the launches that are proven safe, and whoever takes the binary elsewhere.
  */
+import { withConditionalBarriers } from '../analysis/barriers.js';
 import { callsOf } from '../analysis/calls.js';
 import { safetyOf } from '../bounds/prover.js';
 import { bottomUp, closure } from '../graph.js';
@@ -20,6 +21,8 @@ export interface TwinOptions {
   readonly hasDoubles: boolean;
   /** Whether guards are branches. */
   readonly branches: boolean;
+  /** Whether the driver may miscompile the twin of a kernel that has a barrier under a condition. */
+  readonly avoidsConditionalBarriers: boolean;
 }
 
 export type TwinFacts = Pick<Signature, 'guarded' | 'twin' | 'proof'>;
@@ -120,13 +123,15 @@ function merged<Item>(tables: readonly Record<number, Item>[]): Record<number, I
 
 export function twinsOf(tree: Tree, options: TwinOptions): Twins {
   const { guards, checksDivision, hasDoubles, branches } = options;
-  const { kernels: all, callees, nodes } = callsOf(tree);
+  const { kernels: declared, callees, nodes } = callsOf(tree);
   const kernels = new Map<string, TwinFacts>();
-  if (!hasSteadyPragmas(tree)) {
-    const guarded =
-      'its program changes how floating-point numbers are fused between its functions';
-    return { text: '', kernels: new Map(all.map(({ name }) => [name, guards ? { guarded } : {}])) };
-  }
+  const isSteady = hasSteadyPragmas(tree);
+  const fragile = options.avoidsConditionalBarriers ? withConditionalBarriers(tree) : undefined;
+  const all = declared.filter(({ name }) => isSteady && !fragile?.has(name));
+  const guarded = isSteady
+    ? 'it has a barrier under a condition, which this driver may miscompile with guards'
+    : 'its program changes how floating-point numbers are fused between its functions';
+  for (const { name } of guards ? declared : []) kernels.set(name, { guarded });
   const printed = printfCallsOf(tree, hasDoubles);
   const family = (prefix: string, copied: ReadonlySet<string>): Family => ({
     tree,
@@ -139,7 +144,7 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
   if (guards) {
     const verdicts = new Map<Node, boolean>();
     const proofs = new Map(
-      all.map((kernel) => {
+      declared.map((kernel) => {
         const safety = safetyOf(tree, kernel, checksDivision);
         const unseen = safety
           ? []
