@@ -33,18 +33,17 @@ async function buildKernels(context: Context): Promise<Kernels> {
 }
 
 /** New buffers for each round, so that none inherits a result. The first operation is untimed. */
-function runRound(square: Square, { prepare }: Feature, count: number): Promise<Round> {
-  return square.context.scope(async () => {
-    const { before, run, after } = await prepare(square);
-    await before?.();
-    await run(1);
-    square.output.fill(0);
-    const start = performance.now();
-    await run(count);
-    const seconds = (performance.now() - start) / 1000;
-    await after?.();
-    return { seconds, state: samplesOf(square.output) };
-  });
+async function runRound(square: Square, { prepare }: Feature, count: number): Promise<Round> {
+  const { before, run, after, made = [] } = await prepare(square);
+  await before?.();
+  await run(1);
+  square.output.fill(0);
+  const start = performance.now();
+  await run(count);
+  const seconds = (performance.now() - start) / 1000;
+  await after?.();
+  for (const resource of made) resource.dispose();
+  return { seconds, state: samplesOf(square.output) };
 }
 
 export async function benchFeatures(device: Device, rounds: number): Promise<void> {

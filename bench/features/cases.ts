@@ -23,6 +23,8 @@ export interface Steps {
   readonly before?: Step;
   readonly run: (count: number) => Promise<void>;
   readonly after?: Step;
+  /** To dispose of afterwards. A scope would slow down every promise of the round. */
+  readonly made?: readonly { dispose(): void }[];
 }
 
 export interface Feature {
@@ -44,7 +46,8 @@ const pictureOf = (side: number, { buffer }: Uint32Array): Picture<Uint8Array> =
 });
 
 /** The way of the data: to the device, to another place on it, and back from there. */
-type Legs = Readonly<Record<'write' | 'copy' | 'read', Step>>;
+type Leg = 'write' | 'copy' | 'read';
+type Legs = Readonly<Record<Leg, Step>> & Pick<Steps, 'made'>;
 
 /** A case for each leg, with the other two untimed around it. */
 function eachLeg(
@@ -59,11 +62,11 @@ function eachLeg(
     needs,
     prepare(square) {
       const legs = legsOf(square);
-      const inTurn = (names: readonly (keyof Legs)[]) => async () => {
+      const inTurn = (names: readonly Leg[]) => async () => {
         for (const name of names) await legs[name]();
       };
       const [before, after] = [inTurn(order.slice(0, at)), inTurn(order.slice(at + 1))];
-      return { before, run: repeated(legs[leg]), after };
+      return { before, run: repeated(legs[leg]), after, made: legs.made };
     },
   }));
 }
@@ -73,6 +76,7 @@ function imageLegs({ context, side, input, output }: Square): Legs {
   const [first, second] = [context.createImage(size), context.createImage(size)];
   const [from, into] = [pictureOf(side, input), pictureOf(side, output)];
   return {
+    made: [first, second],
     write: () => first.write(from),
     copy: () => first.copyTo(second),
     read: () => second.read(into),
@@ -87,6 +91,7 @@ function rectangleLegs({ context, side, input, output }: Square): Legs {
   const across = { ...left, targetShape: left.shape, targetOrigin: [side, 0] };
   const right = { ...left, origin: [side, 0] };
   return {
+    made: [first, second],
     write: () => first.writeRect(input, left),
     copy: () => first.copyRectTo(second, across),
     read: () => second.readRect(output, right),
@@ -100,6 +105,7 @@ const pinned: Feature = {
   async prepare({ context, flip, input, output }) {
     const buffer = await context.allocatePinned(Uint32Array, input.length);
     return {
+      made: [buffer],
       run: repeated(() => {
         buffer.map((array) => array.set(input), { access: 'overwrite' });
         flip({ global: buffer.length }, buffer, buffer);
@@ -117,6 +123,7 @@ const shared: Feature = {
   prepare({ context, flip, input, output }) {
     const buffer = context.allocate(Uint32Array, input.length, { shared: true });
     return {
+      made: [buffer],
       run: repeated(() => {
         buffer.write(input);
         flip({ global: buffer.length }, buffer, buffer);
@@ -136,7 +143,10 @@ function consuming(
     async run(count) {
       for await (const result of results(count)) last = 'data' in result ? result.data : result;
     },
-    after: () => Promise.resolve(output.set(new Uint32Array(last.buffer, last.byteOffset))),
+    after() {
+      output.set(new Uint32Array(last.buffer, last.byteOffset));
+      return Promise.resolve();
+    },
   };
 }
 

@@ -2,6 +2,7 @@
 import { randomInt } from 'node:crypto';
 import { createContext, type Device } from 'clhost';
 import { findPython } from '../baselines/python.js';
+import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 import { source, timePython, type Launch, type Sizes } from './python.js';
 
@@ -73,12 +74,12 @@ export async function benchShapes(device: Device, rounds: number): Promise<void>
       ];
     }).flat();
     const title = `${kernel}, ${launches.length / 2} sizes`;
-    rows[`${title}: clhost`] = summarize(launches, await timeClhost(device, launches));
-    if (typeof python === 'string')
-      rows[`${title}: PyOpenCL`] = summarize(
-        launches,
-        timePython(python, device, launches, length),
-      );
+    const own = await timeClhost(device, launches);
+    rows[`${title}: clhost`] = summarize(launches, own);
+    if (typeof python !== 'string') continue;
+    const theirs = timePython(python, device, launches, length);
+    rows[`${title}: PyOpenCL`] = summarize(launches, theirs);
+    rank(`shapes: ${title}`, quantile(own, 0.5), { PyOpenCL: quantile(theirs, 0.5) });
   }
   console.log(
     '\nshapes: the time of a work-item at random sizes, over that at the nearest round size',

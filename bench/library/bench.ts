@@ -6,7 +6,8 @@ import { startC } from '../baselines/c.js';
 import { launch, type Case } from '../cases.js';
 import type { Contender } from '../contender.js';
 import { measure, type Series } from '../measure.js';
-import { ifPresent, tabulate } from '../report.js';
+import { rank } from '../ranking.js';
+import { ifPresent, median, tabulate } from '../report.js';
 import { builder, contextWithLibrary } from './builder.js';
 import { fillLibrary } from './fill.js';
 import { buildOptions, subjects, writeUniqueSource, type Subject } from './source.js';
@@ -65,6 +66,7 @@ async function benchSubject(
       tabulate(series, { unit: 'ms', scale: 1000 }, ({ samples }) => ({ rounds: samples.length })),
     );
     console.table(judge(device, { cold, hit, crowded, inC }));
+    if (inC) rank(`${libraryTitle}: ${subject.description}`, median(hit), { C: median(inC) });
   } finally {
     await Promise.all(contenders.map((contender) => contender.close()));
     await keepAlive.close();

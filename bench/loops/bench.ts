@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { createContext, type Context, type Device } from 'clhost';
 import { map } from 'clhost/algorithms';
+import { warmUpRounds } from '../measure.js';
 import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 
@@ -70,15 +71,17 @@ export async function benchLoops(device: Device, rounds: number): Promise<void> 
     for (const changes of [false, true]) {
       const [own, theirs]: [number[], number[]] = [[], []];
       let buffers = 0;
-      for (let round = 0; round < rounds; round++) {
+      for (let round = -warmUpRounds; round < rounds; round++) {
         let length = size;
         const lengths = Array.from({ length: steps }, (_, step) =>
           changes && step > 0 ? (length -= randomInt(1, size / 1000)) : length,
         );
         const [seconds, most] = await loop(context, lengths);
+        const peerSeconds = await peer?.time('loop', lengths);
+        if (round < 0) continue;
         own.push(seconds);
         buffers = Math.max(buffers, most);
-        if (peer) theirs.push(await peer.time('loop', lengths));
+        if (peerSeconds !== undefined) theirs.push(peerSeconds);
       }
       const title = `map of ${size / 1e6} million floats${changes ? ', changing length' : ''}`;
       table[title] = { ...row(title, own, theirs), buffers: rounded(buffers) };

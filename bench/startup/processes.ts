@@ -20,7 +20,7 @@ export const here = (file: string): string => fileURLToPath(new URL(file, import
 export const cli = (...args: string[]): string[] => [here('../../dist/src/cli/main.js'), ...args];
 
 /** A project's files of kernels, and how many each has. All have `mix_in`. */
-export const projects = { small: 1, large: 100 };
+export const projects = { small: 1, large: 25 };
 
 export interface Row {
   readonly title: string;
