@@ -1,3 +1,6 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Work } from './work.js';
+
 /** It is global, since a service's module may have a copy of clhost bundled into it. */
 const key = Symbol.for('clhost.service');
 const globals = globalThis as { [key]?: ServiceState };
@@ -5,34 +8,20 @@ const globals = globalThis as { [key]?: ServiceState };
 interface ServiceState {
   /** The module that this process serves. */
   readonly module: string;
-  /** The call whose function is starting. */
-  starting?: AbortController | undefined;
+  /** That of the call whose code is running. */
+  readonly work: AsyncLocalStorage<Work>;
 }
 
 export const serviceState = (): ServiceState | undefined => globals[key];
 
 export function becomeService(module: string): void {
-  globals[key] = { module };
-}
-
-/** Runs the start of a call's function, in which `callSignal` gives the signal of `controller`. */
-export function startCall<Result>(controller: AbortController, start: () => Result): Result {
-  const state = globals[key] as ServiceState;
-  state.starting = controller;
-  try {
-    return start();
-  } finally {
-    state.starting = undefined;
-  }
+  globals[key] = { module, work: new AsyncLocalStorage() };
 }
 
 /**
- * In a service's function, before its first `await`: a signal that aborts when the caller gives up. A
- * function that then ends soon spares its process. Outside a service, the signal never aborts.
+ * In a service's function: a signal that aborts when the caller gives up. A function that then ends
+ * soon spares its process. Outside a call of a service, the signal never aborts.
  */
 export function callSignal(): AbortSignal {
-  const state = globals[key];
-  if (!state) return new AbortController().signal;
-  if (state.starting) return state.starting.signal;
-  throw new Error('callSignal: call it in an exported function, before the first `await`.');
+  return (serviceState()?.work.getStore()?.controller ?? new AbortController()).signal;
 }

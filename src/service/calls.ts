@@ -1,28 +1,25 @@
 /** In a service's process: the calls of one caller, which is the parent or a page. */
-import { openOwners } from '../runtime/lifetime/index.js';
-import type { QueueOwner } from '../runtime/queue/index.js';
-import { startCall } from './call-signal.js';
+import { clock } from '../../ffi/internal.js';
 import type { Codec, Packed } from './crossing.js';
 import type { Answer, CallRequests, Step } from './protocol.js';
+import { Work } from './work.js';
 
 export type Functions = ReadonlyMap<string, (...args: unknown[]) => unknown>;
 
 interface Call {
   readonly name: string;
-  readonly controller: AbortController;
+  readonly work: Work;
   stream?: AsyncIterator<unknown, unknown, unknown>;
   /** Its latest answer, which never rejects. */
   answer?: Promise<Answer>;
+  /** How many of its answers are still to come. */
+  owed: number;
 }
 
 const isStream = (value: unknown): value is AsyncIterable<unknown> =>
   typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
 
-/** Waits for the commands that have been submitted so far. Nothing tells whose they are. */
-async function devicesCaughtUp(): Promise<void> {
-  const queues = [...(openOwners as Set<QueueOwner>)].flatMap(({ busyQueues }) => [...busyQueues]);
-  await Promise.all(queues.map((queue) => queue.drained()));
-}
+const newCall = (name: string): Call => ({ name, work: new Work(), owed: 0 });
 
 export class Calls {
   readonly #open = new Map<number, Call>();
@@ -39,20 +36,25 @@ export class Calls {
 
   readonly requests: CallRequests = {
     call: (id, name, args) => {
-      const call: Call = { name, controller: new AbortController() };
+      const call = newCall(name);
       this.#lastId = id;
       this.#open.set(id, call);
       return (call.answer = this.#answer(id, call, () => this.#start(id, call, args)));
     },
     step: (id, step, value) => {
-      const call = this.#open.get(id) ?? { name: '', controller: new AbortController() };
+      const call = this.#open.get(id) ?? newCall('');
       return (call.answer = this.#answer(id, call, () => this.#step(call, step, value)));
     },
   };
 
-  async #answer(id: number, call: Call, work: () => Promise<Answer>): Promise<Answer> {
-    const answer = await work().catch((error: unknown) => this.#failure(call, error));
-    if (answer.kind === 'return' || answer.kind === 'throw') this.#open.delete(id);
+  async #answer(id: number, call: Call, act: () => Promise<Answer>): Promise<Answer> {
+    call.owed++;
+    const answer = await act().catch((error: unknown) => this.#failure(call, error));
+    call.owed--;
+    if (answer.kind === 'return' || answer.kind === 'throw') {
+      this.#open.delete(id);
+      if (!call.work.controller.signal.aborted) call.work.forget();
+    }
     if (answer.kind === 'return' || answer.kind === 'yield') this.onSuccess();
     return answer;
   }
@@ -70,7 +72,8 @@ export class Calls {
   }
 
   async #start(id: number, call: Call, packed: Packed): Promise<Answer> {
-    const { name, controller } = call;
+    const { name, work } = call;
+    const { controller } = work;
     const args = this.codec.unpack(packed) as unknown[];
     if (this.#stoppedEarly.delete(id) || this.#isGone) controller.abort();
     controller.signal.throwIfAborted();
@@ -79,22 +82,29 @@ export class Calls {
       const names = [...this.functions.keys()].join(', ') || 'none';
       throw new TypeError(`The service's module exports no function '${name}'. It has: ${names}.`);
     }
-    const result = await startCall(controller, () => serve(...args));
+    const result = await work.run(() => serve(...args));
     if (!isStream(result))
       return { kind: 'return', packed: this.codec.pack(result, `${name}: the result`) };
     call.stream = result[Symbol.asyncIterator]();
     return { kind: 'stream' };
   }
 
-  async #step({ name, controller, stream }: Call, step: Step, packed: Packed): Promise<Answer> {
+  async #step(call: Call, step: Step, packed: Packed): Promise<Answer> {
+    const { name, work, stream } = call;
     const argument = this.codec.unpack(packed);
-    const stepped = await startCall(controller, () => stream?.[step]?.(argument));
+    if (call.owed > 1) {
+      // The generator may fill the same array again, so the item before must be sent first.
+      await call.answer;
+      await clock.nextTurn();
+      work.controller.signal.throwIfAborted();
+    }
+    const stepped = await work.run(() => stream?.[step]?.(argument));
     const { done, value } = stepped ?? { done: true, value: undefined };
     try {
       const subject = `${name}: ${done ? 'the result' : 'a value that it yields'}`;
       return { kind: done ? 'return' : 'yield', packed: this.codec.pack(value, subject) };
     } catch (refusal) {
-      await stream?.return?.();
+      await work.run(() => stream?.return?.());
       throw refusal;
     }
   }
@@ -104,11 +114,13 @@ export class Calls {
     if (id > this.#lastId) this.#stoppedEarly.add(id);
     const call = this.#open.get(id);
     if (!call) return;
-    call.controller.abort();
+    const { work } = call;
+    work.run(() => work.controller.abort());
     await call.answer;
-    await Promise.allSettled([call.stream?.return?.()]);
+    await Promise.allSettled([work.run(() => call.stream?.return?.())]);
     this.#open.delete(id);
-    await devicesCaughtUp();
+    await work.settled();
+    work.forget();
   }
 
   /** For a page that has gone. */

@@ -51,14 +51,23 @@ function asGenerator<Target extends object>(target: Target, stepper: Stepper): T
     return: (value: unknown) => stepper('return', value),
     throw: (value: unknown) => stepper('throw', value),
     [Symbol.asyncIterator]: () => target,
-    [Symbol.asyncDispose]: async () => void (await stepper('return')),
+    [Symbol.asyncDispose]: async () => {
+      await stepper('return');
+    },
   });
 }
 
 /** Only the module knows whether a function gives a value or a stream, so the result can be both. */
-function promiseOrStream(result: Promise<unknown>, name: string): Promise<unknown> {
+function promiseOrStream(result: Promise<unknown>, name: string, copier: Codec): Promise<unknown> {
+  let stream: Partial<AsyncGenerator> | undefined;
+  let waiting = 0;
   return asGenerator(result, async (step, value) => {
-    const stream = (await result) as Partial<AsyncGenerator> | undefined;
+    if (!stream || waiting > 0) {
+      value = copier.copy(copier.packStep(value, name, step));
+      waiting++;
+      stream = (await result) as typeof stream;
+      waiting--;
+    }
     if (typeof stream?.next === 'function') return (stream as AsyncGenerator)[step](value);
     throw new TypeError(`${name} is not an async generator. Await its result.`);
   });
@@ -95,7 +104,7 @@ export class Client<Module> implements ServiceCaller<Module> {
     const call =
       (name: string) =>
       (...args: unknown[]) =>
-        promiseOrStream(this.#call(name, args, signal), name);
+        promiseOrStream(this.#call(name, args, signal), name, this.#copier);
     // JavaScript asks any object for these, when it is awaited or printed.
     const isAskedOfAll = (name: string): boolean => /^(then|toJSON|toString|valueOf)$/.test(name);
     return new Proxy({} as ServiceApi<Module>, {
@@ -136,8 +145,8 @@ export class Client<Module> implements ServiceCaller<Module> {
     const connection = this.#connection;
     if (connection && !connection.ending && this.#stops.size + this.#held === 0)
       return this.#track(this.#send(connection, name, args, signal));
-    const packed = structuredClone(this.#copier.packArguments(args, name));
-    return this.#track(this.#hold(name, this.#copier.unpack(packed) as unknown[], signal));
+    const copies = this.#copier.copy(this.#copier.packArguments(args, name)) as unknown[];
+    return this.#track(this.#hold(name, copies, signal));
   }
 
   async #hold(name: string, args: readonly unknown[], signal?: AbortSignal): Promise<unknown> {

@@ -29,7 +29,7 @@ export class Connection {
 
   step(id: number, name: string, step: Step, value: unknown): Promise<Outcome> {
     // This throws at once, since a value that cannot cross does not end the stream.
-    const packed = this.codec.pack(value, `${name}: the argument of ${step}`);
+    const packed = this.codec.packStep(value, name, step);
     return this.#ask(() => this.rpc.step(id, step, packed));
   }
 

@@ -86,6 +86,7 @@ const advice: readonly (readonly [kinds: RegExp, advice: string])[] = [
   [/^(Context|Program|Kernel|Queue|Pipe|Sampler|UserEvent)$/, `Keep ${keepIt}`],
   [/^Device$/, 'Send its `id`, `name` or `info`.'],
   [/^function$/, 'To report progress, export an async generator.'],
+  [/^Generator$/, 'To stream, make it an `async function*`.'],
   [/^AbortSignal$/, 'Call through `service.with({ signal })`.'],
   [/^(Promise|Completion)$/, 'Await it first.'],
   [/^SharedArrayBuffer$/, 'Send a typed array over it, which is copied.'],
@@ -102,6 +103,9 @@ function refusal(value: unknown, place: string): TypeError {
     `${place} is ${article} ${kind}, which cannot cross between processes. ${next}`,
   );
 }
+
+/** V8 writes values nested more deeply than it can read, and reading one would end the receiver. */
+const deepest = 500;
 
 /** Makes a copy of one value that cloning carries whole. */
 class Packer {
@@ -127,6 +131,7 @@ class Packer {
     if (typeof value !== 'object' || value === null) return value;
     const known = this.#copies.get(value);
     if (known) return known;
+    if (this.#path.length > deepest) return this.#refuseDepth();
     const tag = tagOf(value);
     if (tag === 'Date' || tag === 'RegExp') return value;
     if (tag === 'ArrayBuffer' || ArrayBuffer.isView(value)) return this.#copyBytes(value, tag);
@@ -144,6 +149,14 @@ class Packer {
   #refuse(value: unknown): unknown {
     if (this.#errors > 0) return undefined;
     throw refusal(value, this.placeOf(this.#path));
+  }
+
+  #refuseDepth(): unknown {
+    if (this.#errors > 0) return undefined;
+    const place = this.placeOf(this.#path.slice(0, 3));
+    throw new RangeError(
+      `${place}… is nested over ${deepest} levels deep, and cannot cross between processes. Send a flat array.`,
+    );
   }
 
   #standFor<Made extends StandIn>(value: object, standIn: Made): Made {
@@ -213,6 +226,15 @@ export class Codec {
       args,
       ([index, ...path]) => `${name}: argument ${Number(index) + 1}${pathText(path)}`,
     );
+  }
+
+  packStep(value: unknown, name: string, step: string): Packed {
+    return this.pack(value, `${name}: the argument of ${step}`);
+  }
+
+  /** What would arrive, but within this process. */
+  copy(packed: Packed): unknown {
+    return this.unpack(structuredClone(packed));
   }
 
   #pack(original: unknown, placeOf: Packer['placeOf']): Packed {

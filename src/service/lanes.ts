@@ -25,7 +25,13 @@ const leastSize = 16 * 1024;
 /** A multiple of every size of page. */
 const granule = 64 * 1024;
 const markSize = 64;
+const longList = 16;
 const [taken, free] = [BigUint64Array.of(1n), BigUint64Array.of(0n)];
+
+interface Place {
+  readonly start: number;
+  readonly end: number;
+}
 
 const spanOf = (size: number): number => Math.ceil((markSize + size) / granule) * granule;
 
@@ -33,7 +39,7 @@ export class Lanes implements Bypass {
   readonly #outgoing: bigint;
   readonly #incoming: bigint;
   /** What was sent and may not have been received, in the order of place. */
-  #sent: { readonly start: number; readonly end: number }[] = [];
+  #sent: Place[] = [];
 
   /** The parent's side. Undefined where the system has no such memory. */
   static create(): Lanes | undefined {
@@ -58,20 +64,26 @@ export class Lanes implements Bypass {
 
   put(bytes: Uint8Array): number | undefined {
     if (bytes.length < leastSize) return undefined;
-    this.#sent = this.#sent.filter(({ start }) => readPointer(this.#outgoing + BigInt(start)));
     const span = spanOf(bytes.length);
-    // The lowest gap that fits, so that the same pages serve again and again.
-    let [start, index] = [0, 0];
-    for (const next of this.#sent) {
-      if (next.start - start >= span) break;
-      [start, index] = [next.end, index + 1];
-    }
+    const index = this.#gapFor(span);
+    const start = this.#sent[index - 1]?.end ?? 0;
     if (start + span > laneSize) return undefined;
     this.#sent.splice(index, 0, { start, end: start + span });
     const address = this.#outgoing + BigInt(start);
     copyMemory(address, taken, taken.byteLength);
     copyInParallel(address + BigInt(markSize), addressOf(bytes), bytes.length);
     return start;
+  }
+
+  /** Where in `#sent` the lowest gap that fits is, so that the same pages serve again and again. */
+  #gapFor(span: number): number {
+    const isTaken = ({ start }: Place): boolean => !!readPointer(this.#outgoing + BigInt(start));
+    // A long list is searched only when about half of it has been received, or each array would search it.
+    const middle = this.#sent[this.#sent.length >> 1];
+    if (middle && this.#sent.length > longList && isTaken(middle)) return this.#sent.length;
+    const sent = (this.#sent = this.#sent.filter(isTaken));
+    const index = sent.findIndex(({ start }, at) => start - (sent[at - 1]?.end ?? 0) >= span);
+    return index < 0 ? sent.length : index;
   }
 
   take(start: number, size: number): ArrayBuffer {

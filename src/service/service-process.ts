@@ -1,9 +1,10 @@
 /** A service's process: it loads the user's module, and answers the parent and the pages. */
 import { subscribe } from 'node:diagnostics_channel';
 import { Worker } from 'node:worker_threads';
-import { portToMain } from '../../ffi/internal.js';
+import { clock, portToMain } from '../../ffi/internal.js';
 import { loadChild, type Channel } from '../../icd/internal.js';
-import { becomeService } from './call-signal.js';
+import type { Command } from '../runtime/queue/index.js';
+import { becomeService, serviceState } from './call-signal.js';
 import { Calls, type Functions } from './calls.js';
 import { errorClasses } from './error-classes.js';
 import { Codec } from './crossing.js';
@@ -28,6 +29,17 @@ const plainCodec = new Codec(errorClasses());
 /** After a failure the callers hear only from the parent, so that their next calls find a new process. */
 function untilFailure(channel: Channel): Channel {
   return { ...channel, send: (message) => hasFailed || channel.send(message) };
+}
+
+/**
+ * Node hands over the messages that came together without a pause. A call would then start, and could
+ * change what the one before it has returned, before that was sent.
+ */
+function oneByOne(channel: Channel): Channel {
+  return {
+    ...channel,
+    listen: (hear) => channel.listen((message) => void clock.nextTurn().then(() => hear(message))),
+  };
 }
 
 function fail(when: Parameters<ChildRequests['fail']>[0], error: unknown): void {
@@ -93,7 +105,7 @@ const requests: ParentRequests = {
   exit: () => process.exit(),
 };
 
-const toParent = channelToParent();
+const toParent = portToMain ? channelToParent() : oneByOne(channelToParent());
 const parent = rpcOver<ChildRequests>(untilFailure(toParent), requests);
 toParent.listen((message, [port] = []) => {
   if (!port) return;
@@ -101,6 +113,10 @@ toParent.listen((message, [port] = []) => {
   rpcOver(untilFailure(channelOf(port)), calls.requests);
 });
 
+subscribe('clhost:internal:command', (command) => {
+  const work = serviceState()?.work.getStore();
+  work?.add(command as Command);
+});
 subscribe('clhost:device-lost', (error) => fail('device lost', error));
 // Unless the module handles them, these end the process, as they do in Node. Electron would go on.
 process.on('uncaughtException', (error) => {

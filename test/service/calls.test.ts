@@ -39,9 +39,16 @@ describe('a call', () => {
     expect(JSON.stringify(api) + api).toBe('{}[object Object]');
   });
 
-  test('has a signal only before its first await, and one that never aborts outside a service', async () => {
-    await expect(api.signalTooLate()).rejects.toThrow('before the first `await`');
-    expect(callSignal().aborted).toBe(false);
+  test('has its signal after an await too, and one that never aborts outside a service', async () => {
+    const [pid, signal] = [await api.pid(), AbortSignal.timeout(20)];
+    expect(await failureOf(service.with({ signal }).waitPolitelyLater())).toBe(signal.reason);
+    expect([await api.pid(), callSignal().aborted]).toEqual([pid, false]);
+  });
+
+  test('gives its result as it was returned, though the next call changes it', async () => {
+    const values = Array.from({ length: 50 }, (_, at) => at);
+    const results = await Promise.all(values.map((value) => api.filled(value)));
+    expect(results.map(([first]) => first)).toEqual(values);
   });
 });
 
@@ -109,6 +116,15 @@ describe('values', () => {
     await fc.assert(inFlight, { seed: 24, numRuns: 30 });
   });
 
+  test('hundreds of large arrays cross in one call, or in as many', async () => {
+    const tiles = Array.from({ length: 300 }, (_, at) => new Int32Array(4096 + at * 64).fill(at));
+    for (const back of [
+      await api.echo(tiles),
+      await Promise.all(tiles.map((tile) => api.echo(tile))),
+    ])
+      expect(tiles.filter((tile, at) => !isSame(tile, back[at]))).toEqual([]);
+  });
+
   test.each([
     [[1, { onProgress() {} }], /^all: argument 2\.onProgress is a function.*async generator/],
     [[AbortSignal.abort()], /argument 1 is an AbortSignal.*service\.with/],
@@ -119,6 +135,13 @@ describe('values', () => {
     const error = await failureOf(api.all(...args));
     expect(error).toBeInstanceOf(TypeError);
     expect(error.message).toMatch(message);
+  });
+
+  test('nested too deeply are refused, and an error is cut short', async () => {
+    expect((await api.chain(500)).next.next).toBeTypeOf('object');
+    expect(await api.chain(500, 'map')).toBeInstanceOf(Map);
+    await expect(api.chain(2200)).rejects.toThrow('result.next.next.next… is nested over 500');
+    expect((await api.chain(2200, 'error')).cause).toBeInstanceOf(Error);
   });
 
   test('an array that has lost its memory is refused', async () => {
@@ -218,6 +241,29 @@ describe('a stream', () => {
     const frames = [];
     for await (const frame of api.frames(4, 1 << 20)) frames.push(frame);
     expect(frames.map((frame) => frame.at(-1))).toEqual([0, 1, 2, 3]);
+  });
+
+  test.each([8, 1 << 20])(
+    'does so too when frames of %i bytes are asked for ahead',
+    async (size) => {
+      const stream = api.frames(4, size);
+      const items = await Promise.all(Array.from({ length: 6 }, () => stream.next()));
+      expect(items.map(({ value }) => value?.at(-1))).toEqual([0, 1, 2, 3, undefined, undefined]);
+    },
+  );
+
+  test('copies what it is sent at once, before its first item and after', async () => {
+    const [stream, array] = [api.firstBytes(), new Uint8Array(1)];
+    for (const values of [
+      [1, 2, 3],
+      [4, 5],
+    ]) {
+      const items = values.map((value) => stream.next(array.fill(value)));
+      array.fill(0);
+      const heard = (await Promise.all(items)).map(({ value }) => value);
+      expect(heard).toEqual(values.map((value) => (value === 1 ? undefined : value)));
+    }
+    await stream.return();
   });
 
   test('that is aborted between two items tidies up, and spares the process', async () => {

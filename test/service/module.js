@@ -47,9 +47,9 @@ export function noteAndDie(file) {
   return die('SIGKILL');
 }
 
-export async function signalTooLate() {
+export async function waitPolitelyLater() {
   await sleep(0);
-  callSignal();
+  await waitPolitely();
 }
 
 class QuotaError extends RangeError {
@@ -113,6 +113,11 @@ export async function spinBehind() {
   await sleep(1e6, undefined, { signal });
 }
 
+/** It has no command left on the device by the time that it says so. */
+export async function* workThenWait() {
+  yield await twice(Int32Array.of(1));
+}
+
 export async function* spinning() {
   const x = await launchSpin();
   yield 'launched';
@@ -135,6 +140,25 @@ export async function* count(limit, failure) {
   } finally {
     log.push('tidied');
   }
+}
+
+export function chain(length, link) {
+  let value;
+  for (let at = 0; at < length; at++)
+    value =
+      link === 'error'
+        ? new Error('', { cause: value })
+        : link === 'map'
+          ? new Map([[0, value]])
+          : { next: value };
+  return value;
+}
+
+const scratch = new Uint8Array(8);
+export const filled = (value) => scratch.fill(value);
+
+export async function* firstBytes() {
+  for (let array; ;) array = yield array?.[0];
 }
 
 /** One array, filled anew for each frame. */

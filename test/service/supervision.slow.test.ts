@@ -98,6 +98,20 @@ describe('an aborted call', () => {
     expect([await bystander, await service.api.pid()]).toEqual(['unharmed', pid]);
   });
 
+  test("does not wait for another call's kernel", async () => {
+    const service = serviceWith({ grace: 5000 });
+    const controller = new AbortController();
+    const aborted = service.with({ signal: controller.signal }).workThenWait();
+    await aborted.next();
+    const bystander = service.api.spinning();
+    await bystander.next();
+    const pid = service.pid;
+    controller.abort('enough');
+    await expect(aborted.next()).rejects.toBe('enough');
+    expect(await service.api.pid()).toBe(pid);
+    expect(await bystander.return()).toEqual({ done: true, value: undefined });
+  });
+
   test('that had not been sent never runs, and the others keep their order', async () => {
     const service = serviceWith();
     const controller = new AbortController();

@@ -1,3 +1,4 @@
+import { channel } from 'node:diagnostics_channel';
 import { clock } from '../../../ffi/internal.js';
 import type { QueueOwner } from './owner.js';
 import type { Device } from '../device/index.js';
@@ -101,6 +102,9 @@ export function place(
   };
 }
 
+/** By this a service learns which of its calls made a command. */
+const submissions = channel('clhost:internal:command');
+
 /**
  * The one way into a queue. It looks at every object last of all, since reading the user's options
  * and arrays can run the user's code.
@@ -120,5 +124,7 @@ export function submit<Result>(
     for (const resource of needs) resource?.assertUsable(plan.name, owner);
   }
   if (owner.observers.size > 0) for (const observe of owner.observers) observe(plan);
-  return new Completion(queue.submit(plan, after));
+  const command = queue.submit(plan, after);
+  if (submissions.hasSubscribers) submissions.publish(command);
+  return new Completion(command);
 }
