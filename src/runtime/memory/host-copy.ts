@@ -30,6 +30,8 @@ export const copyLimit = Math.min(
 
 /** The first use of new memory takes several times as long as a copy, so large copies are reused. */
 const pool = new Pool<bigint>(copyLimit);
+/** From about here on, the C library gives freed memory back to the system. */
+const leastPooled = 128 * 1024;
 
 function newBlock(size: number): Block<bigint> {
   const handle = allocateMemory(size);
@@ -50,10 +52,11 @@ export class HostCopy {
     if (slot) {
       this.address = slot;
       this.free = () => staging.returnSlot(slot);
-    } else if (size <= smallTransfer) {
+    } else if (size < leastPooled) {
       ({ address: this.address, free: this.free } = hostMemory(size));
     } else {
-      const rounded = Math.ceil(size / MiB) * MiB;
+      const step = size > smallTransfer ? MiB : leastPooled;
+      const rounded = Math.ceil(size / step) * step;
       const block = pool.take(rounded) ?? newBlock(rounded);
       this.address = block.handle;
       this.free = () => pool.put(block);
