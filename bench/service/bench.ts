@@ -6,6 +6,7 @@ import { startService } from 'clhost/service';
 import { electronCommand } from '../../scripts/platforms/electron.js';
 import { electronTool } from '../../scripts/setup/electron.js';
 import { warmUpRounds, type Series } from '../measure.js';
+import { rank } from '../ranking.js';
 import { median, rounded, tabulate } from '../report.js';
 import type * as Frames from './frames.js';
 
@@ -26,12 +27,14 @@ async function time(routes: Record<string, Route>, rounds: number): Promise<Seri
   return all;
 }
 
-/** The last series is the baseline. */
+/** The first series is the service's, and the last is the baseline. */
 function print(title: string, series: readonly Series[]): void {
   const baseline = median(series.at(-1) as Series);
   const ratio = (row: Series): Record<string, number> => ({
     ratio: rounded(median(row) / baseline),
   });
+  const [own, peer] = [series[0] as Series, series.at(-1) as Series];
+  if (peer !== own) rank(`service: ${title}`, median(own), { [peer.name]: baseline });
   console.log(`\n${title}`);
   console.table(tabulate(series, { unit: 'ms', scale: 1000 }, ratio));
 }
