@@ -129,7 +129,7 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
   const fragile = options.avoidsConditionalBarriers ? withConditionalBarriers(tree) : undefined;
   const all = declared.filter(({ name }) => isSteady && !fragile?.has(name));
   const guarded = isSteady
-    ? 'it has a barrier under a condition, which this driver may miscompile with guards'
+    ? 'it has a barrier under a condition or in nested loops, which this driver may miscompile with guards'
     : 'its program changes how floating-point numbers are fused between its functions';
   for (const { name } of guards ? declared : []) kernels.set(name, { guarded });
   const printed = printfCallsOf(tree, hasDoubles);
