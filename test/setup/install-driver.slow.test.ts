@@ -133,6 +133,7 @@ describe('where conda-forge cannot be had', () => {
       code: 1,
       stderr: expect.stringContaining('micromamba or conda'),
     });
+    expect((await into('old/clhost-driver.json')).stderr).toContain('is a file');
     expect(await into('new')).toMatchObject({ code: 1 });
     expect(await into('src')).toMatchObject({
       code: 1,

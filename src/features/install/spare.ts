@@ -69,6 +69,8 @@ function runsKernels(folder: string): boolean {
 }
 
 function assertFree(folder: string): void {
+  if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new Error(`${folder} is a file. Give the driver a folder of its own.`);
   const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
   const taken = names.find((name) => contents.includes(name));
   if (!taken || names.includes(spareManifestName)) return;
