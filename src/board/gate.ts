@@ -4,9 +4,10 @@ import { allEnded, type ProgramOwner } from '../build/program/index.js';
 import type { BoardDescription } from '../format/board-description.js';
 import type { Device } from '../runtime/device/index.js';
 import type { Resource } from '../runtime/lifetime/index.js';
+import { Memory } from '../runtime/memory/index.js';
 import { PipedLaunch } from '../runtime/pipe/index.js';
 import { Completion, pollSoon, Scheduler } from '../runtime/queue/index.js';
-import type { Command, Gate, HoldUp, Plan } from '../runtime/queue/index.js';
+import type { Access, Command, Gate, HoldUp, Plan } from '../runtime/queue/index.js';
 import { residencies, Residency, type ResidentImage } from './residency.js';
 
 /** Why a launch's pipes cannot be bound to the channels of this image, if they cannot. */
@@ -35,6 +36,8 @@ export class BoardGate implements Gate {
   readonly residencies: readonly Residency[];
   /** Set if its buffers could not be restored. */
   loss: Error | undefined;
+  /** The allocations that the host can still read, although their board is lost. */
+  readonly rescued = new WeakSet<Memory>();
   /** The queue that saves and restores, which alone passes the closed gate. */
   #service: Scheduler | undefined;
 
@@ -61,7 +64,7 @@ export class BoardGate implements Gate {
     if (queue === this.#service) return true;
     if (this.heldBy) return false;
     const loss = this.loss ?? this.residencies.find((one) => one.loss)?.loss;
-    if (loss) command.fail(loss);
+    if (loss && !this.#readsRescued(command)) command.fail(loss);
     if (command.inheritFailure() || !run.route(false)) return true;
     const images = plan.uses && this.images.get(plan.uses)?.get(queue.device);
     const wanted = images?.get(plan.name) ?? images?.get('');
@@ -73,6 +76,14 @@ export class BoardGate implements Gate {
     if (misfit) command.fail(misfit);
     if (!command.failure) residency.started?.(command);
     return true;
+  }
+
+  #readsRescued({ plan, accesses }: Command): boolean {
+    const isRescued = ({ kind, memory }: Access): boolean =>
+      (kind === 'fetch' || kind === 'order') &&
+      memory instanceof Memory &&
+      this.rescued.has(memory.root);
+    return !plan.uses && accesses.length > 0 && accesses.every(isRescued);
   }
 
   holdUps(): HoldUp[] {

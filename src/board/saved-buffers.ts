@@ -9,6 +9,13 @@ import type { BoardGate } from './gate.js';
 /** A buffer may be longer than a typed array can be. */
 const longestCopy = 2 ** 30;
 
+/** The allocations that hold bytes. */
+export function buffersOf({ resources }: BoardGate['owner']): Memory[] {
+  return [...resources].filter(
+    (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
+  );
+}
+
 function piecesOf(memory: Memory): MemoryAccess[] {
   return Array.from({ length: Math.ceil(memory.size / longestCopy) }, (_, index) => {
     const offset = index * longestCopy;
@@ -28,9 +35,7 @@ export class SavedBuffers {
     private readonly gate: BoardGate,
     private readonly device: Device,
   ) {
-    this.#buffers = [...gate.owner.resources].filter(
-      (item): item is Memory => item instanceof Memory && item.root === item && item.size > 0,
-    );
+    this.#buffers = buffersOf(gate.owner);
   }
 
   async save(): Promise<void> {

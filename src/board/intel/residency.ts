@@ -21,6 +21,7 @@ import { boardEnds, PipedLaunch, type BoardEnd } from '../../runtime/pipe/index.
 import type { Command, Scheduler } from '../../runtime/queue/index.js';
 import type { BoardGate } from '../gate.js';
 import { residencies, Residency, type ResidentImage } from '../residency.js';
+import { rescueBuffers } from './rescue.js';
 
 /** A context's program for the resident image. It outlasts those that share it, and the context too. */
 interface Anchor {
@@ -146,7 +147,7 @@ export class IntelResidency extends Residency {
       await this.#vacate();
       await wanted.inDriver?.load(image);
       this.refresh();
-      this.#assertProgrammed(name, description);
+      await this.#assertProgrammed(name, description);
       if (description) this.#describe(description);
       return undefined;
     });
@@ -161,11 +162,13 @@ export class IntelResidency extends Residency {
    * The runtime reports no failure of eager programming. It then keeps the earlier list of kernels, and
    * has lost its handle of the board, so that it can no longer ask for the board's name.
    */
-  #assertProgrammed(name: string, description: BoardDescription | undefined): void {
+  async #assertProgrammed(name: string, description: BoardDescription | undefined): Promise<void> {
     const { name: present, builtInKernels = [] } = this.device.info;
     const kernels = description?.kernels ?? [];
     if (present === name && kernels.every((one) => builtInKernels.includes(one.name))) return;
-    const message = `Intel's runtime could not program ${name}, and the buffers on it are lost. Close all of its contexts, and create another`;
+    // Only the attempt that saves the buffers loses the handle. What is not rescued fails to be read.
+    if (present !== name) await Promise.allSettled([...this.gates].map(rescueBuffers));
+    const message = `Intel's runtime could not program ${name}, and no longer reaches it. Close all of its contexts, and create another. Until then, one with no other board can read its buffers`;
     throw (this.loss = new OpenCLError('CL_DEVICE_NOT_AVAILABLE', message));
   }
 

@@ -17,8 +17,8 @@ export function pipeBinder({
   const packet = builtInTypes.get(packetType ?? typeName);
   const size = packet?.size ?? parameter.size;
   const otherEnd = access && (access === 'write_only' ? 'read' : 'write');
-  const fits = ({ layout: { type, host, handle } }: PipeState): boolean =>
-    handle !== undefined &&
+  const fits = ({ layout: { type, host, capacity } }: PipeState): boolean =>
+    capacity !== undefined && // It is no named pipe.
     (packet ? type.name === packet.name : type.size === (size ?? type.size)) &&
     (!host || host === (otherEnd ?? host)) &&
     !!host === (hostAccessible ?? !!host);

@@ -43,10 +43,14 @@ export class Allocator {
     this.#constantLimit = Math.min(...devices.map(({ info }) => info.maxConstantBufferSize));
   }
 
-  /** A block for a new buffer, unless one of about its size may be free by the buffer's first command. */
+  /**
+   * A block for a new buffer, unless one of about its size may be free by the buffer's first command,
+   * or a board is being programmed.
+   */
   takeNow(size: number): DeviceBlock | undefined {
     const most = this.#mostFor(size);
     const idle = this.owner.pool.take(size, most);
+    if (this.owner.gate?.heldBy) return idle;
     if (idle || this.#hasTenant(most > size ? size / 2 : size, most)) return idle;
     return this.#create(size, most);
   }

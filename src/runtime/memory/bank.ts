@@ -4,6 +4,7 @@ import { checkCount, checkText } from '../../base/input.js';
 import type { GlobalMemory } from '../../format/board-description.js';
 import { isBoard, isIntelBoard, type Device } from '../device/index.js';
 import { retryingNow } from '../lifetime/index.js';
+import type { DeviceBlock } from './allocator.js';
 import { makeRoom, Memory } from './memory.js';
 import type { MemoryOwner } from './owner.js';
 
@@ -61,6 +62,26 @@ function propertiesOn(
   return [...channel, CL.MEM_ALLOC_BUFFER_LOCATION_INTEL, location];
 }
 
+/** The driver gets it at its first use, since asking while the board is programmed would block. */
+class BankedMemory extends Memory {
+  constructor(
+    owner: MemoryOwner,
+    size: number,
+    private readonly properties: BigUint64Array,
+  ) {
+    super(owner, undefined, 0, size);
+  }
+
+  protected override takeBlock(): DeviceBlock {
+    const { owner, properties, size } = this;
+    const create = owner.cl.clCreateBufferWithPropertiesINTEL;
+    const handle = retryingNow(owner, () =>
+      create(owner.handle, properties, CL.MEM_READ_WRITE, size, null),
+    );
+    return { handle, size, release: owner.releaser.adoptMemory(handle, size) };
+  }
+}
+
 /** Undefined if any memory will do. The pool never gets what this gives, as it knows only sizes. */
 export function allocateInBank(
   owner: MemoryOwner,
@@ -78,9 +99,5 @@ export function allocateInBank(
     .map((one) => propertiesOn(one, size, wish, caller));
   if (!properties || !isIntelBoard(owner.devices[0]) || size === 0) return undefined;
   makeRoom(owner, size);
-  const list = BigUint64Array.from([...properties, 0], BigInt);
-  const handle = retryingNow(owner, () =>
-    owner.cl.clCreateBufferWithPropertiesINTEL(owner.handle, list, CL.MEM_READ_WRITE, size, null),
-  );
-  return new Memory(owner, handle, 0, size);
+  return new BankedMemory(owner, size, BigUint64Array.from([...properties, 0], BigInt));
 }

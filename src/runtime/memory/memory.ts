@@ -93,7 +93,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   /** OpenCL has no empty buffers, so theirs is null. */
   get handle(): cl_mem | null {
     if (this.#handle !== undefined) return this.#handle;
-    return this.#own(this.root === this ? this.owner.allocator.take(this.size) : this.#cut());
+    return this.#own(this.root === this ? this.takeBlock() : this.#cut());
   }
 
   get replacing(): MemoryAccess {
@@ -113,7 +113,12 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const { root } = this;
     if (root.#handle !== undefined) return;
     const writesAll = writes(access) && access.end - access.start === root.size;
-    root.#own(this.owner.allocator.take(root.size, writesAll ? queue : undefined));
+    root.#own(root.takeBlock(writesAll ? queue : undefined));
+  }
+
+  /** For an allocation that has none yet. `queue`: a command that writes all of it is starting there. */
+  protected takeBlock(queue?: Scheduler): DeviceBlock {
+    return this.owner.allocator.take(this.size, queue);
   }
 
   handOn(queue: Scheduler): DeviceBlock | undefined {

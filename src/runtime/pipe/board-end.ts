@@ -20,11 +20,12 @@ export class BoardEnd {
   /** What a kernel had written, and the host had not read, when the board was programmed. */
   #rescued: Uint8Array = new Uint8Array();
   #visit: Promise<unknown> = Promise.resolve();
+  #connected: Port | undefined;
 
   /** `depth` is in packets. `renew` replaces what the driver has tied to the present kernels. */
   constructor(
     private readonly pipe: PipeState,
-    private readonly inner: Port,
+    private readonly connect: () => Port,
     private readonly depth: number,
     private readonly renew?: () => void,
   ) {
@@ -60,6 +61,11 @@ export class BoardEnd {
     });
   }
 
+  /** It connects at the first packet, since that would block while the board is programmed. */
+  #inner(bytes: Uint8Array): ReturnType<Port> {
+    return (this.#connected ??= this.connect())(bytes);
+  }
+
   #inTurn<Result>(task: () => Result | Promise<Result>): Promise<Result> {
     const result = this.#visit.then(task);
     this.#visit = result.catch(() => undefined);
@@ -68,7 +74,7 @@ export class BoardEnd {
 
   #move(bytes: Uint8Array): number | Promise<number> {
     if (this.pipe.layout.host === 'write') return this.#send(bytes);
-    if (this.#rescued.length === 0) return this.#launch ? this.inner(bytes) : 0;
+    if (this.#rescued.length === 0) return this.#launch ? this.#inner(bytes) : 0;
     const moved = Math.min(bytes.length, this.#rescued.length);
     bytes.set(this.#rescued.subarray(0, moved));
     this.#rescued = this.#rescued.subarray(moved);
@@ -78,7 +84,7 @@ export class BoardEnd {
   /** Packets wait on the host for a launch, since the next programming would lose them. */
   async #send(bytes: Uint8Array): Promise<number> {
     if (this.#write !== 'due') return 0;
-    const moved = await this.inner(bytes);
+    const moved = await this.#inner(bytes);
     if (moved === bytes.length) this.#write = 'none';
     return moved;
   }
@@ -87,7 +93,7 @@ export class BoardEnd {
   async #rescue(): Promise<void> {
     const room = new Uint8Array((this.depth + slack) * this.pipe.layout.type.size);
     let filled = 0;
-    for (let moved; filled < room.length && (moved = await this.inner(room.subarray(filled))) > 0;)
+    for (let moved; filled < room.length && (moved = await this.#inner(room.subarray(filled))) > 0;)
       filled += moved;
     this.#rescued = Buffer.concat([this.#rescued, room.subarray(0, filled)]);
   }

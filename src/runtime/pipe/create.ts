@@ -5,7 +5,7 @@ import { mappingPipesBlocks } from '../../base/quirks.js';
 import type { BoardDescription } from '../../format/board-description.js';
 import { elementType } from '../../language/element.js';
 import { backingOf, isIntelBoard, type Device } from '../device/index.js';
-import { retryingNow, type Parent, type Resource } from '../lifetime/index.js';
+import { retryingNow, type Parent, type Release, type Resource } from '../lifetime/index.js';
 import type { QueueOwner } from '../queue/index.js';
 import { BoardEnd } from './board-end.js';
 import { Pipe, type AnyPipe } from './pipe.js';
@@ -27,6 +27,12 @@ export interface NamedPipeOptions<Host extends HostSide = HostSide> {
   readonly host: Host;
   /** By default, the program's first. */
   readonly device?: Device;
+}
+
+/** The driver's pipe. One that is created while a board is programmed has none until its first use. */
+interface Held {
+  readonly handle: cl_mem;
+  readonly release: Release;
 }
 
 const flagsByHost = {
@@ -89,21 +95,31 @@ export function createPipe(context: Parent<QueueOwner>, spec: unknown, options: 
   const flags = host ? flagsByHost[host] : 0;
   const create = (): cl_mem =>
     retryingNow(owner, () => owner.cl.clCreatePipe(owner.handle, flags, type.size, capacity, null));
-  const layout = { type, host, capacity, name, handle: create() };
-  const state = new PipeState(owner, layout);
-  let release = owner.releaser.adopt('clReleaseMemObject', layout.handle);
-  state.releases.push(() => release());
+  const own = (handle: cl_mem): Held => ({
+    handle,
+    release: owner.releaser.adopt('clReleaseMemObject', handle),
+  });
+  let held = owner.gate?.heldBy ? undefined : own(create());
+  const state = new PipeState(owner, {
+    type,
+    host,
+    capacity,
+    name,
+    get handle(): cl_mem {
+      return (held ??= own(create())).handle;
+    },
+  });
+  state.releases.push(() => held?.release());
   if (!host) return new Pipe(context, state);
   // Intel's runtime binds a pipe to one kernel for good, and a board's kernels go with its image.
   const renew = (): void => {
-    layout.handle = create();
-    release();
-    release = owner.releaser.adopt('clReleaseMemObject', layout.handle);
+    held?.release();
+    held = undefined;
   };
   const [device] = owner.devices;
-  const port = portFor(state, device);
-  const end = isIntelBoard(device) ? new BoardEnd(state, port, capacity, renew) : undefined;
-  return new Pipe(context, state, new Transfers(state, end?.port ?? port));
+  const connect = (): Port => portFor(state, device);
+  const end = isIntelBoard(device) ? new BoardEnd(state, connect, capacity, renew) : undefined;
+  return new Pipe(context, state, new Transfers(state, end?.port ?? connect()));
 }
 
 /** A program on one device, as the pipes that it declares see it. */
@@ -146,7 +162,7 @@ export function createNamedPipe(
   const state = new PipeState(context[internal], { type, host, name });
   resource.hold();
   state.releases.push(() => resource.drop());
-  const port = namedPort(state, device, handle);
-  const end = isIntelBoard(device) ? new BoardEnd(state, port, depth) : undefined;
-  return new Pipe(context, state, new Transfers(state, end?.port ?? port));
+  const connect = (): Port => namedPort(state, device, handle);
+  const end = isIntelBoard(device) ? new BoardEnd(state, connect, depth) : undefined;
+  return new Pipe(context, state, new Transfers(state, end?.port ?? connect()));
 }

@@ -12,6 +12,8 @@ export interface HoldUp {
 
 /** What a context asks if its devices hold one image at a time. Any other context has no gate. */
 export interface Gate {
+  /** The programming in progress. A call to the driver may block until it has ended. */
+  readonly heldBy?: Promise<unknown> | undefined;
   /**
    * Whether a command that is otherwise free to start may go to the driver now. The gate may have
    * failed the command. It advances the queues itself when it opens.

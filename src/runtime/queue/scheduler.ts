@@ -71,19 +71,22 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   #context: object | undefined;
   #sinceAdvance = 0;
   #room: { readonly promise: Promise<void>; resolve: () => void } | undefined;
-  readonly #release: Release;
-  readonly #cancelFinish: (() => void) | undefined;
+  #handle: cl_command_queue | undefined;
+  #release: Release | undefined;
+  #cancelFinish: (() => void) | undefined;
 
   static create(owner: QueueOwner, device: Device, wanted: QueueMode): Scheduler {
     const mode = timeline ? { ...wanted, profiling: true } : wanted;
-    return new Scheduler(owner, device, createNativeQueue(owner, device, mode), mode);
+    const handle = owner.gate?.heldBy ? undefined : createNativeQueue(owner, device, mode);
+    return new Scheduler(owner, device, handle, mode);
   }
 
+  /** Without a `handle`, it gets one when that is first needed. */
   constructor(
     owner: QueueOwner,
     readonly device: Device,
-    readonly handle: cl_command_queue,
-    mode: QueueMode,
+    handle: cl_command_queue | undefined,
+    private readonly mode: QueueMode,
   ) {
     super(owner);
     this.deviceIndex = owner.devices.indexOf(device);
@@ -92,8 +95,18 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     if (mode.outOfOrder) this.#fence = new Fence();
     if (mode.profiling || timeline) this.#recorder = new Recorder(this);
     this.#flight = new Flight(this, (command) => this.#settle(command));
-    this.#release = owner.releaser.adopt('clReleaseCommandQueue', handle);
-    this.#cancelFinish = waitAtWorkerEnd(owner.cl.addressOf('clFinish'), handle);
+    if (handle) this.#own(handle);
+  }
+
+  get handle(): cl_command_queue {
+    return this.#handle ?? this.#own(createNativeQueue(this.owner, this.device, this.mode));
+  }
+
+  #own(handle: cl_command_queue): cl_command_queue {
+    const { cl, releaser } = this.owner;
+    this.#release = releaser.adopt('clReleaseCommandQueue', handle);
+    this.#cancelFinish = waitAtWorkerEnd(cl.addressOf('clFinish'), handle);
+    return (this.#handle = handle);
   }
 
   /** Whether another thread may be handing one of its commands to the driver. */
@@ -390,6 +403,6 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   protected override free(): void {
     this.#cancelFinish?.();
-    this.#release();
+    this.#release?.();
   }
 }

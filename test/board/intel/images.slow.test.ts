@@ -194,6 +194,79 @@ onEachRuntime(({ run }) => {
     },
   );
 
+  test('reads every kind of buffer after a failed programming, in each context', async () => {
+    const result = await run(async ({ open, board, outcome, valuesOf }) => {
+      const [{ context, load, upload }, other] = [await open(), await open()];
+      const [{ add }, { triple }] = [(await load('add')).kernels, (await load('triple')).kernels];
+      const [x, y, foreign] = [await upload(1, 2), await upload(3), await other.upload(4)];
+      const [whole, large] = [context.allocate('int', 512), context.allocate('int', 2 ** 21)];
+      const [kept, disposed] = [whole.subBuffer(0, 256), whole.subBuffer(256)];
+      const pinned = await context.allocatePinned('int', 1);
+      for (const one of [x, y, kept, disposed, large, pinned])
+        await add({ global: one.length }, one, 10);
+      board.hold();
+      board.failProgramming();
+      const launch = outcome(() => triple({ global: 1 }, y, 1));
+      await board.untilHeld();
+      disposed.dispose();
+      board.release();
+      const failures = [await launch, await outcome(() => y.read())];
+      y.clearFailure();
+      const into = new Int32Array(large.length);
+      await large.read(into);
+      const values = [
+        ...(await Promise.all([x, y, foreign].map(valuesOf))),
+        await pinned.map((array) => [...array], { access: 'read' }),
+        ...[await whole.read(), await kept.read(), await large.read(), into].map((array) => [
+          ...new Set(array),
+        ]),
+      ];
+      failures.push(await outcome(() => x.fill(0)));
+      failures.push(await outcome(() => context.allocate('int', 9, { zero: false }).read()));
+      await Promise.all([context.close(), other.context.close()]);
+      return { failures, values, again: await valuesOf(await (await open()).upload(5)) };
+    });
+    expect(result).toEqual({
+      failures: Array(4).fill('CL_DEVICE_NOT_AVAILABLE'),
+      values: [[11, 12], [13], [4], [10], [10], [10], [10], [10]],
+      again: [5],
+    });
+  });
+
+  test('gives no stale bytes for a buffer that was on another board when programming failed', async () => {
+    const result = await run(
+      async ({ open, board, outcome }) => {
+        const { context, load, upload } = await open({ type: 'accelerator' });
+        const queue = context.createQueue({ device: context.devices[1] });
+        const [{ add }, { triple }] = [(await load('add')).kernels, (await load('triple')).kernels];
+        const [x, y] = [await upload(1), await upload(1)];
+        await add({ global: 1, queue }, x, 1);
+        board.failProgramming();
+        return [await outcome(() => triple({ global: 1 }, y, 1)), await outcome(() => x.read())];
+      },
+      { boards: 2 },
+    );
+    expect(result).toEqual(Array(2).fill('CL_DEVICE_NOT_AVAILABLE'));
+  });
+
+  test('allocates and uploads during programming, without waiting for the runtime', async () => {
+    const result = await run(async ({ open, board, valuesOf }) => {
+      const { context, load, upload } = await open();
+      board.hold();
+      const { locate } = (await load('locate')).kernels;
+      await board.untilHeld();
+      const [plain, banked] = [context.allocate('int', 2), context.allocate('int', 1, { bank: 1 })];
+      const [part, uploaded] = [plain.subBuffer(0, 1), upload(7)];
+      context.allocate('int', 1, { bank: 1, zero: false }).dispose();
+      locate({ global: 1 }, banked);
+      board.release();
+      const values = await Promise.all([plain, part, await uploaded, banked].map(valuesOf));
+      await context.close();
+      return values;
+    });
+    expect(result).toEqual([[0, 0], [0], [7], [128 * 2 ** 20]]);
+  });
+
   test('shares a board among contexts, which may close in any order', async () => {
     const result = await run(async ({ open, board, valuesOf }) => {
       const user = async (name, options) => {

@@ -105,6 +105,39 @@ onEachRuntime(({ run }) => {
     expect(result).toEqual(['square', 'square add', [4, 9]]);
   });
 
+  test.each(['square', 'square_named'])(
+    'makes the queue and the pipes of %s during programming, without waiting for the runtime',
+    async (argument) => {
+      const result = await run(
+        async ({ open, board }, name) => {
+          const { context, load } = await open();
+          board.hold();
+          const program = await load(name);
+          await board.untilHeld();
+          const isNamed = name === 'square_named';
+          const [input, output] = Object.entries({ numbers: 'write', squares: 'read' }).map(
+            ([pipe, host]) =>
+              isNamed
+                ? program.hostPipe(pipe, 'int', { host })
+                : context.createPipe('int', { host }),
+          );
+          context.createQueue().dispose();
+          context.createPipe('int', { host: 'read' }).dispose();
+          const queue = context.createQueue();
+          program.kernel(name)({ global: 1, queue }, ...(isNamed ? [] : [input, output]), 2);
+          input.write(Int32Array.of(2, 3));
+          const read = output.read(2);
+          board.release();
+          const packets = [...(await read)];
+          await context.close();
+          return packets;
+        },
+        { argument },
+      );
+      expect(result).toEqual([4, 9]);
+    },
+  );
+
   test('refuses pipes that the image lacks, or that the runtime would misroute', async () => {
     const messages = await run(
       async ({ open, errorOf }) => {

@@ -61,7 +61,7 @@ struct _cl_mem {
   int bank, memory;
   /* Its bytes are at `host` unless it `is_on` the device where it has its address. */
   char *host;
-  int is_on;
+  int is_on, is_mapped;
   cl_device_id device;
   cl_mem parent, next;
   /* For a pipe. */
@@ -285,14 +285,18 @@ static int place(cl_mem memory, cl_device_id device, int system) {
 }
 
 /* Habit: a sub-buffer is a copy. Its bytes reach its relatives only when one of them is used. */
-static void make_current(cl_mem memory) {
-  if (memory->is_on) return;
+static void merge_relatives(cl_mem memory) {
   const cl_mem root = memory->parent ? memory->parent : memory;
   for (cl_mem other = memories; other; other = other->next) {
     const int overlaps = other->origin < memory->origin + memory->size && memory->origin < other->origin + other->size;
     if ((other == root || other->parent == root) && overlaps && other->is_on)
       transfer(other, other->is_on = 0, other->host, 0, other->size);
   }
+}
+
+static void make_current(cl_mem memory) {
+  if (memory->is_on) return;
+  merge_relatives(memory);
   transfer(memory, memory->is_on = 1, memory->host, 0, memory->size);
 }
 
@@ -542,7 +546,9 @@ static cl_int profile(cl_event event, cl_profiling_info name, QUERY) {
 }
 
 static int start_copy(cl_event event) {
-  if (event->from) make_current(event->from), transfer(event->from, 0, event->host, event->from_at, event->size);
+  if (event->from && event->from->is_mapped)
+    merge_relatives(event->from), memcpy(event->host, event->from->host + event->from_at, event->size);
+  else if (event->from) make_current(event->from), transfer(event->from, 0, event->host, event->from_at, event->size);
   if (event->to) make_current(event->to), transfer(event->to, 1, event->host, event->to_at, event->size);
   return CL_COMPLETE;
 }
@@ -565,8 +571,14 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem to, const void *pattern
   SUBMIT(0, start_copy, NULL, to, 0, at, size, host);
 }
 
-/* Habit: it corrupts memory when it unmaps a buffer that lies over the host's and that no kernel has used. */
-static void *map_buffer(void) { abort(); }
+static void *map_buffer(cl_command_queue queue, cl_mem memory, cl_bool, cl_map_flags flags, size_t at, size_t, EVENTS, cl_int *status) {
+  LOCKED;
+  // Habit: it corrupts memory when it unmaps a buffer that lies over the host's and that no kernel has used.
+  assert(flags == CL_MAP_WRITE_INVALIDATE_REGION && !(memory->flags & CL_MEM_USE_HOST_PTR));
+  // Habit: such a mapping moves nothing, and makes the copy on the host the current one.
+  memory->is_on = 0, memory->is_mapped = 1;
+  GIVE(marker(queue, 0, NULL, out), memory->host + at);
+}
 
 /* Habit: a launch programs the board, inside whichever call starts it. */
 static int start_launch(cl_event event) {
@@ -705,5 +717,5 @@ static cl_icd_dispatch table = {
     .clRetainEvent = (void *)succeed, .clReleaseEvent = (void *)succeed,
     .clEnqueueMarkerWithWaitList = marker, .clEnqueueBarrierWithWaitList = marker,
     .clEnqueueReadBuffer = read_buffer, .clEnqueueWriteBuffer = write_buffer, .clEnqueueCopyBuffer = copy_buffer,
-    .clEnqueueFillBuffer = fill_buffer, .clEnqueueMapBuffer = (void *)map_buffer, .clEnqueueNDRangeKernel = launch,
+    .clEnqueueFillBuffer = fill_buffer, .clEnqueueMapBuffer = map_buffer, .clEnqueueNDRangeKernel = launch,
 };
