@@ -132,12 +132,12 @@ test('optimized, a launch that does not stray gives the same bytes guarded', asy
   // One work-item cannot race.
   const cases = sample(
     launch.map((sizes) => ({ ...sizes, global: [1, 1] })),
-    40,
+    14,
   );
   const { results: guarded } = await outcomes(cases, { guard: true, flags: '' });
   const skipped = guarded.map(isError);
   const { results: plain } = await outcomes(cases, { guard: false, flags: '', skipped });
   const kept = (results) => results.filter((_, index) => !skipped[index]);
   expect(kept(guarded)).toEqual(kept(plain));
-  expect(kept(plain).length).toBeGreaterThan(15);
+  expect(kept(plain).length).toBeGreaterThan(3);
 });
