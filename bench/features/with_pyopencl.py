@@ -64,7 +64,7 @@ def pinned(side, source, output):
     return {"": step}
 
 
-def through(memory, source, output):
+def through(memory, source, output, flip=flip):
     def step():
         # The event's destructor would wait for the copy.
         sent = cl.enqueue_copy(queue, memory, source, is_blocking=False)
@@ -77,7 +77,8 @@ def through(memory, source, output):
 
 def shared(side, source, output):
     memory = cl.SVMAllocation(context, source.nbytes, 0, cl.svm_mem_flags.READ_WRITE, queue)
-    return through(memory, source, output)
+    # NVIDIA's driver refuses buffers for a kernel that has once had a shared pointer.
+    return through(memory, source, output, cl.Kernel(program, "flip"))
 
 
 def whole(side, source, output):

@@ -18,8 +18,10 @@ beforeAll(async () => {
 const start = (script, cells) =>
   new Worker(
     `${lock}
-    const { parentPort, workerData: cells } = require('node:worker_threads');
-    ${script}`,
+    {
+      const { parentPort, workerData: cells } = require('node:worker_threads');
+      ${script}
+    }`,
     { eval: true, execArgv: [], workerData: cells },
   );
 

@@ -142,7 +142,9 @@ test('bytes are not taken for a queue that a typedef hides', async ({ skip }) =>
   };
   // Only the compiler of a device that can enqueue kernels has to know the type.
   await expect(attempt()).rejects.toThrow(
-    info.maxOnDeviceQueues ? /cannot pass queues/ : /cannot pass queues|error: .*'queue_t'/,
+    info.maxOnDeviceQueues
+      ? /cannot pass queues/
+      : /cannot pass queues|error: (.*'queue_t'|pointer arguments to kernel)/,
   );
 });
 

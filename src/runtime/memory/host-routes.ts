@@ -33,8 +33,6 @@ export interface Transfer {
   readonly isBorrowed: boolean;
   /** Whether it is a write whose call has yet to return, and would have to wait for a copy. */
   readonly holdsCaller: boolean;
-  /** Whether it is a write that no later call is likely to overlap with. */
-  readonly isAwaitedAtOnce: boolean;
   /** How long it took, if it was many commands to the driver. */
   milliseconds: number | undefined;
   /** Moves the host's side to memory of our own, and gives that. */
@@ -51,11 +49,11 @@ const mostAtOnce = 4 * 1024 * 1024;
 const mostCopiedTwice = 128 * 1024;
 
 /** Whether a blocking call is the quickest way, and soon over, given that this thread has no other work. */
-function isBrief({ owner, device, host: { size }, isAwaitedAtOnce }: Transfer): boolean {
+function isBrief({ owner, device, host: { size } }: Transfer): boolean {
   const { hasCopyEngines, cl, devices } = owner;
   if (size > mostAtOnce) return false;
-  // What fits a pinned slot is quicker through that, but for a very small write that nothing overlaps.
-  if (hasCopyEngines) return size > slotSize || (isAwaitedAtOnce && size <= slotSize / 4);
+  // What fits a pinned slot is quicker through that.
+  if (hasCopyEngines) return size > slotSize;
   if (size <= mostCopiedTwice || device.inSlices) return false;
   // A CPU's driver copies on the threads that run kernels, and those of a worker may hold them all.
   return cl.inProcess && devices.every(({ type }) => type === 'cpu') && !isAnyWorkerBusy();

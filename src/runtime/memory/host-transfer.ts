@@ -66,7 +66,6 @@ class Write implements Run<void>, Transfer {
     readonly device: DeviceSide,
     public host: HostSide,
     private readonly tenure: Tenure,
-    readonly isAwaitedAtOnce: boolean,
   ) {
     this.holdsCaller = tenure === 'call';
   }
@@ -118,7 +117,6 @@ class Write implements Run<void>, Transfer {
 export class Read<Result> implements Run<Result>, Transfer {
   milliseconds: number | undefined;
   readonly holdsCaller = false;
-  readonly isAwaitedAtOnce = false;
   #copy: HostCopy | undefined;
 
   constructor(
@@ -171,9 +169,7 @@ export function writeFromHost(
   const host = sideOf(name, 'send', intact(bytes, size, name), size);
   if (tenure === 'call' && size > 0) admitCopy(owner, name, size);
   const borrows = tenure === 'borrowed' ? bytes : undefined;
-  const open: Plan<void>['open'] = ({ isInLockstep }) =>
-    new Write(owner, device, host, tenure, isInLockstep);
-  return { name, accesses: [access], borrows, open };
+  return { name, accesses: [access], borrows, open: () => new Write(owner, device, host, tenure) };
 }
 
 export function readToHost<Result>(

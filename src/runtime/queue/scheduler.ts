@@ -46,8 +46,6 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
   readonly profiling: boolean;
   /** Whether it is for clhost's own housekeeping, which is no part of a deferred function that sets it off. */
   isInternal = false;
-  /** Whether the application awaited the latest command before it made another, as it likely will the next. */
-  isInLockstep = false;
   /** Commands that have not settled. */
   pending = 0;
 
@@ -173,8 +171,6 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
       this.owner.busyQueues.add(this);
       this.#context ??= this.owner.context?.deref();
       watch(this);
-    } else {
-      this.isInLockstep = false;
     }
     if (command.waitsForAll && command.plan !== drain) {
       command.failure ??= firstUnreported((reporter) => reporter === this);
@@ -214,7 +210,6 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   /** The application is to wait for this command. */
   expedite(command: Command): void {
-    this.isInLockstep = this.pending === 1;
     this.#unjam(command);
     expedite(this, command);
   }
