@@ -38,7 +38,7 @@ const { type, parentPort } = process as { type?: string; parentPort?: ElectronPo
 
 if (type === 'renderer' || type === 'worker') {
   throw new Error(
-    "clhost cannot run in Electron's renderer, which has none of Node's threads. Run it as a service, in a utility process, and call that from the page: see docs/electron.md.",
+    "clhost cannot run in Electron's renderer, which has none of Node's threads. Run it as a service, in a utility process, and call that from the page: see docs/service.md.",
   );
 }
 

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { root } from '../support/child.js';
@@ -25,4 +25,26 @@ test('every link in the manual leads to a file of the package, and to a heading 
       .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+test('only the pages about clhost itself name files of the repository', () => {
+  const named = pages
+    .filter((page) => !/architecture|formats|performance/.test(page))
+    .flatMap((page) =>
+      [...proseOf(page).matchAll(/(?<=[` ])(bench|examples|scripts|src|test)\/[\w/.-]+/g)].map(
+        ([path]) => `${page}: ${path}`,
+      ),
+    );
+  expect(named).toEqual([]);
+});
+
+test('every page that the source names exists', () => {
+  const named = ['ffi', 'icd', 'src']
+    .flatMap((folder) =>
+      readdirSync(join(root, folder), { recursive: true }).map((name) => join(root, folder, name)),
+    )
+    .filter((path) => path.endsWith('.ts'))
+    .flatMap((path) => readFileSync(path, 'utf8').match(/docs\/[\w-]+\.md/g) ?? []);
+  expect(named).not.toEqual([]);
+  expect(named.filter((page) => !pages.includes(page))).toEqual([]);
 });
