@@ -16,9 +16,12 @@ interface ScalarArrays {
   double: Float64Array;
 }
 
+/** An array of real and imaginary parts in turn. The mark is for the compiler only. */
+export type Interleaved<Parts> = Parts & { readonly '~complex'?: true };
+
 interface ComplexArrays {
-  complex64: Float32Array;
-  complex128: Float64Array;
+  complex64: Interleaved<Float32Array>;
+  complex128: Interleaved<Float64Array>;
 }
 
 export type ScalarName = keyof ScalarArrays;

@@ -62,6 +62,19 @@ test('what people type gives what they mean', async () => {
   }
 });
 
+test('a function such as sqrt makes doubles of integers, unless its value is rounded again', async () => {
+  const n = await put(Int32Array, 4, 2);
+  const roots = cl.map('a * Math.sqrt(n)', { a: 0.5, n });
+  expect([roots.type, ...(await read(roots))]).toEqual(['double', 1, Math.SQRT2 / 2]);
+  expect(await cl.sum('sqrt(n)', { n })).toBeCloseTo(2 + Math.SQRT2, 14);
+  expect(await cl.map('floor(sqrt(n))', { n }).read()).toEqual(Int32Array.of(2, 1));
+  expect(cl.map('(float)exp(n)', { n }).type).toBe('float');
+  // The type must not depend on whether a number happens to be whole.
+  for (const text of ['a * floor(sqrt(n))', 'abs(a) * n']) {
+    expect(() => cl.map(text, { a: 0.5, n })).toThrow("State the result's type");
+  }
+});
+
 test('exp of floats is within 3 ulp, and has the right ends', async () => {
   const ends = [NaN, Infinity, -Infinity, 88.8, -200, 0];
   const x = Float32Array.from([

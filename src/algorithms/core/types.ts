@@ -1,5 +1,7 @@
 /** What TypeScript knows of the results. These types mirror the rules in scalars.ts. */
 import type { ArrayOf, CommandOptions, DeviceBuffer, TypedArray } from '../../index.js';
+import type { Interleaved, Plain } from '../../language/element.js';
+import type { RealFunction } from '../expression/functions.js';
 import type { ScalarType } from './scalars.js';
 import type { DeviceArray, View } from './view.js';
 
@@ -48,18 +50,44 @@ type Highest<Data, Order> = Order extends [infer First, ...infer Rest]
 type Order = [Float64Array, Float32Array, BigUint64Array, BigInt64Array, Uint32Array, Int32Array,
   Uint16Array, Int16Array, Uint8Array, Int8Array];
 
+type ComplexIn<Data> = Data extends unknown
+  ? '~complex' extends keyof Data
+    ? Data
+    : never
+  : never;
+
+/** `Parts`, as complex numbers if any of `Data` are. */
+type Like<Data, Parts> = [ComplexIn<Data>] extends [never] ? Parts : Interleaved<Parts>;
+
 /** The type that the operands are promoted to. */
 export type Promoted<Given extends Operands> =
   TypedArray extends DataOf<Given[keyof Given]>
     ? TypedArray
-    : Highest<DataOf<Given[keyof Given]>, Order>;
+    : Like<DataOf<Given[keyof Given]>, Highest<DataOf<Given[keyof Given]>, Order>>;
 
-/** What an expression gives. The indices of a look-up have no say in that, which only the run can tell. */
-export type Mapped<Text extends string, Given extends Operands> = Text extends `${string}[${string}`
-  ? Promoted<Given> extends Floats
-    ? Promoted<Given>
-    : TypedArray
-  : Promoted<Given>;
+/** With one of these, an expression on complex numbers may be real. */
+type Crossing = `${'abs' | 'real' | 'imag' | 'angle'}(` | '==' | '!=';
+
+type OfFloats<Text, Data> = [ComplexIn<Data>] extends [never]
+  ? Text extends `${string}complex(${string}`
+    ? Data | Interleaved<Data>
+    : Data
+  : Text extends `${string}${Crossing}${string}`
+    ? Data | Plain<Data>
+    : Data;
+
+/**
+ * What an expression gives. Only the run can tell which operands merely give the indices of a look-up, and
+ * whether the value of a function such as `sqrt` is rounded again.
+ */
+export type Mapped<Text extends string, Given extends Operands> =
+  Promoted<Given> extends Floats
+    ? OfFloats<Text, Promoted<Given>>
+    : Text extends `${string}[${string}`
+      ? TypedArray
+      : Text extends `${string}${RealFunction}(${string}`
+        ? Promoted<Given> | Floats
+        : Promoted<Given>;
 
 /** New buffers, arranged as the columns are. */
 export type BuffersFor<Given> = Given extends DeviceArray
@@ -90,9 +118,16 @@ type Floats = Float32Array | Float64Array;
 /** One element on the host. */
 export type ValueOf<Data> = Data extends BigInt64Array | BigUint64Array ? bigint : number;
 
+/** A mean on the host. */
+export type MeanOf<Data> = Data extends unknown
+  ? '~complex' extends keyof Data
+    ? [real: number, imaginary: number]
+    : number
+  : never;
+
 /** A sum on the host. `Uint16Array` stands for `half` as well as for `ushort`. */
 export type SumOf<Data> = Data extends Floats
-  ? number
+  ? MeanOf<Data>
   : Data extends Uint16Array
     ? number | bigint
     : bigint;

@@ -138,10 +138,14 @@ export function cast(writer: Writer, given: Value, type: Scalar | 'bool'): Value
   if (isInteger(type)) {
     return { ...wrapped(writer, value, type), wraps: type.kind === 'unsigned' && type.size >= 4 };
   }
-  return writer.real(realOf(type), (real) => {
+  const rounded = writer.real(realOf(type), (real) => {
     const code = value.kind === 'real' ? value.as(real) : converted(writer, value, real);
     return type.name === 'half' ? `round_to_half(${code})` : code;
   });
+  return {
+    ...rounded,
+    isFromFunction: value.kind === 'real' && value.isFromFunction && !value.isWhole,
+  };
 }
 
 /**

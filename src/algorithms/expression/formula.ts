@@ -225,6 +225,14 @@ class Reading {
   }
 }
 
+/** The type of the operands, unless the value is of another kind. */
+function resultType(value: Value, promoted: Scalar, fallback: Scalar): Scalar {
+  if (value.kind === 'complex') return promoted.kind === 'float' ? complexOf(promoted) : promoted;
+  if (promoted.kind === 'complex') return realOf(promoted);
+  const isFraction = value.kind === 'real' && value.isFromFunction && !value.isWhole;
+  return isFraction && isInteger(promoted) ? (value.type ?? fallback) : promoted;
+}
+
 export class Formula {
   /** The stated type, or else that of the result of `map`. */
   readonly type: Scalar;
@@ -264,11 +272,8 @@ export class Formula {
       setting.stated ?? types.reduce<Scalar | undefined>(promote, undefined) ?? scalars.long;
     this.#read = () => read(promoted);
 
-    const { value, elements, tables, usesIndex } = this.#read();
-    const isReal = value.kind !== 'complex' && promoted.kind === 'complex';
-    const isComplex = value.kind === 'complex' && promoted.kind === 'float';
-    this.type =
-      setting.stated ?? (isReal ? realOf(promoted) : isComplex ? complexOf(promoted) : promoted);
+    const { value, elements, tables, usesIndex, writer } = this.#read();
+    this.type = setting.stated ?? resultType(value, promoted, writer.fallback);
     const isExact = value.kind === 'integer' && (isInteger(this.type) || !value.hasQuotient);
     this.bounds = isExact ? around(value.least, value.greatest) : undefined;
     this.isWhole = isExact || (value.kind === 'real' && !!value.isWhole);

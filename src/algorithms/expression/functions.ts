@@ -41,20 +41,28 @@ const callOf =
 const ofReals = (writer: Writer, parts: (Integer | Real)[], name: string): Real =>
   realFrom(writer, parts, callOf(name));
 
-defineReal(
-  `sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sinpi cospi tanpi asinpi acospi atanpi
-  exp2 exp10 expm1 log log2 log10 log1p logb sqrt rsqrt cbrt erf erfc tgamma lgamma fabs degrees radians`,
-  1,
-  ofReals,
-);
-defineReal(
-  'atan2 atan2pi copysign fdim fmax fmin fmod maxmag minmag nextafter powr remainder step',
-  2,
-  ofReals,
-);
+/** These give a floating-point result even where all operands are integers. */
+const ofOne = [
+  'sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sinpi cospi tanpi asinpi acospi atanpi',
+  'exp2 exp10 expm1 log log2 log10 log1p sqrt rsqrt cbrt erf erfc tgamma lgamma degrees radians',
+] as const;
+const ofTwo = 'atan2 atan2pi powr';
+
+type Words<Text> = Text extends `${infer First} ${infer Rest}` ? First | Words<Rest> : Text;
+export type RealFunction = Words<(typeof ofOne)[number] | typeof ofTwo | 'exp hypot'>;
+
+const realFunction = (...args: Parameters<typeof ofReals>): Real => ({
+  ...ofReals(...args),
+  isFromFunction: true,
+});
+
+defineReal(ofOne.join(' '), 1, realFunction);
+defineReal(ofTwo, 2, realFunction);
+defineReal('fabs logb', 1, ofReals);
+defineReal('copysign fdim fmax fmin fmod maxmag minmag nextafter remainder step', 2, ofReals);
 defineReal('fma mad mix smoothstep', 3, ofReals);
 defineReal('hypot', undefined, (writer, parts) =>
-  parts.reduce((a, b) => ofReals(writer, [a, b], 'hypot')),
+  parts.reduce((a, b) => realFunction(writer, [a, b], 'hypot')),
 );
 
 const quick = (names: string): string => names.replace(/\w+/g, 'native_$& half_$&');
@@ -174,10 +182,9 @@ define('select', 3, (writer, [a, b, condition]) =>
 define('exp', 1, (writer, [z]) => {
   if (z.kind !== 'complex') {
     const x = toReal(writer, z);
-    return writer.real(
-      x.type,
-      (type) => `${type.size === 4 ? 'exp_of_float' : 'exp'}(${x.as(type)})`,
-    );
+    const code = (type: Scalar): string =>
+      `${type.size === 4 ? 'exp_of_float' : 'exp'}(${x.as(type)})`;
+    return { ...writer.real(x.type, code), isFromFunction: true };
   }
   const [re, im] = [ofReals(writer, [z.im], 'cos'), ofReals(writer, [z.im], 'sin')];
   return arithmetic(writer, '*', { kind: 'complex', re, im }, ofReals(writer, [z.re], 'exp'));

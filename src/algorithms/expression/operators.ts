@@ -14,7 +14,10 @@ export function realFrom(
   code: (...parts: string[]) => string,
 ): Real {
   const reals = parts.map((part) => toReal(writer, part));
-  return writer.real(commonReal(parts), (type) => code(...reals.map((part) => part.as(type))));
+  return {
+    ...writer.real(commonReal(parts), (type) => code(...reals.map((part) => part.as(type)))),
+    isFromFunction: reals.some((part) => part.isFromFunction && !part.isWhole),
+  };
 }
 
 export const areWhole = (...parts: (Integer | Real)[]): boolean =>

@@ -38,6 +38,8 @@ export interface Real {
   as(type: Scalar): string;
   /** It is rounded, so it may serve as an integer. */
   readonly isWhole?: boolean;
+  /** It comes from a function such as `sqrt`, which makes a floating-point result even of integers. */
+  readonly isFromFunction?: boolean;
 }
 
 export interface Complex {

@@ -8,7 +8,7 @@ import { hasDoubles } from '../core/programs.js';
 import { isInteger, scalars, type Scalar } from '../core/scalars.js';
 import { firstArrayIn, optionsIn, Terms } from '../core/terms.js';
 import type { AxisOptions, Mapped, MeansOf, Only, Operands, OutputOptions } from '../core/types.js';
-import type { Promoted, Reduced, Stated, SumOf, SumsOf, ValueOf } from '../core/types.js';
+import type { MeanOf, Promoted, Reduced, Stated, SumOf, SumsOf, ValueOf } from '../core/types.js';
 import { checkAxes, View, volume, type Axes, type DeviceArray } from '../core/view.js';
 import type { Conversion } from '../expression/conversions.js';
 import type { Formula } from '../expression/formula.js';
@@ -247,7 +247,7 @@ const planOperator: Plan = (call, formula, _count, options) => {
 /** What each kind of reduction gives on the host, and in a buffer. */
 interface Results<Data, Typed> {
   sum: [SumOf<Typed>, Data extends Typed ? SumsOf<Data> : Typed];
-  mean: [number, MeansOf<Typed>];
+  mean: [MeanOf<Typed>, MeansOf<Typed>];
   value: [ValueOf<Typed>, Typed];
   index: [number, Uint32Array];
   truth: [boolean, Uint8Array];

@@ -1,6 +1,7 @@
 /** The Fourier transforms: checks their arguments, and goes through the axes one by one. */
 import { checkCount, checkOptions, mismatch } from '../../../base/input.js';
 import type { CommandOptions, Queue, TypedArray } from '../../../index.js';
+import type { Interleaved } from '../../../language/element.js';
 import { Call } from '../../core/call.js';
 import { Memo } from '../../core/memo.js';
 import { checkInput, inShape, outputOptions, statedType, type Given } from '../../core/options.js';
@@ -38,13 +39,13 @@ type Parts<Data> = Data extends Float32Array
     ? Float32Array | Float64Array
     : Float64Array;
 
-export type Transformer = <
+export type Transformer<Gives extends 'complex' | 'real' = 'complex'> = <
   Data extends TypedArray,
   Options extends TransformOptions = CommandOptions,
 >(
   array: DeviceArray<Data>,
   options?: Only<Options, TransformOptions>,
-) => Returned<Options, Parts<Data>>;
+) => Returned<Options, Gives extends 'real' ? Parts<Data> : Interleaved<Parts<Data>>>;
 
 /** The power of the length that divides a forward transform. The inverse one has the rest of 1. */
 const norms: ReadonlyMap<unknown, number> = new Map([
@@ -166,4 +167,4 @@ export const ifft = transformer('ifft') as Transformer;
 /** The transform of real numbers: the first `length / 2 + 1` elements of what `fft` gives. */
 export const rfft = transformer('rfft') as Transformer;
 /** The inverse of `rfft`. An odd `length` must be stated. */
-export const irfft = transformer('irfft') as Transformer;
+export const irfft = transformer('irfft') as Transformer<'real'>;
