@@ -75,6 +75,30 @@ test('a function such as sqrt makes doubles of integers, unless its value is rou
   }
 });
 
+test('a rounded quotient of 64-bit integers is exact', async () => {
+  // An even number past 2 ** 53 is added to a small quotient, which JavaScript can round.
+  const away = (x) => Math.sign(x) * Math.round(Math.abs(x));
+  const rint = (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
+  const { floor, ceil, trunc, round } = Math;
+  const ways = { floor, ceil, trunc, rint, round: away, 'Math.round': round };
+  const cases = [0, 1, 2, 3, 4, 6].flatMap((rest) => [
+    [rest, 4],
+    [-rest, 4],
+    [rest, -4],
+    [-rest, -4],
+  ]);
+  const far = (value) => (value < 0 ? -1n : 1n) * 2n ** 60n;
+  const a = await put(BigInt64Array, ...cases.map(([rest]) => far(rest) + BigInt(rest)));
+  const b = await put(Int32Array, ...cases.map(([, divisor]) => divisor));
+  const way = cl.range(context, 'int', 6).reshape([6, 1]);
+  const text = Object.keys(ways).map((name, k) => `way == ${k} ? ${name}(a / b) : `);
+  expect(await read(cl.map(`${text.join('')}0`, { a, b, way }))).toEqual(
+    Object.values(ways).flatMap((rounded) =>
+      cases.map(([rest, divisor]) => far(rest) / BigInt(divisor) + BigInt(rounded(rest / divisor))),
+    ),
+  );
+});
+
 test('exp of floats is within 3 ulp, and has the right ends', async () => {
   const ends = [NaN, Infinity, -Infinity, 88.8, -200, 0];
   const x = Float32Array.from([

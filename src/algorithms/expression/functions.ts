@@ -1,11 +1,20 @@
 /** The functions that an expression can call: OpenCL C's on scalars, JavaScript's `Math`, and NumPy's for complex numbers. */
 import { isInteger, promote, realOf, scalars, type Scalar } from '../core/scalars.js';
 import { cast, commonReal, constant, held, toComplex, toInteger, toReal } from './conversions.js';
-import { toTruth, wrapped } from './conversions.js';
-import { inherited, magnitudeOf } from './integers.js';
-import { areWhole, arithmetic, choose, compare, negate, raise, realFrom } from './operators.js';
+import { exactIn, toTruth, wrapped } from './conversions.js';
+import { bitwise, divide, inherited, magnitudeOf } from './integers.js';
+import {
+  areWhole,
+  arithmetic,
+  choose,
+  compare,
+  negate,
+  not,
+  raise,
+  realFrom,
+} from './operators.js';
 import { Mistake } from './syntax.js';
-import { around, boundsOf, notComplex } from './values.js';
+import { around, boundsOf, fits, notComplex } from './values.js';
 import type { Integer, Real, Value, Writer } from './values.js';
 
 type Parts = [Value, Value, Value];
@@ -97,8 +106,33 @@ defineReal('ilogb', 1, (writer, parts, name) =>
   writer.integer(boundsOf(scalars.int), scalars.int, { exact: () => asked(writer, parts, name) }),
 );
 
+/** Rounds `a / b` in integers: the quotient is cut towards zero, and its remainder may move it one away. */
+function roundedRatio(writer: Writer, ratio: readonly Integer[], name: string): Value {
+  const [a, b] = ratio.map((part) => ({ ...part, wraps: false })) as [Integer, Integer];
+  const zero = constant(writer, 0n);
+  const quotient = divide(writer, '/', a, b);
+  const cut = writer.integer(quotient, quotient.width, { exact: () => quotient.exact() });
+  if (name === 'trunc') return cut;
+  const rest = divide(writer, '%', a, b);
+  const isAbove = (x: Value, y: Value = zero): Integer => compare(writer, '>', x, y);
+  const isUp = compare(writer, '==', isAbove(rest), isAbove(b));
+  const isDown = not(writer, isUp);
+  let movesAway = bitwise(writer, '&', toTruth(writer, rest), name === 'ceil' ? isUp : isDown);
+  if (name !== 'floor' && name !== 'ceil') {
+    const one = constant(writer, 1n);
+    const tieMoves =
+      name === 'round' ? one : name === 'rint' ? bitwise(writer, '&', cut, one) : isUp;
+    const twice = absolute(writer, arithmetic(writer, '+', rest, rest));
+    movesAway = isAbove(arithmetic(writer, '+', twice, tieMoves), absolute(writer, b));
+  }
+  const step = choose(writer, movesAway, arithmetic(writer, '-', isUp, isDown), zero);
+  return arithmetic(writer, '+', cut, step);
+}
+
 defineReal('floor ceil trunc rint round Math.round', 1, (writer, [x], name) => {
   if (x.kind === 'integer' && !x.hasQuotient) return x;
+  if (x.kind === 'integer' && x.ratio?.some((part) => !fits(part, exactIn(writer.fallback))))
+    return roundedRatio(writer, x.ratio, name);
   // A quotient of integers is rounded in the widest type, whatever the result meets later.
   const real =
     x.kind === 'real' ? x : writer.real(writer.fallback, (type) => toReal(writer, x).as(type));

@@ -116,7 +116,8 @@ export function divide(writer: Writer, operator: '/' | '%', a: Integer, b: Integ
   const width = commonWidth(a, b);
   if (operator === '%') return writer.integer(bounds, width, { exact });
   const traits = inherited(writer, [a, b], (x, y) => `${x} / ${y}`, true);
-  return writer.integer(bounds, width, { ...traits, exact, hasQuotient: true });
+  const ratio = traits.hasQuotient ? undefined : ([a, b] as const);
+  return writer.integer(bounds, width, { ...traits, exact, ratio, hasQuotient: true });
 }
 
 /** For an exponent that is not a small constant. A negative one makes a fraction, as a division does. */

@@ -23,6 +23,8 @@ export interface Integer extends Bounds {
   readonly real?: ((type: Scalar) => string) | undefined;
   /** It comes from a division, which among floating-point numbers is a true one. */
   readonly hasQuotient?: boolean | undefined;
+  /** Its dividend and divisor, if it is the quotient of two whole numbers. */
+  readonly ratio?: readonly [Integer, Integer] | undefined;
   /** It is made of plain numbers that a float holds exactly. */
   readonly isPlain?: boolean | undefined;
   /** The user has asked for C's unsigned arithmetic, by a cast or a suffix. */
