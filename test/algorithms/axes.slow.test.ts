@@ -74,3 +74,11 @@ describe("in the other kind of device's shapes", () => {
     120_000,
   );
 });
+
+test('sort tells keys from values by their bytes, whichever sub-buffers they are views of', async () => {
+  const pairs = await context.upload(Int32Array.of(2, 20, 1, 10, 3, 30));
+  const [keys, values] = [pairs, pairs.subBuffer(1)].map((part) => cl.slice(part, [0, null, 2]));
+  cl.sort(keys, { values });
+  expect([...(await pairs.read())]).toEqual([1, 10, 2, 20, 3, 30]);
+  expect(() => cl.sort(cl.slice(pairs, [1, null, 2]), { values })).toThrow('overlaps the keys');
+});

@@ -99,6 +99,13 @@ test('a rounded quotient of 64-bit integers is exact', async () => {
   );
 });
 
+test('a mean and a variance are floating-point results, so their quotients are true', async () => {
+  const x = await put(Uint8Array, 51, 153);
+  expect(await cl.mean('x / 255', { x })).toBeCloseTo(0.4, 14);
+  expect(await cl.variance('x / 255', { x })).toBeCloseTo(0.04, 14);
+  expect(await cl.mean('(int)(x / 100)', { x })).toBe(0.5);
+});
+
 test('exp of floats is within 3 ulp, and has the right ends', async () => {
   const ends = [NaN, Infinity, -Infinity, 88.8, -200, 0];
   const x = Float32Array.from([

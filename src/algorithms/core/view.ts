@@ -152,6 +152,8 @@ export const firstIndexOf = (view: View): number =>
 const byteOf = (view: View, index: number): number =>
   view.buffer.byteOffset + index * elementSize(view);
 
+export const firstByteOf = (view: View): number => byteOf(view, view.offset);
+
 /** Whether their spans have any byte in common. */
 export function mayOverlap(a: View, b: View): boolean {
   if (!a.buffer.overlaps(b.buffer)) return false;
@@ -162,7 +164,7 @@ export function mayOverlap(a: View, b: View): boolean {
 /** For two views that overlap: whether each element of one is that of the other at the same indices. */
 export function coincide(a: View, b: View): boolean {
   return (
-    byteOf(a, a.offset) === byteOf(b, b.offset) &&
+    firstByteOf(a) === firstByteOf(b) &&
     byteOf(a, a.offset + 1) === byteOf(b, b.offset + 1) &&
     sameAxes(a.shape, b.shape) &&
     a.shape.every((size, axis) => size === 1 || a.strides[axis] === b.strides[axis])

@@ -240,6 +240,8 @@ export class Formula {
   readonly bounds: Bounds | undefined;
   /** Whether its value is an integer, or a rounded number. */
   readonly isWhole: boolean;
+  /** Whether it has a quotient that is cut only because its type is an integer one. */
+  readonly isCut: boolean;
   /** The arrays that give an element for each index, in the order in which the expression names them. */
   readonly elements: readonly number[];
   readonly tables: ReadonlyMap<number, number>;
@@ -276,6 +278,7 @@ export class Formula {
     this.type = setting.stated ?? resultType(value, promoted, writer.fallback);
     const isExact = value.kind === 'integer' && (isInteger(this.type) || !value.hasQuotient);
     this.bounds = isExact ? around(value.least, value.greatest) : undefined;
+    this.isCut = isExact && !!value.hasQuotient;
     this.isWhole = isExact || (value.kind === 'real' && !!value.isWhole);
     [this.elements, this.tables, this.usesIndex] = [[...elements], tables, usesIndex];
   }

@@ -97,6 +97,14 @@ export const staysOnDevice = (options: unknown): boolean => {
   return into !== undefined || axis !== undefined || keepDims === true;
 };
 
+/** `into` only takes the result, so it has no say in the type of the terms. An average keeps their fractions. */
+function termsOf(call: Call, args: unknown[], { type }: Options, isAverage: boolean): Terms {
+  const stated = statedType({ type }, call.name);
+  const terms = Terms.from(call, args, { stated });
+  if (stated || !isAverage || !terms.formula.isCut) return terms;
+  return Terms.from(call, args, { stated: meanType(call, terms.formula.type) });
+}
+
 /** A reduction to a buffer throws a mistake. One to the host gives a promise, which a mistake rejects. */
 function reduction(
   caller: string,
@@ -108,8 +116,7 @@ function reduction(
     const args = adapt?.(given) ?? given;
     const options = checkOptions(optionsIn(args), known, caller);
     return Call.repeat(caller, firstArrayIn(caller, args).context, options, given, (call) => {
-      // `into` only takes the result, so it has no say in the type of the terms.
-      const terms = Terms.from(call, args, { stated: statedType({ type: options.type }, caller) });
+      const terms = termsOf(call, args, options, plan === planMean || plan === planVariance);
       const [kept, axes, shape] = splitAxes(terms.shape, options, caller);
       const count =
         kept.length > 0 ? volume(axes.map((axis) => terms.shape[axis] as number)) : terms.length;

@@ -7,7 +7,7 @@ import { inShape, outputOptions } from '../core/options.js';
 import { typeOf } from '../core/scalars.js';
 import type { Columns, Only, OutputOptions, Returned, Stated, TypeOptions } from '../core/types.js';
 import { checkAxis, isPacked, mayOverlap, reshaped, View, withAxisLast } from '../core/view.js';
-import type { Axes, DeviceArray } from '../core/view.js';
+import { firstByteOf, type Axes, type DeviceArray } from '../core/view.js';
 import { asBits, compute, copy, packed, produce } from './map.js';
 import { assertOrdered } from './operators.js';
 import { positionType, selectLines, sortLines, temporaryLike } from './sorting.js';
@@ -137,7 +137,7 @@ export function sort<Keys extends Columns>(keys: Keys, options?: SortOptions): K
     // Views that have gaps, such as the columns of a table, may lie between each other's elements.
     const clashes = (other: View): boolean =>
       mayOverlap(column, other) &&
-      ((isPacked(column) && isPacked(other)) || column.offset === other.offset);
+      ((isPacked(column) && isPacked(other)) || firstByteOf(column) === firstByteOf(other));
     if (!columns.slice(0, number).some(clashes)) return;
     throw new RangeError(
       number < by.length
