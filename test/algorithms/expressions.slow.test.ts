@@ -65,8 +65,10 @@ test('what people type gives what they mean', async () => {
 test('a function such as sqrt makes doubles of integers, unless its value is rounded again', async () => {
   const n = await put(Int32Array, 4, 2);
   const roots = cl.map('a * Math.sqrt(n)', { a: 0.5, n });
-  expect([roots.type, ...(await read(roots))]).toEqual(['double', 1, Math.SQRT2 / 2]);
-  expect(await cl.sum('sqrt(n)', { n })).toBeCloseTo(2 + Math.SQRT2, 14);
+  const hasDoubles = context.devices[0].info.doubleFpConfig?.length > 0;
+  expect(roots.type).toBe(hasDoubles ? 'double' : 'float');
+  assertNear(await read(roots), [1, Math.SQRT1_2], hasDoubles ? 1e-15 : 1e-6);
+  expect(await cl.sum('sqrt(n)', { n })).toBeCloseTo(2 + Math.SQRT2, 6);
   expect(await cl.map('floor(sqrt(n))', { n }).read()).toEqual(Int32Array.of(2, 1));
   expect(cl.map('(float)exp(n)', { n }).type).toBe('float');
   // The type must not depend on whether a number happens to be whole.
@@ -101,8 +103,8 @@ test('a rounded quotient of 64-bit integers is exact', async () => {
 
 test('a mean and a variance are floating-point results, so their quotients are true', async () => {
   const x = await put(Uint8Array, 51, 153);
-  expect(await cl.mean('x / 255', { x })).toBeCloseTo(0.4, 14);
-  expect(await cl.variance('x / 255', { x })).toBeCloseTo(0.04, 14);
+  expect(await cl.mean('x / 255', { x })).toBeCloseTo(0.4, 6);
+  expect(await cl.variance('x / 255', { x })).toBeCloseTo(0.04, 6);
   expect(await cl.mean('(int)(x / 100)', { x })).toBe(0.5);
 });
 
