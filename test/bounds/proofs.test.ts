@@ -32,6 +32,11 @@ test.each([
   ['for (int k = 0; k < n; k++, y += 3) *y = 1; *y = 2;', 31],
   ['int k = 0; do { y[0] = 1; y += 2; y++; k += 4; } while (k < n);', 7],
   ['int order[] = { 0, 5, 2 }; y[order[i % 3]] = 1;', 6],
+  ['y[mad24(i, n, 2)] = 1;', 633],
+  ['((global float4 *)y + i)->zw = 1;', 256],
+  ['for (uint k = n; k > 0; k--, y++) *y = 1;', 10],
+  ['for (size_t k = n; k > 0; k--, y++) *y = 1;', 10],
+  ['for (size_t k = 0; k < n; k += 2, y++) *y = 1;', 5],
   ['vstore4(vload4(i, y), 0, y);', 256],
 ])('%s needs exactly %i elements', (body, length) => {
   const isProven = proverOf(body);
@@ -47,6 +52,11 @@ test.each([
   'int order[] = { 0, 1 }; order[1] = -1; y[order[i & 1]] = 1;',
   'int k = 0; again: y[k--] = 1; if (i) goto again;',
   'switch (i) { case 0: i = -1; default: y[i] = 1; }',
+  'y[mul24((uchar)i, (uchar)100)] = 1;',
+  'y[mul24(as_uint(y[0]), 1u) >> 16] = 1;',
+  'for (uchar k = 255; k != 1; k -= 3, y += 20) *y = 1;',
+  'uchar k = 0; do { *y = 1; y += 60; k += 7; } while (k < 255);',
+  'for (uint k = as_uint(y[0]); k > 5; k += 0x9e3779b9, y++) *y = 1;',
   'y[n * 0x10000000 * 16 + 5000] = 1;',
 ])('%s is not proven', (body) => {
   expect(proverOf(body)(2500)).toBe(false);

@@ -1,8 +1,16 @@
 /** Follows a kernel's statements, with what is known of its variables at each. prover.ts adds the expressions. */
 import { entryOf } from '../../base/maps.js';
-import { isInteger } from '../front/types.js';
+import { bitsIn, isInteger } from '../front/types.js';
 import { holderOf, nodesIn, targetOf, ungrouped } from '../tree.js';
-import type { Expression, FunctionNode, Node, Statement, Type, Variable } from '../tree.js';
+import type {
+  Expression,
+  FunctionNode,
+  Node,
+  NumberType,
+  Statement,
+  Type,
+  Variable,
+} from '../tree.js';
 import { isFollowed } from './path.js';
 import { Symbols, TooHard, type Facts, type Sym } from './symbols.js';
 
@@ -329,6 +337,7 @@ export abstract class Flow {
     const starts = new Map(
       Array.from(changed.keys(), (variable) => [variable, state?.values.get(variable)]),
     );
+    const strides = new Map<Variable, Sym>();
     const closers: (() => readonly [Sym, number])[] = [];
     const declared = new Set(
       nodesIn(body).flatMap((node) => (node.kind === 'declarator' ? node.variable : [])),
@@ -371,12 +380,12 @@ export abstract class Flow {
       closers.push(() => {
         const end = this.state?.values.get(variable)?.integer;
         const back = !this.state ? from : end ? symbols.rangeAt(end, this.facts) : whole;
-        top.close(back);
+        const stride = this.state && variable === counter && strides.get(variable);
+        top.close(stride ? symbols.step('join', back, this.#excess(top.sym, stride, type)) : back);
         return [top.sym, symbols.step('join', from, back)];
       });
     }
     const always = topLevelOf({ step, body });
-    const strides = new Map<Variable, Sym>();
     for (const [variable, list] of changed) {
       const stride =
         !declared.has(variable) &&
@@ -386,6 +395,19 @@ export abstract class Flow {
     }
     if (counter) this.#follow(counter, strides, starts);
     return () => closers.map((close) => close());
+  }
+
+  /** The part of a sum that its type cannot hold. A counter that may wrap tells nothing of the turns. */
+  #excess(a: Sym, b: Sym, type: NumberType): number {
+    const { symbols, facts } = this;
+    const sum = symbols.rangeAt(symbols.apply(facts, '+', a, b), facts);
+    const [whole, count] = [symbols.whole(type).step as number, 2 ** bitsIn(type)];
+    const turn = symbols.step('is', count, count);
+    return symbols.step(
+      'join',
+      symbols.step('atMost', sum, symbols.step('-', whole, turn)),
+      symbols.step('atLeast', sum, symbols.step('+', whole, turn)),
+    );
   }
 
   /** What some changes add to their variable, if that is the same in each turn. */

@@ -424,7 +424,9 @@ class Prover extends Flow {
       type.scalar === 'int'
         ? symbols.constant(-(2 ** 23), 2 ** 23 - 1)
         : symbols.constant(0, 2 ** 24 - 1);
-    const product = this.#apply('*', this.#apply('as', a, small), this.#apply('as', b, small));
+    // Of a factor that has over 24 bits, some drivers drop the rest and some do not.
+    const factor = (sym: Sym): Sym => this.#apply('join', sym, this.#apply('as', sym, small));
+    const product = this.#apply('*', factor(a), factor(b));
     return this.#as(c ? this.#apply('+', product, c) : product, type);
   }
 }

@@ -1,6 +1,7 @@
 /** The types of OpenCL's own functions and constants. What is not listed has a type that is not known. */
 import type { NumberType, Type } from '../tree.js';
 import {
+  bitsIn,
   commonType,
   int,
   isInteger,
@@ -9,6 +10,7 @@ import {
   numberType,
   opaque,
   pointeeOf,
+  promoted,
   truthType,
   typeNamed,
   ulong,
@@ -70,9 +72,14 @@ const rules: readonly (readonly [RegExp, Rule])[] = [
   [/^abs(_diff)?$/, (args) => unsigned(widest(args))],
   [/^select$/, (args) => widest(args.slice(0, 2))],
   [/^shuffle2?$/, (args) => withLanes(args[0], lanesOf(args.at(-1)))],
-  [/^(work|sub)_group_(broadcast|reduce_\w+|scan_\w+)$/, (args) => widest(args.slice(0, 1))],
+  [/^m(ad|ul)24$/, (args) => widest(args.map(promoted))],
   [
-    /^(min|max|clamp|(add|sub|mad)_sat|r?hadd|c[lt]z|popcount|(mad|mul)(_hi|24)|rotate|bitselect)$/,
+    /^(work|sub)_group_(broadcast|reduce_\w+|scan_\w+)$/,
+    // Only some drivers have these for the types that are narrower than `int`.
+    ([value = unknown]) => (isInteger(value) && bitsIn(value) < 32 ? undefined : widest([value])),
+  ],
+  [
+    /^(min|max|clamp|(add|sub|mad)_sat|r?hadd|c[lt]z|popcount|(mad|mul)_hi|rotate|bitselect)$/,
     (args) => widest(args) ?? (args.some(isInteger) ? undefined : floating(args)),
   ],
   [

@@ -18,6 +18,7 @@ import {
   int,
   lanesChosen,
   literalOf,
+  mayBeVector,
   memberOf,
   nameOfType,
   numberType,
@@ -208,14 +209,12 @@ export abstract class ExpressionParser extends DeclaratorParser {
     const type = this.typeName();
     this.expect(')');
     if (this.peek() === '{') return this.#postfix(this.initializer(type, from));
-    const isVector =
-      type.kind === 'number' ? type.lanes > 1 : type.isAltered && type.kind === 'opaque';
-    if (isVector && this.peek() === '(' && !this.startsType(1) && this.peek(1) !== '{') {
+    if (mayBeVector(type) && this.peek() === '(' && !this.startsType(1) && this.peek(1) !== '{') {
       this.at++;
       const items = this.listOf(')', () => this.assignment());
-      // In `(float4)(p)[i]` and `(int2)(s).x`, the parentheses may belong to the operand of a cast.
-      const [only] = items;
-      if (items.length > 1 || only?.type.kind === 'number' || !/^(\[|\.|->)$/.test(this.peek()))
+      // In `(float4)(p)[i]` and `(int2)(v).x`, the parentheses may belong to the operand of a cast.
+      const isScalar = items[0]?.type.kind === 'number' && items[0].type.lanes === 1;
+      if (items.length > 1 || isScalar || !/^(\[|\.|->)$/.test(this.peek()))
         return this.#postfix(this.#node(from, { kind: 'vector', items }, type));
       this.fail('a plain vector');
     }
@@ -247,9 +246,15 @@ export abstract class ExpressionParser extends DeclaratorParser {
     if (operator === '++' || operator === '--')
       return go({ kind: 'step', operator: operator.charAt(0), operand, isPostfix: true }, type);
     if (operator !== '[') {
-      const [name, isArrow] = [this.name(), operator === '->'];
-      const owner = isArrow ? (pointeeOf(type) ?? unknown) : type;
-      return go({ kind: 'member', base: operand, name, isArrow }, memberType(owner, name));
+      const owner = operator === '->' ? (pointeeOf(type) ?? unknown) : type;
+      // Lanes have no address, so `p->x` counts as `(*p).x` for a vector.
+      const isArrow = operator === '->' && owner.kind !== 'number';
+      const base =
+        isArrow || operator === '.'
+          ? operand
+          : this.#node(from, { kind: 'dereference', operand }, owner);
+      const name = this.name();
+      return go({ kind: 'member', base, name, isArrow }, memberType(owner, name));
     }
     const inner = this.expression();
     this.expect(']');

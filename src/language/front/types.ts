@@ -58,6 +58,10 @@ export const decayed = (type: Type): Type =>
 
 export const isVoid = (type: Type): boolean => type.kind === 'opaque' && type.name === 'void';
 
+/** An attribute may have made one of a type that is not known. */
+export const mayBeVector = (type: Type): boolean =>
+  type.kind === 'number' ? type.lanes > 1 : type.kind === 'opaque' && !!type.isAltered;
+
 const floats = ['half', 'float', 'double'];
 
 /** Vectors of integers count too. */

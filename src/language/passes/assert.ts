@@ -99,9 +99,10 @@ export function withAsserts(tree: Tree, isObject: boolean): Code | undefined {
     ]);
     if (!takesState(name)) return whole;
     const leave = 'if (*clhost_s > 1) goto clhost_e;';
+    // Without `__extension__`, the parenthesis would start a vector literal in `(int4)f(x).y`.
     return node.callee.every(({ result }) => isVoid(result))
       ? code`({ ${whole}; ${leave} })`
-      : code`({ __auto_type clhost_r = ${whole}; ${leave} clhost_r; })`;
+      : code`__extension__ ({ __auto_type clhost_r = ${whole}; ${leave} clhost_r; })`;
   }
 
   function print(node: Node): Code {

@@ -14,7 +14,15 @@ import {
   type Reach,
 } from '../analysis/memory.js';
 import { isFollowed } from '../bounds/path.js';
-import { bitsIn, isInteger, isSigned, isVoid, pointeeOf, spaceOf } from '../front/types.js';
+import {
+  bitsIn,
+  isInteger,
+  isSigned,
+  isVoid,
+  mayBeVector,
+  pointeeOf,
+  spaceOf,
+} from '../front/types.js';
 import { closure } from '../graph.js';
 import { entryOf } from '../../base/maps.js';
 import { around, code, listed, type Code } from '../print.js';
@@ -157,6 +165,10 @@ export class GuardedCopy extends SpannedCopy {
       case 'assignment':
       case 'step':
         return this.#change(node, false);
+      case 'cast':
+        if (!mayBeVector(node.type)) break;
+        // A parenthesis right behind the type would start a vector literal.
+        return around(this.tokens, node, (child) => ['__extension__', this.print(child)]);
       case 'address':
         return code`&${this.#place(node.operand)}`;
       case 'name':
@@ -218,7 +230,7 @@ export class GuardedCopy extends SpannedCopy {
     if (!setUp || isName || inner.kind === 'literal' || node.value !== undefined)
       return code`(${value})`;
     const name = this.newName();
-    setUp.push(code`${type} ${name} = ${value};`);
+    setUp.push(code`${type} ${name} = (${value});`);
     return name;
   }
 
@@ -482,6 +494,8 @@ export class GuardedCopy extends SpannedCopy {
       return code`({ ${setUp} ${node.name}(${listed(args.with(count, code`(${given} && ${holds} ? ${given} : 0)`))}); })`;
     }
     const type = code`__typeof__(${this.original(node)})`;
-    return code`({ ${setUp} (${type})(${holds} ? ${node.name}(${listed(args)}) : (${type})0); })`;
+    // A stray exchange claims success, or the loop around it would never end.
+    const otherwise = Number(node.name.startsWith('atomic_compare_exchange'));
+    return code`({ ${setUp} (${type})(${holds} ? ${node.name}(${listed(args)}) : (${type})${otherwise}); })`;
   }
 }

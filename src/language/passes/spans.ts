@@ -86,8 +86,8 @@ export class SpannedCopy extends Copy {
   /** The type of an expression's value, without qualifiers. */
   protected typeOf(node: Expression): Code {
     const { type } = node;
-    // The compiler may take a literal that seems to be a `double` for a `float`.
-    const isSure = type.kind === 'number' && !type.isLoose && type.scalar !== 'double';
+    // The compiler may have a `float` for a literal that seems a `double`, or for a function of a `half`.
+    const isSure = type.kind === 'number' && !type.isLoose && !/double|half/.test(type.scalar);
     return isSure
       ? (nameOfType(type) as string)
       : code`__typeof__(((void)0, ${this.original(node)}))`;
@@ -156,7 +156,7 @@ export class SpannedCopy extends Copy {
   /** Gives the value of `pointer`, and then sets `span` to its span. */
   #keeping(pointer: Expression, type: Code, span: string): Code {
     const name = this.newName();
-    return code`({ ${type} ${name} = ${this.print(pointer)}; ${span} = ${this.spanOf(pointer)}; ${name}; })`;
+    return code`({ ${type} ${name} = (${this.print(pointer)}); ${span} = ${this.spanOf(pointer)}; ${name}; })`;
   }
 
   protected override print(node: Node): Code {
