@@ -24,7 +24,14 @@ import type { Plan } from './session.js';
 import { Supervisor } from './supervisor.js';
 
 export { ServiceError } from './api.js';
-export type { CallOptions, ServiceApi, ServiceCaller, ServiceErrorCode } from './api.js';
+export type {
+  AnyModule,
+  CallOptions,
+  ErrorClass,
+  ServiceApi,
+  ServiceCaller,
+  ServiceErrorCode,
+} from './api.js';
 export { callSignal } from './call-signal.js';
 export type { ConnectOptions, PageContents } from './pages.js';
 

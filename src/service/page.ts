@@ -9,7 +9,14 @@ import { Codec } from './crossing.js';
 import { pageEvent, rpcOver, type CallRequests, type FromPage, type ToPage } from './protocol.js';
 
 export { ServiceError } from './api.js';
-export type { CallOptions, ServiceApi, ServiceCaller, ServiceErrorCode } from './api.js';
+export type {
+  AnyModule,
+  CallOptions,
+  ErrorClass,
+  ServiceApi,
+  ServiceCaller,
+  ServiceErrorCode,
+} from './api.js';
 
 export interface PageOptions {
   /** The name that the main process gave to `service.connect`, if any. */

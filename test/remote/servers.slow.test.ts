@@ -170,7 +170,7 @@ describe('pocld servers', () => {
       for await (const frame of context.stream(frames, run)) cubes.push(...new Set(frame));
       const attempts = [
         () => f({ global: 1 }, context.allocate(Int32Array, 1)),
-        () => context.allocate(Int32Array, 8).subBuffer(0, 4),
+        () => f({ global: 4 }, context.allocate(Int32Array, 8).subBuffer(0, 4)),
         async () => context.link([await context.compile(source)]),
       ];
       const errors = [];

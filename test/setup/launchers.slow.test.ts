@@ -119,7 +119,9 @@ describe('npm run test:all', () => {
   test('takes the other drivers and Node from conda-forge once, and again after a move', async () => {
     const { checkout, launch } = machine({ ...tools, micromamba: conda }, withPocl());
     const fromConda = async () =>
-      (await launch('test-all')).calls.flatMap((call) => /conda-forge (.*)/.exec(call)?.[1] ?? []);
+      (await launch('test-all')).calls.flatMap(
+        (call) => / create .*conda-forge (.*)/.exec(call)?.[1] ?? [],
+      );
     expect(await fromConda()).toEqual(
       like(/pocl-remote=7\.1/, /^intel-opencl-rt=/, /^nodejs$/, /^actionlint/),
     );
