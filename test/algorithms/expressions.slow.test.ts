@@ -108,6 +108,26 @@ test('a mean and a variance are floating-point results, so their quotients are t
   expect(await cl.mean('(int)(x / 100)', { x })).toBe(0.5);
 });
 
+test('products past 64 bits are divided exactly, however many there are', async () => {
+  const length = 20_000;
+  // Numbers of every size, many of them next to a power of two, where a guessed digit is most often wrong.
+  const columns = await Promise.all(
+    [1, 2, 3, 4].map(async (seed) => {
+      const bits = await cl.random(context, 'long', length, { seed }).read();
+      return bits.map((x, k) => {
+        const size = BigInt.asUintN(16, x) % 62n;
+        const value = k % (seed + 1) ? x >> (size + 2n) : (1n << size) + (x >> 62n);
+        return value || 1n;
+      });
+    }),
+  );
+  const [a, b, c, d] = await Promise.all(columns.map((column) => context.upload(column)));
+  const expected = (operate) =>
+    columns[0].map((x, k) => operate(x * columns[1][k], columns[2][k] * columns[3][k]));
+  expect(await cl.map('a * b / (c * d)', { a, b, c, d }).read()).toEqual(expected((x, y) => x / y));
+  expect(await cl.map('a * b % (c * d)', { a, b, c, d }).read()).toEqual(expected((x, y) => x % y));
+});
+
 test('exp of floats is within 3 ulp, and has the right ends', async () => {
   const ends = [NaN, Infinity, -Infinity, 88.8, -200, 0];
   const x = Float32Array.from([

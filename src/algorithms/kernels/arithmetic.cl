@@ -24,22 +24,45 @@ static inline wide wide_power(wide base, ulong exponent) {
   return power;
 }
 
-// The quotient, cut towards zero, or the remainder.
+// One step of a long division in base 2 ** 32. The divisor has its top bit set, so a guess from its top digit
+// is at most 2 too great (Knuth, TAOCP 4.3.1).
+static inline ulong next_digit(ulong *rest, uint digit, ulong divisor) {
+  const wide whole = (wide)(*rest << 32 | digit, *rest >> 32), once = widen_unsigned(divisor);
+  ulong guess = min(*rest / (divisor >> 32), 0xffffffffUL);
+  wide left = wide_subtract(whole, wide_multiply(widen_unsigned(guess), once));
+  if (wide_is_negative(left)) guess--, left = wide_add(left, once);
+  if (wide_is_negative(left)) guess--, left = wide_add(left, once);
+  *rest = left.x;
+  return guess;
+}
+
+// The quotient of a number that is not negative.
+static inline wide divide_by_word(wide a, ulong divisor) {
+  const ulong shift = clz(divisor), low = a.x << shift;
+  ulong rest = a.y % divisor << shift | a.x >> 1 >> (63 - shift);
+  const ulong upper = next_digit(&rest, low >> 32, divisor << shift);
+  return (wide)(upper << 32 | next_digit(&rest, low, divisor << shift), a.y / divisor);
+}
+
+static inline wide wide_shift_down(wide a, ulong count) {
+  return (wide)(a.x >> count | a.y << 1 << (63 - count), a.y >> count);
+}
+
+// The quotient, cut towards zero, or the remainder. It has no loop, since llvmpipe cuts those short.
 static inline wide wide_divide(wide a, wide b, bool gives_remainder) {
-  const wide divisor = wide_magnitude(b);
-  wide quotient = wide_magnitude(a), remainder = (wide)0;
-  if ((quotient.y | divisor.y) == 0) {
-    remainder.x = quotient.x % divisor.x;
-    quotient.x /= divisor.x;
+  const wide dividend = wide_magnitude(a), divisor = wide_magnitude(b);
+  wide quotient, remainder;
+  if ((dividend.y | divisor.y) == 0) {
+    quotient = widen_unsigned(dividend.x / divisor.x);
+    remainder = widen_unsigned(dividend.x % divisor.x);
   } else {
-    // The dividend's bits leave the top of quotient as the quotient's come in at the bottom.
-    for (int bit = 0; bit < 128; bit++) {
-      remainder = wide_add(remainder, remainder);
-      remainder.x |= quotient.y >> 63;
-      quotient = wide_add(quotient, quotient);
-      if (wide_less(remainder, divisor)) continue;
-      remainder = wide_subtract(remainder, divisor);
-      quotient.x |= 1;
+    // Cutting the divisor to a word makes the quotient at most 1 too great. One that has overflowed must not become 0.
+    const ulong excess = 64 - clz(divisor.y);
+    quotient = divide_by_word(wide_shift_down(dividend, excess), max(wide_shift_down(divisor, excess).x, 1UL));
+    remainder = wide_subtract(dividend, wide_multiply(quotient, divisor));
+    if (wide_is_negative(remainder)) {
+      quotient = wide_subtract(quotient, widen_unsigned(1));
+      remainder = wide_add(remainder, divisor);
     }
   }
   const wide size = gives_remainder ? remainder : quotient;
