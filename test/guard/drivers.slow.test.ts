@@ -3,11 +3,12 @@ import { runScript } from '../support/child.js';
 import { needs, onDriver } from '../support/prerequisites.js';
 
 const source = String.raw`
+  constant int table[2][2] = { { 60, 60 }, { 60, 60 } };
   void put(global int *to, int at, int value) { to[at] = value; }
   kernel void mark(global const int *at, global int *to) {
     local int seen[4];
     int i = at[get_global_id(0)];
-    seen[i] = 60 / i;
+    seen[i] = table[i / 2][i % 2] / i;
     barrier(CLK_LOCAL_MEM_FENCE);
     put(to, i, seen[1]);
   }

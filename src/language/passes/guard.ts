@@ -334,8 +334,9 @@ export class GuardedCopy extends SpannedCopy {
     site: Omit<Site, 'file' | 'line'>,
   ): Code {
     const [object, offset] = [this.newName(), this.newName()];
+    // As an initializer, the span of a table would become a constant with an address in it, which crashes Oclgrind and rusticl.
     setUp.push(
-      code`clhost_span ${object} = ${span}; ulong ${offset} = ${address} - ${object}.start;`,
+      code`clhost_span ${object}; ${object} = ${span}; ulong ${offset} = ${address} - ${object}.start;`,
     );
     return this.#checked(
       node,
