@@ -48,7 +48,8 @@ rmSync(inCheckout('dist'), { recursive: true, force: true });
 await build([
   together([...[...published, manifest.bin.clhost].map(sourceOf), ...scripts.runtime], {
     chunkFileNames: 'parts/[name].js',
-    postFooter: ({ name }) => (name === 'core' ? pointerToTracedFile : ''),
+    // Not in the core, which starts sooner without Node's child processes.
+    postFooter: ({ name }) => (name === 'child' ? pointerToTracedFile : ''),
     codeSplitting: { groups: [{ name: 'core', test: inCheckout('src/index.ts') }] },
   }),
   // These start sooner without the runtime.

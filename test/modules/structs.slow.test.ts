@@ -43,7 +43,7 @@ test("a module's structs read what the device wrote, however they are declared",
   const cwd = projectWith({ 'k.cl': source });
   expect(await build(cwd, 'k.cl', '--module', 'k.mjs')).toMatchObject({ code: 0 });
   const module = await import(pathToFileURL(join(cwd, 'k.mjs')).href);
-  expect(Object.keys(module).sort()).toEqual(['All', 'load', 'new']);
+  expect(Object.keys(module).sort()).toEqual(['All', 'COUNT', 'GREEN', 'RED', 'load', 'new']);
   await using context = await createContext();
   const all = context.allocate(module.All, 1);
   (await module.load(context)).kernels.fill({ global: 1 }, all, null);

@@ -24,8 +24,11 @@ export abstract class LaunchRecord extends Resource<MemoryOwner> {
   override readonly noun = 'record';
 
   static isShared(device: Device): boolean {
+    const { traits, driver } = backingOf(device);
     return (
-      backingOf(device).traits.inProcess &&
+      traits.inProcess &&
+      // Intel's FPGA emulator reports shared memory, though it is of OpenCL 1.2 and lacks the calls.
+      !!driver.cl.addressOf('clSVMAlloc') &&
       !!device.info.svmCapabilities?.includes('fine-grain-buffer')
     );
   }
