@@ -1,10 +1,9 @@
 /** `npm run bench`: what clhost costs, beside baselines on one device in one run. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { getDevice, type Device } from 'clhost';
 import { program } from 'commander';
-import { drawChart } from './chart.js';
 import { benchAlgorithms } from './algorithms/bench.js';
 import { tuneShapes } from './algorithms/shapes.js';
 import { benchBundle, bundleTitle } from './bundle/bench.js';
@@ -60,9 +59,8 @@ program
     `run only what has one of these in its title: launch, allocate, transfer, stream, ${Object.keys(sections).join(', ')}`,
   )
   .option('--rounds <count>', 'timed rounds of each case', Number, 21)
-  .option('--chart <file>', 'draw the ratios to PyOpenCL into this SVG file')
   .parse();
-const { rounds, chart } = program.opts<{ rounds: number; chart?: string }>();
+const { rounds } = program.opts<{ rounds: number }>();
 const filters = program.args.length > 0 ? program.args : [''];
 const isWanted = (title: string): boolean => filters.some((filter) => title.includes(filter));
 const wantedCosts = costs.filter(({ title }) => isWanted(title));
@@ -87,4 +85,3 @@ if (wantedCosts.length > 0) await attempt('costs', () => benchCosts(device, want
 for (const [title, section] of wantedSections) {
   await attempt(title, () => section(device, rounds, scratch));
 }
-if (chart) writeFileSync(chart, drawChart(device.name));

@@ -12,9 +12,6 @@ export interface Series {
 
 export const warmUpRounds = 3;
 
-/** The latest series of each case by its title, with clhost's first. */
-export const measured = new Map<string, readonly Series[]>();
-
 /** In a fixed order, one contender would always inherit the state that a certain other leaves. */
 function shuffled<Item>(items: readonly Item[]): Item[] {
   const rest = [...items];
@@ -39,7 +36,5 @@ export async function measure<Asked extends Trial>(
       if (round >= 0) samples.push(seconds);
     }
   }
-  const series = entries.map(({ contender, samples }) => ({ name: contender.name, samples }));
-  measured.set(benchmark.title, series);
-  return series;
+  return entries.map(({ contender, samples }) => ({ name: contender.name, samples }));
 }

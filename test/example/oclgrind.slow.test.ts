@@ -39,7 +39,7 @@ test('the same settings catch a refused call, a data race and a stray write', as
     const context = await createContext();
     const { kernels } = await context.build(\`
       kernel void race(global int *out) { out[0] = get_global_id(0); }
-      kernel void stray(global int *out) { out[1 + (out[0] < 0)] = 1; }\`);
+      kernel void stray(global int *out) { out[1 + (out[0] < 0)] = 1; }\`, { guard: false });
     const out = context.allocate(Int32Array, 1);
     kernels.race({ global: 4 }, out);
     kernels.stray({ global: 1 }, out);

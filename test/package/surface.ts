@@ -20,7 +20,7 @@ export function exportsOf(files) {
     const type = checker.getDeclaredTypeOfSymbol(checker.getAliasedSymbol(symbol));
     const parts = type.isUnion() ? type.types : [type];
     if (parts.every((part) => part.isStringLiteral())) return parts.map(({ value }) => value);
-    return type.flags & ts.TypeFlags.Object
+    return type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)
       ? type
           .getProperties()
           .filter(isOwn)

@@ -154,7 +154,7 @@ function extreme(
 ): Integer | Real {
   const operator = name === 'min' ? '<' : '>';
   const code = (x: string, y: string): string =>
-    `(${x} ${operator} ${y}) | (${x} != ${x}) ? ${x} : ${y}`;
+    `((${x} ${operator} ${y}) | (${x} != ${x})) ? ${x} : ${y}`;
   if (a.kind === 'real' || b.kind === 'real') {
     return { ...realFrom(writer, [a, b], code), isWhole: areWhole(a, b) };
   }
