@@ -318,3 +318,8 @@ export function dividesByZeroSafely(platformName: string, deviceType: string): b
 export function mishandlesConditionalBarriers(platformName: string, deviceType: string): boolean {
   return platformName === 'Portable Computing Language' && deviceType === 'cpu';
 }
+
+/** rusticl 22.3's compiler crashes on a copy of a struct through a pointer that was cast from one to `char`. */
+export function crashesOnRecastStructs(platformName: string): boolean {
+  return platformName === 'rusticl';
+}

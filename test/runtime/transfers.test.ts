@@ -219,3 +219,18 @@ describe('a pinned buffer', () => {
     );
   });
 });
+
+test('a write has reached the device when another queue reads it', async () => {
+  await using own = withCopyEngines(await createContext());
+  const queue = own.createQueue();
+  // Intel's CPU runtime returns from a small blocking write before it has made it.
+  for (const length of [4, 20_000]) {
+    const [buffer, data] = [own.allocate(Int32Array, length), new Int32Array(length)];
+    let stale = 0;
+    for (let turn = 1; turn <= 300; turn++) {
+      await buffer.write(data.fill(turn));
+      if ((await buffer.read({ offset: length - 1, queue }))[0] !== turn) stale++;
+    }
+    expect(stale).toBe(0);
+  }
+});

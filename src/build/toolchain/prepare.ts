@@ -1,5 +1,6 @@
 /** From a request to the text that a compiler gets. All that clhost adds to a program is put together here. */
 import {
+  crashesOnRecastStructs,
   dividesByZeroSafely,
   largeOffsetMacro,
   largestOffset,
@@ -71,6 +72,7 @@ export function prepare(
     guards,
     checksDivision: !dividesByZeroSafely(platform.name, info.type),
     branches: info.type === 'cpu',
+    movesAsIntegers: crashesOnRecastStructs(platform.name),
     avoidsConditionalBarriers: mishandlesConditionalBarriers(platform.name, info.type),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };

@@ -11,6 +11,7 @@ export class Unguardable extends Error {}
 
 /** What the copies of one kind share. */
 export interface Family {
+  readonly movesAsIntegers: boolean;
   readonly tree: Tree;
   /** What their names start with. */
   readonly prefix: string;

@@ -48,7 +48,7 @@ export class SpannedCopy extends Copy {
       const [given, alias, bytes] = [
         this.newName(),
         this.newName(),
-        `(__${spaceOf(type.to) ?? 'global'} char *)`,
+        this.family.movesAsIntegers ? '(size_t)' : `(__${spaceOf(type.to) ?? 'global'} char *)`,
       ];
       const own = `__typeof__(((void)0, ${name}))`;
       this.#aliases.set(variable, alias);

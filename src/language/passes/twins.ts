@@ -21,6 +21,8 @@ export interface TwinOptions {
   readonly hasDoubles: boolean;
   /** Whether guards are branches. */
   readonly branches: boolean;
+  /** Whether a pointer is moved by bytes as an integer, and not as a pointer to `char`. */
+  readonly movesAsIntegers: boolean;
   /** Whether the driver may miscompile the twin of a kernel that has a barrier under a condition. */
   readonly avoidsConditionalBarriers: boolean;
 }
@@ -138,6 +140,7 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
     prefix,
     copied,
     printed,
+    movesAsIntegers: options.movesAsIntegers,
   });
   const texts: Code[] = [];
 

@@ -196,6 +196,8 @@ class CopiedRecord extends LaunchRecord {
       null,
       null,
     );
+    // A blocking write may return before the device has the bytes, and the next launch is on another queue.
+    cl.clFinish(this.#queue);
   }
 
   protected override free(): void {

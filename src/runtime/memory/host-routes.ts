@@ -73,7 +73,8 @@ const routes = {
   },
   /** To or from the array itself, on an idle device. */
   direct: { waits: 'here', go: block },
-  directLarge: { waits: 'here', needsEvent: true, go: block },
+  /** A blocking write may return before the device has the bytes, so only its event tells its end. */
+  directWithEvent: { waits: 'here', needsEvent: true, go: block },
   /** From the array through pinned memory, during the call. */
   staged: {
     waits: 'here',
@@ -120,11 +121,13 @@ const routes = {
 export function routeOf(transfer: Transfer, isAlone: boolean): HostRoute {
   const { owner, device, host, isBorrowed } = transfer;
   const isSmall = host.size <= smallTransfer;
-  if (isAlone && isBrief(transfer)) return isSmall ? routes.direct : routes.directLarge;
+  if (isAlone && isBrief(transfer)) {
+    return isSmall && host.direction === 'receive' ? routes.direct : routes.directWithEvent;
+  }
   if (isSmall) return routes.queued;
   // The caller has to wait for a copy anyway, and on an idle device the write takes no longer.
   if (isAlone && transfer.holdsCaller && owner.cl.inProcess) {
-    return device.sendNow ? routes.staged : routes.directLarge;
+    return device.sendNow ? routes.staged : routes.directWithEvent;
   }
   if (device.inSlices && (isBorrowed || device.sendNow)) return routes.sliced;
   return isBorrowed ? routes.copied : routes.offThread;
