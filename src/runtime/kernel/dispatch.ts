@@ -8,6 +8,7 @@ import {
   type FunctionTable,
   type Pointer,
 } from '../../../ffi/internal.js';
+import { assertCacheRoom, type Device } from '../device/index.js';
 import type { Part } from './shape.js';
 
 export type Dispatch = (
@@ -56,5 +57,21 @@ export function dispatcher(cl: FunctionTable): Dispatch {
       event ?? 0,
     );
     if (status) throw failure('clEnqueueNDRangeKernel', status);
+  };
+}
+
+/** For a driver that compiles a kernel again for each shape of work-group, through files in its cache. */
+export function withCacheRoom(device: Device, dispatch: Dispatch): Dispatch {
+  const compiled = new Set<string>();
+  let lastKernel: cl_kernel | undefined;
+  let lastSizes: Part | undefined;
+  return (queue, kernel, sizes, event) => {
+    if (sizes !== lastSizes || kernel !== lastKernel) {
+      const shape = [kernel, sizes.local, !sizes.offset].join();
+      if (!compiled.has(shape)) assertCacheRoom(device);
+      compiled.add(shape);
+      [lastKernel, lastSizes] = [kernel, sizes];
+    }
+    dispatch(queue, kernel, sizes, event);
   };
 }

@@ -10,7 +10,6 @@ import {
 import type { GroupLimits } from '../../format/intel/index.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, exposeShared } from '../memory/shared.js';
-import { assertCacheRoom } from '../device/cache-room.js';
 import { backingOf, type Device } from '../device/device.js';
 import { safetyCheck, type SafetyCheck } from '../../language/bounds/launch.js';
 import { overrunCheck, type OverrunCheck } from '../../language/bounds/overruns.js';
@@ -18,7 +17,7 @@ import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
 import { none, PlainPlan, type Plan } from '../queue/plan.js';
 import { createBinder, type Binder } from './argument.js';
-import { dispatcher, type Dispatch } from './dispatch.js';
+import { dispatcher, withCacheRoom, type Dispatch } from './dispatch.js';
 import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import type { LaunchHook } from './hook.js';
@@ -92,9 +91,6 @@ export class DeviceKernel {
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
-  /** On a driver that compiles for each shape of work-group: those that it has seen. */
-  readonly #compiledShapes: Set<string> | undefined;
-  #lastPart: Part | undefined;
 
   /** Given limits, it gets its handles from `adopt`. Given nothing, launches are checked and do nothing. */
   constructor(
@@ -113,13 +109,14 @@ export class DeviceKernel {
       handles?.twin && limitsOf(home, { ...handles, kernel: handles.twin }).largestGroup;
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
-    this.#dispatch = dispatcher(owner.cl);
     this.mayPrint = !facts || facts.uses.includes('printf');
     const printing =
       this.mayPrint && !(handles?.twin && twin?.formats) && printingHook(owner, device, facts);
     this.hooks = printing ? [printing] : [];
     const { info, platform } = backing.host ?? device;
-    if (compilesEachShape(platform.name, info.type)) this.#compiledShapes = new Set();
+    const compilesAtLaunch = compilesEachShape(platform.name, info.type);
+    const dispatch = dispatcher(owner.cl);
+    this.#dispatch = compilesAtLaunch ? withCacheRoom(device, dispatch) : dispatch;
     this.#checkSizes = sizeChecker({
       name,
       info,
@@ -132,7 +129,7 @@ export class DeviceKernel {
       ),
       freedom: freedomOf(info, signature, owner.settings.check),
       largestOffset: largestOffset(platform.name),
-      compilesEachShape: !!this.#compiledShapes,
+      compilesEachShape: compilesAtLaunch,
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);
     this.#ownLocalBytes = this.limits?.localBytes ?? 0;
@@ -219,14 +216,6 @@ export class DeviceKernel {
       (this.#binders[index] as Binder).set(kernel, value);
       current[index] = value;
     }
-    if (this.#compiledShapes && part !== this.#lastPart) this.#expectCompiling(part);
     this.#dispatch(queue, kernel, part, event);
-  }
-
-  #expectCompiling(part: Part): void {
-    const shape = [part.local, !part.offset].join();
-    if (!this.#compiledShapes?.has(shape)) assertCacheRoom(this.home.device);
-    this.#compiledShapes?.add(shape);
-    this.#lastPart = part;
   }
 }
