@@ -4,17 +4,12 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { download, randomNumbers, storedAs, upload } from './arrays.js';
 import { plainProduct } from './products.js';
 import { errorOf, expectedOf } from './transforms.js';
+import { zerosIn } from './zeros.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 
-const zeros = (type, ...shape) =>
-  context
-    .allocate(
-      type,
-      shape.reduce((a, b) => a * b, 1),
-    )
-    .reshape(shape);
+const zeros = zerosIn(context);
 
 describe('matmul', () => {
   const n = 48;

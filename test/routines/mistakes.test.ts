@@ -1,17 +1,12 @@
 import { createContext } from 'clhost';
 import { fft, irfft, matmul, rfft } from 'clhost/algorithms';
 import { afterAll, expect, test } from 'vitest';
+import { zerosIn } from './zeros.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 
-const zeros = (type, ...shape) =>
-  context
-    .allocate(
-      type,
-      shape.reduce((a, b) => a * b, 1),
-    )
-    .reshape(shape);
+const zeros = zerosIn(context);
 const [m, ints, z] = [zeros('float', 2, 3), zeros('int', 3, 3), zeros('complex64', 4)];
 const [square, flat, one, none] = [
   zeros('float', 3, 3),

@@ -20,6 +20,16 @@ export interface Policy {
   readonly tileBytes: number;
 }
 
+const onCpu: Policy = {
+  items: 1,
+  radix: 16,
+  longRadix: 16,
+  prime: 31,
+  group: 1,
+  runBytes: 64,
+  tileBytes: 256 * 1024,
+};
+
 /** By the strategy, and the bytes of a complex number. */
 export const policies: Record<'groups' | 'alone', Record<number, Policy>> = {
   groups: {
@@ -42,26 +52,7 @@ export const policies: Record<'groups' | 'alone', Record<number, Policy>> = {
       tileBytes: 72 * 1024,
     },
   },
-  alone: {
-    8: {
-      items: 1,
-      radix: 16,
-      longRadix: 16,
-      prime: 31,
-      group: 1,
-      runBytes: 64,
-      tileBytes: 256 * 1024,
-    },
-    16: {
-      items: 1,
-      radix: 16,
-      longRadix: 16,
-      prime: 31,
-      group: 1,
-      runBytes: 64,
-      tileBytes: 256 * 1024,
-    },
-  },
+  alone: { 8: onCpu, 16: onCpu },
 };
 
 /** A device, and the complex type that it computes in. */
