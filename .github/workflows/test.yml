@@ -58,6 +58,6 @@ jobs:
       - run: npm run setup
       - run: node dist/src/cli/main.js devices
       # The other tests need Linux. With CI empty, a test that lacks a tool skips.
-      - run: npx vitest run test/runtime test/memory test/image test/types test/example
+      - run: npx vitest run test/runtime test/context test/build/program test/examples
         env:
           CI: ''

@@ -8,14 +8,14 @@ import { runAll } from './counts.js';
 /** The tests that take their device from `createContext()`. */
 const deviceTests = [
   'test/runtime',
-  'test/memory/rectangles',
-  'test/memory/shared',
-  'test/memory/structs',
-  'test/image',
-  'test/group/group',
+  'test/runtime/memory/rectangles',
+  'test/runtime/memory/shared',
+  'test/runtime/memory/structs',
+  'test/runtime/image',
+  'test/features/group/group',
   'test/algorithms/calls',
   'test/algorithms/results.test',
-  'test/routines/results.test',
+  'test/algorithms/routines/results.test',
 ];
 /** PoCL without fp64 and images, with small work-groups and little local memory. */
 const small = 'Small device';

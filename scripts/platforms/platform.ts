@@ -31,7 +31,7 @@ const onlyOnLinux = '**/{external,intel,kills,stored-by,vendors,waiting}*';
 export function libraryTestsOn({ name, runtime, variables }: Setting): TestRun {
   return {
     title: `${name}: library`,
-    tests: ['test/library', 'test/ffi/one-at-a-time', `--exclude=${onlyOnLinux}`],
+    tests: ['test/build/library', 'test/ffi/one-at-a-time', `--exclude=${onlyOnLinux}`],
     runtime,
     variables,
   };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { errorsIn } from '../types/compiler.js';
+import { errorsIn } from '../build/program/types/compiler.js';
 
 const results = {
   "cl.map('a * x', { a: 2, x })": 'DeviceBuffer<Float32Array>',

@@ -1,6 +1,6 @@
 /** Boards and built-in kernels on particular drivers. */
 import { describe, expect, test } from 'vitest';
-import { expectNeonOf, loadPng, runExample } from '../example/run.js';
+import { expectNeonOf, loadPng, runExample } from '../examples/run.js';
 import { evaluate } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { needs, onDriver } from '../support/prerequisites.js';

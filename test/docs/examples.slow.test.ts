@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.js';
 import { temporaryFolders } from '../support/prerequisites.js';
 import { projectWith } from '../support/project.js';
-import { compile } from '../types/compiler.js';
+import { compile } from '../build/program/types/compiler.js';
 import { blocksOf, pages } from './pages.js';
 import { platform, runExample } from './runtime.js';
 

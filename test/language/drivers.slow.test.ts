@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { inPrivateNetwork } from '../remote/network.js';
+import { inPrivateNetwork } from '../icd/remote/network.js';
 import { evaluate, runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { needs, onDriver } from '../support/prerequisites.js';

@@ -4,9 +4,9 @@ import { pathToFileURL } from 'node:url';
 import { getDevice } from 'clhost';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { writePng } from '../../examples/image-pipeline/png.js';
-import { samplePicture } from '../example/reference.js';
-import { expectNeonOf, loadPng } from '../example/run.js';
-import { scratchFolder } from '../setup/scratch.js';
+import { samplePicture } from '../examples/reference.js';
+import { expectNeonOf, loadPng } from '../examples/run.js';
+import { scratchFolder } from '../scripts/setup/scratch.js';
 import { root, runNode } from '../support/child.js';
 import { run, snapshot } from './outside.js';
 

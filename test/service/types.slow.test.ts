@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compile } from '../types/compiler.js';
+import { compile } from '../build/program/types/compiler.js';
 
 test("a service has its module's types, in Node and in a page", () => {
   const { errors } = compile(`

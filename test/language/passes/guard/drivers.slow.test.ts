@@ -1,0 +1,39 @@
+import { describe, expect, test } from 'vitest';
+import { runScript } from '../../../support/child.js';
+import { needs, onDriver } from '../../../support/prerequisites.js';
+
+const source = String.raw`
+  constant int table[2][2] = { { 60, 60 }, { 60, 60 } };
+  void put(global int *to, int at, int value) { to[at] = value; }
+  kernel void mark(global const int *at, global int *to) {
+    local int seen[4];
+    int i = at[get_global_id(0)];
+    seen[i] = table[i / 2][i % 2] / i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    put(to, i, seen[1]);
+  }
+  kernel void say(float x) { printf("%.2f, %v2hld %s\n", x, (int2)(1, -2), "done"); }`;
+
+const script = `import { createContext } from 'clhost';
+  const context = await createContext();
+  const { kernels } = await context.build(${JSON.stringify(source)});
+  const whole = context.allocate('int', 2048);
+  const run = async (...at) => kernels.mark({ global: 2, local: 2 }, await context.upload(Int32Array.from(at)), whole.subBuffer(0, 3));
+  await run(0, 1);
+  console.log(await run(1, 3).catch(({ message }) => message.split('\\n')[0]));
+  whole.clearFailure();
+  console.log((await whole.read()).subarray(0, 4).join());
+  await kernels.say({ global: 1 }, 0.125);
+  await context.close();`;
+
+describe.each(['PoCL 7.1', 'Intel CPU', 'Oclgrind', 'rusticl'])('on %s', (driver) => {
+  needs(driver);
+
+  test('a stray store is stopped, a division by zero ends nothing, and printf is right', async () => {
+    expect(await runScript(script, { env: onDriver(driver) })).toMatchObject({
+      code: 0,
+      stdout:
+        'mark: work-item [1, 0, 0] writes to[3], but to has 3 elements.\n60,60,0,0\n0.12, 1,-2 done\n',
+    });
+  });
+});
