@@ -82,7 +82,17 @@ export default defineConfig(
   { ignores: ['dist', 'out', '.*/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['test/**/*.ts'], extends: [tseslint.configs.recommended] },
+  {
+    files: ['test/**/*.ts'],
+    extends: [tseslint.configs.recommended],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'Identifier[name=/^(skip|skipIf|runIf)$/]', message: 'Skip with `needs`.' },
+      ],
+    },
+  },
+  { files: ['test/support/prerequisites.ts'], rules: { 'no-restricted-syntax': 'off' } },
   {
     files: source,
     extends: [tseslint.configs.strictTypeChecked],

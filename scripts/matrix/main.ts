@@ -8,15 +8,17 @@ import { runAll } from './counts.js';
 /** The tests that take their device from `createContext()`. */
 const deviceTests = [
   'test/runtime',
-  'test/runtime/memory/rectangles',
-  'test/runtime/memory/shared',
-  'test/runtime/memory/structs',
-  'test/runtime/image',
+  'test/context',
+  'test/build/program/programs',
+  'test/build/program/compiler',
+  'test/build/program/kernel-info',
   'test/features/group/group',
   'test/algorithms/calls',
   'test/algorithms/results.test',
   'test/algorithms/routines/results.test',
 ];
+/** Those among them that choose their own driver. */
+const others = '**/runtime/{pipe/*,kernel/check/*,*/{faults,releases,trace,types}.*}';
 /** PoCL without fp64 and images, with small work-groups and little local memory. */
 const small = 'Small device';
 type Choice = DriverName | typeof small;
@@ -32,7 +34,11 @@ program
   .addOption(program.createOption('--drivers <names...>').choices([...Object.keys(drivers), small]))
   .parse();
 const [paths] = program.processedArgs as [string[]];
-const tests = program.opts().quick ? ['--project=quick', ...paths] : paths;
+const tests = [
+  ...(program.opts().quick ? ['--project=quick'] : []),
+  ...paths,
+  `--exclude=${others}`,
+];
 const device = process.env.CLHOST_DEVICE;
 const { drivers: names = device ? [] : usual } = program.opts<{ drivers?: Choice[] }>();
 const isPresent = (name: Choice): boolean =>

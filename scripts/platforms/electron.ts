@@ -34,7 +34,7 @@ export const electron: Platform = () => {
       name: `Electron's ${kind} process`,
       runtime: [...electronCommand(), host, kind],
       variables: {},
-      lacks: [['ref-napi', 'Electron forbids the external buffers that ref-napi makes']],
+      lacks: [['ref-napi', 'external buffers, which Electron forbids']],
     }),
   );
 };

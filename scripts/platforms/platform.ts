@@ -11,8 +11,8 @@ export interface Setting {
   readonly name: string;
   readonly runtime: Runtime;
   readonly variables: NodeJS.ProcessEnv;
-  /** The examples that cannot run there, each by a regular expression for its code, with the reason. */
-  readonly lacks?: readonly (readonly [pattern: string, reason: string])[];
+  /** The examples that cannot run there, each by a regular expression for its code, with what it needs. */
+  readonly lacks?: readonly (readonly [pattern: string, need: string])[];
 }
 
 /** The examples in the manual's `pages`, or in all. vitest stays on this Node, and starts each script. */

@@ -32,12 +32,12 @@ const wineVariables = {
 const lacks: NonNullable<Setting['lacks']> = [
   [
     String.raw`context\.compile|complex\.h|registerDeviceLibrary`,
-    "Wine's opencl.dll cannot compile objects",
+    "objects, which Wine's opencl.dll cannot compile",
   ],
-  ['shared: true', "Wine's opencl.dll has no shared virtual memory"],
-  ['drivers: |check: true|createPipe', "Wine's opencl.dll is the only driver there"],
-  ['node:http', 'Node cannot connect to a socket under Wine 8'],
-  ['ref-napi', "Wine does not see the test project's packages as links"],
+  ['shared: true', "shared virtual memory, which Wine's opencl.dll lacks"],
+  ['drivers: |check: true|createPipe', "a driver besides Wine's opencl.dll"],
+  ['node:http', 'sockets, which Node cannot connect to under Wine 8'],
+  ['ref-napi', 'links to packages, which Wine does not see as links'],
 ];
 
 function wine(...args: string[]): boolean {
@@ -79,7 +79,10 @@ export const windows: Platform = () => {
     ...byLoader,
     name: 'Windows by the registry',
     variables: { ...byLoader.variables, CLHOST_DRIVERS: 'registered' },
-    lacks: [...lacks, ['adoptContext', "the registered driver's contexts name Wine's platform"]],
+    lacks: [
+      ...lacks,
+      ['adoptContext', "contexts that name their driver's platform, and not Wine's"],
+    ],
   };
   return [byLoader, byRegistry].flatMap((setting) => [
     examplesOn(setting),

@@ -1,24 +1,23 @@
 import { createContext } from 'clhost';
 import * as cl from 'clhost/algorithms';
 import { afterAll, expect, test } from 'vitest';
+import { needs } from '../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 
 const at = async (buffer, offset) => (await buffer.read({ offset, length: 1 }))[0];
 
-function needRoom(skip, bytes, copies) {
+function needRoom(bytes, copies) {
   const fits =
     bytes <= context.maxAllocation && 2 * copies * bytes <= context.devices[0].info.globalMemSize;
-  skip(!fits, `The device has no room for ${copies} buffers of ${bytes} bytes.`);
+  return needs({ [`room for ${copies} buffers of ${bytes} bytes`]: fits });
 }
 
-test('a sum and a scan of 100 million floats keep their digits, the same in every run', ({
-  skip,
-}) =>
+test('a sum and a scan of 100 million floats keep their digits, the same in every run', () =>
   context.scope(async () => {
     const length = 100_000_000;
-    needRoom(skip, 4 * length, 1);
+    await needRoom(4 * length, 1);
     const x = cl.random(context, Float32Array, length, { seed: 1 });
     // Each is a whole number of 2 ** -24, so integers give the exact sum.
     const exact = Number(await cl.sum('x * 0x1p24f', { x }, { type: Int32Array })) / 2 ** 24;
@@ -34,20 +33,21 @@ function ones(length) {
   return cl.map('i == last ? 9 : 1', { last: BigInt64Array.of(BigInt(length - 1)) }, { into });
 }
 
-test('map, sum and scan go past 2 ** 31 elements', ({ skip }) =>
+test('map, sum and scan go past 2 ** 31 elements', () =>
   context.scope(async () => {
     const length = 2 ** 31 + 11;
-    needRoom(skip, length, 1);
+    await needRoom(length, 1);
     const x = ones(length);
     expect(await cl.sum(x)).toBe(BigInt(length + 8));
     cl.scan(x, { operator: 'max', into: x });
     expect([await at(x, length - 2), await at(x, length - 1)]).toEqual([1, 9]);
   }));
 
-test.for([2 ** 31 + 11, 2 ** 32 + 15])('indices and counts reach %i', (length, { skip }) =>
+test.for([2 ** 31 + 11, 2 ** 32 + 15])('indices and counts reach %i', (length) =>
   context.scope(async () => {
-    skip(context.devices[0].type !== 'gpu', 'This takes a minute on a CPU.');
-    needRoom(skip, length, 3);
+    // This takes a minute on a CPU.
+    await needs('a GPU');
+    await needRoom(length, 3);
     const x = ones(length);
     expect(await cl.sum(x)).toBe(BigInt(length + 8));
     expect(await cl.argmax(x)).toBe(length - 1);

@@ -4,6 +4,7 @@ import { dot, random } from 'clhost/algorithms';
 import { afterAll, expect, test } from 'vitest';
 import { check } from './properties.js';
 import { severalChunks } from './samples.js';
+import { needs } from '../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -21,8 +22,8 @@ test.each([
   expect(held).toEqual(expect.arrayContaining(lengths));
 });
 
-test('a long input is summed to its end', async ({ skip }) => {
-  skip(context.devices[0].platform.name === 'Oclgrind', 'Oclgrind would take minutes.');
+test('a long input is summed to its end', async () => {
+  await needs('a driver that compiles kernels');
   const x = context.allocate(Int32Array, 100_000_007);
   x.fill(1);
   expect(await dot(x, x)).toBe(100_000_007n);

@@ -7,6 +7,7 @@ import { evaluate } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { argumentInfo, cli, elf } from '../support/libraries.js';
 import { open, valuesOf } from './support.js';
+import { needs } from '../support/prerequisites.js';
 
 const [offline, mpsim, msim] = ['OFFLINE', 'MPSIM', 'MSIM'].map(
   (kind) => `CL_CONTEXT_${kind}_DEVICE_INTELFPGA`,
@@ -102,8 +103,8 @@ describe('simulated boards', () => {
 describe('an offline board', () => {
   const absent = () => getDevice('offline:0', { offlineDevice: 'a10_ref_small' });
 
-  test('alone, loads no driver', async ({ skip }) => {
-    skip(process.platform !== 'linux', 'it takes /proc');
+  test('alone, loads no driver', async () => {
+    await needs("Linux's files and variables");
     const script = `import { readFileSync } from 'node:fs';
       import { createContext } from 'clhost';
       const context = await createContext();
@@ -153,8 +154,8 @@ describe('an offline board', () => {
     expect(await pinned.map((array) => [...array])).toEqual([1, 2, 3]);
   });
 
-  test("records a host program's sources under Intel's key", async ({ skip }) => {
-    skip(process.platform === 'win32', 'it takes a POSIX shell');
+  test("records a host program's sources under Intel's key", async () => {
+    await needs('a POSIX system');
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
     const libraryRoot = folderWith({ stub: aocr('a10_ref_small') });
     const compileCommand = 'cp ../../../stub kernels.aocr && echo';

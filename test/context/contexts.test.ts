@@ -3,8 +3,7 @@ import { createContext, getDevice, getDevices, getPlatforms } from 'clhost';
 import { expect, test } from 'vitest';
 import { evaluate } from '../support/child.js';
 import { basics, collectGarbage, detach, onBothRoutes } from '../support/contexts.js';
-
-const hasPocl = async () => (await getDevices()).some(({ id }) => id === 'pocl:0');
+import { needs } from '../support/prerequisites.js';
 
 onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
   const [device] = context.devices;
@@ -121,8 +120,8 @@ onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
     expect(made.slice(3).map(({ disposed }) => disposed)).toEqual([true, true]);
   });
 
-  test('shares buffers between two devices, and builds for one of them', async ({ skip }) => {
-    skip(!(await hasPocl()), 'only PoCL makes a second device on request');
+  test('shares buffers between two devices, and builds for one of them', async () => {
+    await needs('PoCL');
     const script = `
       import { createContext, getDevices } from 'clhost';
       const all = await getDevices({ loader: '${loader}', type: 'cpu' });
@@ -148,8 +147,8 @@ onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
   });
 });
 
-test('warns once when buffers nearly fill the device', async ({ skip }) => {
-  skip(!(await hasPocl()), "only PoCL's memory can be limited");
+test('warns once when buffers nearly fill the device', async () => {
+  await needs('PoCL');
   const script = `
     import { createContext } from 'clhost';
     const codes = [];

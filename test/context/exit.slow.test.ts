@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { evaluate, runScript } from '../support/child.js';
 import { basics } from '../support/contexts.js';
-import { skipIfInterpreted } from '../support/symptoms.js';
+import { needs } from '../support/prerequisites.js';
 
 /** With its cache off, PoCL is still compiling on a thread of its own just after a first launch. */
 const env = { POCL_KERNEL_CACHE: '0' };
@@ -52,8 +52,8 @@ test.for([
     'after terminating a worker that builds',
     inWorker(building, 'await worker.terminate(); process.exitCode = 3;'),
   ],
-])('exits cleanly %s', async ([name, script], { skip }) => {
-  if (name.includes('minutes')) await skipIfInterpreted(skip, 'on the thread that flushes');
+])('exits cleanly %s', async ([name, script]) => {
+  if (name.includes('minutes')) await needs('a driver that compiles kernels');
   const result = await runScript(script, { env, timeout: 60_000 });
   expect(result, result.stderr).toMatchObject({
     code: 3,
@@ -106,19 +106,16 @@ test('a terminated worker gives back the copies of its waiting writes', async ()
 test.for([
   ['process.exit', 'process.exit(3)', { code: 3, stderr: '' }],
   ['an uncaught error', "throw new Error('Oh')", { code: 1, stderr: expect.stringMatching('Oh') }],
-])(
-  "%s ends the process though a worker's kernel never ends",
-  async ([, end, outcome], { skip }) => {
-    await skipIfInterpreted(skip, 'on the thread that launches them');
-    const endless = `
+])("%s ends the process though a worker's kernel never ends", async ([, end, outcome]) => {
+  await needs('a driver that compiles kernels');
+  const endless = `
     const source = 'kernel void wait(volatile global int *x) { while (!x[0]); }';
     (await context.build(source)).kernels.wait({ global: 1 }, y);
     await new Promise((resolve) => setTimeout(resolve, 100))`;
-    const then = `process.on('exit', () => console.log('heard')); setTimeout(() => { ${end}; });`;
-    const script = `import 'clhost'; ${inWorker(endless, then)}`;
-    expect(await runScript(script)).toMatchObject({ ...outcome, signal: null, stdout: 'heard\n' });
-  },
-);
+  const then = `process.on('exit', () => console.log('heard')); setTimeout(() => { ${end}; });`;
+  const script = `import 'clhost'; ${inWorker(endless, then)}`;
+  expect(await runScript(script)).toMatchObject({ ...outcome, signal: null, stdout: 'heard\n' });
+});
 
 test('a worker may adopt its own objects, and end with them open', async () => {
   const adopting = `

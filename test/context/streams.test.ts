@@ -1,15 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { createContext } from 'clhost';
-import { afterAll, afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, describe, expect, test } from 'vitest';
 import { basics } from '../support/contexts.js';
 import { withCopyEngines } from '../support/copy-engines.js';
-import { skipIfInterpreted } from '../support/symptoms.js';
+import { needs } from '../support/prerequisites.js';
 
 const context = withCopyEngines(await createContext());
 const { kernels } = await context.build(basics);
 afterAll(() => context.close());
-beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
+needs('a driver that compiles kernels');
 afterEach(async () => {
   await context.finish();
   expect(context.liveBytes).toBe(0);
@@ -69,9 +69,7 @@ test('a part that fails is the error of its frame, and is reported once', async 
 });
 
 describe('pictures', () => {
-  beforeEach(({ skip }) =>
-    skip(!context.devices[0].info.imageSupport, 'The device has no images.'),
-  );
+  needs('images');
   const picture = (width, height, Kind, lanes = 4) => ({
     width,
     height,

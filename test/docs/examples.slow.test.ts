@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process';
 import { transformSync } from 'esbuild';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.js';
-import { temporaryFolders } from '../support/prerequisites.js';
+import { needs, temporaryFolders } from '../support/prerequisites.js';
 import { projectWith } from '../support/project.js';
 import { compile } from '../build/program/types/compiler.js';
 import { blocksOf, pages } from './pages.js';
@@ -48,15 +48,13 @@ describe.each(withCode)('the code in %s', (_name, blocks) => {
     if (file || language === 'text') continue;
     const saved = files;
     files = {};
-    test(`block ${index + 1} runs, and prints what its comments say`, async ({ skip }) => {
+    test(`block ${index + 1} runs, and prints what its comments say`, async () => {
       writeFiles(cwd, saved);
       const prepares = blocks.slice(index).some(([, kind, name]) => !name && /^[jt]s$/.test(kind));
-      skip(
-        !!platform && !prepares,
-        'shell commands run on this Node, where they are tested already',
-      );
-      for (const [pattern, reason] of platform?.lacks ?? [])
-        skip(code.match(pattern) !== null, reason);
+      // Shell commands run on this Node, where they are tested already.
+      await needs({ 'a script to prepare for': !platform || prepares });
+      for (const [pattern, what] of platform?.lacks ?? [])
+        await needs({ [what]: code.match(pattern) === null });
       expect(Object.keys(runners), 'A block in another language needs a file name').toContain(
         language,
       );

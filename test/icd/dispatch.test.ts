@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { realFileOf } from '../../icd/locate.js';
 import { systemLoader } from '../../icd/routes.js';
 import { useTestIcd } from '../support/test-icd/index.js';
+import { needs } from '../support/prerequisites.js';
 
 const { run } = useTestIcd();
 
@@ -94,10 +95,10 @@ describe('version 2 of cl_khr_icd', () => {
     expect(await run(callMissing, options)).toEqual(lacking(lacks, '1.2'));
   });
 
-  test('a null slot is an error under a loader that knows only version 1', async ({ skip }) => {
+  test('a null slot is an error under a loader that knows only version 1', async () => {
     const loader = await realFileOf(systemLoader);
     const knowsVersion2 = readFileSync(loader).includes('clIcdGetFunctionAddressForPlatformKHR');
-    skip(knowsVersion2, "The system's loader knows version 2.");
+    await needs({ 'a loader that knows only version 1': !knowsVersion2 });
     const result = await run(callMissing, {
       table: 'icd1+2',
       lacks,

@@ -6,7 +6,6 @@ import { runScript } from '../support/child.js';
 import { folderWith } from '../support/folders.js';
 import { buildAndRun, buildAndRunScript, giving } from '../support/libraries.js';
 import { needs, onDriver } from '../support/prerequisites.js';
-import { skipIfDivisionTraps } from '../support/symptoms.js';
 
 const isolated = { isolateCompiler: true };
 
@@ -126,8 +125,8 @@ describe("the compiler's process", () => {
   });
 });
 
-test('an integer division by zero in a kernel leaves Node running', async ({ skip }) => {
-  await skipIfDivisionTraps(skip);
+test('an integer division by zero in a kernel leaves Node running', async () => {
+  await needs('a driver that survives a division by zero');
   const script = `import { createContext } from 'clhost';
     const context = await createContext();
     const { kernels } = await context.build('kernel void f(global int *x) { x[1] = x[1] / x[0]; x[2] = 7; }');

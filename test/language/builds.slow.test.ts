@@ -129,8 +129,8 @@ describe('what only the source shows', async () => {
   });
 });
 
-test('images and samplers work behind a typedef', async ({ skip }) => {
-  if (!context.devices[0].info.imageSupport) skip('This device has no images.');
+test('images and samplers work behind a typedef', async () => {
+  await needs('images');
   const { kernels } =
     await context.build(`typedef read_only image2d_t Picture; typedef sampler_t Way;
     kernel void f(Picture picture, Way way, global float4 *out) { *out = read_imagef(picture, way, (int2)0); }`);

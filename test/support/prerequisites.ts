@@ -3,13 +3,14 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeEach } from 'vitest';
+import { afterAll, beforeEach, TestRunner } from 'vitest';
 import { hasPrivateNetworks } from '../../scripts/remote/network.js';
 import { inCheckout } from '../../scripts/setup/checkout.js';
 import { drivers } from '../../scripts/setup/named-drivers.js';
 import { isInstalled } from '../../scripts/setup/programs.js';
 import { allTools } from '../../scripts/setup/test-tools.js';
 import { findVendors } from '../../icd/vendors.js';
+import { hasTrait } from './traits.js';
 
 export { inConda } from '../../scripts/setup/conda.js';
 export { drivers, onDriver } from '../../scripts/setup/named-drivers.js';
@@ -32,16 +33,37 @@ const checks = {
   PoCL: () => pocl !== undefined,
 };
 
-/** Skips the tests of this suite if something is missing, or with `CI` set, fails them. */
-export function needs(...names) {
-  const missing = names.filter((name) => !checks[name]());
-  beforeEach(({ skip }) => {
+/** A name of this file's table or of traits.ts, or conditions of the test's own, by their names. */
+type Need = string | Record<string, boolean>;
+
+async function missingTraits(all: Need[]) {
+  const traits: Record<string, boolean> = {};
+  for (const need of all) {
+    if (typeof need !== 'string') Object.assign(traits, need);
+    else if (!(need in checks)) traits[need] = await hasTrait(need);
+  }
+  return Object.keys(traits).filter((name) => !traits[name]);
+}
+
+/**
+ * The one way to skip. In a test it must be awaited, and skips that test. In a suite it skips each
+ * test, and tells whether the tools are there. With `CI` set, a missing tool fails the test instead.
+ */
+export function needs(...all: Need[]) {
+  const missingTools = all.filter(
+    (need) => typeof need === 'string' && need in checks && !checks[need](),
+  );
+  const check = async ({ skip }) => {
+    const missing = missingTools.length > 0 ? missingTools : await missingTraits(all);
     if (missing.length === 0) return;
     const reason = `This test needs ${missing.join(' and ')}.`;
-    if (process.env.CI) throw new Error(reason);
+    if (process.env.CI && missingTools.length > 0) throw new Error(reason);
     skip(reason);
-  });
-  return missing.length === 0;
+  };
+  const test = TestRunner.getCurrentTest();
+  if (test) return check(test.context);
+  beforeEach(check);
+  return missingTools.length === 0;
 }
 
 /** Returns a way to make empty folders, which last until the end of the suite. */

@@ -1,5 +1,5 @@
 import { createContext } from 'clhost';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { needs, temporaryFolders } from '../../support/prerequisites.js';
 import {
   compared,
@@ -67,7 +67,7 @@ describe.each(precisions)('math in $real', (precision) => {
 
   const supported = !ending || context.devices[0].info.extensions.includes('cl_khr_fp64');
   let run;
-  beforeEach(({ skip }) => skip(!supported, 'This device has no double.'));
+  needs({ doubles: supported });
   beforeAll(async () => {
     const cases = [...functions, ...exact, nextafter];
     if (ready && supported) run = await compared(context, newFolder(), 'math', precision, cases);

@@ -7,7 +7,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { runScript } from '../../support/child.js';
 import { folderWith } from '../../support/folders.js';
 import { buildAndRun, buildAndRunScript, entriesIn, giving } from '../../support/libraries.js';
-import { skipOnWindows } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -111,8 +111,8 @@ test('a miss names the entry, the nearest one and the command that makes it', as
 const twice = (settings) =>
   `${buildAndRunScript(settings, source)}; await context.build(${JSON.stringify(giving(8))});`;
 
-test('a full disk costs one warning and not the build', async ({ skip }) => {
-  skip(process.platform !== 'linux', 'it takes /dev/full');
+test('a full disk costs one warning and not the build', async () => {
+  await needs("Linux's files and variables");
   const { entry, online } = await filledLibrary();
   await buildAndRun(online, giving(8));
   for (const folder of entriesIn(online.libraryRoot)) {
@@ -125,8 +125,8 @@ test('a full disk costs one warning and not the build', async ({ skip }) => {
   );
 });
 
-test('a read-only library serves its hits, and its misses cost one warning', async ({ skip }) => {
-  skipOnWindows(skip, 'POSIX permissions');
+test('a read-only library serves its hits, and its misses cost one warning', async () => {
+  await needs('a POSIX system');
   const { online } = await filledLibrary();
   chmodSync(online.libraryRoot, 0o555);
   const cache = folderWith();
@@ -144,8 +144,8 @@ test('a read-only library serves its hits, and its misses cost one warning', asy
   ]);
 });
 
-test('pruning spares an entry that it cannot read', async ({ skip }) => {
-  skipOnWindows(skip, 'the right to make links');
+test('pruning spares an entry that it cannot read', async () => {
+  await needs('a POSIX system');
   const { entry, online } = await filledLibrary();
   rmSync(join(entry, 'kernels.bin'));
   symlinkSync('kernels.bin', join(entry, 'kernels.bin'));
@@ -156,9 +156,9 @@ test('pruning spares an entry that it cannot read', async ({ skip }) => {
   ]);
 });
 
-test('the command for a miss on a sub-device names its parent', async ({ skip }) => {
+test('the command for a miss on a sub-device names its parent', async () => {
   const device = await getDevice();
-  skip(device.type !== 'cpu', 'it takes a device that can be divided');
+  await needs('a CPU');
   const devices = await partitionDevice(device, { byCounts: [1] });
   const file = join(folderWith({ 'a.cl': source }), 'a.cl');
   const settings = { devices, libraryRoot: folderWith(), compilerMode: 'offline-use-library' };

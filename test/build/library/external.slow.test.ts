@@ -140,7 +140,7 @@ describe('a compiler with a child', () => {
 
 describe('clang', () => {
   needs('clang 15', 'PoCL');
-  test('builds a file with headers and defines, whose launches are checked', async ({ skip }) => {
+  test('builds a file with headers and defines, whose launches are checked', async () => {
     const folder = folderWith({
       [`${odd}/k.cl`]: `\uFEFF${giving('N + sizeof(T)', '#include "n.h"\r')}`,
       [`${odd}/n.h`]: '#define N 100',
@@ -148,10 +148,7 @@ describe('clang', () => {
     const compileCommand =
       'clang-15 -c -target spir64 -emit-llvm -Xclang -no-opaque-pointers {options} -o {output} {source}';
     const context = await createContext({ libraryRoot: join(folder, 'lib'), compileCommand });
-    skip(
-      !context.devices[0].info.extensions.includes('cl_khr_spir'),
-      'the device takes no LLVM bitcode',
-    );
+    await needs('a device that takes LLVM bitcode');
     const { kernels } = await context.buildFile(join(folder, odd, 'k.cl'), {
       defines: { T: JSON.stringify(odd) },
     });

@@ -6,6 +6,7 @@ import { manifestText } from '../../../src/build/library/manifest.js';
 import { runScript } from '../../support/child.js';
 import { folderWith } from '../../support/folders.js';
 import { entriesIn } from '../../support/libraries.js';
+import { needs } from '../../support/prerequisites.js';
 
 async function open(options?) {
   const context = await createContext(options);
@@ -28,10 +29,8 @@ test("'notify' hears of a failed build and of a refused binary", async () => {
   expect(heard).toEqual(expect.arrayContaining(errors.map(({ message }) => message)));
 });
 
-test('an entry from before image qualifiers were stored is rebuilt where there is a compiler', async ({
-  skip,
-}) => {
-  skip(!(await getDevice()).info.imageSupport, 'the device has no images');
+test('an entry from before image qualifiers were stored is rebuilt where there is a compiler', async () => {
+  await needs('images');
   const libraryRoot = folderWith();
   const build = async (compilerMode) =>
     (await open({ libraryRoot, compilerMode })).build('kernel void f(write_only image2d_t out) {}');
@@ -65,10 +64,8 @@ test('an option that would have no effect is refused', async () => {
   expect(agreeing.devices).toEqual(devices);
 });
 
-test('a program from the library runs without the code of boards, bundles and compilers', async ({
-  skip,
-}) => {
-  skip('Bun' in globalThis || 'Deno' in globalThis, "it takes Node's module hooks");
+test('a program from the library runs without the code of boards, bundles and compilers', async () => {
+  await needs("Node's module hooks");
   const hook = `export function load(url, context, next) {
     if (/parts\\/(board|bundle|driver|external|fill|upkeep)|shlex|child_process|xml-parser/.test(url)) throw new Error(url);
     return next(url, context);

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openLibrary } from 'clhost';
 import { quote } from 'shlex';
-import { beforeEach, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { evaluate, runScript } from '../../support/child.js';
 import { folderWith } from '../../support/folders.js';
 import { buildAndRun, buildAndRunScript, giving, nativeBinary } from '../../support/libraries.js';
-import { skipOnWindows } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
-beforeEach(({ skip }) => skipOnWindows(skip, 'a POSIX shell'));
+needs('a POSIX system');
 
 test('a process that is killed during an external rebuild leaves the earlier binary in use', async () => {
   const source = giving('N', '#include <n.h>');

@@ -92,8 +92,8 @@ describe('on the driver that it was made for', () => {
   });
 });
 
-test("a probe's verdict is recalled", async ({ skip }) => {
-  skip(process.platform !== 'linux', 'only there does a variable move the cache');
+test("a probe's verdict is recalled", async () => {
+  await needs("Linux's files and variables");
   const cache = folderWith();
   vi.stubEnv('XDG_CACHE_HOME', cache);
   onTestFinished(() => void vi.unstubAllEnvs());

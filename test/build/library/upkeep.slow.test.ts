@@ -4,7 +4,7 @@ import { getDevices, openLibrary } from 'clhost';
 import { afterEach, expect, test, vi } from 'vitest';
 import { folderWith, writeFiles } from '../../support/folders.js';
 import { buildAndRun, cli, entriesIn, giving } from '../../support/libraries.js';
-import { skipOnWindows } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -47,8 +47,8 @@ test('the cache drops the least recently used; a named library drops nothing', a
   expect(entriesIn(named.libraryRoot)).toHaveLength(4);
 });
 
-test('pruning deletes nothing but entries', async ({ skip }) => {
-  skipOnWindows(skip, 'the right to make links');
+test('pruning deletes nothing but entries', async () => {
+  await needs('a POSIX system');
   const [hex, outside] = [
     'a'.repeat(36),
     folderWith({ [`bb/${'a'.repeat(36)}/kernels.cl`]: 'mine' }),

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../../support/contexts.js';
 import { folderWith } from '../../support/folders.js';
-import { skipIfInterpreted, skipOnRusticl } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 onBothRoutes('programs', basics, ({ loader, context, program }) => {
   async function run({ kernels }, length = 1) {
@@ -80,13 +80,13 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     expect(error.message + error.log).not.toMatch(/tempfile|<kernel>|kernels\.cl|\d\.d\//);
   });
 
-  test('shows the log when an error has no line', async ({ skip }) => {
-    await skipIfInterpreted(skip, 'and crashes on a function that is never defined');
+  test('shows the log when an error has no line', async () => {
+    await needs('a driver that compiles kernels');
     const unlinked = await failure(
       context.build('void absent(); kernel void f(int a) { absent(); }'),
     );
     expect(unlinked.message).toMatch(/absent/);
-    await skipOnRusticl(skip, 'does not say which option it refuses');
+    await needs('a compiler that warns, and names an option that it refuses');
     const flagged = await failure(context.build(basics, { flags: '-cl-bogus' }));
     expect([flagged.name, flagged.message]).toEqual([
       'BuildError',
@@ -94,8 +94,8 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     ]);
   });
 
-  test('keeps warnings', async ({ skip }) => {
-    await skipOnRusticl(skip, 'gives no warnings');
+  test('keeps warnings', async () => {
+    await needs('a compiler that warns, and names an option that it refuses');
     // NVIDIA's own cache keeps no warnings, so this must be a source that it has not seen.
     const built = await context.build(
       `\n#warning careful\nkernel void f${process.hrtime.bigint()}(int a) {}`,
@@ -112,14 +112,15 @@ onBothRoutes('programs', basics, ({ loader, context, program }) => {
     expect((await failure(context.build(nested(100_000)))).message).toMatch(/nest/);
   });
 
-  test('keeps the name of a kernel that is called like a built-in function', async ({ skip }) => {
-    skip(!context.devices[0].id.startsWith('pocl'), 'other compilers refuse such a name');
+  test('keeps the name of a kernel that is called like a built-in function', async () => {
+    // Other compilers refuse such a name.
+    await needs('a device of PoCL');
     const { kernels } = await context.build('kernel void dot(global int *o) { o[0] = 1; }');
     expect(await run({ kernels: { f: kernels.dot } })).toEqual([1]);
   });
 
-  test('outlives a recursive function, which a driver either runs or refuses', async ({ skip }) => {
-    await skipIfInterpreted(skip, 'and runs recursion wrongly');
+  test('outlives a recursive function, which a driver either runs or refuses', async () => {
+    await needs('a driver that compiles kernels');
     const source = `int even(int n); int odd(int n) { return n < 2 ? n : even(n - 1) + even(n - 2); }
       int even(int n) { return n < 2 ? n : odd(n - 1) + odd(n - 2); }
       kernel void f(global int *o) { o[0] = odd(o[0] + 10); }`;

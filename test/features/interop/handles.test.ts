@@ -5,6 +5,7 @@ import { discover } from 'clhost/icd';
 import { adoptBuffer, adoptContext, adoptQueue, enqueueNative, nativeHandle } from 'clhost/interop';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { basics } from '../../support/contexts.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 const program = await context.build(basics);
@@ -78,8 +79,8 @@ describe('handles out', () => {
     cl.clReleaseMemObject(memory);
   });
 
-  test('an image can be filled by foreign code', async ({ skip }) => {
-    if (!device.info.imageSupport) skip('The device has no images.');
+  test('an image can be filled by foreign code', async () => {
+    await needs('images');
     const image = await context.uploadImage({
       width: 1,
       height: 1,
@@ -199,8 +200,8 @@ describe('handles in', () => {
     expect(await again.read()).toEqual(Uint32Array.of(1, 2, 3));
   });
 
-  test('a context on a sub-device has that as its device', async ({ skip }) => {
-    if (!device.info.partitionProperties?.includes('by-counts')) skip('The device has no parts.');
+  test('a context on a sub-device has that as its device', async () => {
+    await needs('a device that can be divided');
     const [part] = await partitionDevice(await getDevice(), { byCounts: [1] });
     const handle = foreignContext(part);
     const adopted = await adoptContext(handle);

@@ -1,5 +1,5 @@
 import { createContext, getDevice, partitionDevice } from 'clhost';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { evaluate } from '../../support/child.js';
 import { basics } from '../../support/contexts.js';
 import { needs, onDriver } from '../../support/prerequisites.js';
@@ -9,7 +9,7 @@ const { partitionProperties = [], maxComputeUnits } = device.info;
 const divisible = partitionProperties.includes('equally') && maxComputeUnits > 1;
 
 describe('on a device that can be divided', () => {
-  beforeEach(({ skip }) => skip(!divisible, 'The device cannot be divided.'));
+  needs({ 'a device that can be divided equally': divisible });
 
   test('the parts have the units asked for, ids of their own, and the same platform', async () => {
     const equal = await partitionDevice(device, { equally: 1 });

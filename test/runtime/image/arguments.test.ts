@@ -1,13 +1,13 @@
 import { createContext, sampler } from 'clhost';
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { skipOnRusticl } from '../../support/symptoms.js';
+import { afterAll, describe, expect, test } from 'vitest';
 import { pack, unpack } from '../../../src/format/program-binary.js';
 import { counting, product } from '../../support/regions.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 const { info } = context.devices[0];
-beforeEach(({ skip }) => skip(!info.imageSupport, 'The device has no images.'));
+needs('images');
 
 const kinds = [
   ['image1d_t', { width: 5 }, 'x'],
@@ -98,8 +98,8 @@ const buildModern = (text) =>
     .build(text, { flags: '-cl-std=CL2.0' })
     .catch(() => context.build(text, { flags: '-cl-std=CL3.0' }));
 
-test('a read_write parameter updates an image in place', async ({ skip }) => {
-  skip(!info.maxReadWriteImageArgs, 'The device has no read_write images.');
+test('a read_write parameter updates an image in place', async () => {
+  await needs('read_write images');
   const { add } = (
     await buildModern(
       `kernel void add(read_write image2d_t image) {
@@ -114,9 +114,9 @@ test('a read_write parameter updates an image in place', async ({ skip }) => {
   expect(() => add({ global: 2 }, floats({ access: 'write_only' }))).toThrow(/is write_only/);
 });
 
-test('a depth parameter takes depth images, and no other does', async ({ skip }) => {
+test('a depth parameter takes depth images, and no other does', async () => {
   const format = 'depth32float';
-  skip(!context.imageFormats().includes(format), 'The device has no depth images.');
+  await needs({ 'depth images': context.imageFormats().includes(format) });
   const { probe } = (
     await buildModern(
       `kernel void probe(read_only image2d_depth_t image, global float *out) {
@@ -134,8 +134,8 @@ test('a depth parameter takes depth images, and no other does', async ({ skip })
 
 const one = { global: 1 };
 
-test('bytes are not taken for a queue that a typedef hides', async ({ skip }) => {
-  await skipOnRusticl(skip, 'ends the process at such a parameter');
+test('bytes are not taken for a queue that a typedef hides', async () => {
+  await needs('a driver that takes every kind of image');
   const attempt = async () => {
     const built = await buildModern('typedef queue_t line; kernel void join(line where) {}');
     built.kernels.join(one, BigUint64Array.of(8n));

@@ -1,7 +1,6 @@
 import { createContext } from 'clhost';
 import fc from 'fast-check';
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { skipOnRusticl } from '../../support/symptoms.js';
+import { afterAll, describe, expect, test } from 'vitest';
 import { collectGarbage } from '../../support/contexts.js';
 import {
   boxesIn,
@@ -13,10 +12,11 @@ import {
   product,
   shapes,
 } from '../../support/regions.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
-beforeEach(({ skip }) => skip(!context.devices[0].info.imageSupport, 'The device has no images.'));
+needs('images');
 
 const kinds = {
   '1d': ['width'],
@@ -127,18 +127,17 @@ describe.each(Object.keys(kinds))('a %s image follows a plain model', (kind) => 
   test('through random reads, writes and fills', () =>
     followModel(kind, ['read', 'write', 'fill']));
 
-  test('through those and random copies', async ({ skip }) => {
+  test('through those and random copies', async () => {
     if (kind === '1d-array') {
-      await skipOnRusticl(skip, 'crashes on some copies of a 1D array');
+      await needs('a driver that takes every kind of image');
       const copy = imageOf(kind, [1, 2], 'rgba8uint').copyTo(context.allocate('uchar4', 2));
       const refused = await copy.then(
         () => false,
         ({ code }) => code === 'CL_INVALID_VALUE',
       );
-      skip(
-        refused && /nvidia/i.test(context.devices[0].info.vendor),
-        "NVIDIA's driver copies only the first layer of a 1D array.",
-      );
+      // NVIDIA's driver copies only the first layer.
+      const isNvidia = /nvidia/i.test(context.devices[0].info.vendor);
+      await needs({ 'copies of a whole 1D array': !(refused && isNvidia) });
     }
     await followModel(kind, Object.keys(steps));
   });

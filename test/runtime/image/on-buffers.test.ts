@@ -1,11 +1,11 @@
 import { createContext } from 'clhost';
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { skipOnRusticl } from '../../support/symptoms.js';
+import { afterAll, describe, expect, test } from 'vitest';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
 const { info } = context.devices[0];
-beforeEach(({ skip }) => skip(!info.imageSupport, 'The device has no images.'));
+needs('images');
 
 const format = 'rgba32float';
 const count = (length) => Float32Array.from({ length }, (_, index) => index);
@@ -34,8 +34,8 @@ describe('an image on a buffer', async () => {
     expect(images[0].kind).toBe('1d-buffer');
   });
 
-  test('may lie on a sub-buffer, and outlives both', async ({ skip }) => {
-    await skipOnRusticl(skip, 'cannot launch with such an image');
+  test('may lie on a sub-buffer, and outlives both', async () => {
+    await needs('a driver that takes every kind of image');
     const skipped = context.subBufferAlignment / 4;
     const before = context.liveBytes;
     const whole = await context.upload(count(skipped + 8));

@@ -2,17 +2,16 @@ import { execSync } from 'node:child_process';
 import { createContext } from 'clhost';
 import { expect, test } from 'vitest';
 import { needs } from '../../support/prerequisites.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
 
 needs('clang 15');
 
-test('passes a half by value', async ({ skip }) => {
-  await skipIfInterpreted(skip, 'and has no half arithmetic');
+test('passes a half by value', async () => {
+  await needs('a driver that compiles kernels');
   await using context = await createContext();
   const { extensions } = context.devices[0].info;
   const native = extensions.includes('cl_khr_fp16');
   const bitcode = extensions.includes('cl_khr_spir') && context.devices[0].id.startsWith('pocl');
-  skip(!native && !bitcode, 'the device has no half arithmetic');
+  await needs({ 'half arithmetic': native || bitcode });
   const text = `#pragma OPENCL EXTENSION cl_khr_fp16 : enable
       kernel void widen(half a, half2 b, global float *out) { out[0] = a; out[1] = b.y; }`;
   // PoCL's compiler refuses half parameters, but it runs bitcode that has them.

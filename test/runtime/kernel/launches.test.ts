@@ -1,7 +1,7 @@
 import { createContext, local } from 'clhost';
 import { describe, expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../../support/contexts.js';
-import { skipIfDivisionTraps, skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const source = `${basics}
   #ifdef cl_khr_fp64
@@ -59,7 +59,7 @@ const source = `${basics}
 
 onBothRoutes('launches', source, ({ loader, context, program }) => {
   const one = { global: 1 };
-  const { extensions, imageSupport } = context.devices[0].info;
+  const { extensions } = context.devices[0].info;
   const Widest = extensions.includes('cl_khr_fp64') ? Float64Array : Float32Array;
   const ints = (...values) => context.upload(Int32Array.from(values));
   const floats = (length) => context.allocate(Float32Array, length);
@@ -151,8 +151,8 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
       expect([...(await first), ...(await out.read())]).toEqual([1, 2]);
     });
 
-    test('refuses a buffer for an image', ({ skip }) => {
-      skip(!imageSupport, 'the device has no images');
+    test('refuses a buffer for an image', async () => {
+      await needs('images');
       expect(() => kernels.sampled(one, floats(1), 0)).toThrow(/needs a 2d image/);
     });
 
@@ -299,10 +299,8 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     await other.close();
   });
 
-  test('runs a kernel with kilobytes of private memory in the driver’s own groups', async ({
-    skip,
-  }) => {
-    await skipIfInterpreted(skip, 'too slowly for this');
+  test('runs a kernel with kilobytes of private memory in the driver’s own groups', async () => {
+    await needs('a driver that compiles kernels');
     const { kernels } = await context.build(`kernel void f(global int *o) {
       int a[2048], i = get_global_id(0);
       for (int n = 0; n < 2048; n++) a[n] = n + o[i];
@@ -313,8 +311,9 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     expect((await out.read()).findIndex((value, i) => value !== i % 2048)).toBe(-1);
   });
 
-  test('checks pointers to arrays, and refuses what would crash a CPU driver', async ({ skip }) => {
-    skip(context.devices[0].type !== 'cpu', 'other compilers refuse these kernels');
+  test('checks pointers to arrays, and refuses what would crash a CPU driver', async () => {
+    // Other compilers refuse these kernels.
+    await needs('a CPU');
     const { kernels } = await context.build(`typedef struct { int a[20000]; } Huge;
       kernel void huge(Huge h) {}
       kernel void rows(global float (*rows)[4]) {}`);
@@ -335,8 +334,8 @@ onBothRoutes('launches', source, ({ loader, context, program }) => {
     }
   });
 
-  test('outlives a division by zero in a kernel', async ({ skip }) => {
-    await skipIfDivisionTraps(skip);
+  test('outlives a division by zero in a kernel', async () => {
+    await needs('a driver that survives a division by zero');
     const out = await ints(0);
     await program.kernels.divide(one, 0, out);
     program.kernels.divide(one, 7, out);

@@ -2,10 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { getDevice } from 'clhost';
 import { expect, test } from 'vitest';
 import { evaluate, root, runScript } from '../../support/child.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const start = `
   import { createContext } from 'clhost';
@@ -58,11 +57,8 @@ test.each([
 
 const manyLines = `${start} await kernels.count({ global: 60_000, local: 100 }, 0);`;
 
-test('keeps the lines of one launch whole when they are more than a pipe holds', async ({
-  skip,
-}) => {
-  const { platform } = await getDevice();
-  skip(platform.name.startsWith('NVIDIA'), "these are more calls than NVIDIA's buffer holds");
+test('keeps the lines of one launch whole when they are more than a pipe holds', async () => {
+  await needs('a printf with no limit of calls');
   const script = `${manyLines} await kernels.count({ global: 59_999 }, 60_000);`;
   const { stdout } = spawn(process.execPath, ['--input-type=module', '--eval', script], {
     cwd: root,
@@ -106,12 +102,9 @@ test('a kernel that can print builds with standard output closed', async () => {
   expect(await runScript(script)).toMatchObject({ stderr: expect.stringMatching(/^built/) });
 });
 
-test('a worker can be terminated while it launches such a kernel on a shared buffer', async ({
-  skip,
-}) => {
-  const { info } = await getDevice();
-  skip(!info.svmCapabilities?.length, 'the device has no shared virtual memory');
-  await skipIfInterpreted(skip, 'too slowly for this');
+test('a worker can be terminated while it launches such a kernel on a shared buffer', async () => {
+  await needs('shared virtual memory');
+  await needs('a driver that compiles kernels');
   const worker = `import('clhost').then(async ({ createContext }) => {
     const context = await createContext();
     const { kernels } = await context.build(\`kernel void spin(volatile global int *x, int n) {

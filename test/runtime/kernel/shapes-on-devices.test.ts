@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createContext } from 'clhost';
-import { afterAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { evaluate } from '../../support/child.js';
 import { folderWith } from '../../support/folders.js';
+import { needs } from '../../support/prerequisites.js';
 
 const source = `
   kernel void visit(global int *counts, int first, int width, int height) {
@@ -116,11 +117,10 @@ test('a small range with a large offset gets true answers', async () => {
 });
 
 describe('on PoCL', () => {
-  const isPocl = context.devices[0].platform.name === 'Portable Computing Language';
-  beforeEach(({ skip }) => skip(!isPocl, 'the device is not PoCL’s'));
+  needs('a device of PoCL');
 
-  test('a group whose private arrays would overflow the stack is refused', async ({ skip }) => {
-    skip(context.devices[0].info.maxWorkGroupSize < 4096, 'the device has no groups that large');
+  test('a group whose private arrays would overflow the stack is refused', async () => {
+    await needs('work-groups of 4,096');
     const script = `
       import { createContext } from 'clhost';
       const context = await createContext();

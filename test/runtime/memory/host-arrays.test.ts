@@ -7,7 +7,7 @@ import { addressOf, copyInParallel } from '../../../ffi/internal.js';
 import { evaluate } from '../../support/child.js';
 import { detach } from '../../support/contexts.js';
 import { withCopyEngines } from '../../support/copy-engines.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const MiB = 1024 ** 2;
 const width = 4096;
@@ -52,12 +52,9 @@ const waysIn = {
 describe.each(['shared', 'separate'])('with a device whose memory is %s', async (memory) => {
   const context = await createContext();
   if (memory === 'separate') withCopyEngines(context);
-  const { imageSupport } = context.devices[0].info;
   afterAll(() => context.close());
-  beforeEach(({ skip, task }) => {
-    skip(!imageSupport && /image/i.test(task.name), 'the device has no images');
-    return skipIfInterpreted(skip, 'and is not safe on two threads');
-  });
+  needs('a driver that compiles kernels');
+  beforeEach(({ task }) => (/image/i.test(task.name) ? needs('images') : undefined));
 
   test.each(Object.keys(waysIn))('%s sends what the array held at the call', async (way) => {
     for (const size of [width, MiB, MiB + width, 7 * MiB]) {

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Pool } from '../../../src/runtime/memory/pool.js';
 import { basics, onBothRoutes } from '../../support/contexts.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 vi.mock('../../../ffi/clock.js', () => ({ setTimeout: (...args) => setTimeout(...args) }));
 
@@ -46,8 +46,8 @@ onBothRoutes('recycled memory', basics, ({ loader, context, kernels }) => {
     ['one length', () => 50_000],
     ['a growing length', (step) => 70_000 + 300 * step],
     ['a shrinking length', (step) => 400_000 - 900 * step],
-  ])('is handed on at once in a loop of %s', async ([, lengthAt], { skip }) => {
-    if (lengthAt(0) !== lengthAt(1)) await skipIfInterpreted(skip, 'and checks exact sizes');
+  ])('is handed on at once in a loop of %s', async ([, lengthAt]) => {
+    if (lengthAt(0) !== lengthAt(1)) await needs('a driver that compiles kernels');
     const lengths = Array.from({ length: 30 }, (_, step) => lengthAt(step));
     const [x, most] = iterate(lengths, (first) => kernels.spin({ global: 1 }, first));
     expect(most).toBeLessThanOrEqual(4 * 4 * Math.max(...lengths));

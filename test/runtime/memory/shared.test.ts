@@ -1,9 +1,10 @@
 import { createContext, struct } from 'clhost';
 import { map, sum } from 'clhost/algorithms';
-import { afterAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { goBetween } from '../../../ffi/teardown.js';
 import { evaluate } from '../../support/child.js';
 import { collectGarbage } from '../../support/contexts.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -11,13 +12,13 @@ const supported = !!context.devices[0].info.svmCapabilities?.length;
 
 const Link = struct('Link', { value: 'int*', next: 'Link*' });
 
-test('says so where the device has no shared memory', ({ skip }) => {
-  skip(supported, 'The device has shared virtual memory.');
+test('says so where the device has no shared memory', async () => {
+  await needs('a device without shared virtual memory');
   expect(() => context.allocate('int', 1, { shared: true })).toThrow(/no shared virtual memory/);
 });
 
 describe('shared buffers', async () => {
-  beforeEach(({ skip }) => skip(!supported, 'The device has no shared virtual memory.'));
+  needs('shared virtual memory');
   const source = `${Link.declaration}
     kernel void number(global const Link *link, int from) {
       for (; link; link = link->next) *link->value = from++;
@@ -161,11 +162,10 @@ describe('shared buffers', async () => {
     expect(liveBytes).toBe(0);
   });
 
-  test('are freed when their worker is terminated, once its commands have ended', async ({
-    skip,
-  }) => {
-    skip(!goBetween(), 'This runtime exports no zlib that can make the call.');
-    skip(context.devices[0].type !== 'cpu', "A GPU's memory does not show in the process's.");
+  test('are freed when their worker is terminated, once its commands have ended', async () => {
+    await needs({ 'a runtime that exports zlib': !!goBetween() });
+    // A GPU's memory does not show in the process's.
+    await needs('a CPU');
     const worker = `import('clhost').then(async ({ createContext }) => {
       const context = await createContext();
       const early = context.createQueue();

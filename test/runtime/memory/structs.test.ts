@@ -1,7 +1,7 @@
 import { createContext, local, struct } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
-import { skipOnRusticl } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -113,8 +113,8 @@ describe('layout', () => {
   // NVIDIA's compiler shuffles the bytes of some longs that are not aligned.
   test.for([false, true])(
     'puts each number where a kernel finds it (packed: %s)',
-    async (packed, { skip }) => {
-      await skipOnRusticl(skip, 'takes minutes to compile this kernel');
+    async (packed) => {
+      await needs('a compiler that is quick with large structs');
       const types = structsOf(['char', 'ushort', 'int', ...(packed ? [] : ['long'])], {
         packed,
         pointers: false,

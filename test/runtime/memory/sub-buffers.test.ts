@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { evaluate } from '../../support/child.js';
 import { basics } from '../../support/contexts.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
-test('sub-buffers can come and go while commands use their whole', async ({ skip }) => {
-  await skipIfInterpreted(skip, 'too slowly for this many launches');
+test('sub-buffers can come and go while commands use their whole', async () => {
+  await needs('a driver that compiles kernels');
   const sums = await evaluate(`
     import { createContext } from 'clhost';
     const context = await createContext();

@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { createContext } from 'clhost';
-import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { basics, collectGarbage, detach } from '../../support/contexts.js';
 import { withCopyEngines } from '../../support/copy-engines.js';
 import { holdInDriver } from '../../support/held-queue.js';
-import { skipIfInterpreted, skipOnRusticl } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const [KiB, MiB] = [1024, 1024 ** 2];
 const random = (size) => randomFillSync(new Uint8Array(size));
@@ -16,7 +16,7 @@ const same = (a, b) => expect(Buffer.compare(a, b)).toBe(0);
 const context = withCopyEngines(await createContext());
 const { kernels } = await context.build(basics);
 afterAll(() => context.close());
-beforeEach(({ skip }) => skipIfInterpreted(skip, 'and is not safe on two threads'));
+needs('a driver that compiles kernels');
 
 describe('transfers to a separate memory', () => {
   const edges = [32 * KiB, MiB, 4 * MiB].flatMap((size) => [size - 1, size, size + 1]);
@@ -74,8 +74,8 @@ describe('transfers to a separate memory', () => {
     await expect(written).rejects.toThrow(/detached/);
   });
 
-  test('have device times on a profiling queue', async ({ skip }) => {
-    await skipOnRusticl(skip, 'has no clock');
+  test('have device times on a profiling queue', async () => {
+    await needs("a device's clock");
     const queue = context.createQueue({ profiling: true });
     const written = context.allocate(Uint8Array, 11 * MiB).write(random(11 * MiB), { queue });
     await written;
@@ -85,11 +85,10 @@ describe('transfers to a separate memory', () => {
 });
 
 describe("transfers to the host's own memory", () => {
-  test('of up to 1 MiB go straight to the array, unless a worker has commands', async ({
-    skip,
-  }) => {
+  test('of up to 1 MiB go straight to the array, unless a worker has commands', async () => {
     await using shared = await createContext();
-    skip(shared.devices[0].type !== 'cpu', 'only a CPU copies on the threads that run kernels');
+    // Only a CPU copies on the threads that run kernels.
+    await needs('a CPU');
     const data = random(MiB);
     const buffer = await shared.upload(data);
     const arrivesInCall = async () => {
@@ -117,12 +116,9 @@ describe("transfers to the host's own memory", () => {
 
   test.for([MiB + 1, 8 * MiB, 8 * MiB + 1])(
     'of %i bytes wait for the driver with the event loop turning',
-    async (length, { skip }) => {
+    async (length) => {
       await using shared = await createContext();
-      skip(
-        shared.devices[0].platform.name !== 'Portable Computing Language',
-        'it holds a queue of PoCL’s',
-      );
+      await needs('a device of PoCL');
       const [data, into] = [random(length), new Uint8Array(length)];
       const buffer = shared.allocate(Uint8Array, length + 3);
       const transfers = [

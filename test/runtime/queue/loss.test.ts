@@ -1,16 +1,14 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { getDevices } from 'clhost';
 import { describe, expect, test } from 'vitest';
 import { evaluate, root } from '../../support/child.js';
 import { needs, temporaryFolders } from '../../support/prerequisites.js';
 
-const hasNvidia = (await getDevices()).some(({ platform }) => platform.name === 'NVIDIA CUDA');
-
 test.for(['launch', 'read', 'finish'])(
   'a lost device gives one clear error, to a %s and to all that follows',
-  async (first, { skip }) => {
-    skip(!hasNvidia, 'This test needs an NVIDIA GPU. Other drivers do not lose their device.');
+  async (first) => {
+    // Other drivers do not lose their device.
+    await needs('an NVIDIA GPU');
     const seen = await evaluate(`
       import { subscribe } from 'node:diagnostics_channel';
       import { createContext } from 'clhost';

@@ -5,7 +5,7 @@ import { createContext } from 'clhost';
 import { expect, test } from 'vitest';
 import { basics, onBothRoutes } from '../../support/contexts.js';
 import { holdInDriver } from '../../support/held-queue.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
   const one = { global: 1 };
@@ -52,8 +52,8 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     await Promise.all([queue.finish(), other.close()]);
   });
 
-  test('lets another queue go on without waiting for later launches', async ({ skip }) => {
-    await skipIfInterpreted(skip, 'on the thread that flushes');
+  test('lets another queue go on without waiting for later launches', async () => {
+    await needs('a driver that compiles kernels');
     const [y, other, queue] = [cell(), cell(), context.createQueue()];
     kernels.shift(one, 1, y);
     kernels.shift(one, 1, y);
@@ -102,8 +102,8 @@ onBothRoutes('queues', basics, ({ loader, context, kernels }) => {
     expect(most).toBeLessThanOrEqual(256);
   });
 
-  test('leaves timers and libuv’s threads free while it waits', async ({ skip }) => {
-    await skipIfInterpreted(skip, 'on the thread that flushes');
+  test('leaves timers and libuv’s threads free while it waits', async () => {
+    await needs('a driver that compiles kernels');
     const queues = Array.from({ length: 6 }, () => context.createQueue());
     const releases = queues.map(holdInDriver);
     const waits = queues.map((queue) => kernels.shift({ global: 1, queue }, 1, cell()));

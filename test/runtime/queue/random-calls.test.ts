@@ -1,6 +1,6 @@
-import { beforeEach, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { evaluate, runScript } from '../../support/child.js';
-import { skipIfInterpreted } from '../../support/symptoms.js';
+import { needs } from '../../support/prerequisites.js';
 
 const url = JSON.stringify(new URL('../../support/random-calls.js', import.meta.url).href);
 const prelude = `
@@ -19,7 +19,7 @@ const seed = Number(process.env.SEED ?? 1);
 const warmUp = 20;
 const seeds = [0, 1, 2].map((n) => seed + n);
 
-beforeEach(({ skip }) => skipIfInterpreted(skip, 'slowly, and not safely on two threads'));
+needs('a driver that compiles kernels');
 
 test('random calls give the results of a plain model', async () => {
   const script = `${prelude} console.log(await checkRandomCalls({ seed: ${seed}, numRuns: 120 }));`;

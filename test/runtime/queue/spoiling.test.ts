@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { createContext, struct } from 'clhost';
 import { afterAll, expect, test } from 'vitest';
 import { basics } from '../../support/contexts.js';
+import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -27,10 +28,8 @@ test('a copy refuses a buffer of another described struct', async () => {
   await source.copyTo(make('Pair', { a: 'int', b: 'float' }));
 });
 
-test('a deferred launch may reach the shared buffers that had an address at its call', async ({
-  skip,
-}) => {
-  if (!context.devices[0].info.svmCapabilities?.length) skip('The device has no shared memory.');
+test('a deferred launch may reach the shared buffers that had an address at its call', async () => {
+  await needs('shared virtual memory');
   const [earlier, later] = [0, 1].map(() => context.allocate('int', 1, { shared: true }));
   const y = context.allocate('int', 2);
   earlier.addressOf();
@@ -42,8 +41,8 @@ test('a deferred launch may reach the shared buffers that had an address at its 
   expect([launch.status, ...(await y.read())]).toEqual(['complete', 3, 3]);
 });
 
-test('an address that a disposed sub-buffer gave out still orders its buffer', async ({ skip }) => {
-  if (!context.devices[0].info.svmCapabilities?.length) skip('The device has no shared memory.');
+test('an address that a disposed sub-buffer gave out still orders its buffer', async () => {
+  await needs('shared virtual memory');
   const { kernels } = await context.build(basics);
   using whole = context.allocate('int', 4, { shared: true });
   context.scope(() => whole.subBuffer(0, 2).addressOf());

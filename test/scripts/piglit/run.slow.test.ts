@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { getDevice } from 'clhost';
 import { expect, it } from 'vitest';
 import { runIsolated } from '../../../scripts/piglit/isolate.js';
+import { needs } from '../../support/prerequisites.js';
 
 const file = fileURLToPath(new URL('scale.cl', import.meta.url));
 
@@ -18,9 +19,9 @@ it('passes the right expectations of a program and fails the wrong ones', async 
   });
 });
 
-it('compares the pixels of images', async ({ skip }) => {
-  const { id, info } = await getDevice();
-  skip(!info.imageSupport, 'The device has no images.');
+it('compares the pixels of images', async () => {
+  const { id } = await getDevice();
+  await needs('images');
   expect(runIsolated(file.replace('scale.cl', 'resample.cl'), id, 100_000)).toEqual({
     outcomes: [{}, { failure: 'argument 0, value 7: expected 9, got 8' }],
   });

@@ -5,7 +5,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { beforeAll, beforeEach, describe } from 'vitest';
+import { beforeAll, describe } from 'vitest';
 import { evaluate } from '../child.js';
 import { folderWith, writeFiles } from '../folders.js';
 import { cc, needs, temporaryFolders } from '../prerequisites.js';
@@ -47,9 +47,7 @@ function useRuntime(isReal) {
   const newFolder = temporaryFolders();
   let folder, board;
 
-  beforeEach(({ skip }) =>
-    skip(isReal && !realRuntime, 'This test needs INTEL_FPGA_RUNTIME to name a libalteracl.so.'),
-  );
+  needs({ 'INTEL_FPGA_RUNTIME to name a libalteracl.so': !isReal || !!realRuntime });
   beforeAll(() => {
     if (!possible || (isReal && !realRuntime)) return;
     folder = newFolder();
