@@ -54,7 +54,7 @@ export interface Variable {
   /** An array without a length gets one from its initializer. */
   type: Type;
   readonly storage: 'parameter' | 'block' | 'static' | 'program';
-  /** Whether `&` is applied to it, or to a part of it. */
+  /** Whether `&` is applied to it or to a part of it, or an array among its members is used. */
   isAddressed?: boolean;
   /** That of an integer which is `const` or `constant`. */
   value?: bigint;

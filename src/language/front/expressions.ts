@@ -254,7 +254,11 @@ export abstract class ExpressionParser extends DeclaratorParser {
           ? operand
           : this.#node(from, { kind: 'dereference', operand }, owner);
       const name = this.name();
-      return go({ kind: 'member', base, name, isArrow }, memberType(owner, name));
+      const member = memberType(owner, name);
+      // An array turns into a pointer without any `&`.
+      const holder = member.kind === 'array' && !isArrow && holderOf(base);
+      if (holder) holder.isAddressed = true;
+      return go({ kind: 'member', base, name, isArrow }, member);
     }
     const inner = this.expression();
     this.expect(']');

@@ -8,7 +8,8 @@ import { Source } from '../../../src/language/reader/tokens.js';
 /** Tells whether 64 work-items in groups of 16, with `n` of 10, are proven to stay inside so many floats. */
 function proverOf(body) {
   const source = `float at(global float *p, int k) { return p[k]; }
-    kernel void k(global float *y, int n, int2 size) { int i = get_global_id(0); ${body} }`;
+    typedef struct { int list[1], at; } Pair;
+    kernel void k(global float *y, int n, int2 size, Pair pair) { int i = get_global_id(0); ${body} }`;
   const tree = parse([...new Source(source).tokens()]);
   const { proof } = safetyOf(tree, callsOf(tree).kernels[0], false);
   const check = proof && safetyCheck(proof, 256);
@@ -16,7 +17,7 @@ function proverOf(body) {
     { global: [64], local: [16], offset: undefined },
     new Uint8Array(Int32Array.of(3, 5).buffer),
   ];
-  return (length) => !!check?.(sizes, [{ size: 4 * length }, 10, size]);
+  return (length) => !!check?.(sizes, [{ size: 4 * length }, 10, size, size]);
 }
 
 test.each([
@@ -32,6 +33,7 @@ test.each([
   ['for (int k = 0; k < n; k++, y += 3) *y = 1; *y = 2;', 31],
   ['int k = 0; do { y[0] = 1; y += 2; y++; k += 4; } while (k < n);', 7],
   ['int order[] = { 0, 5, 2 }; y[order[i % 3]] = 1;', 6],
+  ['y[pair.at] = 1;', 6],
   ['y[mad24(i, n, 2)] = 1;', 633],
   ['((global float4 *)y + i)->zw = 1;', 256],
   ['for (uint k = n; k > 0; k--, y++) *y = 1;', 10],
@@ -47,6 +49,9 @@ test.each([
   'y[(int)y[0]] = 1;',
   'y[i - 1] = 1;',
   'int *p = &i; *p = -1; y[i] = 1;',
+  'int *p = pair.list; p[1] = -1; y[pair.at] = 1;',
+  '*(pair.list + 1) = -1; y[pair.at] = 1;',
+  'Pair copy = pair; vstore2((int2)-1, 0, copy.list); y[copy.at] = 1;',
   'for (int k = 0; k < n; k += i - 1) y[k] = 1;',
   'for (uchar k = 7; k < 100; k--) y += 200; y[-1400] = 1; y[999] = 1;',
   'int order[] = { 0, 1 }; order[1] = -1; y[order[i & 1]] = 1;',
