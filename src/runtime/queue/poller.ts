@@ -93,7 +93,12 @@ export function isTurnOverdue(): boolean {
 export function expedite(queue: Polled, command: { readonly settled: boolean }): void {
   let now = (lastActivity = clock.now());
   const deadline = Math.min(now + spinTime, lastTurn + slice);
-  for (; !command.settled && now < deadline; now = clock.now()) queue.advance(deadline);
+  for (; !command.settled && now < deadline; now = clock.now()) {
+    if (!queue.isStalled) queue.advance(deadline);
+    // It waits for another queue, or for work on this thread, which spinning would only hold up.
+    else if (isAnyMoving()) for (const other of active) other.advance(deadline);
+    else break;
+  }
   pollSoon();
 }
 
