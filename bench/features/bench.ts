@@ -57,7 +57,7 @@ export async function benchFeatures(device: Device, rounds: number): Promise<voi
   const table = new Table('µs');
   const { imageSupport, svmCapabilities } = device.info;
   const offers = { images: imageSupport, sharing: Boolean(svmCapabilities?.length) };
-  for (const { side, count } of sizes) {
+  for (const { side, count: usual } of sizes) {
     const input = new Uint32Array(side ** 2).map((_, index) => index + 1);
     const square = { context, group, ...kernels, side, input, output: input.slice() };
     for (const feature of features) {
@@ -65,6 +65,8 @@ export async function benchFeatures(device: Device, rounds: number): Promise<voi
       const title = `${feature.title}, ${prettyBytes(input.byteLength, { binary: true })}`;
       if (!new RegExp(process.env.CASES ?? '').test(title)) continue;
       if (needs && !offers[needs]) continue;
+      // Setting a stream up takes as long as a few frames, so its rounds are longer.
+      const count = usual * (feature.isStream ? 8 : 1);
       const own: Contender = {
         name: 'clhost',
         round: () => runRound(square, feature, count),

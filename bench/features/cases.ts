@@ -31,6 +31,7 @@ export interface Feature {
   readonly id: string;
   readonly title: string;
   readonly flips?: boolean;
+  readonly isStream?: boolean;
   readonly needs?: 'images' | 'sharing';
   readonly prepare: (square: Square) => Steps | Promise<Steps>;
 }
@@ -153,6 +154,7 @@ function consuming(
 const streamOfArrays: Feature = {
   id: 'stream_of_arrays',
   title: 'stream of arrays',
+  isStream: true,
   flips: true,
   prepare: ({ context, flip, input, output }) =>
     consuming(output, (count) =>
@@ -170,6 +172,7 @@ const streamOfArrays: Feature = {
 const streamOfPictures: Feature = {
   id: 'stream_of_pictures',
   title: 'stream of pictures',
+  isStream: true,
   flips: true,
   needs: 'images',
   prepare: ({ context, flipImage, side, input, output }) =>

@@ -59,6 +59,10 @@ export function isRecord(value: unknown): value is object {
   );
 }
 
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as { then?: unknown } | null | undefined)?.then === 'function';
+}
+
 /** Refuses a misspelt option, which would otherwise be ignored. */
 export function checkOptions<Key extends string>(
   options: unknown,

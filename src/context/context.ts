@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { BoardEvents, DeviceException, ExceptionFilter } from '../board/index.js';
 import type { Device } from '../runtime/device/device.js';
-import { createImage, imageFormats, uploadImage } from '../runtime/image/create.js';
+import { createImage, imageFormats, startImageUpload } from '../runtime/image/create.js';
 import type {
   FormatOf,
   ImageFormatQuery,
@@ -25,7 +25,8 @@ import { internal, showAs } from '../base/internal.js';
 import { keep, runScope } from '../runtime/lifetime/scope.js';
 import {
   allocate,
-  upload,
+  startUpload,
+  uploaded,
   type AllocateOptions,
   type UploadOptions,
 } from '../runtime/memory/allocation.js';
@@ -181,7 +182,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     data: Data,
     options?: UploadOptions,
   ): Promise<DeviceBuffer<Plain<Data>>> {
-    return upload(this, data, options) as Promise<DeviceBuffer<Plain<Data>>>;
+    return uploaded(() => startUpload(this, data, options)) as Promise<DeviceBuffer<Plain<Data>>>;
   }
 
   /** A buffer of `length` elements, all zero. */
@@ -225,7 +226,7 @@ export class Context extends EventEmitter<ContextEvents> implements AsyncDisposa
     picture: Picture<Data>,
     options?: UploadImageOptions,
   ): Promise<DeviceImage<'2d', Plain<Data>>> {
-    return uploadImage(this, picture, options) as never;
+    return uploaded(() => startImageUpload(this, picture, options)) as never;
   }
 
   /** The formats that this context's images can have. */

@@ -6,8 +6,11 @@ import { internal } from '../base/internal.js';
 import type { Plain, TypedArray } from '../language/element.js';
 import type { ImageFormat } from '../runtime/image/format.js';
 import { DeviceImage, isPicture, type Picture } from '../runtime/image/image.js';
-import { DeviceBuffer, element } from '../runtime/memory/index.js';
-import type { CommandEvent, Queue } from '../runtime/queue/index.js';
+import { startImageUpload } from '../runtime/image/index.js';
+import { smallTransfer } from '../runtime/memory/host-copy.js';
+import { DeviceBuffer, element, startUpload } from '../runtime/memory/index.js';
+import type { Completion } from '../runtime/queue/index.js';
+import type { FrameQueues } from './frame-queues.js';
 
 type OneOrSeveral<Part> =
   // eslint-disable-next-line @typescript-eslint/no-redundant-type-constituents -- it makes a literal array a tuple
@@ -66,35 +69,41 @@ const isOnHost = (value: unknown): value is TypedArray | Picture<TypedArray> =>
 const isOnDevice = (value: unknown): value is DeviceBuffer | DeviceImage =>
   value instanceof DeviceBuffer || value instanceof DeviceImage;
 
-/** The frame is borrowed until this settles. */
-export async function uploadFrame(
+/**
+ * Gives the frame on the device, where later commands wait for its bytes. Small parts are copied at once.
+ * Large ones are borrowed, until the writes that this adds to `borrowed` have settled.
+ */
+export function uploadFrame(
   context: Context,
   frame: unknown,
-  queue: Queue,
+  queues: FrameQueues,
   format: ImageFormat | undefined,
-): Promise<unknown> {
+  borrowed: Completion[],
+): unknown {
   const { parts, assemble } = partsOf(
     frame,
     isOnHost,
     'stream: a frame',
     'a typed array or a picture',
   );
-  const uploaded = [];
-  for (const part of parts) {
-    const options = { queue, borrow: true };
-    uploaded.push(
-      await (types.isTypedArray(part)
-        ? context.upload(part, options)
-        : context.uploadImage(part, { ...options, format })),
-    );
-  }
-  return assemble(uploaded);
+  const made = parts.map((part) => {
+    const isArray = types.isTypedArray(part);
+    const data: unknown = isArray ? part : part.data;
+    const size = types.isTypedArray(data) ? data.byteLength : 0;
+    const options = { queue: queues.forUpload(size), borrow: size > smallTransfer };
+    const [onDevice, written] = isArray
+      ? startUpload(context, part, options)
+      : startImageUpload(context, part, { ...options, format });
+    if (options.borrow) borrowed.push(written);
+    return onDevice;
+  });
+  return assemble(made);
 }
 
 /** A result on its way to the host. */
 export interface Download {
   /** One for each part. */
-  readonly reads: readonly CommandEvent<TypedArray>[];
+  readonly reads: readonly Completion<TypedArray>[];
   /** What the consumer gets, given the arrays of those reads. */
   readonly present: (arrays: readonly TypedArray[]) => unknown;
 }
@@ -102,13 +111,14 @@ export interface Download {
 function read(
   part: DeviceBuffer | DeviceImage,
   spare: TypedArray | undefined,
-  queue: Queue,
-): CommandEvent<TypedArray> {
+  queues: FrameQueues,
+): Completion<TypedArray> {
   const type = part instanceof DeviceBuffer ? part[element] : part[internal].layout.format.pixel;
   const fits =
     spare instanceof (type.scalar?.array ?? Uint8Array) && spare.byteLength === part.byteLength;
   const source = part as DeviceBuffer;
-  return (fits ? source.read(spare, { queue }) : source.read({ queue })).event;
+  const queue = queues.forDownload(part[internal]);
+  return fits ? source.read(spare, { queue }) : source.read({ queue });
 }
 
 /** Bytes are clamped, as `ImageData` takes them. */
@@ -123,7 +133,7 @@ function pictureOf([width, height]: readonly number[], array: TypedArray): unkno
 export function downloadResult(
   result: unknown,
   spares: readonly TypedArray[],
-  queue: Queue,
+  queues: FrameQueues,
 ): Download {
   const { parts, assemble } = partsOf(
     result,
@@ -135,7 +145,7 @@ export function downloadResult(
     (part) => part instanceof DeviceImage && part.kind === '2d' && part.shape,
   );
   return {
-    reads: parts.map((part, at) => read(part, spares[at], queue)),
+    reads: parts.map((part, at) => read(part, spares[at], queues)),
     present: (arrays) =>
       assemble(arrays.map((array, at) => (shapes[at] ? pictureOf(shapes[at], array) : array))),
   };

@@ -1,11 +1,18 @@
 /** `context.stream`: while one frame is computed, the next goes up and the last comes down. */
 import type { Context } from './context.js';
-import { checkBoolean, checkCount, checkFunction, checkOptions, mismatch } from '../base/input.js';
+import {
+  checkBoolean,
+  checkCount,
+  checkFunction,
+  checkOptions,
+  isThenable,
+  mismatch,
+} from '../base/input.js';
 import { internal } from '../base/internal.js';
-import { outsideScopes } from '../runtime/lifetime/index.js';
 import { formatNamed, type ImageFormat } from '../runtime/image/format.js';
-import { hearUnreported } from '../runtime/queue/index.js';
+import type { Completion } from '../runtime/queue/index.js';
 import type { TypedArray } from '../language/element.js';
+import { FrameQueues } from './frame-queues.js';
 import { downloadResult, uploadFrame, type Download, type Uploaded } from './frames.js';
 
 export interface StreamOptions {
@@ -55,21 +62,31 @@ export async function* stream(
   if (ArrayBuffer.isView(frames)) {
     throw mismatch('stream', 'an iterable of typed arrays', frames, ' For one, pass `[array]`.');
   }
-  // A stream may go on after the scope in which its first result was asked for.
-  const uploads = outsideScopes(() => context.createQueue());
-  const downloads = outsideScopes(() => context.createQueue());
+  const queues = new FrameQueues(context);
   const arrays: TypedArray[][] = [];
+  const underWay = new Set<Download>();
   let left = false;
   let hasThrown = false;
   let starting: Promise<unknown> | undefined;
 
   /** The scope disposes of the frame's buffers and images. They last until its commands have settled. */
-  const start = (frame: unknown, index: number): Promise<Download> =>
-    context.scope(async () => {
-      const input = await uploadFrame(context, frame, uploads, format);
-      const output = await process(input as never, index);
-      return downloadResult(output, arrays[index % depth] ?? [], downloads);
-    });
+  async function start(frame: unknown, index: number): Promise<Download> {
+    const borrowed: Completion[] = [];
+    const download = (output: unknown): Download => {
+      const started = downloadResult(output, arrays[index % depth] ?? [], queues);
+      underWay.add(started);
+      return started;
+    };
+    try {
+      return await context.scope(() => {
+        const input = uploadFrame(context, frame, queues, format, borrowed);
+        const output = process(input as never, index);
+        return isThenable(output) ? output.then(download) : download(output);
+      });
+    } finally {
+      if (borrowed.length > 0) await Promise.allSettled(borrowed).then(() => Promise.all(borrowed));
+    }
+  }
 
   async function* startEach(): AsyncGenerator<Download, void> {
     let index = 0;
@@ -91,7 +108,9 @@ export async function* stream(
     for (let index = 0; ; index++) {
       const { done, value } = await (requests[index % depth] as ReturnType<typeof request>);
       if (done) return;
-      const result = await Promise.all(value.reads.map(({ completion }) => completion));
+      const result = [];
+      for (const read of value.reads) result.push(await read);
+      underWay.delete(value);
       if (reuse) arrays[index % depth] = result;
       yield value.present(result);
       requests[index % depth] = request();
@@ -101,13 +120,12 @@ export async function* stream(
     throw error;
   } finally {
     left = true;
-    uploads.dispose();
     // The source may be slow to give its next frame, so only the one that is borrowed is waited for.
     started.return().catch(() => undefined);
     await starting?.catch(() => undefined);
-    await downloads[internal].drained();
-    // The frames that were under way are lost to that error, and nobody can await them.
-    if (hasThrown) hearUnreported((queue) => queue === downloads[internal]);
-    downloads.dispose();
+    const reads = [...underWay].flatMap((download) => download.reads);
+    // After an error, these frames are lost to that, and nobody else can hear of their failures.
+    await Promise.allSettled(hasThrown ? reads : reads.map((read) => read[internal].done()));
+    queues.dispose();
   }
 }

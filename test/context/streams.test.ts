@@ -166,6 +166,17 @@ test('gives the earlier results before an error', async () => {
   await expect(results.next()).rejects.toThrow(SyntaxError);
 });
 
+test('goes on when the queue of an earlier frame has gone with that frame', async () => {
+  const onOwnQueue = (frame, index) => {
+    const queue = context.createQueue();
+    kernels.shift({ global: frame.length, queue }, index, frame);
+    return frame;
+  };
+  expect(await collect(context.stream(frames(1, 2, 3, 4, 5), onOwnQueue, { depth: 2 }))).toEqual(
+    [1, 2, 3, 4, 5].map((length, index) => [length, 2 * length + index]),
+  );
+});
+
 test('goes on after the scope in which it began', async () => {
   const results = context.stream(frames(1, 2, 3, 4, 5, 6), (frame) => frame, { depth: 1 });
   await context.scope(() => results.next());

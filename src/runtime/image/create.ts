@@ -5,7 +5,7 @@ import { DeviceBuffer, type MemoryOwner } from '../memory/index.js';
 import { checkBoolean, checkChoice, checkCount, checkOptions, mismatch } from '../../base/input.js';
 import type { ImageAccess, ImageKind } from '../../language/signature.js';
 import { internal } from '../../base/internal.js';
-import type { AllocateOptions } from '../memory/allocation.js';
+import type { AllocateOptions, Upload } from '../memory/allocation.js';
 import { typeOfArray, type ScalarName, type TypedArray } from '../../language/element.js';
 import type { BorrowOption } from '../memory/host-transfer.js';
 import type { Given } from '../memory/region.js';
@@ -139,11 +139,11 @@ function assertChannels({ length }: TypedArray, pixels: number, { name, pixel }:
   );
 }
 
-export async function uploadImage(
+export function startImageUpload(
   context: Parent<MemoryOwner>,
   picture: unknown,
   options: unknown,
-): Promise<DeviceImage> {
+): Upload<DeviceImage> {
   const name = 'uploadImage';
   const { format, access, ...writing } = checkOptions(
     options,
@@ -159,12 +159,11 @@ export async function uploadImage(
   assertChannels(data, width * height, chosen);
   const image = create(context, name, { width, height, format: chosen.name, access });
   try {
-    await image.write(picture as Picture, writing as CommandOptions);
+    return [image, image.write(picture as Picture, writing as CommandOptions)];
   } catch (error) {
     image.dispose();
     throw error;
   }
-  return image;
 }
 
 export function imageFormats(context: Parent<MemoryOwner>, query: unknown): readonly ImageFormat[] {

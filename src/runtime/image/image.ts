@@ -18,7 +18,7 @@ import {
   type HostPart,
   type RegionOptions,
 } from '../memory/region-transfer.js';
-import { accessOf, bytesIn, chosenRegion, regionOf, type Given } from '../memory/region.js';
+import { bytesIn, chosenRegion, regionOf, type Given } from '../memory/region.js';
 import { copyPlan as copyBytesPlan } from '../memory/transfer.js';
 import { misplacesImageCopies } from '../../base/quirks.js';
 import { checkArray } from '../../language/value.js';
@@ -27,9 +27,9 @@ import { encodeColor, type ImageFormat } from './format.js';
 import type { ImageMemory } from './memory.js';
 import {
   copyPlan,
+  devicePart,
   fillPlan,
   fromBufferPlan,
-  mover,
   toBufferPlan,
   type ImagePart,
 } from './transfer.js';
@@ -136,9 +136,8 @@ export class DeviceImage<
     const checked = checkOptions(options, [...hostOptions, 'borrow'], 'write');
     const tenure = tenureOf(checked, 'write');
     const [part, host] = this.#exchange('write', pixels, checked);
-    const access = accessOf(part.image, 'overwrite', part.region);
-    const move = mover('Write', part);
-    return this.#submit('write', checked, writeRegion('write', access, host, move, tenure));
+    const plan = writeRegion('write', devicePart('overwrite', part), host, tenure);
+    return this.#submit('write', checked, plan);
   }
 
   /** Sets pixels to `[red, green, blue, alpha]` as a kernel would write it. One number sets all four. */
@@ -234,9 +233,8 @@ export class DeviceImage<
     tenure: 'borrowed' | 'own',
   ): Completion<Into> {
     const [part, host] = this.#exchange(caller, into, options);
-    const access = accessOf(part.image, 'fetch', part.region);
-    const move = mover('Read', part);
-    return this.#submit(caller, options, readRegion(caller, access, host, move, into, tenure));
+    const plan = readRegion(caller, devicePart('fetch', part), host, into, tenure);
+    return this.#submit(caller, options, plan);
   }
 
   /** The bytes of a buffer that hold the pixels of `part`. */

@@ -3,6 +3,6 @@
  * order, its transfers take the same routes, and it is freed in the same ways. An image on a buffer
  * shares that buffer's bytes and order. Sizes, formats and regions are checked before a driver sees them.
  */
-export { createImage, imageFormats, uploadImage } from './create.js';
+export { createImage, imageFormats, startImageUpload } from './create.js';
 export { DeviceImage } from './image.js';
 export { sampler, Sampler } from './sampler.js';

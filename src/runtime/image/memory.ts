@@ -111,6 +111,17 @@ function assertCanLieOn(buffer: Memory, layout: ImageLayout, size: number, calle
   }
 }
 
+function createOn(buffer: Memory, create: (on: cl_mem | null) => cl_mem, caller: string): cl_mem {
+  const storage = (buffer.origin ? buffer : buffer.root).handle;
+  try {
+    return create(storage);
+  } catch (cause) {
+    if (!buffer.origin || (cause as OpenCLError).code !== 'CL_INVALID_MEM_OBJECT') throw cause;
+    const message = `${caller}: this driver has no images on sub-buffers. Use the whole buffer, and pass the kernel an offset`;
+    throw new OpenCLError('CL_INVALID_MEM_OBJECT', message, { cause });
+  }
+}
+
 /** For the order of commands, its pixels count as packed rows, whatever the driver does with them. */
 export class ImageMemory extends Memory {
   override readonly noun = 'image';
@@ -128,25 +139,30 @@ export class ImageMemory extends Memory {
     const shape = Object.freeze(Object.values(extents));
     const grid = { unit: format.pixel.size, shape, noun: 'the image' };
     const size = volume(padded(shape)) * grid.unit;
-    // A `cl_image_desc`, as words: see `Memory.part`. The zeros are the pitches, mip levels and samples.
-    const storage = (buffer?.origin ? buffer : buffer?.root)?.handle ?? 0;
-    const words = [kinds[kind].type, width, height, depth, layers, 0, 0, 0, storage];
-    const descriptor = BigUint64Array.from(words, BigInt);
-    if (buffer) assertCanLieOn(buffer, layout, size, caller);
-    else {
-      assertFitsHeap(owner, size, 'an image');
-      makeRoom(owner, size);
-    }
-    try {
-      const handle = retryingNow(owner, () =>
+    const create = (storage: cl_mem | null): cl_mem => {
+      // A `cl_image_desc`, as words: see `Memory.part`. The zeros are the pitches, mip levels and samples.
+      const words = [kinds[kind].type, width, height, depth, layers, 0, 0, 0, storage ?? 0];
+      const descriptor = BigUint64Array.from(words, BigInt);
+      return retryingNow(owner, () =>
         owner.cl.clCreateImage(owner.handle, accessFlags[access], format.codes, descriptor, null),
       );
-      return new ImageMemory(owner, handle, size, layout, grid, buffer);
-    } catch (cause) {
-      if (!buffer?.origin || (cause as OpenCLError).code !== 'CL_INVALID_MEM_OBJECT') throw cause;
-      const message = `${caller}: this driver has no images on sub-buffers. Use the whole buffer, and pass the kernel an offset`;
-      throw new OpenCLError('CL_INVALID_MEM_OBJECT', message, { cause });
+    };
+    if (buffer) {
+      assertCanLieOn(buffer, layout, size, caller);
+      return new ImageMemory(owner, createOn(buffer, create, caller), size, layout, grid, buffer);
     }
+    assertFitsHeap(owner, size, 'an image');
+    makeRoom(owner, size);
+    const key = `${kind} ${format.name} ${access} ${shape.join()}`;
+    let block = owner.pool.takeExact(key);
+    if (!block) {
+      const handle = create(null);
+      block = { handle, size, layout: key, release: owner.releaser.adoptMemory(handle, size) };
+    }
+    const image = new ImageMemory(owner, undefined, size, layout, grid);
+    image.recyclable = !owner.gate;
+    image.own(block);
+    return image;
   }
 
   override get handle(): cl_mem {
@@ -159,11 +175,11 @@ export class ImageMemory extends Memory {
 
   private constructor(
     owner: MemoryOwner,
-    handle: cl_mem,
+    handle: cl_mem | undefined,
     size: number,
     readonly layout: ImageLayout,
     readonly grid: Grid,
-    buffer: Memory | undefined,
+    buffer?: Memory,
   ) {
     super(owner, handle, buffer?.origin ?? 0, size, buffer?.root);
   }

@@ -5,7 +5,7 @@
 import { fillsNeedEvents } from '../../base/quirks.js';
 import type { Memory, MemoryAccess } from '../memory/index.js';
 import { copyRectPlan, rectMover } from '../memory/rectangle.js';
-import { sizesOf, type MoveRegion } from '../memory/region-transfer.js';
+import { sizesOf, type DevicePart } from '../memory/region-transfer.js';
 import { accessOf, packedLike, pitchesOf, type Region } from '../memory/region.js';
 import { devicePlan, handleOf } from '../memory/transfer.js';
 import type { Plan, Route } from '../queue/index.js';
@@ -21,9 +21,28 @@ const boxOf = ({ origin, size }: Region): [BigUint64Array, BigUint64Array] => [
   sizesOf(size),
 ];
 
-export function mover(direction: 'Read' | 'Write', { image, region }: ImagePart): MoveRegion {
-  if (image.isOnBuffer) return rectMover(`clEnqueue${direction}BufferRect`, image.reading, region);
-  return (host) => {
+const directions = {
+  fetch: { image: 'clEnqueueReadImage', rectangle: 'clEnqueueReadBufferRect' },
+  overwrite: { image: 'clEnqueueWriteImage', rectangle: 'clEnqueueWriteBufferRect' },
+} as const;
+
+/** For a transfer to or from the host. */
+export function devicePart(
+  kind: keyof typeof directions,
+  { image, region }: ImagePart,
+): DevicePart {
+  const calls = directions[kind];
+  const mover = image.isOnBuffer
+    ? rectMover(calls.rectangle, image.reading)
+    : imageMover(calls.image, image);
+  return { access: accessOf(image, kind, region), region, mover };
+}
+
+function imageMover(
+  call: 'clEnqueueReadImage' | 'clEnqueueWriteImage',
+  image: ImageMemory,
+): DevicePart['mover'] {
+  return (region, host) => {
     const [row, slice] = pitchesOf(host);
     // To OpenCL, a layer is a slice even when it is one row; and a flat image has no slices.
     const next = {
@@ -35,7 +54,6 @@ export function mover(direction: 'Read' | 'Write', { image, region }: ImagePart)
       '2d-array': slice,
     };
     const pitches = [row, next[image.layout.kind]] as const;
-    const call = `clEnqueue${direction}Image` as const;
     return (cl, queue, blocking, pointer, event) =>
       cl[call](
         queue,

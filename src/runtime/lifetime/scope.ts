@@ -1,6 +1,6 @@
 /** `context.scope` and `context.keep`: which resources a function made, and which of them it returned. */
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { mismatch } from '../../base/input.js';
+import { isThenable, mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import type { Owner } from './owner.js';
 import { Resource } from './resource.js';
@@ -49,7 +49,7 @@ function resourcesIn(result: unknown): Set<Resource> {
 }
 
 export function keep<Value>(owner: Owner, value: Value): Value {
-  if (Object(value) !== value || typeof (value as { then?: unknown }).then === 'function') {
+  if (Object(value) !== value || isThenable(value)) {
     const needs = 'a buffer, an image or a queue, alone or inside arrays and objects';
     throw mismatch('keep', needs, value, value instanceof Promise ? ' Await it first.' : '');
   }
@@ -87,6 +87,5 @@ export function runScope(owner: Owner, body: () => unknown): unknown {
   } catch (error) {
     fail(error);
   }
-  const pending = typeof (result as { then?: unknown } | undefined)?.then === 'function';
-  return pending ? Promise.resolve(result).then(succeed, fail) : succeed(result);
+  return isThenable(result) ? Promise.resolve(result).then(succeed, fail) : succeed(result);
 }

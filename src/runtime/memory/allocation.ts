@@ -67,11 +67,26 @@ export function allocate(
   return create(context, 'allocate', [type, size], checked, zero ? clear : undefined)[0];
 }
 
-export async function upload(
+/** A new buffer or image, and the write that fills it. */
+export type Upload<Made> = readonly [made: Made, written: Completion];
+
+/** Disposes of what could not be filled. */
+export async function uploaded<Made extends Disposable>(start: () => Upload<Made>): Promise<Made> {
+  const [made, written] = start();
+  try {
+    await written;
+  } catch (error) {
+    made[Symbol.dispose]();
+    throw error;
+  }
+  return made;
+}
+
+export function startUpload(
   context: Parent<MemoryOwner>,
   data: unknown,
   options: unknown,
-): Promise<DeviceBuffer> {
+): Upload<DeviceBuffer> {
   const checked = checkOptions(
     options,
     ['shared', 'borrow', 'queue', 'after', 'memory', 'bank'],
@@ -83,14 +98,10 @@ export async function upload(
     throw mismatch('upload', 'a typed array', data, advice);
   }
   const bytes = bytesOf(data, 'upload');
-  const write = (whole: MemoryAccess): Plan<void> => writePlan('upload', whole, bytes, tenure);
+  const write = (whole: MemoryAccess): Plan<void> => ({
+    ...writePlan('upload', whole, bytes, tenure),
+    role: 'upload',
+  });
   const layout = [elementsIn(data), bytes.length] as const;
-  const [buffer, written] = create(context, 'upload', layout, checked, write);
-  try {
-    await written;
-  } catch (error) {
-    buffer.dispose();
-    throw error;
-  }
-  return buffer;
+  return create(context, 'upload', layout, checked, write) as Upload<DeviceBuffer>;
 }

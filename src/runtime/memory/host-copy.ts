@@ -43,25 +43,19 @@ function newBlock(size: number): Block<bigint> {
   return { handle, size, release };
 }
 
-export class HostCopy {
+export interface HostCopy {
   readonly address: bigint;
   readonly free: () => void;
+}
 
-  constructor(staging: Staging, size: number) {
-    const slot = staging.takeSlot(size);
-    if (slot) {
-      this.address = slot;
-      this.free = () => staging.returnSlot(slot);
-    } else if (size < leastPooled) {
-      ({ address: this.address, free: this.free } = hostMemory(size));
-    } else {
-      const step = size > smallTransfer ? MiB : leastPooled;
-      const rounded = Math.ceil(size / step) * step;
-      const block = pool.take(rounded) ?? newBlock(rounded);
-      this.address = block.handle;
-      this.free = () => pool.put(block);
-    }
-  }
+export function takeCopy(staging: Staging, size: number): HostCopy {
+  const slot = staging.takeSlot(size);
+  if (slot) return slot;
+  if (size < leastPooled) return hostMemory(size);
+  const step = size > smallTransfer ? MiB : leastPooled;
+  const rounded = Math.ceil(size / step) * step;
+  const block = pool.take(rounded) ?? newBlock(rounded);
+  return { address: block.handle, free: () => pool.put(block) };
 }
 
 /** The milliseconds for which a slice holds the event loop. */

@@ -2,8 +2,9 @@
 import { CL, clock, isAnyWorkerBusy } from '../../../ffi/internal.js';
 import type { cl_command_queue, FunctionTable, Pointer } from '../../../ffi/internal.js';
 import type { Route } from '../queue/index.js';
-import { exchangeInSlices, HostCopy, smallTransfer, type HostSide } from './host-copy.js';
+import { exchangeInSlices, smallTransfer, takeCopy, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
+import type { Parts } from './passage.js';
 import { slotSize } from './staging.js';
 
 /** The driver's call, on this thread's functions or on another's. */
@@ -22,6 +23,22 @@ export interface DeviceSide {
   readonly inSlices?: (queue: cl_command_queue, host: HostSide, event: Pointer) => Promise<void>;
   /** A faster way than `move` to send while the caller is held. With this, `inSlices` is faster too. */
   readonly sendNow?: (queue: cl_command_queue, host: HostSide, event: Pointer) => void;
+}
+
+/** The side of a transfer that can go part by part through pinned memory. */
+export function throughRing(owner: MemoryOwner, move: Move, parts: Parts): DeviceSide {
+  const markEnd = (queue: cl_command_queue, event: Pointer): void => {
+    if (event) owner.cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
+  };
+  const inSlices: DeviceSide['inSlices'] = async (queue, host, event) => {
+    await owner.staging.move(queue, parts, host);
+    markEnd(queue, event);
+  };
+  const sendNow: DeviceSide['sendNow'] = (queue, host, event) => {
+    owner.staging.sendNow(queue, parts, host);
+    markEnd(queue, event);
+  };
+  return { move, inSlices, sendNow: owner.hasCopyEngines ? sendNow : undefined };
 }
 
 /** A transfer, as a route sees it. */
@@ -44,7 +61,7 @@ export interface HostRoute extends Omit<Route, 'go'> {
 }
 
 /** Up to here, a blocking call to an idle device takes well under a millisecond. */
-const mostAtOnce = 4 * 1024 * 1024;
+export const mostAtOnce = 4 * 1024 * 1024;
 /** Up to here, a second copy costs a CPU less than it does to wake from a blocking call. */
 const mostCopiedTwice = 128 * 1024;
 
@@ -104,7 +121,7 @@ const routes = {
   copied: {
     waits: 'aside',
     async go({ owner, device, host }, queue, event) {
-      const copy = new HostCopy(owner.staging, host.size);
+      const copy = takeCopy(owner.staging, host.size);
       try {
         if (host.direction === 'send') await exchangeInSlices(host, copy.address);
         await device.move(owner.cl.offThread, queue, CL.BLOCKING, copy.address, event);

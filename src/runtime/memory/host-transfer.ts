@@ -10,9 +10,10 @@ import type { Plan, Route, Run, Timing } from '../queue/index.js';
 import {
   copyLimit,
   exchange,
-  HostCopy,
   sideOf,
   smallTransfer,
+  takeCopy,
+  type HostCopy,
   type HostSide,
 } from './host-copy.js';
 import { routeOf, type DeviceSide, type Transfer } from './host-routes.js';
@@ -90,7 +91,7 @@ class Write implements Run<void>, Transfer {
   copy(): bigint {
     if (this.#copy) return this.#copy.address;
     const { direction, size } = this.host;
-    const { address } = (this.#copy = new HostCopy(this.owner.staging, size));
+    const { address } = (this.#copy = takeCopy(this.owner.staging, size));
     if (this.tenure === 'call') copiedBytes += size;
     exchange(this.host, address);
     this.host = { direction, size, address: () => address };
@@ -135,7 +136,7 @@ export class Read<Result> implements Run<Result>, Transfer {
   }
 
   copy(): bigint {
-    return (this.#copy ??= new HostCopy(this.owner.staging, this.host.size)).address;
+    return (this.#copy ??= takeCopy(this.owner.staging, this.host.size)).address;
   }
 
   detach(): number {

@@ -9,7 +9,7 @@
  *
  * `buffer.ts` checks a call, `transfer.ts` chooses its route, and `host-transfer.ts` makes the work.
  */
-export { allocate, upload } from './allocation.js';
+export { allocate, startUpload, uploaded } from './allocation.js';
 export { DeviceBuffer, element } from './buffer.js';
 export { local, LocalMemory } from './local.js';
 export { Memory, type MemoryAccess } from './memory.js';

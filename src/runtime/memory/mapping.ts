@@ -5,11 +5,18 @@ import {
   clock,
   type cl_command_queue,
   type cl_event,
+  type cl_mem,
   type FunctionTable,
   type Pointer,
 } from '../../../ffi/internal.js';
 import { exchangeInSlices, type HostSide } from './host-copy.js';
-import { isUnderWay, type Place } from './passage.js';
+import { isUnderWay } from './passage.js';
+
+/** Where in a buffer a range starts. */
+interface Place {
+  readonly handle: cl_mem;
+  readonly start: number;
+}
 
 /**
  * Up to here, a trip to another thread costs as much as the copy. Larger ranges are mapped on another

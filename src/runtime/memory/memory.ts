@@ -65,7 +65,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const block = owner.allocator.takeNow(size);
     const memory = new Memory(owner, undefined, 0, size);
     memory.recyclable = true;
-    if (block) memory.#own(block);
+    if (block) memory.own(block);
     return memory;
   }
 
@@ -93,7 +93,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
   /** OpenCL has no empty buffers, so theirs is null. */
   get handle(): cl_mem | null {
     if (this.#handle !== undefined) return this.#handle;
-    return this.#own(this.root === this ? this.takeBlock() : this.#cut());
+    return this.own(this.root === this ? this.takeBlock() : this.#cut());
   }
 
   get replacing(): MemoryAccess {
@@ -113,7 +113,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const { root } = this;
     if (root.#handle !== undefined) return;
     const writesAll = writes(access) && access.end - access.start === root.size;
-    root.#own(root.takeBlock(writesAll ? queue : undefined));
+    root.own(root.takeBlock(writesAll ? queue : undefined));
   }
 
   /** For an allocation that has none yet. `queue`: a command that writes all of it is starting there. */
@@ -219,7 +219,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     return ((root.#block as DeviceBlock).parts ??= new PartHandles(owner)).adopt(handle);
   }
 
-  #own(block: DeviceBlock): cl_mem {
+  protected own(block: DeviceBlock): cl_mem {
     this.#block = block;
     this.#handle = block.handle;
     if (this.root === this) this.#countViews(0);
@@ -239,6 +239,7 @@ export class Memory extends Resource<MemoryOwner> implements Tenant {
     const bytes = isLive || this.#block ? this.size : 0;
     if (bytes !== this.#counted) ledger.count(bytes - this.#counted);
     this.#counted = bytes;
-    if (!isLive && this.#block && this.recyclable) allocator.add(this, this.#block.size);
+    const block = this.#block;
+    if (!isLive && block && this.recyclable && !block.layout) allocator.add(this, block.size);
   }
 }

@@ -6,20 +6,23 @@ import {
   OpenCLError,
   type cl_command_queue,
   type cl_event,
-  type cl_mem,
   type FunctionTable,
+  type Pointer,
 } from '../../../ffi/internal.js';
 import { eventStatus } from '../queue/index.js';
 import { exchange, type HostSide } from './host-copy.js';
 
 const MiB = 1024 * 1024;
-const [chunkSize, chunkCount] = [8 * MiB, 3];
+export const chunkSize = 8 * MiB;
+const chunkCount = 3;
 export const ringSize = chunkSize * chunkCount;
 
-/** Where in a buffer the bytes of a transfer start. */
-export interface Place {
-  readonly handle: cl_mem;
-  readonly start: number;
+/** The device's side of a transfer that can be cut. */
+export interface Parts {
+  /** Each part starts at a multiple of this many bytes of the host's side. At most `chunkSize`. */
+  readonly step: number;
+  /** Starts to move `size` bytes, from byte `from` on, to or from `chunk`. */
+  enqueue(queue: cl_command_queue, from: number, size: number, chunk: bigint, event: Pointer): void;
 }
 
 /** A pause. If it is for the bus, this is how many milliseconds that has taken so far. */
@@ -49,11 +52,12 @@ export class Passage {
   constructor(
     private readonly cl: FunctionTable,
     private readonly queue: cl_command_queue,
-    private readonly place: Place,
+    private readonly parts: Parts,
     private readonly host: HostSide,
     private readonly ring: bigint,
   ) {
-    this.#partSize = Math.min(chunkSize, Math.max(2, Math.ceil(host.size / 4 / MiB)) * MiB);
+    const wanted = Math.min(chunkSize, Math.max(2, Math.ceil(host.size / 4 / MiB)) * MiB);
+    this.#partSize = Math.max(parts.step, wanted - (wanted % parts.step));
     this.#partCount = Math.ceil(host.size / this.#partSize);
   }
 
@@ -66,10 +70,10 @@ export class Passage {
         if (this.host.direction === 'send') {
           if (crossing.length === chunkCount) yield* this.#awaitOldest();
           yield* this.#copy(part);
-          this.#enqueue('clEnqueueWriteBuffer', part);
+          this.#enqueue(part);
         } else {
           while (crossing.length < Math.min(chunkCount, this.#partCount - part))
-            this.#enqueue('clEnqueueReadBuffer', part + crossing.length);
+            this.#enqueue(part + crossing.length);
           yield* this.#awaitOldest();
           yield* this.#copy(part);
         }
@@ -107,20 +111,10 @@ export class Passage {
     }
   }
 
-  #enqueue(call: 'clEnqueueReadBuffer' | 'clEnqueueWriteBuffer', part: number): void {
-    const { cl, queue, place } = this;
+  #enqueue(part: number): void {
+    const { cl, queue } = this;
     const [chunk, from, size] = this.#locate(part);
-    cl[call](
-      queue,
-      place.handle,
-      CL.NON_BLOCKING,
-      place.start + from,
-      size,
-      chunk,
-      0,
-      null,
-      eventSlot,
-    );
+    this.parts.enqueue(queue, from, size, chunk, eventSlot);
     const event = eventSlot[0] as cl_event;
     this.#crossing.push({ event, cancelHook: atWorkerEnd(cl.addressOf('clReleaseEvent'), event) });
     cl.clFlush(queue);

@@ -3,7 +3,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
 import { retrying, type Parent } from '../lifetime/index.js';
 import type { MemoryOwner } from './owner.js';
-import { checkCount, checkFunction, checkOptions, mismatch } from '../../base/input.js';
+import { checkCount, checkFunction, checkOptions, isThenable, mismatch } from '../../base/input.js';
 import { internal, showAs } from '../../base/internal.js';
 import { place, submit, type CommandOptions, type Completion, type Run } from '../queue/index.js';
 import { isIntelBoard } from '../device/index.js';
@@ -91,8 +91,8 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
     const { owner, handle, size } = memory;
     const Kind = this[element].scalar?.array ?? Uint8Array;
 
-    // Bound, so that what `visit` makes belongs to the scope of this call.
-    const visitInScope = AsyncResource.bind(visit);
+    // What `visit` makes belongs to the scope of this call. `AsyncResource.bind` would take 20 µs.
+    const call = new AsyncResource('map');
     const open = (): Run<Result> => {
       let outcome: (() => Result) | undefined;
       const go = async (queue: cl_command_queue, event: Pointer): Promise<void> => {
@@ -101,7 +101,8 @@ export class PinnedBuffer<Data extends TypedArray = TypedArray> extends DeviceBu
         const { buffer, byteOffset } = memory.bytes;
         const view = [buffer, byteOffset, size / Kind.BYTES_PER_ELEMENT];
         const giveBack = handle && (await lend(memory, handle, queue, flags));
-        outcome ??= outcomeOf(() => visitInScope(Reflect.construct(Kind, view) as Data));
+        const array = Reflect.construct(Kind, view) as Data;
+        outcome ??= outcomeOf(() => call.runInAsyncScope(visit, undefined, array));
         if (giveBack) await giveBack(event);
       };
       return { route: () => ({ waits: 'aside', go }), result: () => outcome?.() as Result };
@@ -118,7 +119,7 @@ showAs(PinnedBuffer.prototype, 'PinnedBuffer', ['type', 'length', 'disposed']);
 function outcomeOf<Result>(visit: () => Result): () => Result {
   try {
     const result = visit();
-    if (typeof (result as { then?: unknown } | undefined)?.then !== 'function') return () => result;
+    if (!isThenable(result)) return () => result;
     throw new TypeError('map: the function must not be async. Copy what you need, and return it.');
   } catch (error) {
     return () => {

@@ -8,7 +8,11 @@ export interface Block<Handle> {
   readonly handle: Handle;
   readonly size: number;
   readonly release: Release;
+  /** For an image's: it serves only another image of which this is the same. */
+  readonly layout?: string;
 }
+
+type Key = number | string;
 
 /** A block is given back once it has been idle for one to two of these, in milliseconds. */
 const period = 1000;
@@ -19,9 +23,9 @@ export const mostCompared = 64;
 /** Blocks that no buffer or command uses any more, kept for the next buffer that they fit. */
 export class Pool<Handle = cl_mem> {
   bytes = 0;
-  /** By size, in two generations. The older was idle when the timer was set. */
-  #newer = new Map<number, Block<Handle>[]>();
-  #older = new Map<number, Block<Handle>[]>();
+  /** By layout or else by size, in two generations. The older was idle when the timer was set. */
+  #newer = new Map<Key, Block<Handle>[]>();
+  #older = new Map<Key, Block<Handle>[]>();
   #timer: clock.Timer | undefined;
 
   constructor(private readonly capacity: number) {}
@@ -29,12 +33,16 @@ export class Pool<Handle = cl_mem> {
   /** The smallest block of `least` to `most` bytes. */
   take(least: number, most = least): Block<Handle> | undefined {
     const size = this.#smallest(least, most);
-    if (size === undefined) return undefined;
-    const generation = this.#newer.has(size) ? this.#newer : this.#older;
-    const blocks = generation.get(size) as Block<Handle>[];
-    if (blocks.length === 1) generation.delete(size);
-    this.bytes -= size;
-    return blocks.pop();
+    return size === undefined ? undefined : this.takeExact(size);
+  }
+
+  takeExact(key: Key): Block<Handle> | undefined {
+    const generation = this.#newer.has(key) ? this.#newer : this.#older;
+    const blocks = generation.get(key);
+    if (blocks?.length === 1) generation.delete(key);
+    const block = blocks?.pop();
+    this.bytes -= block?.size ?? 0;
+    return block;
   }
 
   has(least: number, most: number): boolean {
@@ -46,7 +54,7 @@ export class Pool<Handle = cl_mem> {
       block.release();
       return;
     }
-    entryOf(this.#newer, block.size, () => []).push(block);
+    entryOf(this.#newer, block.layout ?? block.size, () => []).push(block);
     this.bytes += block.size;
     if (!this.#timer) this.#age();
   }
@@ -65,14 +73,14 @@ export class Pool<Handle = cl_mem> {
     for (const generation of most > least && this.bytes > 0 ? [this.#newer, this.#older] : []) {
       let left = mostCompared;
       for (const size of generation.keys()) {
-        if (size >= least && size <= (best ?? most)) best = size;
+        if (typeof size === 'number' && size >= least && size <= (best ?? most)) best = size;
         if (--left === 0) break;
       }
     }
     return best;
   }
 
-  #release(generation: Map<number, Block<Handle>[]>): void {
+  #release(generation: Map<Key, Block<Handle>[]>): void {
     for (const block of [...generation.values()].flat()) {
       this.bytes -= block.size;
       block.release();

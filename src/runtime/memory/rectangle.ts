@@ -13,8 +13,8 @@ import {
   regionOptions,
   sizesOf,
   writeRegion,
+  type DevicePart,
   type HostOptions,
-  type MoveRegion,
   type RegionOptions,
 } from './region-transfer.js';
 import {
@@ -67,9 +67,8 @@ const extentOf = ({ size: [x, y, z], unit }: Region): BigUint64Array => sizesOf(
 export function rectMover(
   call: 'clEnqueueReadBufferRect' | 'clEnqueueWriteBufferRect',
   access: MemoryAccess,
-  region: Region,
-): MoveRegion {
-  return (host) => (cl, queue, blocking, pointer, event) =>
+): DevicePart['mover'] {
+  return (region, host) => (cl, queue, blocking, pointer, event) =>
     cl[call](
       queue,
       handleOf(access),
@@ -102,11 +101,11 @@ export function readRect(
   const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'fetch', region);
-  const move = rectMover('clEnqueueReadBufferRect', access, region);
+  const part = { access, region, mover: rectMover('clEnqueueReadBufferRect', access) };
   return submit(
     memory.owner,
     placement,
-    readRegion(name, access, host, move, array, into ? 'borrowed' : 'own'),
+    readRegion(name, part, host, array, into ? 'borrowed' : 'own'),
   );
 }
 
@@ -123,12 +122,8 @@ export function writeRect(
   const bytes = checkArray(array, type, name, `a buffer of ${type.name}`);
   const host = hostPart(name, bytes, options, region);
   const access = accessOf(memory, 'overwrite', region);
-  const move = rectMover('clEnqueueWriteBufferRect', access, region);
-  return submit(
-    memory.owner,
-    placement,
-    writeRegion(name, access, host, move, tenureOf(options, name)),
-  );
+  const part = { access, region, mover: rectMover('clEnqueueWriteBufferRect', access) };
+  return submit(memory.owner, placement, writeRegion(name, part, host, tenureOf(options, name)));
 }
 
 export function copyRectPlan(from: Memory, source: Region, to: Memory, target: Region): Plan<void> {

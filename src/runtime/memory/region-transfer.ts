@@ -1,4 +1,5 @@
 /** Moves a region of a buffer or an image to and from a region of a host array. */
+import { CL } from '../../../ffi/index.js';
 import type { MemoryOwner } from './owner.js';
 import { submit } from '../queue/index.js';
 import type { CommandOptions, Completion, Placement, Plan, Route } from '../queue/index.js';
@@ -6,17 +7,21 @@ import type { ElementType, TypedArray } from '../../language/element.js';
 import { checkTransferSize, intact } from '../../base/host-array.js';
 import { Memory, type MemoryAccess } from './memory.js';
 import {
+  bandOf,
   bytesIn,
   copyRows,
   counterpart,
   hasGaps,
   packedLike,
+  pitchesOf,
   spanOf,
   type Given,
   type Region,
+  type Triple,
 } from './region.js';
 import { inSlices, sideOf, smallTransfer } from './host-copy.js';
-import type { Move } from './host-routes.js';
+import { mostAtOnce, throughRing, type DeviceSide, type Move } from './host-routes.js';
+import { chunkSize } from './passage.js';
 import { Read, readToHost, writeFromHost, type Tenure } from './host-transfer.js';
 
 export interface RegionOptions extends CommandOptions {
@@ -45,8 +50,31 @@ export interface HostPart {
   readonly length: number;
 }
 
-/** The driver's call, for host memory that starts at the region's first byte. */
-export type MoveRegion = (host: Region) => Move;
+/** A region on a device. */
+export interface DevicePart {
+  readonly access: MemoryAccess;
+  readonly region: Region;
+  /** The driver's call for all or some of it, and host memory that starts at the first byte of that. */
+  readonly mover: (device: Region, host: Region) => Move;
+}
+
+/** A large region is cut into bands across its outermost dimension. */
+function deviceSide({ access, region, mover }: DevicePart, host: Region): DeviceSide {
+  const { owner } = access.memory;
+  const move = mover(region, host);
+  const mostWhole = owner.hasCopyEngines ? smallTransfer : mostAtOnce;
+  if (bytesIn(region) <= mostWhole || !owner.cl.inProcess) return { move };
+  const axis = region.size.findLastIndex((count) => count > 1);
+  const step = [host.unit, ...pitchesOf(host)][axis] as number;
+  if (step > chunkSize) return { move };
+  return throughRing(owner, move, {
+    step,
+    enqueue(queue, from, size, chunk, event) {
+      const band = bandOf(region, axis, from / step, Math.ceil(size / step));
+      mover(band, host)(owner.cl, queue, CL.NON_BLOCKING, chunk, event);
+    },
+  });
+}
 
 export function hostPart(
   caller: string,
@@ -76,37 +104,36 @@ export function arrayFor({ scalar }: ElementType, region: Region, caller: string
 
 export function writeRegion(
   name: string,
-  access: MemoryAccess,
+  part: DevicePart,
   { region, span, length }: HostPart,
-  move: MoveRegion,
   tenure: Tenure,
 ): Plan<void> {
   const size = bytesIn(region);
   // A narrow region of a wide array would take far longer to copy with its gaps.
   if (length <= 2 * size || (tenure === 'borrowed' && size > smallTransfer)) {
-    return writeFromHost(name, access, { move: move(region) }, tenure, span, length);
+    return writeFromHost(name, part.access, deviceSide(part, region), tenure, span, length);
   }
   const packed = new Uint8Array(size);
   copyRows('pack', packed, intact(span, length, name), region);
-  return writeFromHost(name, access, { move: move(packedLike(region)) }, tenure, packed);
+  return writeFromHost(name, part.access, deviceSide(part, packedLike(region)), tenure, packed);
 }
 
 export function readRegion<Result>(
   name: string,
-  access: MemoryAccess,
+  part: DevicePart,
   { region, span, length }: HostPart,
-  move: MoveRegion,
   result: Result,
   tenure: 'borrowed' | 'own',
 ): Plan<Result> {
   if (!hasGaps(region)) {
-    return readToHost(name, access, { move: move(region) }, tenure, result, span, length);
+    return readToHost(name, part.access, deviceSide(part, region), tenure, result, span, length);
   }
   // A copy of the span would come back whole, over what the array has between the rows.
   const packed = new Uint8Array(bytesIn(region));
   const unpack = (row?: number, deadline?: number): number =>
     copyRows('unpack', packed, intact(span, length, name), region, row, deadline);
-  const device = { move: move(packedLike(region)) };
+  const { access } = part;
+  const device = deviceSide(part, packedLike(region));
   const host = sideOf(name, 'receive', packed, packed.length);
   const open: Plan<Result>['open'] = () => {
     const read = new Read(access.memory.owner, device, host, false, result);
@@ -157,6 +184,10 @@ export function copyByDetour(
   }
 }
 
-/** Three `size_t`. */
-export const sizesOf = (counts: readonly number[]): BigUint64Array =>
-  BigUint64Array.from(counts, BigInt);
+/** Three `size_t`, from Node's pool: giving a small array memory of its own costs as much as a call. */
+export function sizesOf([x, y, z]: Triple): BigUint64Array {
+  const { buffer, byteOffset } = Buffer.allocUnsafe(24);
+  const sizes = new BigUint64Array(buffer, byteOffset, 3);
+  [sizes[0], sizes[1], sizes[2]] = [BigInt(x), BigInt(y), BigInt(z)];
+  return sizes;
+}

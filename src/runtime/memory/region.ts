@@ -1,6 +1,7 @@
 /** A box inside a grid whose rows and slices follow each other with no gaps. */
 import { clock } from '../../../ffi/internal.js';
 import { checkCount, mismatch } from '../../base/input.js';
+import type { Span } from '../queue/spoiled-bytes.js';
 import type { Memory, MemoryAccess } from './memory.js';
 
 export type Triple = readonly [number, number, number];
@@ -33,7 +34,7 @@ export function checkCounts(value: unknown, subject: string, dimensions?: number
   if (length < 1 || length > 3 || length !== (dimensions ?? length)) {
     throw mismatch(subject, `an array of ${dimensions ?? 'up to 3'}`, value);
   }
-  return Array.from({ length }, (_, axis) => checkCount((items as unknown[])[axis], subject));
+  return [...(items as unknown[])].map((item) => checkCount(item, subject));
 }
 
 export interface Grid {
@@ -139,6 +140,12 @@ export function packedLike({ unit, size }: Region): Region {
   return { unit, shape: size, origin: [0, 0, 0], size };
 }
 
+/** `count` rows, slices or cells of it, from the `first` along `axis`. */
+export function bandOf(region: Region, axis: number, first: number, count: number): Region {
+  const origin = axes((each) => region.origin[each] + (each === axis ? first : 0));
+  return { ...region, origin, size: axes((each) => (each === axis ? count : region.size[each])) };
+}
+
 export const hasGaps = (region: Region): boolean => spanOf(region)[1] > bytesIn(region);
 
 /** How far a row is from the region's first byte. Rows are counted through all slices. */
@@ -147,20 +154,20 @@ function startOfRow(region: Region, row: number): number {
   return ((row % size[1]) + Math.floor(row / size[1]) * shape[1]) * shape[0] * unit;
 }
 
+function* rowsOf(region: Region, first: number): Iterable<Span> {
+  const [cells, rows, slices] = region.size;
+  for (let row = 0; row < rows * slices; row++) {
+    const start = first + startOfRow(region, row);
+    yield { start, end: start + cells * region.unit };
+  }
+}
+
 /** Commands are ordered by the whole span, but a failure spoils only the rows. */
 export function accessOf(memory: Memory, kind: MemoryAccess['kind'], region: Region): MemoryAccess {
-  const access = memory.access(kind, ...spanOf(region));
-  if (!hasGaps(region)) return access;
-  const [cells, rows, slices] = region.size;
-  return {
-    ...access,
-    *rows() {
-      for (let row = 0; row < rows * slices; row++) {
-        const start = access.start + startOfRow(region, row);
-        yield { start, end: start + cells * region.unit };
-      }
-    },
-  };
+  const [offset, length] = spanOf(region);
+  if (length === bytesIn(region)) return memory.access(kind, offset, length);
+  const start = memory.origin + offset;
+  return { memory, kind, start, end: start + length, rows: () => rowsOf(region, start) };
 }
 
 /**

@@ -5,13 +5,17 @@
 import pLimit from 'p-limit';
 import { addressOf, clock, type cl_command_queue, type cl_mem } from '../../../ffi/internal.js';
 import type { Release } from '../lifetime/releaser.js';
-import { inSlice, type HostSide } from './host-copy.js';
+import { inSlice, smallTransfer, type HostCopy, type HostSide } from './host-copy.js';
 import type { MemoryOwner } from './owner.js';
-import { Passage, ringSize, type Place } from './passage.js';
+import { Passage, ringSize, type Parts } from './passage.js';
 import { pageAligned, pin, pinningFlags } from './pinning.js';
 
 export const slotSize = 64 * 1024;
-const slotCount = 16;
+/** How many slots there are of each size. The first are made with the context, the others on demand. */
+const slotCounts = new Map([
+  [slotSize, 16],
+  [smallTransfer, 8],
+]);
 /** One for each direction of the bus. */
 const ringCount = 2;
 /** The milliseconds of waiting for the bus after which a timer asks, and not every turn of the event loop. */
@@ -20,7 +24,7 @@ const eagerTime = 2;
 /** A context's slots for small transfers, and its rings for large ones, which are made when first needed. */
 export class Staging {
   readonly #limit = pLimit(ringCount);
-  readonly #slots: bigint[] = [];
+  readonly #slots = new Map<number, bigint[]>();
   readonly #idleRings: bigint[] = [];
   /** The arrays behind those addresses. */
   readonly #arrays: Uint8Array[] = [];
@@ -28,19 +32,22 @@ export class Staging {
 
   constructor(private readonly owner: MemoryOwner) {}
 
-  async prepareSlots(): Promise<void> {
-    const first = await this.#pinned(slotSize * slotCount);
-    for (let index = 0; index < slotCount; index++)
-      this.#slots.push(first + BigInt(index * slotSize));
+  async prepareSlots(size = slotSize): Promise<void> {
+    const [slots, count] = [new Array<bigint>(), slotCounts.get(size) as number];
+    this.#slots.set(size, slots);
+    const first = await this.#pinned(size * count);
+    for (let index = 0; index < count; index++) slots.push(first + BigInt(index * size));
   }
 
-  /** Pinned memory for at least `size` bytes, if there is any to spare. */
-  takeSlot(size: number): bigint | undefined {
-    return size <= slotSize ? this.#slots.pop() : undefined;
-  }
-
-  returnSlot(slot: bigint): void {
-    this.#slots.push(slot);
+  /** Pinned memory for at least `least` bytes, if there is any to spare. */
+  takeSlot(least: number): HostCopy | undefined {
+    const { owner } = this;
+    if (least > smallTransfer || !owner.hasCopyEngines) return undefined;
+    const size = least > slotSize ? smallTransfer : slotSize;
+    const slots = this.#slots.get(size);
+    if (!slots && !owner.closed) void owner.run('pin', () => this.prepareSlots(size));
+    const address = slots?.pop();
+    return address ? { address, free: () => slots?.push(address) } : undefined;
   }
 
   /** Pinned memory that lasts as long as the context. */
@@ -49,10 +56,10 @@ export class Staging {
   }
 
   /** Moves all of `host`, a slice in each turn of the event loop. */
-  move(queue: cl_command_queue, place: Place, host: HostSide): Promise<void> {
+  move(queue: cl_command_queue, parts: Parts, host: HostSide): Promise<void> {
     return this.#limit(async () => {
       const ring = this.#idleRings.pop() ?? (await this.#pinned(ringSize));
-      const passage = new Passage(this.owner.cl, queue, place, host, ring);
+      const passage = new Passage(this.owner.cl, queue, parts, host, ring);
       const steps = passage.steps();
       try {
         for (;;) {
@@ -67,9 +74,9 @@ export class Staging {
   }
 
   /** Sends all of `host` before it returns. */
-  sendNow(queue: cl_command_queue, place: Place, host: HostSide): void {
+  sendNow(queue: cl_command_queue, parts: Parts, host: HostSide): void {
     const ring = this.#idleRings.pop() ?? this.#pinnedNow(ringSize);
-    const steps = new Passage(this.owner.cl, queue, place, host, ring).steps();
+    const steps = new Passage(this.owner.cl, queue, parts, host, ring).steps();
     try {
       while (!steps.next().done);
     } finally {

@@ -1,13 +1,12 @@
 /** The plans that move a buffer's bytes. */
-import type { cl_command_queue, cl_mem, Pointer } from '../../../ffi/index.js';
+import { CL, type cl_command_queue, type cl_mem, type Pointer } from '../../../ffi/index.js';
 import { fillsNeedEvents } from '../../base/quirks.js';
 import { PlainPlan, type Plan, type Route } from '../queue/index.js';
 import { smallTransfer } from './host-copy.js';
-import type { DeviceSide, Move } from './host-routes.js';
+import { throughRing, type DeviceSide, type Move } from './host-routes.js';
 import { readToHost, writeFromHost, type Tenure } from './host-transfer.js';
 import { moveMapped } from './mapping.js';
 import type { MemoryAccess } from './memory.js';
-import type { Place } from './passage.js';
 
 /** Transfers address the whole allocation, of which a sub-buffer is a range. */
 export function handleOf({ memory }: MemoryAccess): cl_mem {
@@ -24,27 +23,18 @@ function deviceSide(
     cl[call](queue, handleOf(access), blocking, start, size, host, 0, null, event);
   // A remote device cannot map memory, and its network is slower than any copy.
   if (size <= smallTransfer || !owner.cl.inProcess) return { move };
-  const place = (): Place => ({ handle: handleOf(access), start });
-  if (!owner.hasCopyEngines) {
-    return {
-      move,
-      inSlices: (queue, host, event) => moveMapped(owner.cl, queue, place(), host, event),
-    };
+  if (owner.hasCopyEngines) {
+    return throughRing(owner, move, {
+      step: 1,
+      enqueue(queue, from, length, chunk, event) {
+        const range = [start + from, length, chunk] as const;
+        owner.cl[call](queue, handleOf(access), CL.NON_BLOCKING, ...range, 0, null, event);
+      },
+    });
   }
-  const markEnd = (queue: cl_command_queue, event: Pointer): void => {
-    if (event) owner.cl.clEnqueueMarkerWithWaitList(queue, 0, null, event);
-  };
-  return {
-    move,
-    async inSlices(queue, host, event) {
-      await owner.staging.move(queue, place(), host);
-      markEnd(queue, event);
-    },
-    sendNow(queue, host, event) {
-      owner.staging.sendNow(queue, place(), host);
-      markEnd(queue, event);
-    },
-  };
+  const inSlices: DeviceSide['inSlices'] = (queue, host, event) =>
+    moveMapped(owner.cl, queue, { handle: handleOf(access), start }, host, event);
+  return { move, inSlices };
 }
 
 export function writePlan(

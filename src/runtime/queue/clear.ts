@@ -8,7 +8,7 @@ import { none, PlainPlan } from './plan.js';
  * commands that use those bytes, and holds up no others.
  */
 export function clearFailure(owner: QueueOwner, access: Access): void {
-  const plan = new PlainPlan('clearFailure', [access]);
+  const plan = new PlainPlan('clearFailure', [access], undefined, 'clear');
   access.memory.assertUsable(plan.name, owner);
   if (owner.reservation) return void owner.reservation.queue.submit(plan, none);
   const command = new Command(owner.defaultQueue, plan, none, true);

@@ -131,16 +131,12 @@ export function firstUnreported(chosen: Choice): Failure | undefined {
   return undefined;
 }
 
-/** Marks the unreported failures of the chosen reporters as heard, and gives their errors. */
-export function hearUnreported(chosen: Choice): Error[] {
-  return [...unreported]
+/** Throws the first unreported failure of the chosen reporters. It stands for all of them. */
+export function throwUnreported(chosen: Choice): void {
+  const errors = [...unreported]
     .filter(([, reporters]) => [...reporters].some(chosen))
     .map(([failure]) => failure.report());
-}
-
-/** Throws the first of those errors. It stands for all of them. */
-export function throwUnreported(chosen: Choice): void {
-  for (const error of hearUnreported(chosen)) throw error;
+  for (const error of errors) throw error;
 }
 
 /** The errors of contexts that the garbage collector closed. They were printed, but still count as unheard. */

@@ -109,6 +109,11 @@ export class History {
     return this.#uses.every(({ command }) => test(command));
   }
 
+  /** The queue of a pending command that writes to it. */
+  get writingQueue(): Scheduler | undefined {
+    return this.#uses.find(({ writes, command }) => writes && !command.unqueued)?.command.queue;
+  }
+
   /** The failure that has spoiled what `access` reads, going by the commands that have settled. */
   failureFor(access: Access): Failure | undefined {
     if (!this.#spoiled || access.kind === 'overwrite' || access.kind === 'order') return undefined;
@@ -132,8 +137,7 @@ export class History {
 
   /** Whether the bytes that `command` has set are sure to hold what it wrote. */
   #trusts({ serial, plan }: Command): boolean {
-    // `clearFailure` takes the bytes as they are.
-    return serial > this.#distrusted && (this.#strayWriters === 0 || plan.name === 'clearFailure');
+    return serial > this.#distrusted && (this.#strayWriters === 0 || plan.role === 'clear');
   }
 
   /** A failed launch's kernel runs on. Until the result is called, no write makes spoiled bytes good. */

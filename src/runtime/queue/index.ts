@@ -16,7 +16,7 @@ export { Command, type Profile } from './command.js';
 export { CommandEvent, Completion, type Dependency } from './completion.js';
 export { defer } from './deferred.js';
 export { eventStatus } from './event-status.js';
-export { Failure, hearUnreported, throwUnreported, warnOfFailure } from './failure.js';
+export { Failure, throwUnreported, warnOfFailure } from './failure.js';
 export type { Gate, HoldUp } from './gate.js';
 export { History, writes, type Access } from './history.js';
 export { KeptEvent } from './kept-event.js';

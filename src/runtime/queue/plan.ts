@@ -6,14 +6,17 @@ import type { Access } from './history.js';
 import type { Scheduler } from './scheduler.js';
 
 /**
- * What sets a command apart from those that touch nothing but their accesses.
+ * What sets a command apart from the plain ones, which only read and write their accesses.
  *
  * - `host` has effects on the host too: it calls the user's code, or prints.
  * - `native` is a foreign library's.
  * - `marker` and `barrier` wait for the commands ahead. `drain` does so without sharing their failures.
  * - `reservation` holds a place for commands that are made later.
+ * - `upload` fills a new buffer, so it may pass a reservation at once.
+ * - `clear` writes nothing, and takes spoiled bytes as they are.
  */
-export type Role = 'host' | 'native' | 'marker' | 'barrier' | 'drain' | 'reservation';
+export type Role =
+  'host' | 'native' | 'marker' | 'barrier' | 'drain' | 'reservation' | 'upload' | 'clear';
 
 /** What a call asked for. Its arguments are checked, it never changes, and it holds nothing to free. */
 export interface Plan<Result = unknown> {

@@ -34,7 +34,6 @@ const advanceInterval = 128;
 const highWaterMark = { commands: 256, bytes: 256 * 2 ** 20 };
 
 const drain = new PlainPlan('finish', none, undefined, 'drain');
-const isUpload = ({ plan }: Command): boolean => plan.name === 'upload';
 
 const eventSlot = new BigUint64Array(1);
 const eventAddress = addressOf(eventSlot);
@@ -216,7 +215,7 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
 
   #unjam(command: Command): void {
     if (this.#backlog.hasReservations && !command.hasStarted)
-      this.#backlog.unjam(isUpload(command));
+      this.#backlog.unjam(command.plan.role === 'upload');
   }
 
   /** The last thing that `command` waited for has settled. */

@@ -2,6 +2,7 @@ import { createContext } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { collectGarbage } from '../../support/contexts.js';
+import { internalOf } from '../../support/copy-engines.js';
 import {
   boxesIn,
   boxesOf,
@@ -219,6 +220,23 @@ test('moves a large picture of floats, whole and in part', async () => {
   });
   await Promise.all([image.read(into, part(0, 1)), image.read(into, part(1, 700))]);
   expect(into.findIndex((value, index) => value !== index)).toBe(-1);
+});
+
+test('takes the memory of a disposed image only if that is just like it, and starts as zeros', async () => {
+  const like = { width: 37, height: 5, format: 'rgba8uint' };
+  const others = [{ width: 5, height: 37 }, { format: 'r32uint' }, { access: 'read_only' }];
+  const first = context.createImage({ ...like, zero: false });
+  const { handle } = internalOf(first);
+  await first.fill(7);
+  first.dispose();
+  const unlike = others.map((other) => context.createImage({ ...like, ...other }));
+  using buffer = await context.upload(new Uint32Array(37 * 5));
+  using second = context.createImage(like);
+  expect([...unlike, buffer].map((each) => internalOf(each).handle)).not.toContain(handle);
+  expect(internalOf(second).handle).toBe(handle);
+  expect(new Set(await second.read())).toEqual(new Set([0]));
+  for (const image of unlike) image.dispose();
+  await context.finish();
 });
 
 test('is counted, outlives dispose while in use, and is freed by scopes and the collector', async () => {
