@@ -83,3 +83,7 @@ export async function compileError(
     details,
   );
 }
+
+/** As `kernel.guarded` gives it, from the log of a build that failed for its twins. */
+export const guardRefusal = (log: string): string =>
+  `the compiler refuses its guards: ${/error:? .*/i.exec(log)?.[0] ?? log.slice(0, 200)}`;

@@ -87,6 +87,10 @@ export function printInPlace(root: Code): string {
   visit(root, (piece) => {
     if (typeof piece === 'string') {
       if (!piece) return;
+      if (previous?.kind === 'pragma') {
+        parts.push('\n');
+        [line, column] = [line + 1, 0];
+      }
       put(` ${piece}`);
       previous = undefined;
       return;

@@ -75,8 +75,8 @@ export interface Site {
   readonly line: number;
   readonly isWrite: boolean;
   readonly space: string;
-  /** Whether a fault there tells an index, rather than an offset in bytes. */
-  readonly isIndexed?: boolean;
+  /** If a fault there tells an index, rather than an offset in bytes: in how many bits. */
+  readonly indexBits?: number;
   /** That of the array which it indexes. */
   readonly length?: number;
 }
@@ -88,15 +88,34 @@ export interface Format {
 }
 
 /**
- * A second kernel in the same binary, which does the same with clhost's checks and its own `printf`.
+ * A second kernel, which does the same with clhost's checks and its own `printf`.
  * Behind the user's parameters it takes the record, and if it guards, a `ulong2` for each pointer:
  * the size of its memory, and the bytes to skip before it.
  */
 export interface Twin {
-  /** By number. None if it does not guard. */
+  /** By number. None unless the binary has a twin that guards. */
   readonly sites?: Readonly<Record<number, Site>>;
   /** By number. None if it prints nothing. */
   readonly formats?: Readonly<Record<number, Format>>;
+  /** Whether one that guards can be built as a program of its own, given the source and a compiler. */
+  readonly isSeparable?: boolean;
+}
+
+/** The launches that a twin is good for. */
+export interface Coverage {
+  /** The claims of the kernel's proof that they may leave unfulfilled. None if that is any. */
+  readonly doubts?: readonly number[];
+  /** Whether a pointer may have no element. */
+  readonly mayBeEmpty: boolean;
+  /** The one size of work-group that they have, if the compiler must know it to leave enough registers. */
+  readonly local?: readonly number[];
+}
+
+/** Asks for a program that has nothing but one kernel's twin. */
+export interface TwinOrder extends Coverage {
+  readonly kernel: string;
+  /** The proof that `doubts` refers to. Another version of clhost may have made it. */
+  readonly proof?: Proof;
 }
 
 /** What the name of a twin starts with. The kernel's own name follows. */

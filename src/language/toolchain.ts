@@ -1,5 +1,5 @@
 /** What a toolchain is asked and what it answers, as plain data. build/toolchain has the toolchains. */
-import type { Signature } from './signature.js';
+import type { Signature, TwinOrder } from './signature.js';
 
 export type Define = readonly [name: string, value: string];
 
@@ -44,6 +44,8 @@ export interface CompileRequest {
   readonly includePaths: readonly string[];
   /** Embedded headers, by name. A toolchain finds them on the include path instead. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** What an earlier build found in headers, by absolute path. It counts in place of what they hold now. */
+  readonly pinnedHeaders?: ReadonlyMap<string, Uint8Array>;
   readonly spirv?: Uint8Array;
   /** The values of its specialization constants. */
   readonly constants?: readonly { readonly id: number; readonly value: Uint8Array }[];
@@ -52,8 +54,9 @@ export interface CompileRequest {
   /** Device libraries. A toolchain finds them among the objects or in the source instead. */
   readonly libraries?: readonly { readonly name: string; readonly source: string }[];
   readonly linkFlags?: readonly string[];
-  /** What the kernels' twins are to do: print through clhost's buffer, or guard as well. */
-  readonly twins?: 'print' | 'guard';
+  /** What the kernels' twins are to do: print through clhost's buffer, or guard as well. `on-demand` leaves out those that can be ordered later. */
+  readonly twins?: 'print' | 'on-demand' | 'guard';
+  readonly twinOrder?: TwinOrder;
   /** What to make, if not an executable. */
   readonly output?: 'object' | 'library';
 }

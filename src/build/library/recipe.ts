@@ -7,7 +7,7 @@ import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js
 import type { Device, Target } from '../../runtime/device/index.js';
 import { variable } from '../../settings/index.js';
 
-export const twinLevels = ['none', 'print', 'guard'] as const;
+export const twinLevels = ['none', 'print', 'on-demand', 'guard'] as const;
 export type TwinLevel = (typeof twinLevels)[number];
 
 export interface Recipe {
@@ -40,6 +40,7 @@ async function otherInputs(request: CompileRequest): Promise<string[]> {
     ...linkFlags.map((flag) => `--link=${flag}`),
     ...constants.map(({ id, value }) => `--constant=${id}:${Buffer.from(value).toString('hex')}`),
     ...(await Promise.all([
+      ...hashed('twin', request.twinOrder ? [JSON.stringify(request.twinOrder)] : []),
       ...hashed('spirv', spirv ? [spirv] : []),
       ...hashed(
         'object',

@@ -3,7 +3,8 @@ import { mismatch } from '../../base/input.js';
 import type { Signature } from '../../language/signature.js';
 import { isWholeSource, type CompileRequest } from '../../language/toolchain.js';
 import { backingOf, type Device } from '../../runtime/device/index.js';
-import type { Guard, Settings } from '../../settings/index.js';
+import { modeOf, type Guard, type Settings } from '../../settings/index.js';
+import type { Recipe } from '../library/index.js';
 import type { Loaded } from './load.js';
 
 export function readGuard(value: unknown, settings: Settings, caller: string): Guard {
@@ -31,15 +32,29 @@ export function twinsFor(
   return guard && !settings.check ? 'guard' : 'print';
 }
 
+/**
+ * Whether twins can be left until a launch needs one. A library that the user names may be shipped to where
+ * nothing compiles, and a later build must be sure to find the same headers.
+ */
+export function mayWait(settings: Settings, { twins, headers }: Recipe): boolean {
+  const isNamed = !!settings.libraryRoot && settings.cacheLimit === undefined;
+  return twins === 'guard' && !isNamed && !modeOf(settings).records && canRepeat(headers);
+}
+
+/** The working directory may change. */
+export const canRepeat = ({ certain, inclusions }: Recipe['headers']): boolean =>
+  certain && inclusions.every(({ found, stray }) => found.length > 0 || !stray);
+
 /** As `kernel.guarded` gives it. */
 export function guardedOf(
-  { guarded }: Signature,
-  { device, request, origin }: Loaded,
+  { guarded, twin }: Signature,
+  { device, request, origin, twinShop }: Loaded,
   settings: Settings,
   guard: Guard,
 ): true | string {
   if (!guard) return "'guard' is false";
   if (settings.check) return 'the checked mode watches it instead';
+  if (twin?.isSeparable && twinShop) return true;
   if (guarded && !backingOf(device).traits.board) return guarded;
   if (request?.spirv) return 'it comes from SPIR-V';
   if (request?.objects) return 'it was linked from objects';

@@ -17,6 +17,7 @@ import { place, submit, type Completion } from '../../runtime/queue/index.js';
 import type { Guard } from '../../settings/index.js';
 import { guardedOf } from './guarding.js';
 import { kernelInfo, type KernelInfo, type KernelInfoOptions } from './kernel-info.js';
+import type { Loaded } from './load.js';
 import type { LoadedProgram } from './program.js';
 
 /** Checks the arguments, enqueues the launch, and returns at once. */
@@ -55,19 +56,21 @@ export function createKernel(
     checker?.hookFor(described, signature.facts),
   ];
   const hooks = variants.map((kernel): LaunchHooks => {
-    const { twin = {}, parameters: all = parameters } = kernel?.signature ?? {};
+    const all = kernel?.signature.parameters ?? parameters;
     const around = (record: LaunchHook | false): LaunchHook[] =>
       [first, record, ...(kernel?.hooks ?? []), last].filter((hook) => !!hook);
+    const shop = parts.find((part) => part.kernels.get(name) === kernel)?.twinShop;
     return {
       plain: around(withoutRecord(all) !== all && recordHook(described, {}, false)),
-      twin: around(recordHook(described, twin, guard === true)),
+      twin: (twin) => around(recordHook(described, twin, guard === true)),
       guards: guard !== false && !checker,
+      orderTwin: shop && ((order) => shop.order(order)),
     };
   });
-  const verdicts = parts.flatMap((part) => {
-    const own = part.kernels.get(name)?.signature;
-    return own ? guardedOf(own, part, settings, guard) : [];
-  });
+  const verdictOf = (part: Loaded): true | string => {
+    const own = part.kernels.get(name);
+    return own ? (own.twins?.refusal ?? guardedOf(own.signature, part, settings, guard)) : true;
+  };
   const launch = (range: unknown, ...args: unknown[]): Completion => {
     // Reading this through `program` keeps it reachable for as long as one of its kernels is.
     const resource = program[internal];
@@ -95,7 +98,7 @@ export function createKernel(
     parameters: {
       value: Object.freeze(parameters.map((item) => Object.freeze({ ...item }))),
     },
-    guarded: { value: verdicts.find((verdict) => verdict !== true) ?? true },
+    guarded: { get: () => parts.map(verdictOf).find((verdict) => verdict !== true) ?? true },
     info: { value: (options: unknown) => kernelInfo(program[internal], name, options) },
     [internal]: { value: program[internal] },
   }) as Kernel;

@@ -16,6 +16,7 @@ import { DeviceKernel } from '../../runtime/kernel/index.js';
 import { NativeProgram } from '../toolchain/index.js';
 import { createDeviceKernels, homeOf, kernelsOf, type Declared } from './device-kernels.js';
 import type { ProgramOwner } from './owner.js';
+import type { TwinShop } from './twin-shop.js';
 
 export type Origin = 'compiler' | 'library' | 'binary' | 'built-in';
 
@@ -40,6 +41,8 @@ export interface Loaded {
   readonly log: string;
   /** What it was built from, if it went through the pipeline. */
   readonly request?: CompileRequest;
+  /** Builds the twins that it lacks, if anything can. */
+  readonly twinShop?: TwinShop;
   /** As in `ProgramBuild`. */
   readonly key?: string;
   readonly checksum?: string;

@@ -5,6 +5,8 @@ import { warnOnce } from '../../base/warning.js';
 import { assertTakesSpirv, readSpirv } from '../../format/spirv.js';
 import { BuildError, compileError, invalidBinary } from '../../language/build-error.js';
 import { formatDiagnostics, parseDiagnostics, type Sources } from '../../language/diagnostics.js';
+import { headerDifference } from '../../language/headers.js';
+import type { TwinOrder } from '../../language/signature.js';
 import { sourceName, type Compiled, type CompileRequest } from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
 import { modeOf, type Guard } from '../../settings/index.js';
@@ -13,10 +15,11 @@ import { Library, recipeFor, type Built, type Compile, type Recipe } from '../li
 import { toolchainFor, type Compilation, type Toolchain } from '../toolchain/index.js';
 import type { Declared } from './device-kernels.js';
 import { compileWithLibraries, joinLibraries, withDeviceLibraries } from './device-library.js';
-import { twinsFor } from './guarding.js';
+import { canRepeat, mayWait, twinsFor } from './guarding.js';
 import { loadKernels, loadProgram, loadResident, loadStub, type Loaded } from './load.js';
 import type { ProgramOwner } from './owner.js';
 import { share, unlessAborted } from './sharing.js';
+import { TwinShop } from './twin-shop.js';
 
 /** One program for one device. */
 export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
@@ -33,6 +36,13 @@ export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
   readonly calledFrom?: { readonly stack?: string };
 }
 
+/** The key is made of `keyed`, and a compiler gets `request`. Their sources differ if the program asserts. */
+interface Job {
+  readonly keyed: CompileRequest;
+  readonly request: CompileRequest;
+  readonly recipe: Recipe;
+}
+
 /** In bytes, with its headers. */
 const largeSource = 256 * 1024;
 
@@ -43,16 +53,33 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
 
   // 1. Key.
   const twins = twinsFor(device, owner.settings, asked.guard ?? false, asked.request);
-  const { keyed, request, recipe } = await prepare({
-    ...asked,
-    request: { ...asked.request, twins },
-  });
+  const full = await prepare({ ...asked, request: { ...asked.request, twins } });
+  const job = mayWait(owner.settings, full.recipe) ? changed(full, { twins: 'on-demand' }) : full;
+  const { loaded, canCompile } = await obtain(asked, job);
+  const isSeparable = loaded.binary.signatures?.some(({ twin }) => twin?.isSeparable);
+  if (!isSeparable || !canCompile || !canRepeat(job.recipe.headers)) return loaded;
+  return { ...loaded, twinShop: new TwinShop(owner, (order) => buildAgain(asked, job, order)) };
+}
+
+interface Obtained {
+  readonly loaded: Loaded;
+  readonly built: Built;
+  readonly canCompile: boolean;
+}
+
+async function obtain(asked: Build, { keyed, request, recipe }: Job): Promise<Obtained> {
+  const { owner, device, file } = asked;
   const build = { ...asked, request };
   const toolchain = await toolchainFor(owner, device, request, recipe);
   const library = new Library(owner.settings, recipe, file, toolchain);
+  const take = async (built: Built, compiler?: Toolchain): Promise<Obtained> => ({
+    loaded: await load(build, library, built, compiler),
+    built,
+    canCompile: !!toolchain?.reportsSignatures,
+  });
 
   // 2. Look up.
-  const found = await library.find((built) => load(build, library, built));
+  const found = await library.find(take);
   if (found) return found;
   if (!toolchain) throw await library.missError(request, device);
 
@@ -60,7 +87,31 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   const built = await compile(build, library, toolchain, keyed);
 
   // 5. Load. Step 6, programming the device, follows in assemble.ts once all devices have loaded.
-  return load(build, library, built, toolchain);
+  return take(built, toolchain);
+}
+
+function changed({ keyed, request, recipe }: Job, changes: Partial<CompileRequest>): Job {
+  return {
+    keyed: { ...keyed, ...changes },
+    request: { ...request, ...changes },
+    recipe: { ...recipe, twins: changes.twins ?? recipe.twins },
+  };
+}
+
+/** Builds one twin of a program, or else the program with all of them. The headers count as they were at first. */
+async function buildAgain(first: Build, job: Job, twinOrder?: TwinOrder): Promise<Obtained> {
+  const { owner, device, devices, file } = first;
+  const { files: pinnedHeaders, inclusions } = job.recipe.headers;
+  const again = changed(job, { twins: 'guard', twinOrder, pinnedHeaders });
+  const recipe = await recipeFor(device, again.keyed);
+  const difference = headerDifference(inclusions, recipe.headers.inclusions, false);
+  if (difference) {
+    const message = `The guards of ${file} cannot be compiled, since ${difference}. Build it again`;
+    throw new OpenCLError('CL_INVALID_OPERATION', message);
+  }
+  // The first build has shown any warnings.
+  const build = { owner, device, devices, file, request: again.request, onLog: () => undefined };
+  return obtain(build, { ...again, recipe });
 }
 
 function withoutBuilding({ owner, device }: Build): Promise<Loaded> {
@@ -69,10 +120,7 @@ function withoutBuilding({ owner, device }: Build): Promise<Loaded> {
   throw new OpenCLError('CL_COMPILER_NOT_AVAILABLE', message);
 }
 
-/** The key is made of `keyed`, and a compiler gets `request`. Their sources differ if the program asserts. */
-async function prepare(
-  build: Build,
-): Promise<{ keyed: CompileRequest; request: CompileRequest; recipe: Recipe }> {
+async function prepare(build: Build): Promise<Job> {
   const { owner, device, file, devices } = build;
   const { compileCommand = '' } = owner.settings;
   const plain = await recipeFor(device, build.request, compileCommand);

@@ -62,7 +62,10 @@ export class LoadedProgram extends Resource<ProgramOwner> {
   }
 
   protected override free(): void {
-    for (const { native } of this.parts) native?.dispose();
+    for (const { native, twinShop } of this.parts) {
+      twinShop?.dispose();
+      native?.dispose();
+    }
   }
 }
 
@@ -195,7 +198,11 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
       "binaries: 'native'",
     );
     this[internal].assertUsable('binaries');
-    const binaries = this[internal].parts.map(({ binary }) => binary);
+    const binaries = await Promise.all(
+      this[internal].parts.map(async ({ binary, twinShop }) =>
+        native || !twinShop ? binary : twinShop.withAllTwins(binary),
+      ),
+    );
     if (binaries.some(({ bytes }) => bytes.length === 0)) {
       const message =
         'Built-in kernels, split kernels and programs that were only recorded have no binary, and some drivers give none';

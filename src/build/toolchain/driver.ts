@@ -13,6 +13,7 @@ import {
 } from '../../base/quirks.js';
 import { readSpirv } from '../../format/spirv.js';
 import { describeKernels } from '../../language/analysis/description.js';
+import { guardRefusal } from '../../language/build-error.js';
 import { misreadParameter } from '../../language/misread-parameters.js';
 import { withoutPreamble, withPreamble } from '../../language/preamble.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
@@ -169,10 +170,7 @@ async function buildSource(
   if ('status' in result) return result;
   const reason = misreadParameter(result.signatures ?? [], device.platform.name);
   if (reason) return { status: CL.BUILD_PROGRAM_FAILURE, log: result.log, reason };
-  return {
-    ...result,
-    signatures: result.signatures?.map((one) => ({ ...one, ...prepared.factsOf(one.name) })),
-  };
+  return { ...result, signatures: result.signatures && prepared.complete(result.signatures) };
 }
 
 /** Without twins, so that any errors are the user's own. `failure` is why those cannot be had. */
@@ -184,8 +182,8 @@ async function buildPlainly(job: Job, failure: string, reading?: Reading): Promi
     read,
     prepare(request, read, job.device),
   )) as CompileResult;
-  if ('status' in result || job.request.twins !== 'guard') return result;
-  const guarded = `the compiler refuses its guards: ${/error:? .*/i.exec(failure)?.[0] ?? failure.slice(0, 200)}`;
+  if ('status' in result || (job.request.twins ?? 'print') === 'print') return result;
+  const guarded = guardRefusal(failure);
   return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
 }
 
@@ -208,6 +206,7 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     const result = await buildSource(job, reading, prepared, questions);
     if (!result) continue;
     if (!('status' in result) || result.reason) return result;
+    if (request.twinOrder) return result;
     if (prepared.twins) return buildPlainly(job, result.log, reading);
     if (!result.log.includes(recordParameter)) return result;
     // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.

@@ -9,11 +9,11 @@ import {
   separateBarriers,
 } from '../../base/quirks.js';
 import {
+  orderedTwin,
   rewritten,
   suitsWholeSize,
   twinsOf,
   undefining,
-  type TwinFacts,
 } from '../../language/passes/index.js';
 import { mainFileName } from '../../language/preamble.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
@@ -32,8 +32,8 @@ export interface Prepared {
   readonly isRewritten: boolean;
   /** What follows the program. Empty if no kernel has a twin. */
   readonly twins: string;
-  /** What a kernel's signature gains. */
-  factsOf(name: string): TwinFacts & Pick<Signature, 'knowsWholeSize'>;
+  /** Adds what the passes know of the kernels. An ordered twin gets a signature that tells only of itself. */
+  complete(signatures: readonly Signature[]): Signature[];
 }
 
 const firstLine = `#line 1 "${mainFileName}"\n`;
@@ -56,7 +56,7 @@ export function prepare(
   reading: Reading,
   { info, platform }: Device,
 ): Prepared {
-  const { output, objects, libraries = [], defines } = request;
+  const { output, objects, libraries = [], defines, twins: level, twinOrder } = request;
   const read = typeof reading.tree === 'string' ? undefined : reading.tree;
   const changed = read && rewritten(read, !!output);
   const tree = changed?.tree ?? read;
@@ -67,16 +67,19 @@ export function prepare(
     largestOffset(platform.name) >= wholeSizeFlag &&
     !!read &&
     suitsWholeSize(read, reading.macros);
-  const guards = request.twins === 'guard';
+  const guards = !!level && level !== 'print';
   const options = {
-    guards,
+    level: level ?? 'print',
+    isLinked,
     checksDivision: !dividesByZeroSafely(platform.name, info.type),
     branches: info.type === 'cpu',
     movesAsIntegers: crashesOnRecastStructs(platform.name),
     avoidsConditionalBarriers: mishandlesConditionalBarriers(platform.name, info.type),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };
-  const twins = tree && request.twins ? twinsOf(tree, options) : undefined;
+  const ordered = tree && twinOrder && orderedTwin(tree, options, twinOrder);
+  const twins = ordered ?? (tree && level && twinsOf(tree, options));
+  const text = ordered?.source ?? changed?.text;
   const unread =
     guards && typeof reading.tree === 'string' && `clhost cannot read its source: ${reading.tree}`;
   const macros = [
@@ -88,16 +91,18 @@ export function prepare(
   const given = defines.map(([head]) => head.replace(/\(.*/, ''));
   return {
     preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),
-    source: changed ? undefining(given) + changed.text : reading.inlined(),
+    source: text === undefined ? reading.inlined() : undefining(given) + text,
     isRewritten: !!changed,
     twins: twins?.text
       ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${unoptimized}${twins.text}`
       : '',
-    factsOf: (name) => ({
-      ...twins?.kernels.get(name),
-      ...(unread && { guarded: unread }),
-      ...(knowsWholeSize && { knowsWholeSize }),
-    }),
+    complete: (signatures) =>
+      (twinOrder ? [{ name: twinOrder.kernel, parameters: [] }] : signatures).map((one) => ({
+        ...one,
+        ...twins?.kernels.get(one.name),
+        ...(unread && { guarded: unread }),
+        ...(knowsWholeSize && { knowsWholeSize }),
+      })),
   };
 }
 

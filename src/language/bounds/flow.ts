@@ -1,16 +1,26 @@
 /** Follows a kernel's statements, with what is known of its variables at each. prover.ts adds the expressions. */
-import { entryOf } from '../../base/maps.js';
 import { bitsIn, isInteger } from '../front/types.js';
-import { holderOf, nodesIn, targetOf, ungrouped } from '../tree.js';
+import { ungrouped } from '../tree.js';
 import type {
   Expression,
   FunctionNode,
   Node,
   NumberType,
   Statement,
+  Tree,
   Type,
   Variable,
 } from '../tree.js';
+import {
+  alwaysRunIn,
+  chainOf,
+  changesIn,
+  formOf,
+  maySpin,
+  turnOf,
+  type Change,
+  type Loop,
+} from './loops.js';
 import { isFollowed } from './path.js';
 import { Symbols, TooHard, type Facts, type Sym } from './symbols.js';
 
@@ -35,9 +45,6 @@ export interface State {
   readonly facts: Facts;
 }
 
-type Loop = Extract<Statement, { step?: Expression }>;
-type Change = Extract<Expression, { kind: 'step' | 'assignment' }>;
-
 interface Frame {
   readonly owner: FunctionNode;
   readonly entry: State;
@@ -49,52 +56,12 @@ interface Frame {
   loops: number;
 }
 
-const changes = new WeakMap<Node, Map<Variable, Change[]>>();
-
-/** The variables that some code changes, and where. */
-function changesIn(root: Node): Map<Variable, Change[]> {
-  return entryOf(changes, root, () => {
-    const found = new Map<Variable, Change[]>();
-    for (const node of nodesIn(root)) {
-      const target = targetOf(node);
-      const variable = target && holderOf(target);
-      if (variable) entryOf(found, variable, () => []).push(node as Change);
-    }
-    return found;
-  });
-}
-
-/** The operator and the operand of `i += n`, `i = i + n` or `i++`. */
-function formOf(change: Change): { operator: string; by?: Expression } {
-  if (change.kind === 'step') return { operator: change.operator };
-  const right = ungrouped(change.right);
-  const isLong = !change.operator && right.kind === 'binary' && right.left.kind === 'name';
-  return isLong && right.left.variable === holderOf(change.left)
-    ? { operator: right.operator, by: right.right }
-    : { operator: change.operator, by: right };
-}
-
-const commaParts = (node?: Expression): Expression[] =>
-  node?.kind === 'binary' && node.operator === ','
-    ? [...commaParts(node.left), node.right]
-    : node
-      ? [node]
-      : [];
-
 /** The expressions that a loop evaluates exactly once in each whole turn. */
 function topLevelOf({ step, body }: Pick<Loop, 'step' | 'body'>): Set<Node> {
-  const mayBeCut = nodesIn(body).some(({ kind }) => kind === 'continue');
-  const statements = mayBeCut ? [] : body.kind === 'block' ? body.body : [body];
-  const values = statements.map((one) => (one.kind === 'expression' ? one.value : undefined));
-  return new Set([step, ...values].flatMap(commaParts));
-}
-
-/** Whether a node gives the same each time, as long as its operands do. */
-function isFixed(node: Node, varies: (variable: Variable) => boolean): boolean {
-  if (node.kind === 'call') return node.name.startsWith('get_') && node.callee.length === 0;
-  if (node.kind !== 'name') return /^(literal|group|cast|binary|unary|size)$/.test(node.kind);
-  const { variable, value } = node;
-  return !variable || value !== undefined || (isFollowed(variable) && !varies(variable));
+  const values = alwaysRunIn(body).map((one) =>
+    one.kind === 'expression' ? one.value : undefined,
+  );
+  return new Set([step, ...values].flatMap((value) => chainOf(',', value)));
 }
 
 export abstract class Flow {
@@ -102,6 +69,8 @@ export abstract class Flow {
   /** None where no work-item gets. */
   protected state: State | undefined = { values: new Map(), facts: this.symbols.start };
   readonly #frames: Frame[] = [];
+
+  constructor(protected readonly tree: Tree) {}
 
   protected abstract value(node: Expression): Known;
   protected abstract truth(node: Expression): Sym;
@@ -135,8 +104,12 @@ export abstract class Flow {
     return { values: new Map(state.values), facts };
   }
 
-  protected joined(a: Known, first: Facts, b: Known, second: Facts): Known {
+  /** `condition`, if known, is true for the work-items that have `a`, and false for the others. */
+  protected joined(a: Known, first: Facts, b: Known, second: Facts, condition?: Sym): Known {
     const { symbols } = this;
+    const limited =
+      condition && a.integer && b.integer && symbols.limit(first, condition, a.integer, b.integer);
+    if (limited) return { integer: limited };
     const join = (x?: Sym, y?: Sym): Sym | undefined =>
       x === y
         ? x
@@ -156,16 +129,18 @@ export abstract class Flow {
     };
   }
 
+  #merged(a: State | undefined, b: State | undefined, condition?: Sym): State | undefined {
+    if (!a || !b) return a ?? b;
+    const values: State['values'] = new Map();
+    for (const [variable, known] of a.values) {
+      const other = b.values.get(variable);
+      if (other) values.set(variable, this.joined(known, a.facts, other, b.facts, condition));
+    }
+    return { values, facts: this.symbols.merge(a.facts, b.facts) };
+  }
+
   protected merge(...states: (State | undefined)[]): State | undefined {
-    return states.reduce((a, b) => {
-      if (!a || !b) return a ?? b;
-      const values: State['values'] = new Map();
-      for (const [variable, known] of a.values) {
-        const other = b.values.get(variable);
-        if (other) values.set(variable, this.joined(known, a.facts, other, b.facts));
-      }
-      return { values, facts: this.symbols.merge(a.facts, b.facts) };
-    }, undefined);
+    return states.reduce((a, b) => this.#merged(a, b), undefined);
   }
 
   /** Follows both sides of a condition. */
@@ -177,7 +152,7 @@ export abstract class Flow {
     this.state = otherwise;
     ifFalse();
     const isPlain = first?.facts === starts[0] && this.state?.facts === starts[1];
-    const merged = this.merge(first, this.state);
+    const merged = this.#merged(first, this.state, condition);
     this.state = merged && isPlain ? { ...merged, facts: before } : merged;
   }
 
@@ -311,6 +286,8 @@ export abstract class Flow {
       const exit = holds && this.fork(holds, false);
       if (exit) frame.breaks.push(exit);
       this.state = this.fork(holds);
+      const cut = maySpin(this.tree, node) && this.fork();
+      if (cut) frame.breaks.push(cut);
     };
     if (kind !== 'do') test();
     this.statement(body);
@@ -328,22 +305,15 @@ export abstract class Flow {
    * seems to move one way is taken to stay on that side of its start, which the returned function checks.
    * That gives the ranges which they turn out to have.
    */
-  #openLoop({ kind, condition, step, body }: Loop): () => (readonly [Sym, number])[] {
+  #openLoop(loop: Loop): () => (readonly [Sym, number])[] {
     const { symbols, state, facts } = this;
-    const changed = new Map<Variable, Change[]>();
-    for (const part of [condition, step, body])
-      for (const [variable, list] of part ? changesIn(part) : [])
-        entryOf(changed, variable, () => []).push(...list);
+    const { kind, condition, step, body } = loop;
+    const { changed, declared, isSteady } = turnOf(loop);
     const starts = new Map(
       Array.from(changed.keys(), (variable) => [variable, state?.values.get(variable)]),
     );
     const strides = new Map<Variable, Sym>();
     const closers: (() => readonly [Sym, number])[] = [];
-    const declared = new Set(
-      nodesIn(body).flatMap((node) => (node.kind === 'declarator' ? node.variable : [])),
-    );
-    const isSteady = (root: Node): boolean =>
-      nodesIn(root).every((node) => isFixed(node, (one) => changed.has(one) || declared.has(one)));
     const test = condition && ungrouped(condition);
     const left = test?.kind === 'binary' ? ungrouped(test.left) : undefined;
     const counter = left?.kind === 'name' ? left.variable : undefined;

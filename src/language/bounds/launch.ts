@@ -1,6 +1,6 @@
 /** What a launch gives the terms and the proofs of a kernel: its sizes, its integers, and the sizes of its memory. */
 import type { Sizes } from './evaluation.js';
-import { huge, Ranges, type Proof } from './ranges.js';
+import { huge, Ranges, type Claim, type Proof } from './ranges.js';
 import { bitsOf, type Input, type IntegerType, type WorkItemFunction } from './terms.js';
 
 /** NaN if it is not known, or too large to be exact. A `ulong` from 2^63 up is kept as a negative number. */
@@ -42,14 +42,17 @@ function rangeOf(
   return ranges[name];
 }
 
-/** Takes each argument in its checked form. It evaluates the proof only when one of its inputs has changed. */
-export type SafetyCheck = (sizes: Sizes, args: readonly unknown[]) => boolean;
+/**
+ * Gives the places of the claims that a launch does not fulfil, so none if it is safe. It takes each argument
+ * in its checked form, and evaluates the proof only when one of its inputs has changed.
+ */
+export type SafetyCheck = (sizes: Sizes, args: readonly unknown[]) => readonly number[];
 
 export function safetyCheck({ inputs, steps, claims }: Proof, largestGroup: number): SafetyCheck {
   const values = new Float64Array(2 * inputs.length);
   let ranges: Ranges | undefined;
   let known: Sizes | undefined;
-  let isSafe = false;
+  let doubts: number[] = [];
   return (sizes, args) => {
     let isSame = sizes === known;
     for (let at = 0; at < inputs.length; at++) {
@@ -66,9 +69,12 @@ export function safetyCheck({ inputs, steps, claims }: Proof, largestGroup: numb
       isSame = false;
     }
     known = sizes;
-    if (isSame) return isSafe;
-    const evaluated = (ranges ??= new Ranges(steps));
-    evaluated.evaluate(values);
-    return (isSafe = claims.every((claim) => evaluated.holds(claim)));
+    if (isSame) return doubts;
+    ranges ??= new Ranges(steps);
+    ranges.evaluate(values);
+    doubts = [];
+    for (let at = 0; at < claims.length; at++)
+      if (!ranges.holds(claims[at] as Claim)) doubts.push(at);
+    return doubts;
   };
 }

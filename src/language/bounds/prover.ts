@@ -29,23 +29,22 @@ import { workItemFunction, type WorkItemFunction } from './terms.js';
 import { integerTypeOf } from './values.js';
 
 export interface Safety {
-  /** For each access, call and division that it reached, whether that is safe in every launch. */
-  readonly verdicts: ReadonlyMap<Node, boolean>;
-  /** None if no launch can be proven safe. */
+  /** For each access, call and division that it reached, the places in the proof of the claims that make it safe. */
+  readonly claims: ReadonlyMap<Node, readonly number[]>;
+  /** None if no launch can fulfil any of those. */
   readonly proof?: Proof;
 }
 
 const isPlainInteger = (type: Type): type is Type & NumberType => isInteger(type) && !type.isLoose;
 
 class Prover extends Flow {
-  /** Undefined stands for a claim that cannot be made. */
-  readonly #claims = new Map<Node, (Claim | undefined)[]>();
+  readonly #claims = new Map<Node, Claim[]>();
 
   constructor(
-    private readonly tree: Tree,
+    tree: Tree,
     private readonly checksDivision: boolean,
   ) {
-    super();
+    super(tree);
   }
 
   run(kernel: FunctionNode): Safety {
@@ -58,15 +57,11 @@ class Prover extends Flow {
         : { part: [index, 0] };
     });
     this.enter(kernel, args);
-    const all = [...this.#claims.values()].flat();
-    const { isSure, proof } = symbols.conclude(all.filter((claim) => !!claim));
-    const verdicts = new Map(
-      Array.from(this.#claims, ([node, claims]) => [
-        node,
-        claims.every((claim) => !!claim && isSure(claim)),
-      ]),
+    const { placeOf, proof } = symbols.conclude([...this.#claims.values()].flat());
+    const claims = new Map(
+      Array.from(this.#claims, ([node, own]) => [node, own.flatMap((one) => placeOf(one) ?? [])]),
     );
-    return { verdicts, proof: all.includes(undefined) ? undefined : proof };
+    return { claims, proof };
   }
 
   #apply(operation: Operation | '<' | '==' | '!' | '&&' | '||', ...operands: Sym[]): Sym {
@@ -127,7 +122,9 @@ class Prover extends Flow {
     };
   }
 
-  #claim(node: Node, claim: Claim | undefined): void {
+  /** Without a claim, it makes one that never holds. */
+  #claim(node: Node, claim?: Claim): void {
+    claim ??= [this.symbols.step('is', 0, 0), this.symbols.step('is', 1, 1)];
     if (this.state) entryOf(this.#claims, node, () => []).push(claim);
   }
 
@@ -140,7 +137,7 @@ class Prover extends Flow {
       typeof target === 'object' ? sizeOf(target.type) : 0,
     ];
     if (!first || !last || size === undefined || room === undefined) {
-      this.#claim(node, undefined);
+      this.#claim(node);
       return;
     }
     const bytes =
@@ -295,8 +292,8 @@ class Prover extends Flow {
     const { symbols } = this;
     const { operator } = node;
     if (this.checksDivision && isDivision(node)) {
-      const size = this.#apply('abs', this.#integer(right, rightType));
-      this.#claim(node, [symbols.rangeAt(size, this.facts), symbols.step('is', 1, huge)]);
+      const divisor = this.#integer(right, rightType);
+      this.#claim(node, [symbols.rangeAt(divisor, this.facts), symbols.step('is', 1, huge)]);
     }
     if (/^[-+]$/.test(operator) && !pointeeOf(leftType) !== !pointeeOf(rightType)) {
       if (pointeeOf(rightType)) return this.#operate(node, right, rightType, left, leftType);
@@ -351,7 +348,7 @@ class Prover extends Flow {
     }) as [() => void, () => void];
     this.branch(holds, first, second);
     const [a, b] = sides as [(typeof sides)[0], (typeof sides)[0]];
-    return this.joined(a.known, a.facts, b.known, b.facts);
+    return this.joined(a.known, a.facts, b.known, b.facts, holds);
   }
 
   #call(node: Call): Known {
@@ -382,7 +379,7 @@ class Prover extends Flow {
       if (!argument) return symbols.constant(otherwise);
       return this.#integer(this.converted(list[at as number] ?? {}, argument.type, ulong), ulong);
     };
-    if (!reaches) this.#claim(node, undefined);
+    if (!reaches) this.#claim(node);
     for (const { pointer, elements, index, step = 1, count, stride } of reaches ?? []) {
       const type = pointeeOf(node.args[pointer]?.type ?? int);
       const size = type && sizeOf(type);

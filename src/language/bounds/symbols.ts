@@ -98,6 +98,15 @@ export class Symbols {
     return entryOf(this.#syms, [operation, ...operands.map(({ id }) => id)].join(), make);
   }
 
+  /** `condition ? a : b`, if that is the lesser or the greater of the two. */
+  limit(facts: Facts, condition: Sym, a: Sym, b: Sym): Sym | undefined {
+    const [left, right] = condition.operands;
+    if (condition.operation === '!') return this.limit(facts, left as Sym, b, a);
+    if (condition.operation !== '<' || a === b) return undefined;
+    if (left === a && right === b) return this.apply(facts, 'min', a, b);
+    return left === b && right === a ? this.apply(facts, 'max', a, b) : undefined;
+  }
+
   range(sym: Sym, facts: Facts): number {
     const known = entryOf(this.#ranges, facts.narrowed, () => new Map<Sym, number>());
     return entryOf(known, sym, () => {
@@ -144,16 +153,26 @@ export class Symbols {
           : [this.step('atLeast', left, right), this.step('atMost', right, left)];
     const narrowed = new Map([...facts.narrowed].slice(-maxNarrowed));
     this.spend(narrowed.size);
+    if (operation === '<' && !this.#isConstant(a) && !this.#isConstant(b)) {
+      // One of the two differences has a known sign, which the ranges of its operands cannot tell.
+      const gap = isTrue ? this.apply(facts, '-', b, a) : this.apply(facts, '-', a, b);
+      const least = this.step('is', Number(isTrue), huge);
+      narrowed.set(gap, this.step('meet', this.range(gap, facts), least));
+    }
     this.#narrow(narrowed, facts, a, first);
     this.#narrow(narrowed, facts, b, second);
     return { narrowed, path: this.step('when', facts.path, first) };
   }
 
+  #isConstant({ step = -1 }: Sym): boolean {
+    const [kind, least, most] = this.#steps[step] ?? [];
+    return kind === 'is' && least === most;
+  }
+
   /** What is learnt of a sum or a converted value also tells of its operands. */
   #narrow(narrowed: Map<Sym, number>, facts: Facts, sym: Sym, step: number, depth = 0): void {
     const { operation, operands } = sym;
-    const [kind, least, most] = this.#steps[sym.step ?? -1] ?? [];
-    if ((kind === 'is' && least === most) || depth > 4) return;
+    if (this.#isConstant(sym) || depth > 4) return;
     narrowed.delete(sym);
     narrowed.set(sym, step);
     if (operation !== 'as' && operation !== '+' && operation !== '-') return;
@@ -186,8 +205,11 @@ export class Symbols {
     return { narrowed, path: this.step('join', a.path, b.path) };
   }
 
-  /** Which claims hold for every launch, and a proof of the others, unless one of those holds for none. */
-  conclude(claims: readonly Claim[]): { isSure: (claim: Claim) => boolean; proof?: Proof } {
+  /** A proof of the claims that do not hold for every launch, and their places in it. There is none if it would be too long. */
+  conclude(claims: readonly Claim[]): {
+    placeOf: (claim: Claim) => number | undefined;
+    proof?: Proof;
+  } {
     const steps = this.#steps;
     const ranges = new Ranges(steps);
     ranges.evaluate(
@@ -202,15 +224,15 @@ export class Symbols {
     );
     const varying = closure(seeds, reversed(earlier));
     const isSure = (claim: Claim): boolean => !varying.has(claim[1]) && ranges.holds(claim);
-    const open = [
-      ...new Map(
-        claims.filter((claim) => !isSure(claim)).map((claim) => [claim.join(), claim]),
-      ).values(),
-    ];
+    const byText = new Map(
+      claims.filter((claim) => !isSure(claim)).map((claim) => [claim.join(), claim]),
+    );
+    const open = [...byText.values()];
+    const places = new Map(open.map((claim, at) => [claim.join(), at]));
+    const placeOf = (claim: Claim): number | undefined => places.get(claim.join());
     const edges = new Map(Array.from(varying, (at) => [at, operandsOf(steps[at] as Step)]));
     const kept = [...closure(open.flat(), edges)].sort((a, b) => a - b);
-    if (kept.length > maxSteps || open.some((claim) => !claim.some((at) => varying.has(at))))
-      return { isSure };
+    if (kept.length > maxSteps) return { placeOf };
 
     const numbers = new Map(kept.map((at, index) => [at, index]));
     const renumber = (at: number): number => numbers.get(at) as number;
@@ -223,7 +245,7 @@ export class Symbols {
       return [step[0], ...operandsOf(step).map(renumber)];
     });
     return {
-      isSure,
+      placeOf,
       proof: { inputs, steps: pruned, claims: open.map(([a, b]) => [renumber(a), renumber(b)]) },
     };
   }

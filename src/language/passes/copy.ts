@@ -93,6 +93,13 @@ export class Copy {
     return `clhost_${this.#count++}`;
   }
 
+  /** Gives the name of a new variable of the whole function, which starts as zero. */
+  protected declare(type: string): string {
+    const name = this.newName();
+    this.prologue.push(`${type} ${name} = { 0 };`);
+    return name;
+  }
+
   protected original(node: Span): Code {
     return replaced(this.tokens, node);
   }

@@ -9,7 +9,7 @@ import type { Tree } from '../tree.js';
 import { withAsserts } from './assert.js';
 import { withHandlesSpelled } from './handles.js';
 
-export { twinsOf, type TwinFacts, type Twins } from './twins.js';
+export { orderedTwin, twinsOf, type TwinFacts, type Twins } from './twins.js';
 export { suitsWholeSize } from './whole-size.js';
 
 /** Undefined if it changes nothing. */

@@ -18,6 +18,11 @@ typedef struct { ulong start, size; uint parameter; } clhost_span;
 #define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
 #define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
 #define clhost_first(earlier, holds, fault) ({ ulong clhost_old = earlier, clhost_new = fault; ((holds) | (uint)(clhost_old >> 32) != 0) ? clhost_old : clhost_new; })
+#define clhost_branch(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = clhost_first(sink, 0, fault), 0))
+#define clhost_select(sink, holds, fault) ({ bool clhost_holds = holds; sink = clhost_first(sink, clhost_holds, fault); clhost_holds; })
+#define clhost_room(offset, size) ((offset) < (size) ? (size) - (offset) : 0)
+#define clhost_ends(first, slope, way, count) ({ ulong clhost_a = first, clhost_by = slope, clhost_b = clhost_a + clhost_by * (way), clhost_n = count; \\
+  (clhost_a | clhost_b | (clhost_by + 0x40000000UL)) < 0x80000000UL & clhost_a < clhost_n & clhost_b < clhost_n; })
 void clhost_report(__global uint *record, ulong first) {
   ulong x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
   ulong item = ((z - get_global_offset(2)) * get_global_size(1) + y) * get_global_size(0) + x;

@@ -1,21 +1,29 @@
 /**
- * Gives each kernel that needs one a twin, whose text follows the program's own. The kernel itself stays
- * as it was written: it serves the launches that are proven safe, and whoever takes the binary elsewhere.
+ * Gives each kernel that needs one a twin. The kernel itself stays as it was written: it serves the launches
+ * that are proven safe, and whoever takes the binary elsewhere.
+ *
+ * A twin that follows the program's own text must serve any launch. One that is ordered later is a program
+ * of its own, and checks only what the launches at hand leave in doubt.
  */
 import { withConditionalBarriers } from '../analysis/barriers.js';
 import { callsOf } from '../analysis/calls.js';
-import { safetyOf } from '../bounds/prover.js';
-import { bottomUp, closure } from '../graph.js';
-import { printInPlace, type Code } from '../print.js';
-import type { Signature } from '../signature.js';
-import type { FunctionNode, Node, Tree } from '../tree.js';
-import { Copy, Unguardable, type Family } from './copy.js';
-import { GuardedCopy } from './guard.js';
+import { safetyOf, type Safety } from '../bounds/prover.js';
+import { spaceOf } from '../front/types.js';
+import { closure } from '../graph.js';
+import { printInPlace, replaced, type Code } from '../print.js';
+import type { Token } from '../reader/tokens.js';
+import type { Coverage, Signature, Twin, TwinOrder } from '../signature.js';
+import type { FunctionNode, Node, Tree, Type } from '../tree.js';
+import { copyAll, differs, tablesOf, textOf, type Parts } from './copies.js';
+import { Copy, type Family } from './copy.js';
+import { GuardedCopy } from './guard/index.js';
 import { printfCallsOf } from './printf.js';
 import { guardSupport, printSupport } from './support.js';
 
 export interface TwinOptions {
-  readonly guards: boolean;
+  readonly level: 'print' | 'on-demand' | 'guard';
+  /** Whether other code is linked to the program. */
+  readonly isLinked: boolean;
   /** Whether the driver ends the process when an integer is divided by zero. */
   readonly checksDivision: boolean;
   readonly hasDoubles: boolean;
@@ -38,74 +46,8 @@ export interface Twins {
 /** PoCL takes three seconds for this many, and fifteen for twice as many. */
 const maxChecks = 512;
 
-interface Made {
-  readonly copies: readonly Copy[];
-  readonly text: Code;
-}
-
-/** Copies `kernels` and all that they call. Gives each its twin's parts, or why it can have none. */
-function copyAll(
-  tree: Tree,
-  kernels: readonly FunctionNode[],
-  copy: (copied: ReadonlySet<string>, owner: FunctionNode, isTwin: boolean) => Copy,
-): { twins: Map<string, readonly Copy[] | string>; text: Code } {
-  const { definitions, callees } = callsOf(tree);
-  const below = ({ name }: FunctionNode): Set<string> => closure(callees.get(name) ?? [], callees);
-  const wanted = closure(
-    kernels.flatMap(({ name }) => [...(callees.get(name) ?? [])]),
-    callees,
-  );
-  const [copied, made] = [new Set<string>(), new Map<string, Made | string>()];
-  function attempt(name: string, isTwin: boolean): Made | string {
-    const inner = Array.from(
-      callees.get(name) ?? [],
-      (callee) => made.get(callee) ?? 'it is recursive',
-    );
-    try {
-      const refusal = inner.find((one) => typeof one === 'string');
-      if (refusal) return refusal;
-      const copies = (definitions.get(name) ?? []).map((owner) => copy(copied, owner, isTwin));
-      return { copies, text: copies.map((one) => one.text()) };
-    } catch (error) {
-      if (error instanceof Unguardable) return error.message;
-      throw error;
-    }
-  }
-  const isNeeded = ({ copies }: Made): boolean => copies.some((one) => one.isNeeded);
-  for (const name of bottomUp(callees).filter((one) => wanted.has(one))) {
-    const result = attempt(name, false);
-    made.set(name, result);
-    if (typeof result !== 'string' && isNeeded(result)) copied.add(name);
-  }
-  const [twins, used, texts] = [
-    new Map<string, readonly Copy[] | string>(),
-    new Set<string>(),
-    [] as Code[],
-  ];
-  for (const kernel of kernels) {
-    const own = attempt(kernel.name, true);
-    if (typeof own === 'string' || !isNeeded(own)) {
-      twins.set(kernel.name, typeof own === 'string' ? own : []);
-      continue;
-    }
-    const helpers = [...below(kernel)].filter((name) => copied.has(name));
-    const copies = [...own.copies, ...helpers.flatMap((name) => (made.get(name) as Made).copies)];
-    if (copies.reduce((sum, { sites }) => sum + Object.keys(sites).length, 0) > maxChecks) {
-      twins.set(
-        kernel.name,
-        `it needs over ${maxChecks} checks, which would take too long to compile`,
-      );
-      continue;
-    }
-    for (const name of helpers) used.add(name);
-    twins.set(kernel.name, copies);
-    texts.push(own.text);
-  }
-  const helpers = [...copied]
-    .filter((name) => used.has(name))
-    .map((name) => (made.get(name) as Made).text);
-  return { twins, text: [helpers, texts] };
-}
+const noWarnings = '#pragma clang diagnostic ignored "-Weverything"';
+const isExtension = ({ text }: Token): boolean => /^#pragma OPENCL EXTENSION.*enable/.test(text);
 
 /** Twins come last, so the pragmas that decide on rounding must be the same there as at each function. */
 function hasSteadyPragmas({ tokens, body }: Tree): boolean {
@@ -118,99 +60,183 @@ function hasSteadyPragmas({ tokens, body }: Tree): boolean {
   );
 }
 
-function merged<Item>(tables: readonly Record<number, Item>[]): Record<number, Item> | undefined {
-  const entries = tables.flatMap((table) => Object.entries(table));
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+/** Whether a second program would do the same: no variable outlives a launch, and no kernel waits for another. */
+function isStateless({ body }: Tree): boolean {
+  const isOpaque = (type: Type, name: string): boolean =>
+    type.kind === 'opaque' && type.name === name;
+  return body
+    .flatMap((node): readonly Node[] => (node.kind === 'declaration' ? node.declarators : [node]))
+    .every((node) => {
+      if (node.kind === 'function')
+        return !node.parameters.some(({ type }) => isOpaque(type, 'pipe'));
+      if (node.kind !== 'declarator') return true;
+      const { type } = node.variable;
+      return spaceOf(type) === 'constant' || isOpaque(type, 'sampler_t');
+    });
 }
 
-export function twinsOf(tree: Tree, options: TwinOptions): Twins {
-  const { guards, checksDivision, hasDoubles, branches } = options;
-  const { kernels: declared, callees, nodes } = callsOf(tree);
-  const kernels = new Map<string, TwinFacts>();
-  const isSteady = hasSteadyPragmas(tree);
-  const fragile = options.avoidsConditionalBarriers ? withConditionalBarriers(tree) : undefined;
-  const all = declared.filter(({ name }) => isSteady && !fragile?.has(name));
-  const guarded = isSteady
-    ? 'it has a barrier under a condition or in nested loops, which this driver may miscompile with guards'
-    : 'its program changes how floating-point numbers are fused between its functions';
-  for (const { name } of guards ? declared : []) kernels.set(name, { guarded });
-  const printed = printfCallsOf(tree, hasDoubles);
-  const family = (prefix: string, copied: ReadonlySet<string>): Family => ({
-    tree,
-    prefix,
-    copied,
-    printed,
-    movesAsIntegers: options.movesAsIntegers,
-  });
-  const texts: Code[] = [];
+class Writer {
+  readonly #printed: Family['printed'];
 
-  if (guards) {
-    const verdicts = new Map<Node, boolean>();
-    const proofs = new Map(
-      declared.map((kernel) => {
-        const safety = safetyOf(tree, kernel, checksDivision);
-        const unseen = safety
-          ? []
-          : [...closure([kernel.name], callees)].flatMap((name) => nodes.get(name) ?? []);
-        for (const node of unseen) verdicts.set(node, false);
-        for (const [node, isSafe] of safety?.verdicts ?? [])
-          verdicts.set(node, isSafe && verdicts.get(node) !== false);
-        return [kernel.name, safety?.proof];
-      }),
+  constructor(
+    private readonly tree: Tree,
+    private readonly options: TwinOptions,
+  ) {
+    this.#printed = printfCallsOf(tree, options.hasDoubles);
+  }
+
+  /** The functions that can reach clhost's `printf`. */
+  get printing(): Set<string> {
+    return callsOf(this.tree).reaching((node) => this.#printed.has(node));
+  }
+
+  #family(prefix: string, copied: ReadonlySet<string>): Family {
+    const { movesAsIntegers } = this.options;
+    return { tree: this.tree, prefix, copied, printed: this.#printed, movesAsIntegers };
+  }
+
+  unguarded(kernels: readonly string[]): Map<string, Parts | string> {
+    return copyAll(
+      this.tree,
+      kernels,
+      (copied, owner, isTwin) => new Copy(this.#family('clhost_printing_', copied), owner, isTwin),
     );
+  }
+
+  /** A function's copy has the checks that any of the kernels needs in it. */
+  guarded(
+    kernels: ReadonlyMap<string, Safety | undefined>,
+    { doubts, mayBeEmpty }: Coverage,
+  ): Map<string, Parts | string> {
+    const { callees, nodes } = callsOf(this.tree);
+    const [verdicts, open] = [new Map<Node, boolean>(), doubts && new Set(doubts)];
+    for (const [kernel, safety] of kernels) {
+      for (const name of safety ? [] : closure([kernel], callees))
+        for (const node of nodes.get(name) ?? []) verdicts.set(node, false);
+      for (const [node, claims] of safety?.claims ?? []) {
+        const isSafe = claims.every((claim) => open?.has(claim) === false);
+        verdicts.set(node, isSafe && verdicts.get(node) !== false);
+      }
+    }
     let sites = 0;
+    const { checksDivision, branches } = this.options;
     const checks = {
       checksDivision,
       branches,
+      mayBeEmpty,
       isSafe: (node: Node) => verdicts.get(node) === true,
       nextSite: () => ++sites,
     };
-    const { twins, text } = copyAll(
-      tree,
-      all,
+    return copyAll(
+      this.tree,
+      [...kernels.keys()],
       (copied, owner, isTwin) =>
-        new GuardedCopy({ ...family('clhost_guarded_', copied), ...checks }, owner, isTwin),
+        new GuardedCopy({ ...this.#family('clhost_guarded_', copied), ...checks }, owner, isTwin),
     );
-    for (const [name, copies] of twins) {
-      if (typeof copies === 'string' || copies.length === 0) {
-        kernels.set(name, { guarded: typeof copies === 'string' ? copies : true });
-        continue;
-      }
-      const twin = {
-        sites: merged(copies.map((one) => one.sites)) ?? {},
-        formats: merged(copies.map((one) => one.formats)),
-      };
-      kernels.set(name, { guarded: true, twin, proof: proofs.get(name) });
-    }
-    texts.push(text);
   }
 
-  const prints = callsOf(tree).reaching((node) => printed.has(node));
-  const rest = all.filter(({ name }) => prints.has(name) && !kernels.get(name)?.twin);
-  const { twins, text } = copyAll(
-    tree,
-    rest,
-    (copied, owner, isTwin) => new Copy(family('clhost_printing_', copied), owner, isTwin),
-  );
-  for (const [name, copies] of twins)
-    if (typeof copies !== 'string')
-      kernels.set(name, {
-        ...kernels.get(name),
-        twin: { formats: merged(copies.map((one) => one.formats)) },
-      });
+  /** The twins' code, behind what it needs. */
+  text(code: Code, twins: readonly Twin[]): string {
+    const { tree, options } = this;
+    const hasDoubles = options.hasDoubles && this.#printed.size > 0;
+    return [
+      noWarnings,
+      ...new Set(tree.tokens.filter(isExtension).map(({ text }) => text)),
+      hasDoubles ? '#pragma OPENCL EXTENSION cl_khr_fp64 : enable' : '',
+      twins.some(({ sites }) => sites) ? guardSupport : '',
+      twins.some(({ formats }) => formats) ? printSupport : '',
+      printInPlace(code),
+    ].join('\n');
+  }
+}
 
-  const made = [...kernels.values()].flatMap(({ twin }) => twin ?? []);
-  if (made.length === 0) return { text: '', kernels };
-  const extensions = tree.tokens.filter(
-    ({ kind, text: line }) => kind === 'pragma' && /^#pragma OPENCL EXTENSION.*enable/.test(line),
-  );
-  const parts = [
-    '#pragma clang diagnostic ignored "-Weverything"',
-    ...new Set(extensions.map((token) => token.text)),
-    hasDoubles && printed.size > 0 ? '#pragma OPENCL EXTENSION cl_khr_fp64 : enable' : '',
-    made.some(({ sites }) => sites) ? guardSupport : '',
-    made.some(({ formats }) => formats) ? printSupport : '',
-    printInPlace([texts, text]),
+/** Why a twin stays out of its program, if it does. */
+function whyLeftOut({ sites = {} }: Twin, mayWait: boolean): string | undefined {
+  if (Object.keys(sites).length > maxChecks)
+    return `it needs over ${maxChecks} checks, which would take too long to compile`;
+  return mayWait ? 'its guards were left for later, and nothing can be compiled here' : undefined;
+}
+
+export function twinsOf(tree: Tree, options: TwinOptions): Twins {
+  const { level, checksDivision } = options;
+  const { kernels: declared } = callsOf(tree);
+  const [writer, kernels, included] = [
+    new Writer(tree, options),
+    new Map<string, TwinFacts>(),
+    [] as Parts[],
   ];
-  return { text: parts.join('\n'), kernels };
+  const { printing } = writer;
+  const isSteady = hasSteadyPragmas(tree);
+  const fragile = options.avoidsConditionalBarriers ? withConditionalBarriers(tree) : undefined;
+  const all = declared.filter(({ name }) => isSteady && !fragile?.has(name));
+
+  if (level !== 'print') {
+    const guarded = isSteady
+      ? 'it has a barrier under a condition or in nested loops, which this driver may miscompile with guards'
+      : 'its program changes how floating-point numbers are fused between its functions';
+    for (const { name } of declared) kernels.set(name, { guarded });
+    const safeties = new Map(all.map((one) => [one.name, safetyOf(tree, one, checksDivision)]));
+    const isSeparable = !options.isLinked && isStateless(tree);
+    for (const [name, parts] of writer.guarded(safeties, { mayBeEmpty: true })) {
+      if (typeof parts === 'string' || !differs(parts)) {
+        kernels.set(name, { guarded: typeof parts === 'string' ? parts : true });
+        continue;
+      }
+      // A kernel that prints needs its twin for every launch.
+      const mayWait = isSeparable && !printing.has(name);
+      const [twin, proof] = [{ ...tablesOf(parts), isSeparable }, safeties.get(name)?.proof];
+      const guarded = whyLeftOut(twin, mayWait && level === 'on-demand');
+      if (guarded) {
+        kernels.set(name, mayWait ? { guarded, twin: { isSeparable }, proof } : { guarded });
+      } else {
+        included.push(parts);
+        kernels.set(name, { guarded: true, twin, proof });
+      }
+    }
+  }
+
+  const rest = all.flatMap(({ name }) =>
+    printing.has(name) && !kernels.get(name)?.twin ? name : [],
+  );
+  for (const [name, parts] of writer.unguarded(rest)) {
+    if (typeof parts === 'string') continue;
+    included.push(parts);
+    kernels.set(name, { ...kernels.get(name), twin: { formats: tablesOf(parts).formats } });
+  }
+
+  const twins = [...kernels.values()].flatMap(({ twin }) => twin ?? []);
+  return { text: included.length > 0 ? writer.text(textOf(included), twins) : '', kernels };
+}
+
+/** `source` stands in for the program's own. It lacks the kernels that nothing calls, which would take most of the time. */
+export function orderedTwin(
+  tree: Tree,
+  options: TwinOptions,
+  order: TwinOrder,
+): Twins & { readonly source: string } {
+  const { kernel: name, local } = order;
+  const [{ tokens }, { kernels, callees }] = [tree, callsOf(tree)];
+  const kernel = kernels.find((one) => one.name === name) as FunctionNode;
+  const safety = safetyOf(tree, kernel, options.checksDivision);
+  const isSameProof = JSON.stringify(safety?.proof) === JSON.stringify(order.proof);
+  const coverage = { ...order, doubts: isSameProof ? order.doubts : undefined };
+  const writer = new Writer(tree, options);
+  const parts = writer.guarded(new Map([[name, safety]]), coverage).get(name) as Parts | string;
+  if (typeof parts === 'string')
+    return { source: '', text: '', kernels: new Map([[name, { guarded: parts }]]) };
+  const called = new Set([...callees.values()].flatMap((names) => [...names]));
+  const dropped = kernels
+    .filter((one) => !called.has(one.name))
+    .map((one) => [one, tokens.slice(one.from, one.to).filter(isExtension)] as const);
+  const group =
+    local && `__attribute__((reqd_work_group_size(${[...local, 1, 1].slice(0, 3).join()})))`;
+  const twin = tablesOf(parts);
+  return {
+    source: `${noWarnings}\n${printInPlace(replaced(tokens, tree, dropped))}`,
+    text: writer.text(
+      [textOf([parts.slice(0, -1)]), group ?? [], textOf([parts.slice(-1)])],
+      [twin],
+    ),
+    kernels: new Map([[name, { guarded: true, twin }]]),
+  };
 }

@@ -41,7 +41,9 @@ export class HeaderFiles {
   /** By the includer's checksum and the name, and then by where the search starts. */
   readonly #searches = new Map<string, Map<string, Map<string, Search>>>();
 
-  constructor(private readonly request: Pick<CompileRequest, 'headers' | 'includePaths'>) {}
+  constructor(
+    private readonly request: Pick<CompileRequest, 'headers' | 'pinnedHeaders' | 'includePaths'>,
+  ) {}
 
   /** Headers with the same text in several folders share an inclusion, which lists what each one found. */
   get inclusions(): Inclusion[] {
@@ -86,16 +88,17 @@ export class HeaderFiles {
 
   async #read(path: string): Promise<File | undefined> {
     const embedded = embeddedHeader(this.request, path);
-    if (embedded !== undefined)
-      return (
-        this.#files.get(resolve(path)) ?? this.#take(resolve(path), path, Buffer.from(embedded))
-      );
-    const stats = await stat(path).catch(() => undefined);
-    if (!stats?.isFile()) return undefined;
+    const given = embedded ?? this.request.pinnedHeaders?.get(resolve(path));
+    const stats = embedded === undefined ? await stat(path).catch(() => undefined) : undefined;
+    if (!stats?.isFile()) {
+      if (given === undefined) return undefined;
+      return this.#files.get(resolve(path)) ?? this.#take(resolve(path), path, Buffer.from(given));
+    }
     if (stats.size > maxHeaderSize || this.#files.size >= maxHeaders) throw new Unreadable();
     try {
       const identity = `${await realpath(dirname(path))}\0${await realpath(path)}`;
-      return this.#files.get(identity) ?? (await this.#take(identity, path, await readFile(path)));
+      const read = async (): Promise<Buffer> => (given ? Buffer.from(given) : readFile(path));
+      return this.#files.get(identity) ?? (await this.#take(identity, path, await read()));
     } catch {
       throw new Unreadable();
     }

@@ -9,5 +9,6 @@ export type { Sources } from './fault.js';
 export type { Attachment, LaunchHook } from './hook.js';
 export { recordHook } from './record-hook.js';
 export { DeviceKernel, type KernelHome, type LaunchHooks } from './launch.js';
+export type { TwinCode } from './twin.js';
 export { inOrder } from './named.js';
 export { rangeOptions, type CoveringRange, type Range } from './range.js';

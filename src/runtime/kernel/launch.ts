@@ -1,12 +1,5 @@
 /** One kernel on one device, and the plans of its launches. */
-import {
-  CL,
-  queryIntegers,
-  type cl_command_queue,
-  type cl_kernel,
-  type cl_program,
-  type Pointer,
-} from '../../../ffi/internal.js';
+import type { cl_command_queue, cl_kernel, cl_program, Pointer } from '../../../ffi/internal.js';
 import type { GroupLimits } from '../../format/intel/index.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, exposeShared } from '../memory/shared.js';
@@ -17,15 +10,17 @@ import type { Resource } from '../lifetime/resource.js';
 import type { Access } from '../queue/history.js';
 import { none, PlainPlan, type Plan } from '../queue/plan.js';
 import { createBinder, type Binder } from './argument.js';
+import { Bindings } from './bindings.js';
 import { dispatcher, withCacheRoom, type Dispatch } from './dispatch.js';
 import { Footprint } from './footprint.js';
 import { indirectBinder } from './indirect.js';
 import type { LaunchHook } from './hook.js';
 import { Launch } from './launch-plan.js';
+import { limitsOf } from './limits.js';
 import { printingHook } from './printf.js';
 import { sizeChecker, type WorkSizes } from './range.js';
 import { freedomOf, stackLimitOf, type Part } from './shape.js';
-import { TwinKernel } from './twin.js';
+import { Twins, type TwinSource } from './twins.js';
 import {
   compilesEachShape,
   groupStackBytes,
@@ -46,9 +41,8 @@ export interface KernelHome {
 }
 
 /** How a program has its kernel launched. */
-export interface LaunchHooks {
+export interface LaunchHooks extends TwinSource {
   readonly plain: readonly LaunchHook[];
-  readonly twin: readonly LaunchHook[];
   /** Whether a launch that is not proven safe goes to the twin. */
   readonly guards: boolean;
 }
@@ -59,35 +53,22 @@ interface Handles {
   readonly twin?: cl_kernel;
 }
 
-function limitsOf({ owner, device }: KernelHome, { kernel }: Handles): GroupLimits {
-  const { handle } = backingOf(device);
-  const ask = (query: number): number[] =>
-    queryIntegers(owner.cl.clGetKernelWorkGroupInfo.bind(null, kernel, handle, query), 8);
-  const required = ask(CL.KERNEL_COMPILE_WORK_GROUP_SIZE);
-  return {
-    requiredLocal: required[0] ? required : undefined,
-    largestGroup: ask(CL.KERNEL_WORK_GROUP_SIZE)[0] || 1,
-    localBytes: ask(CL.KERNEL_LOCAL_MEM_SIZE)[0] ?? 0,
-  };
-}
-
 export class DeviceKernel {
   /** What all its launches do besides running it. */
   readonly hooks: LaunchHook[];
   readonly mayPrint: boolean;
   readonly limits: GroupLimits | undefined;
+  readonly twins: Twins | undefined;
   handles: Handles | undefined;
   /** Those that the caller passes: a kernel that asserts has one more. */
   readonly #parameters: readonly Parameter[];
   /** One for each parameter, and one for `indirect`. */
   readonly #binders: readonly Binder[];
-  /** What the driver holds now. Memory is compared as an object, since handles are recycled. */
-  readonly #current: unknown[];
+  readonly #bindings: Bindings;
   readonly #ownLocalBytes: number;
   readonly #checkSizes: (range: object) => WorkSizes;
   readonly #checkOverruns: OverrunCheck | undefined;
-  readonly #isSafe: SafetyCheck | undefined;
-  readonly #twin: TwinKernel | undefined;
+  readonly #doubtsOf: SafetyCheck | undefined;
   readonly #dispatch: Dispatch;
   readonly #addressed: ReadonlySet<unknown>;
   #lastAccesses: readonly Access[] = [];
@@ -102,11 +83,10 @@ export class DeviceKernel {
     const { name, facts, twin, proof } = signature;
     const parameters = (this.#parameters = withoutRecord(signature.parameters));
     const backing = backingOf(device);
-    if (found && 'kernel' in found) [this.handles, this.limits] = [found, limitsOf(home, found)];
+    if (found && 'kernel' in found)
+      [this.handles, this.limits] = [found, limitsOf(owner.cl, device, found.kernel)];
     else this.limits = found;
     const { handles } = this;
-    const ofTwin =
-      handles?.twin && limitsOf(home, { ...handles, kernel: handles.twin }).largestGroup;
     const site = { owner, device, kernelName: name };
     this.#addressed = addressedBuffers(owner);
     this.mayPrint = !facts || facts.uses.includes('printf');
@@ -117,17 +97,18 @@ export class DeviceKernel {
     const compilesAtLaunch = compilesEachShape(platform.name, info.type);
     const dispatch = dispatcher(owner.cl);
     this.#dispatch = compilesAtLaunch ? withCacheRoom(device, dispatch) : dispatch;
+    const freedom = freedomOf(info, signature, owner.settings.check);
     this.#checkSizes = sizeChecker({
       name,
       info,
       nonUniform,
       requiredLocal: this.limits?.requiredLocal,
-      largestGroup: Math.min(this.limits?.largestGroup ?? 1, ofTwin ?? Infinity),
+      largestGroup: this.limits?.largestGroup ?? 1,
       stackLimit: stackLimitOf(info, facts),
       crashLimit: Math.floor(
         groupStackBytes(platform.name, info.type) / (facts?.privateBytes ?? 0),
       ),
-      freedom: freedomOf(info, signature, owner.settings.check),
+      freedom,
       largestOffset: largestOffset(platform.name),
       compilesEachShape: compilesAtLaunch,
     });
@@ -137,11 +118,17 @@ export class DeviceKernel {
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
       indirectBinder(site, facts),
     ];
-    this.#current = this.#binders.map(() => undefined);
-    this.#isSafe = proof && safetyCheck(proof, info.maxWorkGroupSize);
-    if (twin && handles?.twin) {
-      const own = { kernel: handles.twin, largestGroup: ofTwin ?? 1 };
-      this.#twin = new TwinKernel(owner.cl, this, own, this.#binders, this.#dispatch);
+    this.#bindings = new Bindings(this.#binders);
+    this.#doubtsOf = proof && safetyCheck(proof, info.maxWorkGroupSize);
+    if (twin && handles) {
+      const shared = {
+        owner,
+        device,
+        plain: this,
+        binders: this.#binders,
+        dispatch: this.#dispatch,
+      };
+      this.twins = new Twins({ ...shared, ignoresGroups: freedom.endsWith('parts') }, handles.twin);
     }
   }
 
@@ -167,7 +154,8 @@ export class DeviceKernel {
       if (hook.attach) isBare = false;
     }
     const workSizes = this.#checkSizes(range);
-    const guards = hooks.guards && !!this.#twin && !!twin?.sites;
+    const { twins } = this;
+    const guards = hooks.guards && !!twins?.canGuard(hooks);
     // A whole allocation cannot be on several devices at once, as its parts can.
     const takesOffsets = guards && this.home.owner.devices.length === 1;
     const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes, takesOffsets);
@@ -191,31 +179,26 @@ export class DeviceKernel {
     if (!this.limits || workSizes.parts.length === 0) {
       return Object.assign(new PlainPlan(name, none), { uses: program });
     }
-    const isSafe = this.#isSafe?.(workSizes, args);
+    const doubts = this.#doubtsOf?.(workSizes, args);
+    const isSafe = doubts?.length === 0;
     if (!isSafe) this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
     if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
-    if (this.#twin && ((guards && !isSafe) || footprint.isOffset || twin?.formats))
-      return new Launch(this.#twin, program, accesses, workSizes, args, hooks.twin);
+    const needsTwin = (guards && !isSafe) || footprint.isOffset || twin?.formats;
+    const chosen = needsTwin && twins?.choose(hooks, doubts, workSizes, args);
+    if (chosen) return new Launch(chosen, program, accesses, workSizes, args, chosen.hooks);
     return new Launch(this, program, accesses, workSizes, args, isBare ? none : hooks.plain);
   }
 
   /** This kernel's program was unloaded, and `other` is the same kernel loaded again. */
   adopt(other: DeviceKernel): void {
     this.handles = other.handles;
-    this.#current.fill(undefined);
+    this.#bindings.forget();
   }
 
   enqueue(queue: cl_command_queue, part: Part, args: readonly unknown[], event: Pointer): void {
     const { kernel } = this.handles as Handles;
-    const current = this.#current;
-    for (let index = 0; index < current.length; index++) {
-      const value = args[index];
-      if (Object.is(value, current[index])) continue;
-      current[index] = undefined;
-      (this.#binders[index] as Binder).set(kernel, value);
-      current[index] = value;
-    }
+    this.#bindings.update(kernel, args);
     this.#dispatch(queue, kernel, part, event);
   }
 }

@@ -2,7 +2,6 @@
 import { entryOf } from '../../base/maps.js';
 import { printerOf, type Printer } from '../../language/printf.js';
 import { record } from '../../language/record.js';
-import type { Twin } from '../../language/signature.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import type { Route, Scheduler } from '../queue/index.js';
 import { DeviceAssertionError } from './assertion-error.js';
@@ -10,6 +9,7 @@ import type { CheckedLaunch } from './fault.js';
 import type { Attachment, LaunchHook, LaunchPlan } from './hook.js';
 import { LaunchRecord } from './record.js';
 import { strayError } from './stray.js';
+import type { Reporter } from './twin.js';
 
 /** A record with room for printing is large, so a queue has at most this many in flight. */
 const maxPrinting = 8;
@@ -49,10 +49,11 @@ function textIn(words: BigUint64Array, printers: ReadonlyMap<number, Printer>): 
 /** The record follows the kernel's `parameters`. Without `reportsStrays`, those are contained in silence. */
 export function recordHook(
   kernel: CheckedLaunch,
-  { sites, formats }: Twin,
+  reporter: Reporter,
   reportsStrays: boolean,
 ): LaunchHook {
   const { name, parameters } = kernel;
+  const { formats } = reporter;
   let printers: Map<number, Printer> | undefined;
 
   function print(owner: MemoryOwner, words: BigUint64Array, lost: number): void {
@@ -76,6 +77,7 @@ export function recordHook(
     let isBlank = false;
     const attachment: Attachment = {
       before(handle) {
+        if (reporter.lacksRecord) return;
         if (!own) {
           own = LaunchRecord.take(owner, queue.device, !!printing);
           if (printing) printing.count++;
@@ -90,6 +92,7 @@ export function recordHook(
         const [hasStrayed, used] = [at(record.guard.earliest) > 0, at(record.print.used)];
         isBlank = !hasFailed && !hasStrayed && used === 0;
         if (isBlank) return;
+        const { sites } = reporter;
         const error = hasFailed
           ? new DeviceAssertionError(name, head)
           : hasStrayed && reportsStrays && sites && strayError(kernel, launch, sites, head);

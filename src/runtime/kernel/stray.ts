@@ -31,14 +31,14 @@ export function strayError(
   const { found, globalId } = earliestIn(head, sizes.global.length);
   const site = sites[Number(found >> BigInt(fault.siteShift))] as Site;
   const index = Number(BigInt.asUintN(8, found >> BigInt(fault.parameterShift)));
-  const at = Number(BigInt.asIntN(fault.parameterShift, found));
+  const at = Number(BigInt.asIntN(site.indexBits ?? fault.parameterShift, found));
   const parameter = kernel.parameters[index];
   const deed = `work-item [${globalId.join(', ')}] ${site.isWrite ? 'writes' : 'reads'}`;
   let summary = `${deed} out of bounds in ${site.space} memory`;
   if (parameter) {
     const { words, limit } = wordsFor(
       parameter,
-      site.isIndexed ? at * (parameter.size ?? 1) : at,
+      site.indexBits ? at * (parameter.size ?? 1) : at,
       numberOf(args[index]),
     );
     summary = `${deed} ${words}, but ${limit}`;

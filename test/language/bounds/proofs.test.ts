@@ -17,7 +17,7 @@ function proverOf(body) {
     { global: [64], local: [16], offset: undefined },
     new Uint8Array(Int32Array.of(3, 5).buffer),
   ];
-  return (length) => !!check?.(sizes, [{ size: 4 * length }, 10, size, size]);
+  return (length) => check?.(sizes, [{ size: 4 * length }, 10, size, size]).length === 0;
 }
 
 test.each([

@@ -3,12 +3,12 @@
  * A pointer variable has a span variable, a copy of a function takes one for each pointer, and gives
  * one back with a pointer. A pointer that is kept in memory has none.
  */
-import { entryOf } from '../../base/maps.js';
-import { isNull } from '../analysis/facts.js';
-import { nameOfType, pointeeOf, spaceOf } from '../front/types.js';
-import { around, code, type Code } from '../print.js';
-import { fault } from '../record.js';
-import { recordParameter } from '../signature.js';
+import { entryOf } from '../../../base/maps.js';
+import { isNull } from '../../analysis/facts.js';
+import { nameOfType, pointeeOf, spaceOf } from '../../front/types.js';
+import { around, code, type Code } from '../../print.js';
+import { fault } from '../../record.js';
+import { recordParameter } from '../../signature.js';
 import {
   ungrouped,
   type Call,
@@ -16,8 +16,8 @@ import {
   type Node,
   type Type,
   type Variable,
-} from '../tree.js';
-import { Copy, Unguardable } from './copy.js';
+} from '../../tree.js';
+import { Copy, Unguardable } from '../copy.js';
 
 const noSpan = `(clhost_span){ 0, 0, ${fault.noParameter} }`;
 
@@ -76,11 +76,7 @@ export class SpannedCopy extends Copy {
   }
 
   #variable(holder: Variable | Node, type = 'clhost_span'): string {
-    return entryOf(this.#names, holder, () => {
-      const name = this.newName();
-      this.prologue.push(`${type} ${name} = { 0 };`);
-      return name;
-    });
+    return entryOf(this.#names, holder, () => this.declare(type));
   }
 
   /** The type of an expression's value, without qualifiers. */
