@@ -2,12 +2,15 @@
 import { entryOf } from '../../base/maps.js';
 import { printerOf, type Printer } from '../../language/printf.js';
 import { record } from '../../language/record.js';
+import type { Device } from '../device/index.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import type { Route, Scheduler } from '../queue/index.js';
 import { DeviceAssertionError } from './assertion-error.js';
 import type { CheckedLaunch } from './fault.js';
 import type { Attachment, LaunchHook, LaunchPlan } from './hook.js';
-import { LaunchRecord } from './record.js';
+import { read, type LaunchRecord } from './record.js';
+import { SharedRecord, sharesRecords } from './record-shared.js';
+import { takeFromSheet } from './record-sheet.js';
 import { strayError } from './stray.js';
 import type { Reporter } from './twin.js';
 
@@ -19,6 +22,7 @@ interface Printing {
   readonly waiting: (() => void)[];
 }
 
+const sharing = new WeakMap<Device, boolean>();
 const printingOn = new WeakMap<Scheduler, Printing>();
 
 /** Holds a launch back until one of the queue's records is free. */
@@ -73,20 +77,21 @@ export function recordHook(
   function attach(launch: LaunchPlan, queue: Scheduler): Attachment {
     const owner = queue.owner as MemoryOwner;
     const printing = formats && entryOf(printingOn, queue, () => ({ count: 0, waiting: [] }));
+    const isShared = entryOf(sharing, queue.device, () => sharesRecords(queue.device));
     let own: LaunchRecord | undefined;
     let isBlank = false;
     const attachment: Attachment = {
       before(handle) {
         if (reporter.lacksRecord) return;
         if (!own) {
-          own = LaunchRecord.take(owner, queue.device, !!printing);
+          own = isShared ? SharedRecord.take(owner, !!printing) : takeFromSheet(queue, !!printing);
           if (printing) printing.count++;
         }
         own.pass(handle, parameters.length);
       },
       check() {
         if (!own) return;
-        const head = own.read();
+        const head = read(own);
         const at = (offset: number): number => head.readUInt32LE(offset);
         const hasFailed = at(record.assert.failures) > 0 || at(record.assert.line) > 0;
         const [hasStrayed, used] = [at(record.guard.earliest) > 0, at(record.print.used)];
@@ -115,8 +120,11 @@ export function recordHook(
       },
     };
     if (printing) attachment.reroute = (route) => inTurn(printing, route);
-    if (!LaunchRecord.isShared(queue.device))
-      attachment.after = (handle, ran, event) => own?.fetch?.(handle, ran, event);
+    if (!isShared)
+      attachment.after = (handle, ran, event) => {
+        if (own) own.fetch?.(handle, ran, event);
+        else owner.cl.clEnqueueMarkerWithWaitList(handle, ran ? 1 : 0, ran, event);
+      };
     return attachment;
   }
 

@@ -6,7 +6,9 @@ import {
   atWorkerEnd,
   CL,
   OpenCLError,
+  type cl_command_queue,
   type cl_event,
+  type Pointer,
 } from '../../../ffi/internal.js';
 import type { Command } from './command.js';
 import { eventStatus } from './event-status.js';
@@ -29,12 +31,17 @@ interface Batch {
   readonly cancelHook: (() => void) | undefined;
 }
 
+/** Enqueues a command with an event. */
+export type Trailer = (queue: cl_command_queue, event: Pointer) => void;
+
 const marker = new BigUint64Array(1);
 const markerAddress = addressOf(marker);
 
 export class Flight {
   /** How many calls and markers the driver has. */
   size = 0;
+  /** What must run before the latest commands count as ended. It takes the place of their marker. */
+  trailer: Trailer | undefined;
   readonly #batches = new Denque<Batch>();
   /** The latest commands, which no event covers yet. */
   #open: Command[] = [];
@@ -57,6 +64,10 @@ export class Flight {
 
   /** Without an `event` of its own, it ends with the next one. */
   add(command: Command, event: cl_event | undefined): void {
+    if (event && this.trailer) {
+      this.#unflushed = true;
+      this.flush();
+    }
     this.#take(command);
     this.#unflushed = true;
     if (event || this.queue.outOfOrder) this.#close(event, true);
@@ -88,9 +99,12 @@ export class Flight {
     this.#unflushed = false;
     const { handle, owner } = this.queue;
     const { cl } = owner;
+    const { trailer } = this;
+    this.trailer = undefined;
     try {
-      if (this.#open.length > 0) {
-        cl.clEnqueueMarkerWithWaitList(handle, 0, null, markerAddress);
+      if (trailer ?? this.#open.length > 0) {
+        if (trailer) trailer(handle, markerAddress);
+        else cl.clEnqueueMarkerWithWaitList(handle, 0, null, markerAddress);
         this.#close(marker[0] as cl_event, false);
       }
       cl.clFlush(handle);

@@ -19,7 +19,7 @@ import { Backlog } from './backlog.js';
 import { Command } from './command.js';
 import { Fence } from './fence.js';
 import { firstUnreported, type Failure } from './failure.js';
-import { Flight, type QueueMode } from './flight.js';
+import { Flight, type QueueMode, type Trailer } from './flight.js';
 import { createNativeQueue } from './native-queue.js';
 import { diagnose } from './loss.js';
 import { none, PlainPlan, type Plan, type Route } from './plan.js';
@@ -104,6 +104,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     this.#release = releaser.adopt('clReleaseCommandQueue', handle);
     this.#cancelFinish = waitAtWorkerEnd(cl.addressOf('clFinish'), handle);
     return (this.#handle = handle);
+  }
+
+  /** Sets what must follow the commands so far on an in-order queue, before they count as ended. */
+  trail(trailer: Trailer | undefined): void {
+    this.#flight.trailer = trailer;
   }
 
   /** Whether another thread may be handing one of its commands to the driver. */
