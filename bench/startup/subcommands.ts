@@ -1,6 +1,6 @@
 /**
- * Each subcommand but `install-driver`, whose time is a download's. One that needs a driver stands beside
- * a PyOpenCL script that asks the driver for as much, and the others beside Node's own start.
+ * Each subcommand but `install-driver` and `pocld`, whose times are other programs'. One that needs a driver
+ * stands beside a PyOpenCL script that asks the driver for as much, and the others beside Node's own start.
  */
 import type { Device } from 'clhost';
 import { benchProcesses, cli, here, projects, type Row } from './processes.js';

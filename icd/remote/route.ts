@@ -22,7 +22,7 @@ async function throughSsh(server: Server): Promise<Route> {
     if (silence)
       throw unavailable(
         server,
-        `lets ssh in, but pocld cannot be reached on its port ${server.port} (${silence}). Run there: npm run pocld -- localhost:${server.port}`,
+        `lets ssh in, but pocld cannot be reached on its port ${server.port} (${silence}). Run there: npx clhost pocld localhost:${server.port}`,
       );
     const { address, cancel } = await tunnel.forwardPorts();
     return { server, address, watched, seal: cancel, close: () => tunnel.close() };

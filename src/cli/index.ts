@@ -10,6 +10,7 @@ import { doctorCommand } from './doctor.js';
 import { inspectCommand } from './inspect.js';
 import { installDriverCommand } from './install-driver.js';
 import { libraryCommand } from './library.js';
+import { pocldCommand } from './pocld.js';
 import { typesCommand } from './types.js';
 
 const { version } = createRequire(import.meta.url)('clhost/package.json') as { version: string };
@@ -24,5 +25,6 @@ export function clhostCommand(): Command {
     .addCommand(buildCommand())
     .addCommand(libraryCommand())
     .addCommand(inspectCommand())
-    .addCommand(typesCommand());
+    .addCommand(typesCommand())
+    .addCommand(pocldCommand());
 }

@@ -143,7 +143,7 @@ describe('a server behind ssh', () => {
       /stranger cannot be reached by ssh .*Permission denied.* without asking/,
       /unknown .*Host key verification failed/,
       /port 2223: Connection refused/,
-      /lets ssh in, but pocld .*Connection refused.*npm run pocld -- localhost:7000/,
+      /lets ssh in, but pocld .*Connection refused.*npx clhost pocld localhost:7000/,
       /ssh: not found/,
     ];
     expect(messages).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
@@ -152,14 +152,16 @@ describe('a server behind ssh', () => {
   });
 });
 
-describe('`npm run pocld`', () => {
+describe('`clhost pocld`', () => {
   needs('PoCL 7.1', 'network namespaces');
 
   test('serves beyond loopback only with the flag that says what that means', async () => {
     const outcome = await inPrivateNetwork(async ({ node }) => {
       const { execSync, spawn, spawnSync } = node('node:child_process');
       execSync('ip address add 10.0.9.1/32 dev lo');
-      const serve = ['--import', 'tsx', 'scripts/remote/serve.ts'];
+      const serve = ['dist/src/cli/main.js', 'pocld'];
+      const missing = spawnSync(process.execPath, serve, { timeout: 30_000 });
+      process.env.PATH += `:${process.cwd()}/.cache/pocl-7.1/bin`;
       const refusals = ['10.0.9.1', '0.0.0.0:7000'].map((address) => {
         const { status, stderr } = spawnSync(process.execPath, [...serve, address], {
           timeout: 30_000,
@@ -171,10 +173,17 @@ describe('`npm run pocld`', () => {
       }).unref();
       const listening = () => String(execSync('ss -Hltn')).match(/\S+:\d+/g) ?? [];
       while (listening().length < 3) await new Promise((resolve) => setTimeout(resolve, 50));
-      return { refusals, ports: listening().sort() };
+      return {
+        missing: `${missing.status} ${missing.stderr}`,
+        refusals,
+        ports: listening().sort(),
+      };
     });
     expect(outcome).toEqual({
-      refusals: Array(2).fill(expect.stringMatching(/^1 Anyone .*ssh:.*--let-anyone-run-code/)),
+      missing: expect.stringMatching(/^1 .*no pocld on PATH. Install/s),
+      refusals: Array(2).fill(
+        expect.stringMatching(/^1 clhost: Anyone .*ssh:.*--let-anyone-run-code/),
+      ),
       ports: ['10.0.9.1:10998', '10.0.9.1:10999', '10.0.9.1:11000'],
     });
   });
