@@ -15,11 +15,14 @@ import { features, type Feature, type Kernels, type Square } from './cases.js';
 
 const here = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 
-/** The side of a square of words, and the operations in a round. */
+/**
+ * The side of a square of words, the operations in a round, and the untimed rounds. Node takes some
+ * thousands of calls to optimize a path, which the smallest size makes for all.
+ */
 const sizes = [
-  { side: 48, count: 200 },
-  { side: 480, count: 24 },
-  { side: 2400, count: 4 },
+  { side: 48, count: 200, warmUps: 20 },
+  { side: 480, count: 60, warmUps: 2 },
+  { side: 2400, count: 8, warmUps: 1 },
 ];
 
 /** Evenly spaced words, the last among them. */
@@ -57,7 +60,7 @@ export async function benchFeatures(device: Device, rounds: number): Promise<voi
   const table = new Table('µs');
   const { imageSupport, svmCapabilities } = device.info;
   const offers = { images: imageSupport, sharing: Boolean(svmCapabilities?.length) };
-  for (const { side, count: usual } of sizes) {
+  for (const { side, count: usual, warmUps } of sizes) {
     const input = new Uint32Array(side ** 2).map((_, index) => index + 1);
     const square = { context, group, ...kernels, side, input, output: input.slice() };
     for (const feature of features) {
@@ -66,7 +69,7 @@ export async function benchFeatures(device: Device, rounds: number): Promise<voi
       if (!new RegExp(process.env.CASES ?? '').test(title)) continue;
       if (needs && !offers[needs]) continue;
       // Setting a stream up takes as long as a few frames, so its rounds are longer.
-      const count = usual * (feature.isStream ? 8 : 1);
+      const count = usual * (feature.isStream ? 4 : 1);
       const own: Contender = {
         name: 'clhost',
         round: () => runRound(square, feature, count),
@@ -75,7 +78,9 @@ export async function benchFeatures(device: Device, rounds: number): Promise<voi
       const expected = (): number[] => samplesOf(input).map((word) => (flips ? ~word >>> 0 : word));
       const trial = { id, title, count, bytes: input.byteLength, expected };
       await attempt(title, async () => {
-        table.add(title, await measure(trial, [own, ...peers], Math.ceil(rounds / 3), 1), count);
+        const untimed = feature.isStream ? Math.ceil(warmUps / 4) : warmUps;
+        const series = await measure(trial, [own, ...peers], Math.ceil(rounds / 3), untimed);
+        table.add(title, series, count);
       });
     }
   }

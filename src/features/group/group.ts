@@ -14,7 +14,7 @@ import type { Context } from '../../context/context.js';
 import { createContext } from '../../context/create.js';
 import { isDevice, type Device } from '../../runtime/device/index.js';
 import { settingNames, type SettingOptions } from '../../settings/index.js';
-import { share, type Piece, type Plan } from './share.js';
+import { share, type Piece, type Range } from './share.js';
 
 /** The settings are those of each device's context. */
 export interface DeviceGroupOptions extends SettingOptions {
@@ -96,8 +96,8 @@ export class DeviceGroup<Prepared> implements AsyncDisposable {
     checkFunction(task, "map: 'task'");
     const signal = checkSignal(checkOptions(options, ['signal'], 'map').signal, 'map');
     const list = [...jobs];
-    const plan = { length: list.length, multipleOf: 1, maxLength: 1, signal };
-    return this.#share(plan, ({ offset }, ...rest) => task(list[offset] as Job, ...rest));
+    const range = { length: list.length, multipleOf: 1, maxLength: 1, signal };
+    return this.#share(range, ({ offset }, ...rest) => task(list[offset] as Job, ...rest));
   }
 
   /** Cuts the range from 0 to `length` into pieces that suit each device, and gives their results in order. */
@@ -108,18 +108,18 @@ export class DeviceGroup<Prepared> implements AsyncDisposable {
   ): Promise<Result[]> {
     checkFunction(task, "split: 'task'");
     const given = checkOptions(options, ['multipleOf', 'maxLength', 'signal'], 'split');
-    const plan = {
+    const range = {
       length: checkCount(length, "split: 'length'"),
       multipleOf: checkCount(given.multipleOf ?? 1, "split: 'multipleOf'"),
       maxLength: checkCount(given.maxLength ?? Number.MAX_SAFE_INTEGER, "split: 'maxLength'"),
       signal: checkSignal(given.signal, 'split'),
     };
-    if (plan.multipleOf < 1 || plan.multipleOf > plan.maxLength) {
+    if (range.multipleOf < 1 || range.multipleOf > range.maxLength) {
       throw new RangeError(
-        `split: 'multipleOf' must be from 1 to 'maxLength', but got ${plan.multipleOf}.`,
+        `split: 'multipleOf' must be from 1 to 'maxLength', but got ${range.multipleOf}.`,
       );
     }
-    return this.#share(plan, task);
+    return this.#share(range, task);
   }
 
   /** Refuses new work, waits for what was begun, then closes the contexts. */
@@ -137,14 +137,10 @@ export class DeviceGroup<Prepared> implements AsyncDisposable {
     return 'a group of devices';
   }
 
-  #share<Result>(
-    plan: Omit<Plan<never, never>, 'run' | 'onError'>,
-    task: GroupTask<Piece, Prepared, Result>,
-  ): Promise<Result[]> {
+  #share<Result>(range: Range, task: GroupTask<Piece, Prepared, Result>): Promise<Result[]> {
     if (this.#closing) throw new Error('The group is closed. Make another with createDeviceGroup.');
     const onError = tolerate(this.#members.length, this.#onFailure);
-    const batch = share(this.#members, {
-      ...plan,
+    const batch = share(this.#members, range, {
       run: (piece, { context, prepared }) =>
         context.scope(() => toTheEnd(context, () => task(piece, prepared, context))),
       onError: (error, { device }) => onError(error, device),

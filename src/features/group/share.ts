@@ -10,12 +10,15 @@ export interface Piece {
   readonly length: number;
 }
 
-export interface Plan<Worker, Result> {
+export interface Range {
   readonly length: number;
   /** Each piece starts at a multiple of this, and only the last is not as long as one. */
   readonly multipleOf: number;
   readonly maxLength: number;
   readonly signal: AbortSignal | undefined;
+}
+
+export interface Work<Worker, Result> {
   readonly run: (piece: Piece, worker: Worker) => Promise<Result>;
   /** Returns to have the others take over the worker's part, or throws to end it all, as it must for the last. */
   readonly onError: (error: unknown, worker: Worker) => void;
@@ -40,17 +43,18 @@ const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b
 /** The results in the order of their pieces. Whatever happens, it ends after its running pieces. */
 export async function share<Worker, Result>(
   workers: readonly Worker[],
-  plan: Plan<Worker, Result>,
+  range: Range,
+  work: Work<Worker, Result>,
 ): Promise<Result[]> {
-  const { multipleOf, maxLength, signal } = plan;
+  const { multipleOf, maxLength, signal } = range;
   const paces = new Map(workers.map((w) => [w, { running: 0, last: 0, length: 0, time: 0 }]));
-  const open: Piece[] = plan.length > 0 ? [{ offset: 0, length: plan.length }] : [];
+  const open: Piece[] = range.length > 0 ? [{ offset: 0, length: range.length }] : [];
   const results: [offset: number, result: Result][] = [];
   let running = 0;
   const errors: unknown[] = [];
   // Each piece has a cost, so a lone worker takes all at once, unless it may be told to stop.
   const isLone = workers.length === 1 && !signal;
-  const probe = isLone ? plan.length : (plan.length / workers.length) * probeShare;
+  const probe = isLone ? range.length : (range.length / workers.length) * probeShare;
 
   /** Zero if faster workers would be done with everything before this one is with its least. */
   function lengthFor(pace: Pace): number {
@@ -76,11 +80,11 @@ export async function share<Worker, Result>(
     const start = clock.now();
     pace.running = piece.length;
     try {
-      results.push([piece.offset, await plan.run({ ...piece }, worker)]);
+      results.push([piece.offset, await work.run({ ...piece }, worker)]);
     } catch (error) {
       paces.delete(worker);
       open.push(piece);
-      plan.onError(error, worker);
+      work.onError(error, worker);
     }
     if (pace.last > 0) {
       pace.length += piece.length;

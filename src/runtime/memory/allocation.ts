@@ -98,10 +98,8 @@ export function startUpload(
     throw mismatch('upload', 'a typed array', data, advice);
   }
   const bytes = bytesOf(data, 'upload');
-  const write = (whole: MemoryAccess): Plan<void> => ({
-    ...writePlan('upload', whole, bytes, tenure),
-    role: 'upload',
-  });
+  const write = (whole: MemoryAccess): Plan<void> =>
+    Object.assign(writePlan('upload', whole, bytes, tenure), { role: 'upload' as const });
   const layout = [elementsIn(data), bytes.length] as const;
   return create(context, 'upload', layout, checked, write) as Upload<DeviceBuffer>;
 }

@@ -18,6 +18,8 @@ export interface Polled {
 
 /** All in milliseconds. */
 const spinTime = 0.05;
+/** With no other queue to feed, a longer spin saves turns of the event loop, which can take 30 µs each. */
+const loneSpinTime = 0.2;
 /** For so long after something has moved, every turn of the event loop polls. */
 const eagerTime = 2;
 const longestSleep = 10;
@@ -92,7 +94,7 @@ export function isTurnOverdue(): boolean {
 /** Someone has begun to wait for `command`. */
 export function expedite(queue: Polled, command: { readonly settled: boolean }): void {
   let now = (lastActivity = clock.now());
-  const deadline = Math.min(now + spinTime, lastTurn + slice);
+  const deadline = Math.min(now + (isAlone() ? loneSpinTime : spinTime), lastTurn + slice);
   for (; !command.settled && now < deadline; now = clock.now()) {
     if (!queue.isStalled) queue.advance(deadline);
     // It waits for another queue, or for work on this thread, which spinning would only hold up.

@@ -19,13 +19,8 @@ async function simulate(workers, plan) {
     if (count === failsAt) throw new Error('failed');
     return { ...piece, worker };
   };
-  const sharing = share(workers, {
-    multipleOf: 1,
-    maxLength: Infinity,
-    run,
-    onError() {},
-    ...plan,
-  });
+  const whole = { multipleOf: 1, maxLength: Infinity, run, onError() {}, ...plan };
+  const sharing = share(workers, whole, whole);
   const [pieces] = await Promise.all([sharing, vi.runAllTimersAsync()]);
   return { pieces, time: performance.now() - start };
 }
