@@ -1,7 +1,5 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { evaluate, root } from '../../support/child.js';
+import { evaluate, runScript } from '../../support/child.js';
 import { needs, temporaryFolders } from '../../support/prerequisites.js';
 
 test.for(['launch', 'read', 'finish'])(
@@ -39,17 +37,25 @@ describe("no room in the driver's cache", () => {
   needs('Linux', 'PoCL');
   const newFolder = temporaryFolders();
 
-  test('rejects the build', async () => {
+  test.each([
+    ['the build', `fill(); await context.build('kernel void f() {}')`],
+    [
+      'a guarded launch, which the driver compiles again',
+      `const { kernels } = await context.build('kernel void f(global int *x) { x[x[0]] = 1; }');
+      const x = context.allocate('int', 4);
+      await kernels.f({ global: 1 }, x);
+      fill();
+      await kernels.f({ global: 2, local: 2 }, x)`,
+    ],
+  ])('rejects %s', async (_, calls) => {
     const script = `
+      import { execFileSync } from 'node:child_process';
       import { createContext, getDevices } from 'clhost';
       const devices = (await getDevices()).filter((d) => d.platform.name.startsWith('Portable'));
       const context = await createContext({ devices: devices.slice(0, 1) });
-      await context.build('kernel void f() {}').catch((error) => console.log(error.message));`;
-    const limited = ['-c', 'ulimit -f 16; exec "$0" --input-type=module -e "$1"'];
-    const { stdout } = await promisify(execFile)('sh', [...limited, process.execPath, script], {
-      cwd: root,
-      env: { ...process.env, POCL_CACHE_DIR: newFolder() },
-    });
+      const fill = () => execFileSync('prlimit', ['--pid=' + process.pid, '--fsize=8192']);
+      try { ${calls}; } catch (error) { console.log(error.message); }`;
+    const { stdout } = await runScript(script, { env: { POCL_CACHE_DIR: newFolder() } });
     expect(stdout).toMatch(/cannot write 8 MiB to its cache.*POCL_CACHE_DIR/);
   });
 });
