@@ -50,9 +50,14 @@ export class Pool<Handle = cl_mem> {
   }
 
   put(block: Block<Handle>): void {
-    if (this.bytes + block.size > this.capacity) {
+    if (block.size > this.capacity) {
       block.release();
       return;
+    }
+    // The latest block is the likeliest to be wanted next, so others make way for it.
+    while (this.bytes + block.size > this.capacity) {
+      const [key] = (this.#older.size > 0 ? this.#older : this.#newer).keys();
+      this.takeExact(key as Key)?.release();
     }
     entryOf(this.#newer, block.layout ?? block.size, () => []).push(block);
     this.bytes += block.size;

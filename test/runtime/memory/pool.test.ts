@@ -121,6 +121,7 @@ test('a pool gives each block out or back once, within its capacity and its time
           const block = { size, release: () => leave(block) };
           held.set(block, Date.now());
           pool.put(block);
+          expect(held.has(block)).toBe(size <= 100);
         } else if (action === 'take') {
           const there = [...held.keys()].some((block) => block.size === size);
           const block = pool.take(size);
