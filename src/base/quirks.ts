@@ -128,6 +128,11 @@ export function compilerCacheOf(platformName: string): string | undefined {
 /** PoCL counts the work-groups of a launch in 32 bits, and crashes beyond. */
 export const maxGroupsOnCpu = 0xffff_ffff;
 
+/** Without its cache, PoCL deletes a program's files at its release, even if one from its binary uses them. */
+export function deletesSharedFiles(platformName: string): boolean {
+  return platformName === 'Portable Computing Language' && process.env.POCL_KERNEL_CACHE === '0';
+}
+
 /** PoCL compiles a kernel again, for some 50 ms, for each work-group size that it is launched with. */
 export function compilesEachShape(platformName: string, deviceType: string): boolean {
   return platformName === 'Portable Computing Language' && deviceType === 'cpu';

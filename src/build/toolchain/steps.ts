@@ -1,6 +1,6 @@
 /** The calls by which a driver turns a request into a program: one build, or compile and then link. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import { linkFlagVariants } from '../../base/quirks.js';
+import { deletesSharedFiles, linkFlagVariants } from '../../base/quirks.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -57,5 +57,6 @@ export async function withProgram<Result>(
     return await use(outcome);
   } finally {
     for (const program of made.reverse()) program.dispose();
+    if (deletesSharedFiles(device.platform.name)) await owner.releaser.drained();
   }
 }

@@ -23,17 +23,28 @@ const script = `import { createContext } from 'clhost';
   console.log(await run(1, 3).catch(({ message }) => message.split('\\n')[0]));
   whole.clearFailure();
   console.log((await whole.read()).subarray(0, 4).join());
+  const [good, bad] = [await context.upload(Int32Array.of(0, 1)), await context.upload(Int32Array.of(1, 3))];
+  const many = Array.from({ length: 80 }, (_, n) =>
+    kernels.mark({ global: 2, local: 2 }, n % 31 ? good : bad, context.allocate('int', 3)).then(() => [], () => n));
+  console.log((await Promise.all(many)).flat().join());
   await kernels.say({ global: 1 }, 0.125);
   await context.close();`;
+
+const stdout =
+  'mark: work-item [1, 0, 0] writes to[3], but to has 3 elements.\n60,60,0,0\n0,31,62\n0.12, 1,-2 done\n';
+
+test('guards are compiled at a launch on PoCL without its cache', async () => {
+  const env = { POCL_KERNEL_CACHE: '0' };
+  expect(await runScript(script, { env })).toMatchObject({ code: 0, stdout });
+});
 
 describe.each(['PoCL 7.1', 'Intel CPU', 'Oclgrind', 'rusticl'])('on %s', (driver) => {
   needs(driver);
 
-  test('a stray store is stopped, a division by zero ends nothing, and printf is right', async () => {
+  test('a stray store is stopped and fails its own launch, a division by zero ends nothing, and printf is right', async () => {
     expect(await runScript(script, { env: onDriver(driver) })).toMatchObject({
       code: 0,
-      stdout:
-        'mark: work-item [1, 0, 0] writes to[3], but to has 3 elements.\n60,60,0,0\n0.12, 1,-2 done\n',
+      stdout,
     });
   });
 });
