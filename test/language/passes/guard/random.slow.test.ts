@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -53,91 +52,147 @@ const statements = statementsWith((value, inner) => [
   spelled([value, oneOf('n m 4u')], (a, end) => `if (${a} >= 0 && ${a} < ${end}) y[${a}] += 1;`),
 ]);
 
+/** `d` and `e` are `n` and `m` as data, so that no launch can prove these loops, and their ends are checked. */
+const counted = spelled(
+  [
+    oneOf('int int uint long size_t'),
+    fc.constantFrom(
+      ['0', 'k < d', 'k++'],
+      ['e', 'k <= d', 'k += 2'],
+      ['i', 'd > k', 'k = k + (e + 1)'],
+      ['e - 1', '(int)k < d && k < 7', '++k'],
+      ['e - 1', 'k < d', 'k += e + 1'],
+      ['d', 'k > 0', 'k--'],
+      ['d', 'k >= e + 2', 'k -= 2'],
+      ['d', 'k > e + 2', 'k -= 3'],
+    ),
+    oneOf(
+      'k k k+i k-1 d-k d-k-1 k*e+j 2*k (k<<1)+1 t t+k e (uint)k-e (uchar)(k-1) k*k (uint)k*0x80000000u+e (uint)k*0x40000000u*4+k (long)(k-1u)+1 k+(p-y) k+h',
+    ),
+    oneOf('y[@]+=1 y[0]+=x[@] p[@]+=x[k] a[@]+=1,y[0]+=a[1] v=x[@] if(k!=e)y[@]++ y[@]++,p++'),
+    oneOf('; ; ; if(x[0]<k)break; if(k&1)return;'),
+    fc.boolean(),
+  ],
+  (type, [from, test, step], index, use, exit, isWhile) => {
+    const body = `const int h = 2; int t = k + e; ${exit} ${use.replace('@', index)};`;
+    const loop = isWhile
+      ? `while (${test}) { ${body} ${step}; }`
+      : `for (; ${test}; ${step}) { ${body} }`;
+    return `int d = n * x[0], e = m * x[0]; ${type} k = ${from}; ${loop}`;
+  },
+);
+
 /** Every second body is in a function that the kernel calls. */
 function programOf(bodies) {
-  const kernels = bodies.map(
-    (body, index) => `void f${index}(${parameters}) { ${variables} float a[6] = { 0 }; ${body} }
-      kernel void k${index}(${parameters}) { ${index % 2 ? `f${index}(y, x, n, m);` : `${variables} float a[6] = { 0 }; { ${body} }`} }`,
-  );
+  const kernels = bodies.map((body, index) => {
+    const inside = `${variables} float a[6] = { 0 }; { ${body} }`;
+    return index % 2
+      ? `void f${index}(${parameters}) { ${inside} }
+        kernel void k${index}(${parameters}) { f${index}(y, x, n, m); }`
+      : `kernel void k${index}(${parameters}) { ${inside} }`;
+  });
   return [functions, ...kernels].join('\n');
 }
 
-/** For each launch, the bytes of `y`, or the name of its error. `skipped` are not launched. */
-async function outcomes(cases, { guard, flags, env = {}, skipped = [] }) {
-  const launches = cases.map(([, sizes], index) => (skipped[index] ? null : sizes));
-  const folder = folderWith({
-    'kernels.cl': programOf(cases.map(([body]) => body)),
-    'launches.json': JSON.stringify(launches),
+/** Each kernel has several launches, since a twin that was compiled for one may be given the next. */
+const sample = (launches, count) =>
+  fc.sample(fc.tuple(fc.oneof(statements, counted), fc.tuple(launches, launches, launches)), {
+    seed: Number(process.env.SEED ?? 1),
+    numRuns: count * Number(process.env.SCALE ?? 1),
   });
-  const script = `import { readFileSync } from 'node:fs';
-    import { createContext } from 'clhost';
-    const context = await createContext({ libraryRoot: false, guard: ${guard} });
-    const { kernels } = await context.buildFile(${JSON.stringify(join(folder, 'kernels.cl'))}, { flags: '-w ${flags}' });
-    const results = [];
-    for (const [index, launch] of JSON.parse(readFileSync(${JSON.stringify(join(folder, 'launches.json'))})).entries()) {
-      if (!launch) continue;
-      const { global, offset, lengths, scalars } = launch;
-      const kernel = kernels['k' + index];
-      if (${guard} && kernel.guarded !== true) throw new Error(kernel.guarded);
-      const [y, x] = await Promise.all(lengths.map((length) => context.upload(Float32Array.from({ length }, (_, at) => 1 + at / 3))));
+
+const script = `import { existsSync, readFileSync } from 'node:fs';
+  import { createContext } from 'clhost';
+  const { programs, guard, flags } = JSON.parse(readFileSync(process.env.JOB));
+  const context = await createContext({ libraryRoot: false, guard });
+  const log = () => (existsSync(process.env.OCLGRIND_LOG) ? readFileSync(process.env.OCLGRIND_LOG, 'utf8') : '');
+  const [results, margin] = [[], 1024];
+  for (const [number, { source, launches }] of programs.entries()) {
+    let program = await context.build(source, { flags: '-w ' + flags });
+    // A binary has twins for any launch, in place of those that each launch orders.
+    if (guard && number % 2) program = await context.loadBinary(await program.binaries());
+    for (const { name, isSkipped, global, offset, lengths, scalars } of launches) {
+      const result = {};
+      results.push(result);
+      if (isSkipped) continue;
+      const values = lengths.map((length) => Float32Array.from({ length }, (_, at) => 1 + at / 3));
+      const whole = context.allocate('float', 2 * margin);
+      const y = guard ? whole.subBuffer(margin, lengths[0]) : context.allocate('float', lengths[0]);
+      await y.write(values[0]);
+      const [kernel, x, before] = [program.kernels[name], await context.upload(values[1]), log().length];
       try {
         await kernel({ global, offset, local: [1, 1] }, y, x, ...scalars);
-        results[index] = Buffer.from((await y.read()).buffer).toString('hex');
+        result.bytes = Buffer.from((await y.read()).buffer).toString('hex');
       } catch (error) {
-        results[index] = error.name;
+        if (!/^(KernelCheck|Range)Error$/.test(error.name)) throw error;
+        result.error = error.name;
       }
+      if (guard && kernel.guarded !== true) throw new Error(kernel.guarded);
+      whole.clearFailure();
+      const hasLeaked = (await whole.read()).fill(0, margin, margin + lengths[0]).some(Boolean);
+      result.hasStrayed = hasLeaked || /Invalid (read|write)|Index/.test(log().slice(before));
     }
-    console.log(JSON.stringify(results));`;
-  const log = join(folder, 'log');
-  const settings = { OCLGRIND_MAX_ERRORS: '1000000', OCLGRIND_LOG: log, OCLGRIND_NUM_THREADS: '1' };
-  const results = await evaluate(script, { env: { ...env, ...settings }, timeout: 110_000 });
-  const reports = (): string => readFileSync(log, 'utf8');
-  return { results, reports };
+  }
+  console.log(JSON.stringify(results));`;
+
+const kernelsInProgram = 8;
+
+/** For each launch, its `bytes` or its `error`, and whether it `hasStrayed`. Those that failed `earlier` are skipped. */
+async function outcomes(cases, { guard, flags = '', env = {}, earlier = [] }) {
+  let count = 0;
+  const programs = Array.from({ length: cases.length / kernelsInProgram }, (_, number) => {
+    const own = cases.slice(number * kernelsInProgram, (number + 1) * kernelsInProgram);
+    const launches = own.flatMap(([, list], index) =>
+      list.map((sizes) => ({ ...sizes, name: `k${index}`, isSkipped: !!earlier[count++]?.error })),
+    );
+    return { source: programOf(own.map(([body]) => body)), launches };
+  });
+  const folder = folderWith({ 'job.json': JSON.stringify({ programs, guard, flags }) });
+  const settings = {
+    JOB: join(folder, 'job.json'),
+    OCLGRIND_MAX_ERRORS: '1000000',
+    OCLGRIND_LOG: join(folder, 'log'),
+    OCLGRIND_NUM_THREADS: '1',
+  };
+  return evaluate(script, { env: { ...env, ...settings }, timeout: 110_000 });
 }
 
-const sample = (launches, count) =>
-  fc.sample(fc.tuple(statements, launches), {
-    seed: Number(process.env.SEED ?? 1),
-    numRuns: count,
-  });
-const isError = (result) => result.endsWith('Error');
+/** The launches for which `isRight` does not hold. */
+const mistakesIn = (cases, plain, guarded, isRight) =>
+  cases
+    .flatMap(([body, list]) => list.map((sizes) => ({ body, ...sizes })))
+    .map((one, at) => ({ ...one, before: plain[at], after: guarded[at] }))
+    .filter((one) => one.after.hasStrayed || !isRight(one));
 
 describe('under Oclgrind', () => {
   needs('Oclgrind');
 
   test('a guarded launch never strays, fails where the plain one strays, and gives the same bytes elsewhere', async () => {
-    const cases = sample(launch, 160);
+    const cases = sample(launch, 128);
     const options = { flags: '-cl-opt-disable', env: onDriver('Oclgrind') };
     const [plain, guarded] = await Promise.all(
       [false, true].map((guard) => outcomes(cases, { ...options, guard })),
     );
-    expect(guarded.reports()).toBe('');
-    const reports = plain.reports().matchAll(/(Invalid (?:read|write)|Index).*\s+Kernel: k(\d+)/g);
-    const straying = new Set(Array.from(reports, ([, , index]) => Number(index)));
-    const differences = cases.filter(([body], index) => {
-      const [before, after] = [plain.results[index], guarded.results[index]];
-      if (!straying.has(index)) return before !== after;
-      // Oclgrind also counts a load whose value is never used.
-      return !isError(after) && !body.includes('v=x[');
-    });
-    expect(differences).toEqual([]);
-    expect(
-      guarded.results.filter((result) => result === 'KernelCheckError').length,
-    ).toBeGreaterThan(15);
-    expect(guarded.results.filter((result) => !isError(result)).length).toBeGreaterThan(40);
+    const isRight = ({ body, before, after }) =>
+      before.hasStrayed
+        ? // Oclgrind also counts a load whose value is never used.
+          after.error || body.includes('v=x[')
+        : before.bytes === after.bytes;
+    expect(mistakesIn(cases, plain, guarded, isRight)).toEqual([]);
+    expect(guarded.filter(({ error }) => error === 'KernelCheckError').length).toBeGreaterThan(40);
+    expect(guarded.filter(({ bytes }) => bytes).length).toBeGreaterThan(120);
   });
 });
 
-test('optimized, a launch that does not stray gives the same bytes guarded', async () => {
+test('optimized, a guarded launch stays inside, and gives the same bytes if it does not fail', async () => {
   // One work-item cannot race.
   const cases = sample(
     launch.map((sizes) => ({ ...sizes, global: [1, 1] })),
-    14,
+    16,
   );
-  const { results: guarded } = await outcomes(cases, { guard: true, flags: '' });
-  const skipped = guarded.map(isError);
-  const { results: plain } = await outcomes(cases, { guard: false, flags: '', skipped });
-  const kept = (results) => results.filter((_, index) => !skipped[index]);
-  expect(kept(guarded)).toEqual(kept(plain));
-  expect(kept(plain).length).toBeGreaterThan(3);
+  const guarded = await outcomes(cases, { guard: true });
+  const plain = await outcomes(cases, { guard: false, earlier: guarded });
+  const isRight = ({ before, after }) => before.bytes === after.bytes;
+  expect(mistakesIn(cases, plain, guarded, isRight)).toEqual([]);
+  expect(plain.filter(({ bytes }) => bytes).length).toBeGreaterThan(12);
 });

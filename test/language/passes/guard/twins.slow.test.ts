@@ -1,0 +1,97 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createContext } from 'clhost';
+import { afterAll, expect, test } from 'vitest';
+import { folderWith } from '../../../support/folders.js';
+
+const context = await createContext();
+afterAll(() => context.close());
+const ints = (...values) => context.upload(Int32Array.from(values));
+const one = { global: 1, local: 1 };
+const head = 'kernel void k(global const int *x, global int *y, int n)';
+const kernelOf = async (body) => (await context.build(`${head} { ${body} }`)).kernels.k;
+const repeated = (count, text) => Array.from({ length: count }, (_, at) => text(at)).join('\n');
+
+test.each([
+  'int i = 0; while (x[i] != n) i++; *y = i;',
+  'int i = 0; for (;;) { int v = x[i++]; if (v == n) break; } *y = i - 1;',
+  'int i = 0; while (i < 99) { if (!x[i]) continue; if (x[i] == n) break; i++; } *y = i;',
+  'int i = 0; for (; i < 99 && x[i] != n; i += !!x[i]); *y = i;',
+])('a search that runs off its buffer ends: %s', async (body) => {
+  const [kernel, x, y] = [await kernelOf(body), await ints(5, 6, 7), await ints(0)];
+  await kernel(one, x, y, 7);
+  expect([...(await y.read())]).toEqual([2]);
+  await expect(kernel(one, x, y, 8)).rejects.toThrow('reads x[3], but x has 3');
+});
+
+test('a launch gets the checks that those before it could do without', async () => {
+  const kernel = await kernelOf('y[0] = x[x[0]]; if (x[0] < 9) y[n] = 1;');
+  const x = await ints(0);
+  await kernel(one, x, await ints(0, 0), 1);
+  await expect(kernel(one, x, await ints(0, 0), 2)).rejects.toThrow('writes y[2]');
+});
+
+test('a load from no buffer is stopped, after a launch that had one', async () => {
+  const kernel = await kernelOf('if (y[0]) y[1] = x[y[2]];');
+  await kernel(one, await ints(4), await ints(1, 0, 0), 0);
+  await expect(kernel(one, null, await ints(1, 0, 0), 0)).rejects.toThrow('reads x[0]');
+});
+
+test("a loop's ends are those in a sub-buffer at an odd offset", async () => {
+  const kernel = await kernelOf(
+    'global int *end = y + *x; for (int i = 0; i < 2; i++) y[y - end + 3 + i] = 7;',
+  );
+  const whole = await ints(0, 0, 0, 0, 0, 0, 0, 0);
+  await expect(kernel(one, await ints(1), whole.subBuffer(2, 3), 0)).rejects.toThrow('writes y[3]');
+  whole.clearFailure();
+  expect([...(await whole.read())]).toEqual([0, 0, 0, 0, 7, 0, 0, 0]);
+});
+
+test('a kernel with many registers is guarded in the largest groups', async () => {
+  const count = 20;
+  const kernel = await kernelOf(`int i = get_local_id(0);
+    ${repeated(count, (at) => `int v${at} = x[x[${at}]];`)}
+    for (int turn = 0; turn < n; turn++) {
+      ${repeated(count, (at) => `v${at} += x[v${(at + 1) % count} & 31];`)}
+    }
+    y[i + x[i % 32]] = ${repeated(count, (at) => `v${at} +`)} 1;`);
+  const size = Math.min(1024, context.devices[0].info.maxWorkGroupSize);
+  const [range, y] = [{ global: size, local: size }, context.allocate('int', size)];
+  const x = await context.upload(new Int32Array(32));
+  await kernel(range, x, y, 2);
+  expect(new Set(await y.read())).toEqual(new Set([1]));
+  x.fill(1, { offset: 31 });
+  await expect(kernel(range, x, y, 2)).rejects.toThrow(`writes y[${size}]`);
+});
+
+test('a kernel with more accesses than a binary has checks for is guarded', async () => {
+  const kernel = await kernelOf(`${repeated(520, (at) => `y[${at}] = n;`)} y[*x] = 1;`);
+  expect(kernel.guarded).toBe(true);
+  const launch = kernel(one, await ints(520), context.allocate('int', 520), 0);
+  await expect(launch).rejects.toThrow('writes y[520]');
+});
+
+test('guards are compiled from the headers that the program was built with', async () => {
+  const folder = folderWith({
+    'k.cl': `#include "a.h"\n#include "b.h"\n${head} { y[*x] = A + B; }`,
+    'a.h': '#define A 1',
+    'b.h': '#define B 10',
+  });
+  const { kernels } = await context.buildFile(join(folder, 'k.cl'));
+  writeFileSync(join(folder, 'a.h'), '#define A 2');
+  rmSync(join(folder, 'b.h'));
+  const y = await ints(0);
+  await kernels.k(one, await ints(0), y, 0);
+  expect([kernels.k.guarded, ...(await y.read())]).toEqual([true, 11]);
+});
+
+test('launches that wait for their guards keep their order, their program and their context', async () => {
+  const own = await createContext();
+  const program = await own.build(`${head} { y[*x] = 10 * y[*x] + n; }`);
+  const [x, y] = [await own.upload(new Int32Array(1)), await own.upload(new Int32Array(1))];
+  for (const digit of [1, 2, 3]) program.kernels.k(one, x, y, digit);
+  program.dispose();
+  const read = y.read();
+  await own.close();
+  expect([...(await read)]).toEqual([123]);
+});
