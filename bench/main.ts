@@ -12,6 +12,7 @@ import { benchCosts } from './costs/bench.js';
 import { costs } from './costs/cases.js';
 import { benchEager } from './eager/bench.js';
 import { benchFeatures } from './features/bench.js';
+import { benchGuards } from './guards/bench.js';
 import { benchShapes } from './launches/shapes.js';
 import { benchTuning } from './launches/tuning.js';
 import { benchLibrary, libraryTitle } from './library/bench.js';
@@ -37,6 +38,7 @@ const sections: Readonly<Record<string, Section>> = {
   subcommands: benchSubcommands,
   waiting: benchWaiting,
   loops: benchLoops,
+  guards: benchGuards,
   shapes: benchShapes,
   tuning: benchTuning,
   algorithms: benchAlgorithms,
