@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 /**
  * `clhost/ffi`: the C API as it is. It promises that every status is checked and that no call goes
  * through null. It checks no argument: a wrong handle or a short array crashes here as it does in C.

@@ -132,7 +132,7 @@ describe.each([
       module: 'nodenext',
       target: 'es2022',
       lib: ['es2022'],
-      types: ['node'],
+      types: [],
       typeRoots: [join(root, 'node_modules/@types')],
     };
     writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
