@@ -1,5 +1,6 @@
 /** A compiler's log, as data and as a message that shows the user's own lines. */
 import { readFile } from 'node:fs/promises';
+import { placeInScript } from './script-place.js';
 
 export interface Diagnostic {
   /** A path, or `<source>` for a string. */
@@ -48,8 +49,8 @@ export interface Sources {
   readonly source: string;
   readonly flags?: readonly string[];
   readonly headers?: Readonly<Record<string, string>>;
-  /** For a source that was given as a string, where that happened. */
-  readonly calledFrom?: { readonly stack?: string };
+  /** For a source that was given as a string, the stack of that call. */
+  readonly calledFrom?: string;
 }
 
 /** Compiler-style text, errors first. */
@@ -68,9 +69,8 @@ export async function formatDiagnostics(
       const { file, line, column, severity, message } = diagnostic;
       const source = texts.get(file) ?? (await readFile(file, 'utf8').catch(() => ''));
       const text = source.split(/\r\n?|\n/)[line - 1];
-      const stack = file === main.file && main.calledFrom?.stack;
-      const script =
-        stack && (await (await import('./script-place.js')).placeInScript(source, line, stack));
+      const stack = file === main.file && main.calledFrom;
+      const script = stack && placeInScript(source, line, stack);
       const outer = script ? `\n  at ${script.file}:${script.line}:${column + script.shift}` : '';
       return `${file}:${line}:${column}: ${severity}: ${message}${text ? excerpt(text, diagnostic) : ''}${outer}`;
     }),

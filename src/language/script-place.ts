@@ -1,6 +1,6 @@
 /** Finds a line of an inline kernel in the script that has it, which is one of those that called `build`. */
+import { readFileSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { readIfThere } from '../base/files.js';
 
 export interface ScriptPlace {
   readonly file: string;
@@ -17,22 +17,34 @@ function filesIn(stack: string): string[] {
   const files = Array.from(frames, ([, file = '']) =>
     file.startsWith('file:') ? fileURLToPath(file) : file,
   );
-  return [...new Set(files.filter((file) => !file.startsWith('node:')))];
+  // tsx calls a script `.ts` whatever its name ends with.
+  const names = files.flatMap((file) =>
+    ['', 'm', 'c'].map((kind) => file.replace(/\.ts$/, `.${kind}ts`)),
+  );
+  return [...new Set(names.filter((file) => !file.startsWith('node:')))];
+}
+
+function textOf(file: string): string {
+  try {
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= maxScriptSize ? readFileSync(file, 'utf8') : '';
+  } catch {
+    return '';
+  }
 }
 
 /** Undefined if no script has the line as it is, or if its neighbours do not tell which of several it is. */
-export async function placeInScript(
+export function placeInScript(
   source: string,
   line: number,
   stack: string,
-): Promise<ScriptPlace | undefined> {
+): ScriptPlace | undefined {
   const kernel = linesOf(source);
   const wanted = kernel[line - 1] ?? '';
   if (!wanted.trim()) return undefined;
   const places: (ScriptPlace & { agreeing: number })[] = [];
   for (const file of filesIn(stack)) {
-    const bytes = await readIfThere(file, maxScriptSize).catch(() => undefined);
-    const script = linesOf(bytes?.toString() ?? '');
+    const script = linesOf(textOf(file));
     for (const [index, text] of script.entries()) {
       const shift = text.indexOf(wanted);
       if (shift < 0) continue;

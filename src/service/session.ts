@@ -195,7 +195,7 @@ export class Session {
   async stop(caller: number, id?: number): Promise<void> {
     const { grace } = this.#plan;
     if (await this.#answers(grace, () => this.#rpc.stop(caller, id))) return;
-    const message = `The service's process was killed, because another call was aborted and had not stopped after ${grace} ms. This call was not at fault, and may be made again.`;
+    const message = `The service's process was killed, because an aborted call had not stopped after ${grace} ms. Any other call was not at fault, and may be made again.`;
     this.kill(new ServiceError('CLHOST_SERVICE_KILLED', message));
     await this.gone;
   }

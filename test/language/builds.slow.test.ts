@@ -156,20 +156,27 @@ test('headers in a folder with spaces and accents need no link, unless the reade
     ]);
 });
 
-test('a warning shows its text, and an error the line of the script', async () => {
+test.each([
+  ['my script.mjs', []],
+  ['my script.mts', ['--import', 'tsx']],
+])('a warning shows its text, and an error the line of %s', async (name, flags) => {
   const folder = folderWith({
-    'my script.mjs': `const { createContext } = await import(${JSON.stringify(pathToFileURL(join(root, 'dist/src/index.js')))});
+    [name]: `const { createContext } = await import(${JSON.stringify(pathToFileURL(join(root, 'dist/src/index.js')))});
 const context = await createContext({ libraryRoot: false });
 await context.build('#warning mind the gap\\nkernel void f() {}');
 const source = \`
   kernel void f(global int *x) {
     *x = nothing;
   }\`;
-await context.build(source).catch(({ message }) => console.log(message));`,
+await context.build(source).catch(({ message }) => console.log(message));
+const { kernels } = await context.build(\`
+  kernel void g(global int *x) { x[x[0] + 5] = 1; }\`);
+await kernels.g({ global: 1 }, context.allocate('int', 1)).catch(({ message }) => console.log(message));`,
   });
-  const { stdout, stderr } = await runNode([join(folder, 'my script.mjs')]);
+  const { stdout, stderr } = await runNode([...flags, join(folder, name)]);
   expect(stderr).toMatch(/CLHOST_COMPILER[^]*<source>:1:2: warning: mind the gap/);
-  expect(stdout).toContain(`at ${join(folder, 'my script.mjs')}:6:10`);
+  expect(stdout).toContain(`at ${join(folder, name)}:6:10`);
+  expect(stdout).toContain(`= 1; }\n  at ${join(folder, name)}:10\n`);
 });
 
 describe("on a stand-in for Intel's GPU driver", () => {

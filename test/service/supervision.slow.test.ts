@@ -82,7 +82,7 @@ describe('an aborted call', () => {
       expect(await next).toEqual(Int32Array.of(8));
       expect(isRunning(pid)).toBe(false);
       expect((await bystander).code).toBe('CLHOST_SERVICE_KILLED');
-      expect((await bystander).message).toContain('another call was aborted');
+      expect((await bystander).message).toContain('Any other call was not at fault');
     },
   );
 

@@ -32,8 +32,8 @@ export interface Build extends Pick<Compilation, 'signal' | 'onLog'> {
   readonly file: string;
   readonly declared?: Declared;
   readonly guard?: Guard;
-  /** For a source that was given as a string, where that happened. */
-  readonly calledFrom?: { readonly stack?: string };
+  /** For a source that was given as a string, the stack of that call. */
+  readonly calledFrom?: string;
 }
 
 /** The key is made of `keyed`, and a compiler gets `request`. Their sources differ if the program asserts. */

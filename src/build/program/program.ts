@@ -84,7 +84,16 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
   constructor(
     context: Parent<ProgramOwner>,
     parts: readonly Loaded[],
-    { options = '', fetchKernel, file, source, text, headers, includePaths }: ProgramSource,
+    {
+      options = '',
+      fetchKernel,
+      file,
+      source,
+      calledFrom,
+      text,
+      headers,
+      includePaths,
+    }: ProgramSource,
     structs: Structs,
     guard: Guard,
   ) {
@@ -102,7 +111,7 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     );
     for (const [name, { signature }] of parts.flatMap((part) => [...part.kernels])) {
       const variants = byDevice.map((part) => part?.kernels.get(name));
-      const sources = { file, source, text, headers, includePaths };
+      const sources = { file, source, calledFrom, text, headers, includePaths };
       kernels[name] ??= createKernel(this, signature, variants, structs, sources, guard);
     }
     this.kernels = Object.freeze(kernels) as Known;

@@ -38,7 +38,7 @@ export function fromCode(
   const { onLog, signal } = options as BuildOptions;
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
-  const calledFrom = input.file === undefined ? new Error() : undefined;
+  const calledFrom = input.file === undefined ? new Error().stack : undefined;
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources } = owner.settings;
@@ -69,6 +69,7 @@ export function fromCode(
       name: basename(file),
       file,
       source,
+      calledFrom,
       headers,
       includePaths: request.includePaths,
       options: request.options,

@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { driverSourceName } from '../../base/quirks.js';
+import { placeInScript } from '../../language/script-place.js';
 import type { Parameter } from '../../language/signature.js';
 import { sourceName } from '../../language/toolchain.js';
 import { KernelCheckError, type KernelFault } from './check-error.js';
@@ -10,6 +11,8 @@ import { KernelCheckError, type KernelFault } from './check-error.js';
 export interface Sources {
   readonly file?: string;
   readonly source?: string;
+  /** For a source that was given as a string, the stack of that call. */
+  readonly calledFrom?: string;
   /** The source of a program that does not show it, such as a bundle's. */
   readonly text?: string;
   readonly headers?: Readonly<Record<string, string>>;
@@ -68,18 +71,23 @@ export function wordsFor(
     : { words: `byte ${offset} of ${name}`, limit: `${name} has ${bytes} bytes` };
 }
 
+function quote({ file, line, source }: Place, { source: text, calledFrom }: Sources): string {
+  if (!file || !line) return '';
+  const script = file === sourceName && text && calledFrom && placeInScript(text, line, calledFrom);
+  const outer = script ? `\n  at ${script.file}:${script.line}` : '';
+  return `\n  ${file}:${line}${source ? `: ${source}` : ''}${outer}`;
+}
+
 /** The fault is at the first of `places`. */
 export function faultError(
-  { name }: CheckedLaunch,
+  { name, sources }: CheckedLaunch,
   summary: string,
   places: readonly Place[],
   details: Omit<KernelFault, keyof Place>,
 ): KernelCheckError {
   const others =
     details.count > 1 ? ` It is the first of ${details.count} faults in this launch.` : '';
-  const quotes = places.flatMap(({ file, line, source }) =>
-    file && line ? [`\n  ${file}:${line}${source ? `: ${source}` : ''}`] : [],
-  );
+  const quotes = places.map((place) => quote(place, sources));
   const message = `${summary}.${others}${[...new Set(quotes)].join('')}`;
   return new KernelCheckError(name, message, { ...details, ...(places[0] as Place) });
 }

@@ -44,7 +44,7 @@ function spoiledBy(cause: unknown): Error {
   const isError = cause instanceof Error || types.isNativeError(cause);
   const message =
     `${isError ? cause.message : inspect(cause)}\nThat failure spoiled bytes that this command reads. ` +
-    'Write them again, or call `buffer.clearFailure()` to take them as they are.';
+    'Mend its cause and write them again, or call `buffer.clearFailure()` to take them as they are.';
   const error = new Error(message, { cause });
   if (isError) {
     forward(Object.assign(error, cause, { name: cause.name, message }), cause);

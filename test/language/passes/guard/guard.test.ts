@@ -100,8 +100,9 @@ test('describes the fault of the lowest work-item, and spoils the output', async
   const error = await failureOf(kernels.gather({ global: 4096 }, await ints(10, 20), at, to));
   expect(error).toBeInstanceOf(KernelCheckError);
   expect(error).toMatchObject({
-    message: `gather: work-item [1000, 0, 0] reads from[2000000000], but from has 2 elements. It is the first of 3096 faults in this launch.
-  <source>:6: to[get_global_id(0)] = from[at[get_global_id(0)]];`,
+    message:
+      expect.stringContaining(`gather: work-item [1000, 0, 0] reads from[2000000000], but from has 2 elements. It is the first of 3096 faults in this launch.
+  <source>:6: to[get_global_id(0)] = from[at[get_global_id(0)]];`),
     kind: 'out-of-bounds',
     parameter: 'from',
     line: 6,
