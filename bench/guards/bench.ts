@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { createContext, type Context, type Device, type Kernel, type Program } from 'clhost';
+import { createContext } from 'clhost';
+import type { Completion, Context, Device, DeviceBuffer, Kernel, Program } from 'clhost';
 import { warmUpRounds, type Series } from '../measure.js';
 import { Table } from '../table.js';
 
@@ -37,10 +38,16 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - began) / 1000;
 }
 
+interface Launches {
+  readonly names: readonly string[];
+  readonly to: DeviceBuffer<Float32Array>;
+  readonly launch: (program: Program, name: string, options?: object) => Completion;
+}
+
 /** For each kernel, a launch of `side` squared work-items, which all write to `to`. */
-async function launchesOf(context: Context, side: number) {
+async function launchesOf(context: Context, side: number): Promise<Launches> {
   const length = side * side;
-  const ints = (count: number, item: (at: number) => number) =>
+  const ints = (count: number, item: (at: number) => number): Promise<DeviceBuffer<Int32Array>> =>
     context.upload(Int32Array.from({ length: count }, (_, at) => item(at)));
   const x = await context.upload(Float32Array.from({ length }, (_, at) => at));
   const to = context.allocate(Float32Array, length);
@@ -53,7 +60,7 @@ async function launchesOf(context: Context, side: number) {
     walk: [near],
     search: [near, length],
   };
-  const launch = ({ kernels }: Program, name: string, options?: object) =>
+  const launch: Launches['launch'] = ({ kernels }, name, options) =>
     (kernels[name] as Kernel)(
       { global: length, ...options },
       x,

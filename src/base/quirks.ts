@@ -311,9 +311,9 @@ export function separateBarriers(
   return `#if __clang_major__ >= 12 && !defined __cplusplus\n${declare('barrier(cl_mem_fence_flags)')}#if __OPENCL_C_VERSION__ >= 200\n${modern.join('')}#endif\n#endif\n`;
 }
 
-/** OpenCL allows an integer to be divided by zero, but Intel's CPU runtime lets the processor's trap end the process. */
-export function dividesByZeroSafely(platformName: string, deviceType: string): boolean {
-  return deviceType !== 'cpu' || !platformName.startsWith('Intel');
+/** Intel's CPU runtime ends the process when an integer is divided by zero, or an access leaves its image. */
+export function letsKernelsTrap(platformName: string, deviceType: string): boolean {
+  return deviceType === 'cpu' && platformName.startsWith('Intel');
 }
 
 /**

@@ -105,8 +105,6 @@ export interface Twin {
 export interface Coverage {
   /** The claims of the kernel's proof that they may leave unfulfilled. None if that is any. */
   readonly doubts?: readonly number[];
-  /** Whether a pointer may have no element. */
-  readonly mayBeEmpty: boolean;
   /** The one size of work-group that they have, if the compiler must know it to leave enough registers. */
   readonly local?: readonly number[];
 }

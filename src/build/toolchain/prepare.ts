@@ -1,9 +1,9 @@
 /** From a request to the text that a compiler gets. All that clhost adds to a program is put together here. */
 import {
   crashesOnRecastStructs,
-  dividesByZeroSafely,
   largeOffsetMacro,
   largestOffset,
+  letsKernelsTrap,
   mishandlesConditionalBarriers,
   needsUnoptimizedCode,
   separateBarriers,
@@ -38,6 +38,9 @@ export interface Prepared {
 
 const firstLine = `#line 1 "${mainFileName}"\n`;
 const warnings = '#pragma clang diagnostic warning "-Wuninitialized"\n';
+/** Only the optimizer takes the guards' hints out again. */
+const withoutOptimizer =
+  '#pragma clang optimize off\n#define __builtin_expect(value, likely) (value)\n';
 const definition = ([head, body]: Define): string => `#define ${head} ${body}\n`;
 
 /** Some drivers need a macro around `get_global_offset`, unless the program has its own of that name. */
@@ -58,7 +61,9 @@ export function prepare(
 ): Prepared {
   const { output, objects, libraries = [], defines, twins: level, twinOrder } = request;
   const read = typeof reading.tree === 'string' ? undefined : reading.tree;
-  const changed = read && rewritten(read, !!output);
+  const guards = !!level && level !== 'print';
+  const mayTrap = letsKernelsTrap(platform.name, info.type);
+  const changed = read && rewritten(read, !!output, guards && mayTrap);
   const tree = changed?.tree ?? read;
   // Linked code would not have the macro.
   const isLinked = !!(output ?? objects) || libraries.length > 0;
@@ -67,12 +72,10 @@ export function prepare(
     largestOffset(platform.name) >= wholeSizeFlag &&
     !!read &&
     suitsWholeSize(read, reading.macros);
-  const guards = !!level && level !== 'print';
   const options = {
     level: level ?? 'print',
     isLinked,
-    checksDivision: !dividesByZeroSafely(platform.name, info.type),
-    branches: info.type === 'cpu',
+    traps: { division: mayTrap, images: mayTrap },
     movesAsIntegers: crashesOnRecastStructs(platform.name),
     avoidsConditionalBarriers: mishandlesConditionalBarriers(platform.name, info.type),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
@@ -86,8 +89,7 @@ export function prepare(
     ...offsetMacro(reading, platform.name),
     ...(knowsWholeSize ? [wholeSizeMacro] : []),
   ];
-  const unoptimized =
-    guards && needsUnoptimizedCode(platform.name) ? '#pragma clang optimize off\n' : '';
+  const unoptimized = guards && needsUnoptimizedCode(platform.name) ? withoutOptimizer : '';
   const given = defines.map(([head]) => head.replace(/\(.*/, ''));
   return {
     preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),

@@ -1,5 +1,5 @@
 /** Which expressions and built-in functions touch memory through an address, and how far. */
-import { isIntegral, pointeeOf } from '../front/types.js';
+import { isIntegral, isVoid, pointeeOf } from '../front/types.js';
 import { ungrouped, type Call, type Expression } from '../tree.js';
 
 /** A lane or some lanes of a vector, which have no address of their own. */
@@ -68,6 +68,23 @@ export function reachesOf({ name, args }: Call): Reach[] | undefined {
   if (pointers.length > 0 && !touchesOne.test(name)) return undefined;
   const isWrite = !/^(atomic_load|write_)/.test(name);
   return pointers.map((pointer) => ({ pointer, isWrite, elements: 1 }));
+}
+
+/** Whether it calls a built-in function that does nothing but give a value, and store through its pointers. */
+export const isPure = ({ name, callee, type }: Call): boolean =>
+  callee.length === 0 &&
+  !isVoid(type) &&
+  !/^(atom|async|printf|write_|clhost_|enqueue_)|_(group_|pipe|channel)/.test(name);
+
+/** For an access to an image without a sampler: the functions that tell where each coordinate ends. */
+export function imageEndsOf({ name, args, callee }: Call): string[] | undefined {
+  const isPlain = args.length === (name.startsWith('read_') ? 2 : 3);
+  const type = isPlain && callee.length === 0 && /^(read|write)_image/.test(name) && args[0]?.type;
+  const [, axes, isArray] =
+    (type && type.kind === 'opaque' && /^image(\d)d(_array)?/.exec(type.name)) || [];
+  if (!axes) return undefined;
+  const sides = ['width', 'height', 'depth'].slice(0, Number(axes));
+  return [...sides, ...(isArray ? ['array_size'] : [])].map((side) => `get_image_${side}`);
 }
 
 /** Whether it divides integers by what may be zero. */

@@ -4,7 +4,7 @@
  */
 import { entryOf } from '../../base/maps.js';
 import { callsOf, isOwnName } from '../analysis/calls.js';
-import { isDivision, isIndirect, isLanes, reachesOf } from '../analysis/memory.js';
+import { imageEndsOf, isDivision, isIndirect, isLanes, reachesOf } from '../analysis/memory.js';
 import {
   bitsIn,
   commonType,
@@ -28,6 +28,13 @@ import { TooHard, type Sym } from './symbols.js';
 import { workItemFunction, type WorkItemFunction } from './terms.js';
 import { integerTypeOf } from './values.js';
 
+/** What ends the process on a driver, besides a stray access through a pointer. */
+export interface Traps {
+  readonly division?: boolean;
+  /** An access outside an image. */
+  readonly images?: boolean;
+}
+
 export interface Safety {
   /** For each access, call and division that it reached, the places in the proof of the claims that make it safe. */
   readonly claims: ReadonlyMap<Node, readonly number[]>;
@@ -42,7 +49,7 @@ class Prover extends Flow {
 
   constructor(
     tree: Tree,
-    private readonly checksDivision: boolean,
+    private readonly traps: Traps,
   ) {
     super(tree);
   }
@@ -291,7 +298,7 @@ class Prover extends Flow {
   ): [Known, Type] {
     const { symbols } = this;
     const { operator } = node;
-    if (this.checksDivision && isDivision(node)) {
+    if (this.traps.division && isDivision(node)) {
       const divisor = this.#integer(right, rightType);
       this.#claim(node, [symbols.rangeAt(divisor, this.facts), symbols.step('is', 1, huge)]);
     }
@@ -379,7 +386,7 @@ class Prover extends Flow {
       if (!argument) return symbols.constant(otherwise);
       return this.#integer(this.converted(list[at as number] ?? {}, argument.type, ulong), ulong);
     };
-    if (!reaches) this.#claim(node);
+    if (!reaches || (this.traps.images && imageEndsOf(node))) this.#claim(node);
     for (const { pointer, elements, index, step = 1, count, stride } of reaches ?? []) {
       const type = pointeeOf(node.args[pointer]?.type ?? int);
       const size = type && sizeOf(type);
@@ -429,13 +436,9 @@ class Prover extends Flow {
 }
 
 /** Undefined if the kernel cannot be followed. */
-export function safetyOf(
-  tree: Tree,
-  kernel: FunctionNode,
-  checksDivision: boolean,
-): Safety | undefined {
+export function safetyOf(tree: Tree, kernel: FunctionNode, traps: Traps): Safety | undefined {
   try {
-    return new Prover(tree, checksDivision).run(kernel);
+    return new Prover(tree, traps).run(kernel);
   } catch (error) {
     if (error instanceof TooHard) return undefined;
     throw error;

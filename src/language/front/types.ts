@@ -56,6 +56,9 @@ export const pointeeOf = (type: Type): Type | undefined =>
 export const decayed = (type: Type): Type =>
   type.kind === 'array' ? { kind: 'pointer', to: type.of } : type;
 
+export const isOpaque = (type: Type | undefined, name: RegExp): boolean =>
+  type?.kind === 'opaque' && name.test(type.name);
+
 export const isVoid = (type: Type): boolean => type.kind === 'opaque' && type.name === 'void';
 
 /** An attribute may have made one of a type that is not known. */

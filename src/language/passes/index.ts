@@ -6,6 +6,7 @@
 import { parse } from '../front/parser.js';
 import { printInPlace, tokensOf, type Code } from '../print.js';
 import type { Tree } from '../tree.js';
+import { withAddressing } from './addressing.js';
 import { withAsserts } from './assert.js';
 import { withHandlesSpelled } from './handles.js';
 
@@ -32,9 +33,10 @@ const unwarranted = [
 export function rewritten(
   given: Tree,
   isObject: boolean,
+  needsAddressing = false,
 ): { tree: Tree; text: string } | undefined {
   let tree = given;
-  for (const pass of passes) {
+  for (const pass of needsAddressing ? [...passes, withAddressing] : passes) {
     const changed = pass(tree, isObject);
     if (changed) tree = parse(tokensOf(changed));
   }

@@ -17,9 +17,9 @@ typedef struct { ulong start, size; uint parameter; } clhost_span;
 #define clhost_fault(site, parameter, at) ((ulong)(site) << ${fault.siteShift} | (ulong)(parameter) << ${fault.parameterShift} | ((long)(at) & ${2 ** fault.parameterShift - 1}L))
 #define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
 #define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
-#define clhost_first(earlier, holds, fault) ({ ulong clhost_old = earlier, clhost_new = fault; ((holds) | (uint)(clhost_old >> 32) != 0) ? clhost_old : clhost_new; })
-#define clhost_branch(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = clhost_first(sink, 0, fault), 0))
-#define clhost_select(sink, holds, fault) ({ bool clhost_holds = holds; sink = clhost_first(sink, clhost_holds, fault); clhost_holds; })
+#define clhost_check(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = sink ? sink : fault, 0))
+#define clhost_last(count, most) (((count) < (most) ? (count) : (most)) - 1)
+#define clhost_clamp(index, last) ({ __typeof__(last) clhost_i = (index), clhost_kept = clhost_i < last ? clhost_i : last; clhost_over |= clhost_i ^ clhost_kept; clhost_kept; })
 #define clhost_room(offset, size) ((offset) < (size) ? (size) - (offset) : 0)
 #define clhost_ends(first, slope, way, count) ({ ulong clhost_a = first, clhost_by = slope, clhost_b = clhost_a + clhost_by * (way), clhost_n = count; \\
   (clhost_a | clhost_b | (clhost_by + 0x40000000UL)) < 0x80000000UL & clhost_a < clhost_n & clhost_b < clhost_n; })

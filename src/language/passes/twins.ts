@@ -7,13 +7,13 @@
  */
 import { withConditionalBarriers } from '../analysis/barriers.js';
 import { callsOf } from '../analysis/calls.js';
-import { safetyOf, type Safety } from '../bounds/prover.js';
-import { spaceOf } from '../front/types.js';
+import { safetyOf, type Safety, type Traps } from '../bounds/prover.js';
+import { isOpaque, spaceOf } from '../front/types.js';
 import { closure } from '../graph.js';
 import { printInPlace, replaced, type Code } from '../print.js';
 import type { Token } from '../reader/tokens.js';
 import type { Coverage, Signature, Twin, TwinOrder } from '../signature.js';
-import type { FunctionNode, Node, Tree, Type } from '../tree.js';
+import type { FunctionNode, Node, Tree } from '../tree.js';
 import { copyAll, differs, tablesOf, textOf, type Parts } from './copies.js';
 import { Copy, type Family } from './copy.js';
 import { GuardedCopy } from './guard/index.js';
@@ -24,11 +24,8 @@ export interface TwinOptions {
   readonly level: 'print' | 'on-demand' | 'guard';
   /** Whether other code is linked to the program. */
   readonly isLinked: boolean;
-  /** Whether the driver ends the process when an integer is divided by zero. */
-  readonly checksDivision: boolean;
+  readonly traps: Traps;
   readonly hasDoubles: boolean;
-  /** Whether guards are branches. */
-  readonly branches: boolean;
   /** Whether a pointer is moved by bytes as an integer, and not as a pointer to `char`. */
   readonly movesAsIntegers: boolean;
   /** Whether the driver may miscompile the twin of a kernel that has a barrier under a condition. */
@@ -62,16 +59,14 @@ function hasSteadyPragmas({ tokens, body }: Tree): boolean {
 
 /** Whether a second program would do the same: no variable outlives a launch, and no kernel waits for another. */
 function isStateless({ body }: Tree): boolean {
-  const isOpaque = (type: Type, name: string): boolean =>
-    type.kind === 'opaque' && type.name === name;
   return body
     .flatMap((node): readonly Node[] => (node.kind === 'declaration' ? node.declarators : [node]))
     .every((node) => {
       if (node.kind === 'function')
-        return !node.parameters.some(({ type }) => isOpaque(type, 'pipe'));
+        return !node.parameters.some(({ type }) => isOpaque(type, /^pipe$/));
       if (node.kind !== 'declarator') return true;
       const { type } = node.variable;
-      return spaceOf(type) === 'constant' || isOpaque(type, 'sampler_t');
+      return spaceOf(type) === 'constant' || isOpaque(type, /^sampler_t$/);
     });
 }
 
@@ -106,7 +101,7 @@ class Writer {
   /** A function's copy has the checks that any of the kernels needs in it. */
   guarded(
     kernels: ReadonlyMap<string, Safety | undefined>,
-    { doubts, mayBeEmpty }: Coverage,
+    doubts?: Coverage['doubts'],
   ): Map<string, Parts | string> {
     const { callees, nodes } = callsOf(this.tree);
     const [verdicts, open] = [new Map<Node, boolean>(), doubts && new Set(doubts)];
@@ -119,11 +114,8 @@ class Writer {
       }
     }
     let sites = 0;
-    const { checksDivision, branches } = this.options;
     const checks = {
-      checksDivision,
-      branches,
-      mayBeEmpty,
+      traps: this.options.traps,
       isSafe: (node: Node) => verdicts.get(node) === true,
       nextSite: () => ++sites,
     };
@@ -158,7 +150,7 @@ function whyLeftOut({ sites = {} }: Twin, mayWait: boolean): string | undefined 
 }
 
 export function twinsOf(tree: Tree, options: TwinOptions): Twins {
-  const { level, checksDivision } = options;
+  const { level, traps } = options;
   const { kernels: declared } = callsOf(tree);
   const [writer, kernels, included] = [
     new Writer(tree, options),
@@ -175,9 +167,9 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
       ? 'it has a barrier under a condition or in nested loops, which this driver may miscompile with guards'
       : 'its program changes how floating-point numbers are fused between its functions';
     for (const { name } of declared) kernels.set(name, { guarded });
-    const safeties = new Map(all.map((one) => [one.name, safetyOf(tree, one, checksDivision)]));
+    const safeties = new Map(all.map((one) => [one.name, safetyOf(tree, one, traps)]));
     const isSeparable = !options.isLinked && isStateless(tree);
-    for (const [name, parts] of writer.guarded(safeties, { mayBeEmpty: true })) {
+    for (const [name, parts] of writer.guarded(safeties)) {
       if (typeof parts === 'string' || !differs(parts)) {
         kernels.set(name, { guarded: typeof parts === 'string' ? parts : true });
         continue;
@@ -217,11 +209,11 @@ export function orderedTwin(
   const { kernel: name, local } = order;
   const [{ tokens }, { kernels, callees }] = [tree, callsOf(tree)];
   const kernel = kernels.find((one) => one.name === name) as FunctionNode;
-  const safety = safetyOf(tree, kernel, options.checksDivision);
+  const safety = safetyOf(tree, kernel, options.traps);
   const isSameProof = JSON.stringify(safety?.proof) === JSON.stringify(order.proof);
-  const coverage = { ...order, doubts: isSameProof ? order.doubts : undefined };
+  const doubts = isSameProof ? order.doubts : undefined;
   const writer = new Writer(tree, options);
-  const parts = writer.guarded(new Map([[name, safety]]), coverage).get(name) as Parts | string;
+  const parts = writer.guarded(new Map([[name, safety]]), doubts).get(name) as Parts | string;
   if (typeof parts === 'string')
     return { source: '', text: '', kernels: new Map([[name, { guarded: parts }]]) };
   const called = new Set([...callees.values()].flatMap((names) => [...names]));

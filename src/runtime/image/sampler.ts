@@ -2,7 +2,7 @@ import { CL, type cl_sampler } from '../../../ffi/index.js';
 import { Resource, type Owner } from '../lifetime/index.js';
 import { checkBoolean, checkChoice, checkOptions, description } from '../../base/input.js';
 import { showAs } from '../../base/internal.js';
-import { filtersOnlyWithAddressing } from '../../base/quirks.js';
+import { filtersOnlyWithAddressing, letsKernelsTrap } from '../../base/quirks.js';
 
 const addressings = {
   'clamp-to-edge': CL.ADDRESS_CLAMP_TO_EDGE,
@@ -60,8 +60,11 @@ class DriverSamplers extends Resource {
 
   handleOf({ normalized, addressing, filter }: Sampler): cl_sampler {
     const { cl, handle: context, releaser, devices } = this.owner;
-    if (addressing === 'none' && filtersOnlyWithAddressing(devices[0].platform.name))
-      addressing = 'clamp-to-edge';
+    const needsAddressing = devices.some(
+      ({ platform, type }) =>
+        filtersOnlyWithAddressing(platform.name) || letsKernelsTrap(platform.name, type),
+    );
+    if (addressing === 'none' && needsAddressing) addressing = 'clamp-to-edge';
     const codes = [Number(normalized), addressings[addressing], filters[filter]] as const;
     const known = this.#made.get(codes.join());
     if (known) return known.handle;

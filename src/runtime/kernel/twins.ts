@@ -1,7 +1,6 @@
 /** The twins of one kernel: any that its binary has, and those that are built for the launches at hand. */
 import type { cl_kernel } from '../../../ffi/index.js';
 import { warnOnce } from '../../base/warning.js';
-import { numberOf } from '../../language/bounds/launch.js';
 import type { Coverage, TwinOrder } from '../../language/signature.js';
 import type { LaunchHook } from './hook.js';
 import { limitsOf } from './limits.js';
@@ -53,12 +52,7 @@ export class Twins {
     return !this.refusal && !!((this.inBinary && sites) ?? (orderTwin && isSeparable));
   }
 
-  choose(
-    source: TwinSource,
-    doubts: Coverage['doubts'],
-    sizes: WorkSizes,
-    args: readonly unknown[],
-  ): TwinKernel | undefined {
+  choose(source: TwinSource, doubts: Coverage['doubts'], sizes: WorkSizes): TwinKernel | undefined {
     const { original, inBinary } = this;
     const { sites, isSeparable } = original.plain.signature.twin ?? {};
     const order = isSeparable ? source.orderTwin : undefined;
@@ -68,12 +62,10 @@ export class Twins {
         inBinary &&
         (this.#own ??= new TwinKernel(original, { kernel: inBinary, sites }, source.twin))
       );
-    const mayBeEmpty = this.#hasEmpty(args);
     for (const one of this.#ordered) {
-      const fits = isSameGroup(one.local, local) && (one.mayBeEmpty || !mayBeEmpty);
-      if (fits && includes(one.doubts, doubts)) return one.twin;
+      if (isSameGroup(one.local, local) && includes(one.doubts, doubts)) return one.twin;
     }
-    const coverage = this.#widened({ doubts, mayBeEmpty, local });
+    const coverage = this.#widened({ doubts, local });
     const twin = new TwinKernel(original, () => this.#build(order, coverage), source.twin);
     this.#ordered.push({ ...coverage, twin });
     return twin;
@@ -85,20 +77,13 @@ export class Twins {
     return isAtRisk && !ignoresGroups && !plain.limits?.requiredLocal ? local : undefined;
   }
 
-  #hasEmpty(args: readonly unknown[]): boolean {
-    return this.original.plain.signature.parameters.some(
-      ({ addressSpace, size = 1 }, at) =>
-        addressSpace !== 'private' && args[at] !== undefined && numberOf(args[at]) < size,
-    );
-  }
-
   /** A new twin also serves the launches so far, so that a kernel soon has all that it needs. */
   #widened(wanted: Coverage): Coverage {
     const { local } = wanted;
     const all = [...this.#ordered.filter((one) => isSameGroup(one.local, local)), wanted];
-    if (all.length > maxPartial || !wanted.doubts) return { mayBeEmpty: true, local };
+    if (all.length > maxPartial || !wanted.doubts) return { local };
     const doubts = [...new Set(all.flatMap((one) => one.doubts ?? []))].sort((a, b) => a - b);
-    return { doubts, mayBeEmpty: all.some((one) => one.mayBeEmpty), local };
+    return { doubts, local };
   }
 
   async #build(

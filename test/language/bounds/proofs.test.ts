@@ -11,7 +11,7 @@ function proverOf(body) {
     typedef struct { int list[1], at; } Pair;
     kernel void k(global float *y, int n, int2 size, Pair pair) { int i = get_global_id(0); ${body} }`;
   const tree = parse([...new Source(source).tokens()]);
-  const { proof } = safetyOf(tree, callsOf(tree).kernels[0], false);
+  const { proof } = safetyOf(tree, callsOf(tree).kernels[0], {});
   const check = proof && safetyCheck(proof, 256);
   const [sizes, size] = [
     { global: [64], local: [16], offset: undefined },

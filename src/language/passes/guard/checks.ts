@@ -3,11 +3,12 @@ import { entryOf } from '../../../base/maps.js';
 import { isIndirect, isLanes, withoutLanes, type Reach } from '../../analysis/memory.js';
 import { changesIn } from '../../bounds/loops.js';
 import { isFollowed } from '../../bounds/path.js';
+import type { Traps } from '../../bounds/prover.js';
 import { bitsIn, isInteger, isSigned, pointeeOf, spaceOf } from '../../front/types.js';
 import { code, listed, type Code } from '../../print.js';
 import { fault } from '../../record.js';
 import type { Site } from '../../signature.js';
-import { nodesIn, ungrouped } from '../../tree.js';
+import { ungrouped } from '../../tree.js';
 import type { Call, Expression, FunctionNode, Node } from '../../tree.js';
 import type { Family } from '../copy.js';
 import { Faults } from './faults.js';
@@ -18,31 +19,23 @@ import { addressOf, SpannedCopy } from './spans.js';
 export interface GuardedFamily extends Family {
   /** Whether an access, a call or a division is safe in every launch that the twin gets. */
   isSafe(node: Node): boolean;
-  /** Whether a pointer of such a launch may have no element at all. */
-  readonly mayBeEmpty: boolean;
-  readonly checksDivision: boolean;
-  /** Whether a check is a branch, which a CPU predicts. A GPU is faster without, since it can then batch its loads. */
-  readonly branches: boolean;
+  readonly traps: Traps;
   /** Gives each site its number, from 1. */
   nextSite(): number;
+}
+
+/** What the quick version of a loop does without. */
+interface Shortcut {
+  /** They need no check. */
+  readonly accesses: ReadonlySet<Node>;
+  /** For the indices among those that are clamped instead, the variable with the last that is inside. */
+  readonly lasts: ReadonlyMap<Node, string>;
 }
 
 interface Guarded {
   readonly place: Code;
   /** It must be true before `place` is evaluated. */
   readonly holds: Code;
-  /** The same place if `clhost_ok`, and otherwise one that can be read: the first element, or the record. */
-  readonly diverted?: Code;
-}
-
-/** Whether it is a number in global memory, and as aligned as its type. */
-function canDivert(access: Expression): boolean {
-  const isPacked = (node: Node): boolean => 'type' in node && !!node.type.isAltered;
-  return (
-    access.type.kind === 'number' &&
-    access.type.space === 'global' &&
-    !nodesIn(access).some(isPacked)
-  );
 }
 
 /** `p[i]` or `p[i].a.b` */
@@ -58,8 +51,7 @@ function elementOf(access: Expression): Element | undefined {
 export class CheckedCopy extends SpannedCopy {
   declare protected readonly family: GuardedFamily;
   protected readonly faults: Faults;
-  /** The accesses that the loop at hand has checked ahead of itself. */
-  #trusted: ReadonlySet<Node> | undefined;
+  #shortcut: Shortcut | undefined;
   /** A check keeps its number if it is printed twice. A call may have one for reading and one for writing. */
   readonly #numbers = [new Map<Node, number>(), new Map<Node, number>()] as const;
 
@@ -70,19 +62,19 @@ export class CheckedCopy extends SpannedCopy {
         ? node.name.startsWith('vload') && !family.isSafe(node)
         : 'type' in node && this.needsCheck(node);
     const shadows = shadowsOf(owner, mayStray);
-    this.faults = new Faults(shadows, () => this.declare('ulong'), family.branches);
+    this.faults = new Faults(shadows, () => this.declare('ulong'));
   }
 
   protected needsCheck(node: Expression): boolean {
     if (node.type.kind === 'array' || !isIndirect(node)) return false;
     const access = withoutLanes(node);
-    return !this.family.isSafe(access) && !this.#trusted?.has(access);
+    return !this.family.isSafe(access) && !this.#shortcut?.accesses.has(access);
   }
 
-  protected trusting(accesses: ReadonlySet<Node>, print: () => Code): Code {
-    this.#trusted = accesses;
+  protected taking(shortcut: Shortcut, print: () => Code): Code {
+    this.#shortcut = shortcut;
     const result = print();
-    this.#trusted = undefined;
+    this.#shortcut = undefined;
     return result;
   }
 
@@ -155,7 +147,9 @@ export class CheckedCopy extends SpannedCopy {
       return code`${inside(node.base)} ${node.isArrow ? '->' : '.'} ${node.name}`;
     if (node.kind !== 'index') return code`(${this.print(node)})`;
     const [base, { type }] = [inside(node.base), node.base];
-    const index = this.held(node.index, setUp, isInteger(node.index.type) ? undefined : 'long');
+    const given = this.held(node.index, setUp, isInteger(node.index.type) ? undefined : 'long');
+    const last = this.#shortcut?.lasts.get(node.index);
+    const index = last ? code`clhost_clamp(${given}, ${last})` : given;
     indices.push(index);
     return type.kind === 'number'
       ? code`${base}[(uint)${index} % ${type.lanes}]`
@@ -177,10 +171,6 @@ export class CheckedCopy extends SpannedCopy {
     };
     const lanes = lanesOf(node);
     const place = [inner, lanes];
-    const spare = code`(__typeof__(&${inner}))clhost_record`;
-    const diverted = canDivert(access)
-      ? code`(*(clhost_ok ? &${inner} : ${spare}))${lanes}`
-      : undefined;
     const site = { isWrite, space: spaceOf(access.type) ?? 'private' };
     const whole = elementOf(access);
     if (!whole || !this.#isWhole(whole)) {
@@ -193,7 +183,7 @@ export class CheckedCopy extends SpannedCopy {
         setUp,
         site,
       );
-      return { place, holds, diverted };
+      return { place, holds };
     }
     const { base, variable } = whole;
     const [index, { type }, count] = [indices[0] as Code, whole.index, this.roomOf(whole)];
@@ -206,11 +196,8 @@ export class CheckedCopy extends SpannedCopy {
         ? [fault.noParameter, variable.type.length]
         : [code`${this.spanOf(base)}.parameter`];
     const indexBits = isNarrow ? 32 : fault.parameterShift;
-    return {
-      place,
-      holds: this.#checked(node, fits, parameter, at, { ...site, indexBits, length }),
-      diverted: node === access ? (this.#clamped(whole, index) ?? diverted) : diverted,
-    };
+    const holds = this.#checked(node, fits, parameter, at, { ...site, indexBits, length });
+    return { place, holds };
   }
 
   #within(
@@ -237,23 +224,28 @@ export class CheckedCopy extends SpannedCopy {
 
   protected load(node: Expression): Code {
     const [setUp, type, name]: [Code[], Code, string] = [[], this.typeOf(node), this.newName()];
-    const { place, holds, diverted } = this.guarded(node, setUp, false);
+    const { place, holds } = this.guarded(node, setUp, false);
     const zero = node.type.kind === 'record' ? '{ 0 }' : '0';
-    const load =
-      diverted && !this.family.branches
-        ? code`bool clhost_ok = ${holds}; ${type} ${name} = ${diverted}; if (!clhost_ok) ${name} = 0;`
-        : code`${type} ${name} = ${zero}; if (${holds}) ${name} = ${place};`;
-    return code`({ ${setUp} ${load} ${name}; })`;
+    return code`({ ${setUp} ${type} ${name} = ${zero}; if (${holds}) ${name} = ${place}; ${name}; })`;
   }
 
-  #clamped(element: Element, index: Code): Code | undefined {
-    const { access, variable } = element;
-    if (access.kind !== 'index' || access.type.kind !== 'number') return undefined;
-    const [name, at] = [this.nameOf(variable), code`[clhost_ok ? ${index} : 0]`];
-    if (variable.type.kind === 'array' || !this.family.mayBeEmpty) return [name, at];
-    if (spaceOf(access.type) !== 'global') return undefined;
-    // An empty buffer has no first element, so the record stands in for it.
-    return code`(${this.roomOf(element)} ? ${name} : (__typeof__(${name}))clhost_record)${at}`;
+  /** A stray access to an image is no fault. `ends` are the functions that tell its sizes. */
+  protected insideImage(node: Call, ends: readonly string[]): Code {
+    const [image, place, color] = node.args as [Expression, Expression, Expression?];
+    const [setUp, at, lanes]: [Code[], string, string] = [
+      [],
+      this.newName(),
+      ['', '2', '4'][ends.length - 1] as string,
+    ];
+    setUp.push(code`${`int${lanes}`} ${at} = ${this.print(place)};`);
+    const args = [this.print(image), at, ...(color ? [this.held(color, setUp)] : [])];
+    const holds = ends.map(
+      (end, axis) =>
+        code`${axis ? '&&' : ''} ${`(uint)${at}${lanes && `.s${axis}`}`} < ${end}(${this.print(image)})`,
+    );
+    const type = code`__typeof__(${this.original(node)})`;
+    this.isNeeded = true;
+    return code`({ ${setUp} ${holds} ? ${node.name}(${listed(args)}) : (${type})0; })`;
   }
 
   /** A built-in function that takes pointers. One that a whole group calls is still called, for no elements. */

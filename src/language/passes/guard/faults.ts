@@ -8,17 +8,21 @@ export class Faults {
   /** The shadow that takes the faults of the loads at hand. None if they count at once. */
   #sink: string | undefined;
 
-  /** `declare` gives the name of a new `ulong` that is zero, and `branches` is as in `GuardedFamily`. */
+  /** `declare` gives the name of a new `ulong` that is zero. */
   constructor(
     private readonly shadows: Shadows,
     private readonly declare: () => string,
-    private readonly branches: boolean,
   ) {
     for (const variable of shadows.variables) this.#names.set(variable, declare());
   }
 
   hasShadow(variable: Variable): boolean {
     return this.#names.has(variable);
+  }
+
+  /** Where faults may be noted while `variables` change. */
+  sinksOf(variables: Iterable<Variable>): string[] {
+    return ['*clhost_seen', ...[...variables].flatMap((one) => this.#names.get(one) ?? [])];
   }
 
   /** The faults in what `print` gives count at once. */
@@ -29,15 +33,14 @@ export class Faults {
   /** Gives the truth of `holds`. If that is false, it notes a fault, unless there is an earlier one. */
   noting(holds: Code, found: Code): Code {
     const sink = this.#sink ?? '*clhost_seen';
-    return code`${this.branches ? 'clhost_branch' : 'clhost_select'}(${sink}, ${holds}, ${found})`;
+    return code`clhost_check(${sink}, ${holds}, ${found})`;
   }
 
   /** Passes on the fault that waits in the variable which `node` reads. */
   using(node: Expression, value: Code): Code {
     const shadow = this.#names.get(holderOf(node));
     if (!shadow || shadow === this.#sink) return value;
-    // Noting an empty shadow changes nothing, so only a branch has to ask.
-    return code`((void)${this.noting(this.branches ? `!${shadow}` : 0, shadow)}, ${value})`;
+    return code`((void)${this.noting(`!${shadow}`, shadow)}, ${value})`;
   }
 
   /** For a change that keeps something of `target`. */

@@ -6,21 +6,15 @@
  * those into a function's statements.
  */
 import { callsOf, isOwnName } from '../../analysis/calls.js';
-import { isDivision, reachesOf } from '../../analysis/memory.js';
-import { maySpin, type Change, type Loop } from '../../bounds/loops.js';
-import {
-  commonType,
-  isIntegral,
-  isSigned,
-  isVoid,
-  mayBeVector,
-  spaceOf,
-} from '../../front/types.js';
+import { imageEndsOf, isDivision, isPure, reachesOf } from '../../analysis/memory.js';
+import { countingOf, maySpin, turnOf, type Change, type Loop } from '../../bounds/loops.js';
+import { commonType, isIntegral, isSigned, mayBeVector, spaceOf } from '../../front/types.js';
 import { around, code, type Code } from '../../print.js';
 import { targetOf, ungrouped } from '../../tree.js';
 import type { Call, Expression, Node } from '../../tree.js';
 import { CheckedCopy } from './checks.js';
-import { endsOf } from './loop-ends.js';
+import { endsOf, fixedElementsIn, widthOf, type Element } from './loop-ends.js';
+import { undoOf } from './replay.js';
 
 export type { GuardedFamily } from './checks.js';
 
@@ -98,7 +92,7 @@ export class GuardedCopy extends CheckedCopy {
   }
 
   protected override call(node: Call): Code {
-    const { name, callee, type } = node;
+    const { name, callee } = node;
     if (
       isOwnName(name) ||
       this.family.printed.has(node) ||
@@ -108,36 +102,83 @@ export class GuardedCopy extends CheckedCopy {
     const reaches = this.family.isSafe(node) ? [] : reachesOf(node);
     if (!reaches)
       return this.refuse(`it passes a pointer to ${name}, which clhost cannot see into,`, node);
-    const print = (): Code => (reaches.length > 0 ? this.touch(node, reaches) : super.call(node));
-    const isPure =
-      callee.length === 0 && !isVoid(type) && !/^(atom|async|printf|write_)|_group_/.test(name);
-    return isPure ? print() : this.faults.atOnce(print);
+    const ends = this.family.traps.images && imageEndsOf(node);
+    const print = (): Code => {
+      if (ends) return this.insideImage(node, ends);
+      return reaches.length > 0 ? this.touch(node, reaches) : super.call(node);
+    };
+    return isPure(node) ? print() : this.faults.atOnce(print);
   }
 
-  /** A loop whose ends can be checked stands twice: without those checks, and with them in case that fails. */
+  /** An innermost loop may stand twice: in a quick version, and with all checks in case that cannot serve. */
   #loop(node: Loop): Code {
     const { tokens } = this;
     const { start, condition, step, body } = node;
     const print = (part?: Node): Code => (part ? this.print(part) : []);
-    const ends = endsOf(
-      this.family.tree,
-      node,
-      (part) => this.uncheckedElement(part),
-      (element) => this.roomOf(element),
-    );
-    if (!ends) {
-      const printed = (part: Node): Code => (part === condition ? this.#test(node) : print(part));
-      if (condition) return around(tokens, node, printed);
-      return around(tokens, node, (part) => [print(part), part === start ? this.#test(node) : []]);
+    const quick = this.#quickLoop(node);
+    if (quick) {
+      // Hints to the compiler also stay ahead of all this, so it must be a loop.
+      return code`do { ${print(start)} { ${quick} }
+        _Pragma("unroll 1") for (; ${this.#test(node)}; ${print(step)}) ${print(body)} } while (0);`;
     }
-    const quick = this.trusting(ends.accesses, () => print(body));
+    const printed = (part: Node): Code => (part === condition ? this.#test(node) : print(part));
+    if (condition) return around(tokens, node, printed);
+    return around(tokens, node, (part) => [print(part), part === start ? this.#test(node) : []]);
+  }
+
+  /** Statements that run a loop without most of its checks, and then `break` if that has served. */
+  #quickLoop(node: Loop): Code | undefined {
+    const { tokens, faults } = this;
+    const { tree } = this.family;
+    const elements = fixedElementsIn(tree, node, (part) => this.uncheckedElement(part));
+    if (elements.size === 0) return undefined;
+    const undone = undoOf(tree, node);
+    const stride = countingOf(node)?.stride;
+    // A stride that is no constant takes a division to find the last turn, which costs more than clamps do.
+    const isDear = undone && stride && stride.value === undefined;
+    const ends = endsOf(tree, node, isDear ? new Map() : elements, (one) => this.roomOf(one));
+    const clamped = [...elements.values()].filter(
+      ({ access }) => undone && !ends?.accesses.has(access),
+    );
+    if (!ends?.accesses.size && clamped.length === 0) return undefined;
+
+    const [setUp, restore, holds]: [Code[], Code[], Code[]] = [
+      [ends?.setUp ?? []],
+      [],
+      [ends?.holds ?? 1],
+    ];
+    const lasts = new Map<Node, string>();
+    const isWide = ({ index }: Element): boolean => widthOf(index.type) % 64 === 0;
+    for (const element of clamped) {
+      const [name, room] = [this.newName(), this.roomOf(element)];
+      const [type, most] = isWide(element) ? ['ulong', '1UL << 63'] : ['uint', '1UL << 31'];
+      setUp.push(code`${type} ${name} = clhost_last(${room}, ${most});`);
+      holds.push(code`&& ${room}`);
+      lasts.set(element.index, name);
+    }
+    if (undone && clamped.length > 0) {
+      setUp.push(`${clamped.some(isWide) ? 'ulong' : 'uint'} clhost_over = 0;`);
+      const sinks = faults.sinksOf(turnOf(node).changed.keys());
+      for (const place of [...undone.map((one) => this.nameOf(one)), ...sinks]) {
+        const name = this.newName();
+        setUp.push(`__typeof__(${place}) ${name} = ${place};`);
+        restore.push(`${place} = ${name};`);
+      }
+    }
+
+    const accesses = new Set([...(ends?.accesses ?? []), ...clamped.map(({ access }) => access)]);
+    const loop = this.taking({ accesses, lasts }, () => {
+      const [test = 1, step = [], body = []] = [node.condition, node.step, node.body].map(
+        (part) => part && this.print(part),
+      );
+      // Only the version with all checks has a limit on its turns.
+      const isSound = !ends && maySpin(tree, node) ? '&& !(clhost_over |= !!*clhost_seen)' : [];
+      return code`for (; (${test}) ${isSound}; ${step}) ${body}`;
+    });
     let from = node.from;
     while (isHint.test(tokens[from - 1]?.text ?? '')) from--;
-    // The hints also stay ahead of all this, so it must be a loop.
-    return code`do { ${print(start)} { ${ends.setUp}
-      if (${ends.holds}) { ${tokens.slice(from, node.from)} for (; ${print(condition)}; ${print(step)}) ${quick} }
-      else { _Pragma("unroll 1") for (; ${this.#test(node)}; ${print(step)}) ${print(body)} }
-    } } while (0);`;
+    const end = restore.length > 0 ? code`if (!clhost_over) break; ${restore}` : 'break;';
+    return code`${setUp} if (${holds}) { ${tokens.slice(from, node.from)} ${loop} ${end} }`;
   }
 
   #test(node: Loop): Code {
@@ -148,7 +189,7 @@ export class GuardedCopy extends CheckedCopy {
   }
 
   #mayTrap(node: Expression): node is Operation {
-    return this.family.checksDivision && isDivision(node) && !this.family.isSafe(node);
+    return !!this.family.traps.division && isDivision(node) && !this.family.isSafe(node);
   }
 
   /** Neither zero nor -1, by which the least integer cannot be divided. The result is to be multiplied by `sign`. */

@@ -1,10 +1,17 @@
 /**
  * An index that moves by the same amount in each turn of a loop is inside its array all along if it is
- * at both ends. The test is made in `ulong`, and fails for anything that is negative or over 31 bits, so
- * it holds only where the loop's own types neither wrap nor disagree about signs.
+ * at both ends. The test is made in `ulong`, and fails for a negative index and for anything over 31 bits,
+ * so it holds only where the loop's own types neither wrap nor disagree about signs.
  */
 import { isDivision } from '../../analysis/memory.js';
-import { countingOf, isShared, turnOf, type Counting, type Loop } from '../../bounds/loops.js';
+import {
+  countingOf,
+  isShared,
+  maySpin,
+  turnOf,
+  type Counting,
+  type Loop,
+} from '../../bounds/loops.js';
 import { isFollowed } from '../../bounds/path.js';
 import {
   bitsIn,
@@ -38,7 +45,8 @@ interface Line {
 /** A line's text may double with each variable that is put into it. */
 const maxWork = 64;
 
-const widthOf = (type: Type): number => (isInteger(type) && !type.isLoose ? bitsIn(type) : 0);
+export const widthOf = (type: Type): number =>
+  isInteger(type) && !type.isLoose ? bitsIn(type) : 0;
 
 /** The line of an operation on `operands` in `type`, or of a conversion to it. */
 function lineIn(
@@ -135,15 +143,14 @@ function travelOf(counting: Counting, lines: Lines): { setUp: Code; holds: Code 
   const mayGoNegative = [counter.type, compared].every(
     (type) => isInteger(type) && !type.isLoose && isSigned(type),
   );
-  const overshoot = isUpward
-    ? 'clhost_bound + clhost_stride'
-    : mayGoNegative
-      ? '0'
-      : `clhost_bound + ${gap} - clhost_stride`;
+  const overshoot = `clhost_bound + ${isUpward ? '' : `${gap} -`} clhost_stride`;
+  const fits = ['clhost_from', 'clhost_bound', overshoot].map((value) =>
+    mayGoNegative ? `(${value} + 0x80000000UL) >> 1` : value,
+  );
   return {
     setUp: code`ulong clhost_from = (ulong)${counter.variable.name}, clhost_bound = ${bound}, clhost_stride = ${stride},
       clhost_way = ${sign}(clhost_bound - clhost_from) - ${gap};`,
-    holds: `(clhost_from | clhost_bound | clhost_stride | clhost_way | ${overshoot}) < 0x80000000UL && clhost_stride
+    holds: `(${fits.join(' | ')} | clhost_stride | clhost_way) < 0x80000000UL && clhost_stride
       && (clhost_way = ${sign}(clhost_way - (uint)clhost_way % (uint)clhost_stride), 1)`,
   };
 }
@@ -162,32 +169,49 @@ const isObstacle = (node: Node): boolean =>
   (node.kind === 'do' && node.condition?.value !== 0n) ||
   (node.kind === 'declaration' && node.declarators.length === 0);
 
-/** Only for an innermost loop. `roomOf` counts the elements from an element's base to the end of its object. */
-export function endsOf(
+/** The elements of arrays that stay the same all through a loop. There are none unless it can stand twice. */
+export function fixedElementsIn(
   tree: Tree,
   loop: Loop,
   elementOf: (node: Node) => Element | undefined,
+): Map<Node, Element> {
+  const nodes = [loop.condition, loop.step, loop.body].flatMap((part) =>
+    part ? nodesIn(part) : [],
+  );
+  if (loop.kind === 'do' || nodes.some(isObstacle) || isShared(tree, loop)) return new Map();
+  const { declared, isSteady } = turnOf(loop);
+  const isFixed = ({ variable, base }: Element): boolean =>
+    variable.type.kind === 'array' ? !declared.has(variable) : isSteady(base);
+  return new Map(
+    nodes.flatMap((node) => {
+      const element = elementOf(node);
+      return element && isFixed(element) ? [[node, element]] : [];
+    }),
+  );
+}
+
+/** `roomOf` counts the elements from an element's base to the end of its object. */
+export function endsOf(
+  tree: Tree,
+  loop: Loop,
+  elements: ReadonlyMap<Node, Element>,
   roomOf: (element: Element) => Code,
 ): Ends | undefined {
   const [nodes, counting] = [nodesIn(loop.body), countingOf(loop)];
-  if (!counting || nodes.some(isObstacle) || isShared(tree, loop)) return undefined;
-  const { declared, isSteady } = turnOf(loop);
+  if (!counting) return undefined;
   const lines = new Lines(tree, loop, counting.counter.variable);
   const [accesses, tests] = [new Set<Node>(), new Map<string, Code>()];
   for (const node of nodes) {
     // What follows a test of the counter is likely to be skipped just where it would stray.
     const isTest = node.kind === 'binary' && isComparison(node.operator);
     if (isTest && [node.left, node.right].some((side) => lines.of(side)?.slope)) break;
-    const element = elementOf(node);
-    if (!element) continue;
-    const { access, base, variable, index } = element;
-    const isFixed = variable.type.kind === 'array' ? !declared.has(variable) : isSteady(base);
-    const line = isFixed && lines.of(index);
+    const element = elements.get(node);
+    const line = element && lines.of(element.index);
     if (!line) continue;
     const test = code`&& clhost_ends(${line.first}, ${line.slope ?? 0}, clhost_way, ${roomOf(element)})`;
     tests.set(print(test), test);
-    accesses.add(access);
+    accesses.add(element.access);
   }
-  const travel = accesses.size > 0 && travelOf(counting, lines);
+  const travel = (accesses.size > 0 || maySpin(tree, loop)) && travelOf(counting, lines);
   return travel ? { ...travel, holds: [travel.holds, ...tests.values()], accesses } : undefined;
 }

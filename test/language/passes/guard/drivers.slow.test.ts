@@ -48,3 +48,37 @@ describe.each(['PoCL 7.1', 'Intel CPU', 'Oclgrind', 'rusticl'])('on %s', (driver
     });
   });
 });
+
+describe('on Intel CPU', () => {
+  needs('Intel CPU');
+
+  test('an access outside an image ends nothing, and one inside is as it was', async () => {
+    const kernels = `constant sampler_t outer = CLK_FILTER_NEAREST;
+      float sampled(read_only image2d_t from, sampler_t how, int2 at) { return read_imagef(from, how, at).x; }
+      kernel void put(write_only image2d_t to, write_only image2d_array_t layers, int k) {
+        write_imagef(to, (int2)(1, k), (float4)1);
+        write_imagef(layers, (int4)(1, 1, k, 0), (float4)1);
+      }
+      kernel void get(read_only image2d_t from, read_only image2d_array_t layers, sampler_t given, int k, global int *to) {
+        const sampler_t own = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+        int2 at = (int2)(1, k);
+        to[0] = read_imagef(from, at).x + read_imagef(layers, (int4)(1, 1, k, 0)).x;
+        to[1] = sampled(from, outer, at) + sampled(from, own, at) + sampled(from, given, at)
+          + sampled(from, CLK_ADDRESS_NONE | CLK_FILTER_NEAREST, at) + read_imagef(from, CLK_FILTER_NEAREST, at).x;
+      }`;
+    const images = `import { createContext, sampler } from 'clhost';
+      const context = await createContext();
+      const { kernels } = await context.build(${JSON.stringify(kernels)});
+      const [image, layers] = [{}, { layers: 3 }].map((more) => context.createImage({ width: 2, height: 3, ...more }));
+      const to = context.allocate('int', 2);
+      for (const k of [1, 3, 5e8, -5e8]) {
+        kernels.put({ global: 1 }, image, layers, k);
+        kernels.get({ global: 1 }, image, layers, sampler({ addressing: 'none' }), k, to);
+        console.log((await to.read()).join());
+      }`;
+    expect(await runScript(images, { env: onDriver('Intel CPU') })).toMatchObject({
+      code: 0,
+      stdout: '2,5\n0,0\n0,0\n0,0\n',
+    });
+  });
+});

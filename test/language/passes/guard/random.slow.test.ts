@@ -62,12 +62,14 @@ const counted = spelled(
       ['i', 'd > k', 'k = k + (e + 1)'],
       ['e - 1', '(int)k < d && k < 7', '++k'],
       ['e - 1', 'k < d', 'k += e + 1'],
+      ['-e', 'k <= e', 'k++'],
+      ['e', 'k > -d && k < 9', 'k--'],
       ['d', 'k > 0', 'k--'],
       ['d', 'k >= e + 2', 'k -= 2'],
       ['d', 'k > e + 2', 'k -= 3'],
     ),
     oneOf(
-      'k k k+i k-1 d-k d-k-1 k*e+j 2*k (k<<1)+1 t t+k e (uint)k-e (uchar)(k-1) k*k (uint)k*0x80000000u+e (uint)k*0x40000000u*4+k (long)(k-1u)+1 k+(p-y) k+h',
+      'k k k+i k-1 d-k d-k-1 k*e+j 2*k (k<<1)+1 t t+k e (uint)k-e (uchar)(k-1) k*k (uint)k*0x80000000u+e (uint)k*0x40000000u*4+k (long)(k-1u)+1 k+(p-y) k+h k+e k+1u k+w+e',
     ),
     oneOf('y[@]+=1 y[0]+=x[@] p[@]+=x[k] a[@]+=1,y[0]+=a[1] v=x[@] if(k!=e)y[@]++ y[@]++,p++'),
     oneOf('; ; ; if(x[0]<k)break; if(k&1)return;'),
@@ -80,6 +82,29 @@ const counted = spelled(
       : `for (; ${test}; ${step}) { ${body} }`;
     return `int d = n * x[0], e = m * x[0]; ${type} k = ${from}; ${loop}`;
   },
+);
+
+/** Loops that only read, so that they are clamped first, and run again if that changed an index. */
+const gathering = spelled(
+  [
+    oneOf('int uint long uchar'),
+    fc.constantFrom(
+      'k < d; k++',
+      'k < d; k += e + 1',
+      'k != d; k++',
+      'k < 9 && x[k] < d; k++',
+      ';k++',
+    ),
+    oneOf('k (int)x[k] (long)x[k]+i (uchar)x[k+j] k-e k*k (uint)(k-1) (size_t)(k*k) u w+k'),
+    oneOf(
+      's+=x[@] s=s*x[@]+p[e] s+=a[@]+get(x,k) s+=*p+x[@],p++ u+=x[@]>2,s+=u s+=k!=e?x[@]:0 s+=x[@]+vload2(k,x).x v=x[@] s+=v,v=x[@] s+=*past(y,k)+y[@]',
+    ),
+    oneOf('; ; if(k==e)continue; if(s>6)break;'),
+    oneOf('s s s+k+u s+v s+(p-y)'),
+  ],
+  (type, head, index, use, exit, result) =>
+    `int d = n * x[0], e = m * x[0]; float s = 1; ${type} k = 0;
+    for (; ${head}) { if (k > 9) break; ${exit} ${use.replace('@', index)}; } y[0] = ${result};`,
 );
 
 /** Every second body is in a function that the kernel calls. */
@@ -96,10 +121,13 @@ function programOf(bodies) {
 
 /** Each kernel has several launches, since a twin that was compiled for one may be given the next. */
 const sample = (launches, count) =>
-  fc.sample(fc.tuple(fc.oneof(statements, counted), fc.tuple(launches, launches, launches)), {
-    seed: Number(process.env.SEED ?? 1),
-    numRuns: count * Number(process.env.SCALE ?? 1),
-  });
+  fc.sample(
+    fc.tuple(fc.oneof(statements, counted, gathering), fc.tuple(launches, launches, launches)),
+    {
+      seed: Number(process.env.SEED ?? 1),
+      numRuns: count * Number(process.env.SCALE ?? 1),
+    },
+  );
 
 const script = `import { existsSync, readFileSync } from 'node:fs';
   import { createContext } from 'clhost';
