@@ -28,8 +28,9 @@ export function twinsFor(
   guard: Guard,
   request?: CompileRequest,
 ): CompileRequest['twins'] {
-  if (obstacleOf(device, settings) || (request && !isWholeSource(request))) return undefined;
-  return guard && !settings.check ? 'guard' : 'print';
+  if (obstacleOf(device, settings) || (request?.spirv ?? request?.output)) return undefined;
+  if (guard && !settings.check) return 'guard';
+  return !request || isWholeSource(request) ? 'print' : undefined;
 }
 
 /**
@@ -57,7 +58,6 @@ export function guardedOf(
   if (twin?.isSeparable && twinShop) return true;
   if (guarded && !backingOf(device).traits.board) return guarded;
   if (request?.spirv) return 'it comes from SPIR-V';
-  if (request?.objects) return 'it was linked from objects';
   if (origin === 'built-in') return 'it is built into the device';
   return obstacleOf(device, settings) ?? 'it comes from a binary that has no guards';
 }

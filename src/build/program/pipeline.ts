@@ -209,7 +209,11 @@ async function load(
     return { ...loadStub(owner, device, signatures ?? [], origin), ...about };
   const flags = foreign ? [] : [...request.flags, ...(request.linkFlags ?? [])];
   const binary = { bytes, signatures, flags, target: describeTarget(device), foreign };
-  if (request.output) return { device, binary, kernels: new Map(), ...about };
+  if (request.output) {
+    // A link reads the source again, and compiles its guards from it.
+    const pinned = { ...request, pinnedHeaders: current.files };
+    return { device, binary, kernels: new Map(), ...about, request: pinned };
+  }
   try {
     if (bytes.length === 0) throw invalidBinary(`${device.name} gives no binary for ${file}`);
     return { ...(await loadProgram(owner, device, binary, { origin, declared })), ...about };

@@ -98,6 +98,7 @@ export function fromObjects(
   if (includePaths.length > 0)
     throw new TypeError(`${caller}: a linker reads no headers. Give -I to \`compile\`.`);
   const declared = readSignatures(options.signatures, caller);
+  const guard = readGuard(options.guard, owner.settings, caller);
   const { signal } = options as BuildOptions;
   const file = output ? 'The library' : 'The program';
   return (devices) => ({
@@ -110,7 +111,7 @@ export function fromObjects(
         throw new OpenCLError('CL_INVALID_OPERATION', message);
       });
       const request = { ...readCompileOptions({}, caller), source: '', objects, linkFlags, output };
-      return buildForDevice({ owner, device, devices, request, file, declared, signal });
+      return buildForDevice({ owner, device, devices, request, file, declared, guard, signal });
     },
   });
 }

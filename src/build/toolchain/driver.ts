@@ -25,6 +25,7 @@ import type { MemoryOwner } from '../../runtime/memory/index.js';
 import { variable } from '../../settings/index.js';
 import { withHeaders } from './driver-source.js';
 import { compileApart, compileSafely } from './isolation.js';
+import { asOneSource, withGuardsToOrder } from './linked-guards.js';
 import { completeSignatures } from './linked-signatures.js';
 import { NativeProgram } from './native.js';
 import { prepare, type Prepared } from './prepare.js';
@@ -187,10 +188,31 @@ async function buildPlainly(job: Job, failure: string, reading?: Reading): Promi
   return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
 }
 
+/** A link of objects alone, whose kernels are to be guarded. */
+async function linkGuarded(job: Job, isWary: boolean): Promise<CompileResult> {
+  const { request, device } = job;
+  const plain = { ...job, request: { ...request, twins: undefined } };
+  let whole = await asOneSource(request, unseen());
+  if (request.twins === 'guard' && typeof whole !== 'string') {
+    const built = await compile({ ...job, request: whole }, isWary);
+    if (request.twinOrder) return built;
+    if (!('status' in built)) {
+      // Only the linker finds a function that two objects define.
+      const linked = await compile({ ...plain, keep: undefined }, isWary);
+      return 'status' in linked ? linked : built;
+    }
+    whole = guardRefusal(built.log);
+  }
+  const linked = await compile(plain, isWary);
+  if ('status' in linked) return linked;
+  return { ...linked, signatures: await withGuardsToOrder(linked.signatures ?? [], whole, device) };
+}
+
 /** `isWary`: a request that may crash the compiler goes to a child process. */
 async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
   const { device, request } = job;
   const isSource = !request.spirv && !(request.objects && !request.source);
+  if (!isSource && request.twins) return linkGuarded(job, isWary);
   for (let round = 0; round < maxRounds; round++) {
     // An object has no kernels by which the compiler could answer.
     const questions =

@@ -95,3 +95,44 @@ test('launches that wait for their guards keep their order, their program and th
   await own.close();
   expect([...(await read)]).toEqual([123]);
 });
+
+test('a linked kernel is guarded through the functions of other objects, also in its binary', async () => {
+  const folder = folderWith({
+    'shared.h': `typedef struct { int at, value; } Item;
+      static inline int twice(int x) { return 2 * x; }
+      void put(global int *to, Item item);`,
+  });
+  const compile = (text) =>
+    context.compile(`#include "shared.h"\n${text}`, { includePaths: [folder] });
+  const main = await compile(`static int own(void) { return 1; }
+    ${head} { put(y, (Item){ *x, twice(own()) }); }`);
+  const helper = await compile(`static int own(void) { return 20; }
+    void put(global int *to, Item item) { to[item.at] = item.value + twice(own()); }`);
+  rmSync(join(folder, 'shared.h'));
+  const linked = await context.link([main, await context.linkLibrary([helper])]);
+  for (const { kernels } of [linked, await context.loadBinary(await linked.binaries())]) {
+    const y = await ints(0, 0);
+    await kernels.k(one, await ints(1), y, 0);
+    expect([kernels.k.guarded, ...(await y.read())]).toEqual([true, 0, 42]);
+    await expect(kernels.k(one, await ints(2), y, 0)).rejects.toThrow('writes y[2], but y has 2');
+  }
+  const other = await context.compile('int unused(void) { return 1; }', {
+    flags: '-cl-mad-enable',
+  });
+  const { kernels } = await context.link([main, helper, other]);
+  expect(kernels.k.guarded).toMatch('different flags');
+});
+
+test('in a loop too, a stray load gives zero and a stray store is dropped', async () => {
+  const { kernels } = await context.build(
+    `${head} {
+      int sum = 100;
+      for (int i = 0; i < n; i++) sum += x[x[i]];
+      for (int i = 0; i < n; i++) y[x[i]] += sum;
+    }`,
+    { guard: 'quiet' },
+  );
+  const y = await ints(0, 0, 0);
+  await kernels.k(one, await ints(1, 9, 1, -5), y, 4);
+  expect([...(await y.read())]).toEqual([0, 236, 0]);
+});
