@@ -317,14 +317,31 @@ export function letsKernelsTrap(platformName: string, deviceType: string): boole
 }
 
 /**
- * PoCL (3.1 and 7.1) can skip a loop of barriers that stands under an `if` or behind an early `return`,
- * even if all work-items take that way. It did so for a guarded sparse product that was right unguarded.
+ * PoCL (3.1 and 7.1) makes a loop over the work-items of each stretch between two barriers, after optimizing.
+ * It adds barriers to branches and loops that it wrongly takes for the whole group's, copies the code behind
+ * a barrier that may be skipped, and keeps one value of a loop's counter for all. So kernels skip code, hang or
+ * abort its compiler. language/passes/lockstep gives them a shape in which none of that applies.
  */
-export function mishandlesConditionalBarriers(platformName: string, deviceType: string): boolean {
+export function needsLockstep(platformName: string, deviceType: string): boolean {
   return platformName === 'Portable Computing Language' && deviceType === 'cpu';
 }
 
 /** rusticl 22.3's compiler crashes on a copy of a struct through a pointer that was cast from one to `char`. */
 export function crashesOnRecastStructs(platformName: string): boolean {
   return platformName === 'rusticl';
+}
+
+/**
+ * Intel's CPU runtime (2023.2) vectorizes some kernels wrongly whose branches depend both on the work-item and
+ * on an argument. Guards make many such branches, so these lines keep the kernels behind them scalar.
+ */
+export function scalarKernels(
+  platformName: string,
+  info: { readonly extensions: readonly string[] },
+): string {
+  if (!platformName.startsWith('Intel') || !info.extensions.includes('cl_intel_vec_len_hint'))
+    return '';
+  const define = (word: string): string =>
+    `#define ${word} ${word} __attribute__((intel_vec_len_hint(1)))\n`;
+  return define('kernel') + define('__kernel');
 }

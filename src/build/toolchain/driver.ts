@@ -18,7 +18,7 @@ import { misreadParameter } from '../../language/misread-parameters.js';
 import { withoutPreamble, withPreamble } from '../../language/preamble.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import { recordParameter, twinPrefix, type Signature } from '../../language/signature.js';
-import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import { sourceName, type CompileRequest, type CompileResult } from '../../language/toolchain.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -157,8 +157,10 @@ async function buildSource(
         source: prepared.preamble + own,
         flags: [...whole.flags, ...salted],
       };
-      const source =
-        prepared.preamble + (questions?.around(own + prepared.twins) ?? own + prepared.twins);
+      const all = prepared.reshaped
+        ? withPreamble({ ...whole, source: prepared.reshaped })
+        : own + prepared.twins;
+      const source = prepared.preamble + (questions?.around(all) ?? all);
       const built = await build(job, { ...bare, source }, async (program) => {
         outcome.isMistaken =
           !!questions?.isAsked && questions.learn((await program.kernels()).keys());
@@ -178,11 +180,16 @@ async function buildSource(
 async function buildPlainly(job: Job, failure: string, reading?: Reading): Promise<CompileResult> {
   const request = { ...job.request, twins: undefined };
   const read = reading ?? (await readProgram(request, { unseen: unseen() }));
-  const result = (await buildSource(
-    { ...job, request },
-    read,
-    prepare(request, read, job.device),
-  )) as CompileResult;
+  const prepared = prepare(request, read, job.device);
+  const attempt = (reshaped?: string): Promise<CompileResult> =>
+    buildSource({ ...job, request }, read, { ...prepared, reshaped }) as Promise<CompileResult>;
+  let result = await attempt(prepared.reshaped);
+  if ('status' in result && prepared.reshaped) {
+    const cause = /error:? (.*)/i.exec(result.log)?.[1] ?? 'no reason';
+    const warning = `${sourceName}:1:1: warning: this driver may miscompile the barriers, and refuses clhost's form of them (${cause})`;
+    result = await attempt();
+    if (!('status' in result)) result = { ...result, log: `${warning}\n${result.log}` };
+  }
   if ('status' in result || (job.request.twins ?? 'print') === 'print') return result;
   const guarded = guardRefusal(failure);
   return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
@@ -229,7 +236,7 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     if (!result) continue;
     if (!('status' in result) || result.reason) return result;
     if (request.twinOrder) return result;
-    if (prepared.twins) return buildPlainly(job, result.log, reading);
+    if (prepared.twins || prepared.reshaped) return buildPlainly(job, result.log, reading);
     if (!result.log.includes(recordParameter)) return result;
     // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.
     const quiet = {

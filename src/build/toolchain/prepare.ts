@@ -4,12 +4,14 @@ import {
   largeOffsetMacro,
   largestOffset,
   letsKernelsTrap,
-  mishandlesConditionalBarriers,
+  needsLockstep,
   needsUnoptimizedCode,
+  scalarKernels,
   separateBarriers,
 } from '../../base/quirks.js';
 import {
   orderedTwin,
+  reshaped,
   rewritten,
   suitsWholeSize,
   twinsOf,
@@ -28,10 +30,10 @@ export interface Prepared {
   readonly preamble: string;
   /** The program, with its headers in it. None if the driver must find those. */
   readonly source: string | undefined;
-  /** Whether a pass has changed that. */
-  readonly isRewritten: boolean;
   /** What follows the program. Empty if no kernel has a twin. */
   readonly twins: string;
+  /** What the compiler gets in place of the program and its twins, if their barriers need another shape. */
+  readonly reshaped?: string;
   /** Adds what the passes know of the kernels. An ordered twin gets a signature that tells only of itself. */
   complete(signatures: readonly Signature[]): Signature[];
 }
@@ -77,7 +79,6 @@ export function prepare(
     isLinked,
     traps: { division: mayTrap, images: mayTrap },
     movesAsIntegers: crashesOnRecastStructs(platform.name),
-    avoidsConditionalBarriers: mishandlesConditionalBarriers(platform.name, info.type),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };
   const ordered = tree && twinOrder && orderedTwin(tree, options, twinOrder);
@@ -90,13 +91,21 @@ export function prepare(
     ...(knowsWholeSize ? [wholeSizeMacro] : []),
   ];
   const unoptimized = guards && needsUnoptimizedCode(platform.name) ? withoutOptimizer : '';
+  const setsWidth = tree?.tokens.some((token) =>
+    /^(intel_(vec|reqd)|vec_type_hint)/.test(token.text),
+  );
+  const scalar = guards && !setsWidth ? scalarKernels(platform.name, info) : '';
   const given = defines.map(([head]) => head.replace(/\(.*/, ''));
+  const lockstep =
+    tree && needsLockstep(platform.name, info.type)
+      ? reshaped(tree, twins?.text ?? '', ordered?.source)
+      : undefined;
   return {
     preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),
     source: text === undefined ? reading.inlined() : undefining(given) + text,
-    isRewritten: !!changed,
+    reshaped: lockstep && undefining(given) + lockstep,
     twins: twins?.text
-      ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${unoptimized}${twins.text}`
+      ? `\n\n${undefining(reading.macros.filter((name) => !name.startsWith('CLHOST_ONCE')))}${unoptimized}${scalar}${twins.text}`
       : '',
     complete: (signatures) =>
       (twinOrder ? [{ name: twinOrder.kernel, parameters: [] }] : signatures).map((one) => ({

@@ -5,10 +5,12 @@
  */
 import { parse } from '../front/parser.js';
 import { printInPlace, tokensOf, type Code } from '../print.js';
+import { madeToken, Mistake, Source, type Token } from '../reader/tokens.js';
 import type { Tree } from '../tree.js';
 import { withAddressing } from './addressing.js';
 import { withAsserts } from './assert.js';
 import { withHandlesSpelled } from './handles.js';
+import { hasBarriers, inLockstep } from './lockstep/index.js';
 
 export { orderedTwin, twinsOf, type TwinFacts, type Twins } from './twins.js';
 export { suitsWholeSize } from './whole-size.js';
@@ -29,6 +31,9 @@ const unwarranted = [
   'return-type',
 ];
 
+const ignoring = (warnings: readonly string[]): string =>
+  warnings.map((name) => `#pragma clang diagnostic ignored "-W${name}"\n`).join('');
+
 /** Undefined if the program stays as it is. */
 export function rewritten(
   given: Tree,
@@ -41,8 +46,32 @@ export function rewritten(
     if (changed) tree = parse(tokensOf(changed));
   }
   if (tree === given) return undefined;
-  const pragmas = unwarranted.map((name) => `#pragma clang diagnostic ignored "-W${name}"\n`);
-  return { tree, text: pragmas.join('') + printInPlace(tree.tokens) };
+  return { tree, text: ignoring(unwarranted) + printInPlace(tree.tokens) };
+}
+
+/** Directives stay for the compiler, so the macros of twins are read as calls. */
+function tokensOfText(text: string): Token[] {
+  return text.split(/(?<!\\)\n/).flatMap((row, index) => {
+    const place = { file: '<twins>', line: index + 1 };
+    if (row.startsWith('#')) return row.startsWith('#line') ? [] : madeToken('pragma', row, place);
+    return Array.from(new Source(row).tokens(), (one) => madeToken(one.kind, one.text, place));
+  });
+}
+
+/** A program and its twins, with their barriers in lockstep. `source` stands in for the tree's own tokens. */
+export function reshaped(tree: Tree, twins: string, source?: string): string | undefined {
+  if (!hasBarriers(tree)) return undefined;
+  const own = source === undefined ? tree.tokens : tokensOfText(source);
+  let changed;
+  try {
+    changed = inLockstep(twins ? parse([...own, ...tokensOfText(twins)]) : tree);
+  } catch (error) {
+    if (!(error instanceof Mistake)) throw error;
+    // Twins may nest more deeply than the parser follows. They then count as refused by the compiler.
+    return `#error ${error.message}`;
+  }
+  const warnings = [...unwarranted, 'sometimes-uninitialized', 'unused-label', 'unused-variable'];
+  return changed === undefined ? undefined : ignoring(warnings) + printInPlace(changed);
 }
 
 /** Lines that take back macros, ahead of text in which those are expanded already. */

@@ -5,7 +5,6 @@
  * A twin that follows the program's own text must serve any launch. One that is ordered later is a program
  * of its own, and checks only what the launches at hand leave in doubt.
  */
-import { withConditionalBarriers } from '../analysis/barriers.js';
 import { callsOf } from '../analysis/calls.js';
 import { safetyOf, type Safety, type Traps } from '../bounds/prover.js';
 import { isOpaque, spaceOf } from '../front/types.js';
@@ -28,8 +27,6 @@ export interface TwinOptions {
   readonly hasDoubles: boolean;
   /** Whether a pointer is moved by bytes as an integer, and not as a pointer to `char`. */
   readonly movesAsIntegers: boolean;
-  /** Whether the driver may miscompile the twin of a kernel that has a barrier under a condition. */
-  readonly avoidsConditionalBarriers: boolean;
 }
 
 export type TwinFacts = Pick<Signature, 'guarded' | 'twin' | 'proof'>;
@@ -158,14 +155,11 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
     [] as Parts[],
   ];
   const { printing } = writer;
-  const isSteady = hasSteadyPragmas(tree);
-  const fragile = options.avoidsConditionalBarriers ? withConditionalBarriers(tree) : undefined;
-  const all = declared.filter(({ name }) => isSteady && !fragile?.has(name));
+  const all = hasSteadyPragmas(tree) ? declared : [];
 
   if (level !== 'print') {
-    const guarded = isSteady
-      ? 'it has a barrier under a condition or in nested loops, which this driver may miscompile with guards'
-      : 'its program changes how floating-point numbers are fused between its functions';
+    const guarded =
+      'its program changes how floating-point numbers are fused between its functions';
     for (const { name } of declared) kernels.set(name, { guarded });
     const safeties = new Map(all.map((one) => [one.name, safetyOf(tree, one, traps)]));
     const isSeparable = !options.isLinked && isStateless(tree);
