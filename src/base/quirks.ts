@@ -287,6 +287,9 @@ export function cutsLoopsShort(deviceName: string): boolean {
   return deviceName.startsWith('llvmpipe');
 }
 
+/** llvmpipe on LLVM 15 crashes where a choice between bytes is widened, as clang makes of `c == 0 ? 1 : c` for a char. */
+export const crashesOnNarrowChoices = cutsLoopsShort;
+
 /** Oclgrind's linear filter gives zeros with `CL_ADDRESS_NONE`. Inside the image, clamping does the same as that mode. */
 export function filtersOnlyWithAddressing(platformName: string): boolean {
   return platformName === 'Oclgrind';

@@ -101,8 +101,48 @@ test('a rounded quotient of 64-bit integers is exact', async () => {
   );
 });
 
-test('a mean and a variance are floating-point results, so their quotients are true', async () => {
+test('rounding takes the true value of whatever is made of quotients', async () => {
+  const [a, far] = [2n ** 62n + 5n, (2n ** 62n + 5n) / 4n];
+  const operands = { a: await put(BigInt64Array, a), b: 4, n: await put(Uint8Array, 49) };
+  const table = {
+    'floor(a / b + 1)': far + 1n,
+    'ceil(-(a / b) * 2)': -2n * far,
+    'round(a / b / (1 / 2))': 2n * far + 1n,
+    'ceil(max(a / b, (a - 1) / b))': far + 1n,
+    'floor(n > 0 ? -abs(a / -b) : 0)': -far - 1n,
+    'floor(sign(1 / a))': 1n,
+    'floor(1 / n * n)': 1n,
+    'a + floor(n / 2)': a + 24n,
+    'a + floor(sqrt(n))': a + 7n,
+  };
+  expect(await valuesOf(table, operands, 'long')).toEqual(Object.values(table));
+});
+
+test('an integer power is exact for any exponent', async () => {
+  // Enough of them that a driver which cuts long loops short would do so.
+  const pairs = [
+    [3n, 75n],
+    [-2n, 101n],
+    [-1n, 2n ** 62n + 1n],
+    [1n, 2n ** 40n],
+    [0n, 200n],
+    [7n, 0n],
+  ];
+  const rows = Array.from({ length: 20_000 }, (_, k) => pairs[k % pairs.length]);
+  const [x, n] = await Promise.all(
+    [0, 1].map((side) => put(BigInt64Array, ...rows.map((row) => row[side]))),
+  );
+  const power = ([base, exponent]) => base ** (exponent > 999n ? 2n + (exponent % 2n) : exponent);
+  expect(await read(cl.map('x ** n % 1000003 + x ** n', { x, n }))).toEqual(
+    rows.map((row) => BigInt.asIntN(64, (power(row) % 1000003n) + power(row))),
+  );
+});
+
+test('a reduction with a floating-point result has true quotients', async () => {
   const x = await put(Uint8Array, 51, 153);
+  const into = context.allocate(Float32Array, 1);
+  assertNear(await read(cl.sum('x / 255', { x }, { into })), [0.8], 1e-6);
+  expect(await cl.sum('x / 100', { x })).toBe(1n);
   expect(await cl.mean('x / 255', { x })).toBeCloseTo(0.4, 6);
   expect(await cl.variance('x / 255', { x })).toBeCloseTo(0.04, 6);
   expect(await cl.mean('(int)(x / 100)', { x })).toBe(0.5);

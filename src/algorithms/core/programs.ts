@@ -1,6 +1,6 @@
 /** The generated programs. Each is built once for a device of a context, through the program library. */
 import { entryOf } from '../../base/maps.js';
-import { needsUnoptimizedCode } from '../../base/quirks.js';
+import { crashesOnNarrowChoices, needsUnoptimizedCode } from '../../base/quirks.js';
 import type { Context, Device, Program } from '../../index.js';
 import { namesIn } from '../../language/reader/tokens.js';
 import { Memo, memoized } from './memo.js';
@@ -33,7 +33,9 @@ export class Source {
       throw new TypeError(`${caller}: ${device.name} has no doubles. Use Float32Array.`);
     }
     // A warning would be about lines that the user has never seen.
-    const flags = needsUnoptimizedCode(device.platform.name) ? '-w -cl-opt-disable' : '-w';
+    let flags = '-w';
+    if (needsUnoptimizedCode(device.platform.name)) flags += ' -cl-opt-disable';
+    if (crashesOnNarrowChoices(device.name)) flags += ' -DKEEPS_TO_WORDS';
     const build: Build = {
       ready: context.build(this.text, { devices: [device], flags, guard: false }),
     };

@@ -2,7 +2,16 @@
 import { realLiteral } from '../../language/value.js';
 import { isInteger, literal, realOf, scalars, type Scalar } from '../core/scalars.js';
 import { Mistake } from './syntax.js';
-import { boundsOf, fits, holderOf, notComplex, unsignedOf, wide, within } from './values.js';
+import {
+  asWord,
+  boundsOf,
+  fits,
+  holderOf,
+  notComplex,
+  unsignedOf,
+  wide,
+  within,
+} from './values.js';
 import type { Bounds, Complex, Integer, Real, Value, Writer } from './values.js';
 
 /** The integers that a floating-point type holds, every one. */
@@ -72,7 +81,7 @@ export function toTruth(writer: Writer, value: Value): Integer {
 /** Its low bits as `type`, as a typed array stores them. A fraction is cut off, and NaN and infinities give 0. */
 export function wrapped(writer: Writer, value: Integer | Real, type: Scalar): Integer {
   if (value.kind === 'integer') {
-    const exact = (): string => `(${type.name})${value.low(unsignedOf(type))}`;
+    const exact = (): string => asWord(type, `(${type.name})${value.low(unsignedOf(type))}`);
     return writer.integer(fits(value, type) ? value : boundsOf(type), type, { exact });
   }
   return writer.integer(boundsOf(type), type, {
@@ -81,11 +90,11 @@ export function wrapped(writer: Writer, value: Integer | Real, type: Scalar): In
       const x = value.as(real);
       // A float of 2 ** 63 or more has no low word. The others lose their multiples of 2 ** 64.
       if (real.size === 4 && type.size < 8) {
-        return `(${type.name})(long)(fabs(${x}) < 0x1p63f ? ${x} : 0)`;
+        return asWord(type, `(${type.name})(long)(fabs(${x}) < 0x1p63f ? ${x} : 0)`);
       }
       const rest = writer.define(real, `${x} - rint(${x} * 0x1p-64f) * 0x1p64f`);
       const within = `fabs(${rest}) < 0x1p63f ? ${rest} : ${rest} == ${rest} ? -0x1p63f : 0`;
-      return `(${type.name})(long)(${within})`;
+      return asWord(type, `(${type.name})(long)(${within})`);
     },
   });
 }

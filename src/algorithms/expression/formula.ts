@@ -9,7 +9,7 @@ import { bitwise } from './integers.js';
 import { constantNamed, literalOf } from './literals.js';
 import { binary, choose, not, unary } from './operators.js';
 import { isTypeName, Mistake, parse, type Node, type Syntax } from './syntax.js';
-import { around, boundsOf, holderOf, lazy, once, wide, within, Writer } from './values.js';
+import { around, asWord, boundsOf, holderOf, lazy, once, wide, within, Writer } from './values.js';
 import type { Bounds, Fault, Integer, Value } from './values.js';
 
 /** All that the code depends on of a plain number. Whole numbers are told apart by their size. */
@@ -169,7 +169,9 @@ class Reading {
   #typed(type: Scalar, code: () => string): Value {
     const { writer } = this;
     if (isInteger(type))
-      return writer.integer(boundsOf(type), this.#widened(type), { exact: code });
+      return writer.integer(boundsOf(type), this.#widened(type), {
+        exact: () => asWord(type, code()),
+      });
     const real = this.#widened(realOf(type));
     if (type.kind === 'float') return writer.real(real, code);
     const [re, im] = [

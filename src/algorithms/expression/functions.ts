@@ -1,21 +1,24 @@
 /** The functions that an expression can call: OpenCL C's on scalars, JavaScript's `Math`, and NumPy's for complex numbers. */
 import { isInteger, promote, realOf, scalars, type Scalar } from '../core/scalars.js';
 import { cast, commonReal, constant, held, toComplex, toInteger, toReal } from './conversions.js';
-import { exactIn, toTruth, wrapped } from './conversions.js';
+import { toTruth, wrapped } from './conversions.js';
 import { bitwise, divide, inherited, magnitudeOf } from './integers.js';
 import {
   areWhole,
   arithmetic,
   choose,
+  chooseRatio,
   compare,
   negate,
   not,
   raise,
   realFrom,
+  unrounded,
 } from './operators.js';
+import { ratioOf, withRatio } from './ratios.js';
 import { Mistake } from './syntax.js';
-import { around, boundsOf, fits, notComplex } from './values.js';
-import type { Integer, Real, Value, Writer } from './values.js';
+import { around, asWord, boundsOf, notComplex } from './values.js';
+import type { Integer, Ratio, Real, Value, Writer } from './values.js';
 
 type Parts = [Value, Value, Value];
 type Reals = [Integer | Real, Integer | Real, Integer | Real];
@@ -107,8 +110,7 @@ defineReal('ilogb', 1, (writer, parts, name) =>
 );
 
 /** Rounds `a / b` in integers: the quotient is cut towards zero, and its remainder may move it one away. */
-function roundedRatio(writer: Writer, ratio: readonly Integer[], name: string): Value {
-  const [a, b] = ratio.map((part) => ({ ...part, wraps: false })) as [Integer, Integer];
+function roundedRatio(writer: Writer, [a, b]: Ratio, name: string): Value {
   const zero = constant(writer, 0n);
   const quotient = divide(writer, '/', a, b);
   const cut = writer.integer(quotient, quotient.width, { exact: () => quotient.exact() });
@@ -131,9 +133,8 @@ function roundedRatio(writer: Writer, ratio: readonly Integer[], name: string): 
 
 defineReal('floor ceil trunc rint round Math.round', 1, (writer, [x], name) => {
   if (x.kind === 'integer' && !x.hasQuotient) return x;
-  if (x.kind === 'integer' && x.ratio?.some((part) => !fits(part, exactIn(writer.fallback))))
-    return roundedRatio(writer, x.ratio, name);
-  // A quotient of integers is rounded in the widest type, whatever the result meets later.
+  if (x.kind === 'integer' && x.ratio) return roundedRatio(writer, x.ratio, name);
+  // A power of integers is rounded in the widest type, whatever the result meets later.
   const real =
     x.kind === 'real' ? x : writer.real(writer.fallback, (type) => toReal(writer, x).as(type));
   // JavaScript rounds halves up, and C away from zero.
@@ -149,9 +150,9 @@ defineReal('floor ceil trunc rint round Math.round', 1, (writer, [x], name) => {
 function extreme(
   writer: Writer,
   name: string,
-  a: Integer | Real,
-  b: Integer | Real,
+  ...given: [Integer | Real, Integer | Real]
 ): Integer | Real {
+  const [a, b] = unrounded(writer, given);
   const operator = name === 'min' ? '<' : '>';
   const code = (x: string, y: string): string =>
     `((${x} ${operator} ${y}) | (${x} != ${x})) ? ${x} : ${y}`;
@@ -161,7 +162,19 @@ function extreme(
   const end = name === 'min' ? 'least' : 'greatest';
   const bounds = around(around(a.least, b.least)[end], around(a.greatest, b.greatest)[end]);
   const chosen = choose(writer, compare(writer, operator, a, b), a, b, bounds) as Integer;
-  return alsoAmongReals(writer, chosen, [a, b], code);
+  return withRatio(writer, alsoAmongReals(writer, chosen, [a, b], code), [a, b], (x, y) => {
+    const sign = signOf(writer, ratioOf(writer, '-', x, y));
+    return chooseRatio(writer, compare(writer, operator, sign, constant(writer, 0n)), x, y);
+  });
+}
+
+/** That of a product of integers, or of their ratio. */
+function signOf(writer: Writer, factors: readonly Integer[]): Integer {
+  const signs = factors.map((x) => {
+    const side = (operator: string): Integer => compare(writer, operator, x, constant(writer, 0n));
+    return arithmetic(writer, '-', side('>'), side('<'));
+  });
+  return signs.reduce((a, b) => arithmetic(writer, '*', a, b)) as Integer;
 }
 
 /** An integer that was picked by a comparison. Among floating-point numbers, that comparison is theirs. */
@@ -184,13 +197,8 @@ defineReal('clamp', 3, (writer, [x, low, high]) =>
 defineReal('sign', 1, (writer, [x]) => {
   const code = (y: string): string => `${y} > 0 ? 1 : ${y} < 0 ? -1 : ${y}`;
   if (x.kind === 'real') return { ...realFrom(writer, [x], code), isWhole: true };
-  const side = (operator: string): Integer => compare(writer, operator, x, constant(writer, 0n));
-  return alsoAmongReals(
-    writer,
-    arithmetic(writer, '-', side('>'), side('<')) as Integer,
-    [x],
-    code,
-  );
+  const sign = alsoAmongReals(writer, signOf(writer, [x]), [x], code);
+  return withRatio(writer, sign, [x], (ratio) => [signOf(writer, ratio), constant(writer, 1n)]);
 });
 
 function absolute(writer: Writer, x: Value): Value {
@@ -204,7 +212,13 @@ function absolute(writer: Writer, x: Value): Value {
     x,
     around(0n, magnitudeOf(x)),
   );
-  return alsoAmongReals(writer, size as Integer, [x], callOf('fabs'));
+  const value = alsoAmongReals(writer, size as Integer, [x], callOf('fabs'));
+  return withRatio(
+    writer,
+    value,
+    [x],
+    ([a, b]) => [absolute(writer, a), absolute(writer, b)] as [Integer, Integer],
+  );
 }
 define('abs', 1, (writer, [x]) => absolute(writer, x));
 define('abs_diff', 2, (writer, [x, y]) => absolute(writer, arithmetic(writer, '-', x, y)));
@@ -246,7 +260,9 @@ function ofBits(writer: Writer, given: Value[], name: string): Integer {
   const type = name.endsWith('24') && own !== scalars.uint ? scalars.int : own;
   const bounds = /popcount|clz/.test(name) ? around(0n, 64n) : boundsOf(type);
   const spell = (part: Integer): string => held(wrapped(writer, part, type), type);
-  return writer.integer(bounds, type, { exact: () => callOf(name)(...parts.map(spell)) });
+  return writer.integer(bounds, type, {
+    exact: () => asWord(type, callOf(name)(...parts.map(spell))),
+  });
 }
 define('popcount clz', 1, ofBits);
 define('rotate mul_hi hadd rhadd add_sat sub_sat mul24', 2, ofBits);
@@ -287,7 +303,7 @@ function retype(writer: Writer, x: Integer | Real, name: string, type: Scalar): 
     return `${name}(${held(wrapped(writer, x, from), from)})`;
   };
   return isInteger(type)
-    ? writer.integer(boundsOf(type), type, { exact: code })
+    ? writer.integer(boundsOf(type), type, { exact: () => asWord(type, code()) })
     : writer.real(realOf(type), code);
 }
 for (const type of Object.values(scalars)) {

@@ -116,8 +116,7 @@ export function divide(writer: Writer, operator: '/' | '%', a: Integer, b: Integ
   const width = commonWidth(a, b);
   if (operator === '%') return writer.integer(bounds, width, { exact });
   const traits = inherited(writer, [a, b], (x, y) => `${x} / ${y}`, true);
-  const ratio = traits.hasQuotient ? undefined : ([a, b] as const);
-  return writer.integer(bounds, width, { ...traits, exact, ratio, hasQuotient: true });
+  return writer.integer(bounds, width, { ...traits, exact, hasQuotient: true });
 }
 
 /** For an exponent that is not a small constant. A negative one makes a fraction, as a division does. */
@@ -131,7 +130,7 @@ export function power(writer: Writer, base: Integer, given: Integer): Integer {
   return writer.integer(roomy, commonWidth(base), {
     ...inherited(writer, [base, given], (x, y) => `pow(${x}, ${y})`, true),
     hasQuotient: given.least < 0 || base.hasQuotient || given.hasQuotient,
-    low: () => `wide_power(${held(base, wide)}, ${steps()}).x`,
+    low: () => `low_power(${base.low(scalars.ulong)}, ${steps()})`,
     exact() {
       const [x, y] = [base, exponent].map((part) => converted(writer, part, scalars.float));
       check(`pow(fabs(${x}), ${y}) > 0x1p125f`, 'every_value_fits_its_type');

@@ -4,8 +4,10 @@ import { commonReal, constant, converted, exactIn, held } from './conversions.js
 import { toComplex, toInteger, toReal, toTruth } from './conversions.js';
 import { bitwise, commonWidth, compareIntegers, complement, divide } from './integers.js';
 import { inherited, power, ring, shift, valueOf } from './integers.js';
+import { ratioOf, withRatio } from './ratios.js';
+import { Mistake } from './syntax.js';
 import { fits, holderOf, notComplex, union, wide } from './values.js';
-import type { Bounds, Complex, Integer, Real, Value, Writer } from './values.js';
+import type { Bounds, Complex, Integer, Ratio, Real, Value, Writer } from './values.js';
 
 /** A floating-point number that `code` computes from others, in the type in which they meet. */
 export function realFrom(
@@ -22,6 +24,21 @@ export function realFrom(
 
 export const areWhole = (...parts: (Integer | Real)[]): boolean =>
   parts.every((part) => (part.kind === 'real' ? part.isWhole : !part.hasQuotient));
+
+/** Beside an integer that no floating-point number holds, a rounded one such as `floor(sqrt(n))` is an integer too. */
+export function unrounded<Part extends Value>(
+  writer: Writer,
+  parts: [Part, Part],
+): [Part | Integer, Part | Integer] {
+  const isLong = (part: Value): boolean =>
+    part.kind === 'integer' && !fits(part, exactIn(writer.fallback));
+  const [a, b] = parts.map((part: Value) =>
+    part.kind === 'real' && part.isWhole && !part.type && parts.some(isLong)
+      ? toInteger(writer, part, 'it')
+      : part,
+  );
+  return [a as Part, b as Part];
+}
 
 function complexArithmetic(writer: Writer, operator: string, left: Value, right: Value): Complex {
   const [a, b] = [toComplex(writer, left), toComplex(writer, right)];
@@ -53,13 +70,14 @@ function complexArithmetic(writer: Writer, operator: string, left: Value, right:
 export function arithmetic(
   writer: Writer,
   operator: '+' | '-' | '*' | '/',
-  a: Value,
-  b: Value,
+  ...given: [Value, Value]
 ): Value {
+  const [a, b] = unrounded(writer, given);
   if (a.kind === 'complex' || b.kind === 'complex')
     return complexArithmetic(writer, operator, a, b);
   if (a.kind === 'integer' && b.kind === 'integer') {
-    return operator === '/' ? divide(writer, operator, a, b) : ring(writer, operator, a, b);
+    const value = operator === '/' ? divide(writer, operator, a, b) : ring(writer, operator, a, b);
+    return withRatio(writer, value, [a, b], (x, y) => ratioOf(writer, operator, x, y));
   }
   const real = realFrom(writer, [a, b], (x, y) => `${x} ${operator} ${y}`);
   const isWhole = areWhole(a, b);
@@ -67,7 +85,7 @@ export function arithmetic(
 }
 
 export function negate(writer: Writer, value: Value): Value {
-  if (value.kind === 'integer') return ring(writer, '-', constant(writer, 0n), value);
+  if (value.kind === 'integer') return arithmetic(writer, '-', constant(writer, 0n), value);
   const minus = (part: Real): Real => ({ ...part, ...realFrom(writer, [part], (x) => `-${x}`) });
   return value.kind === 'real'
     ? minus(value)
@@ -126,10 +144,11 @@ export function compare(writer: Writer, operator: string, left: Value, right: Va
 export function choose(
   writer: Writer,
   condition: Integer,
-  a: Value,
-  b: Value,
+  first: Value,
+  second: Value,
   bounds?: Bounds,
 ): Value {
+  const [a, b] = unrounded(writer, [first, second]);
   const pick = (x: string, y: string): string => `${condition.exact()} ? ${x} : ${y}`;
   if (a.kind === 'complex' || b.kind === 'complex') {
     const [z, w] = [toComplex(writer, a), toComplex(writer, b)];
@@ -142,12 +161,18 @@ export function choose(
   }
   const own = bounds ?? union(a, b);
   const holder = holderOf(own);
-  return writer.integer(own, commonWidth(a, b), {
+  const value = writer.integer(own, commonWidth(a, b), {
     ...inherited(writer, [a, b], pick, holder === wide),
     exact: () => pick(held(a, holder), held(b, holder)),
     low: (type) => pick(a.low(type), b.low(type)),
   });
+  return withRatio(writer, value, [a, b], (x, y) => chooseRatio(writer, condition, x, y));
 }
+
+export const chooseRatio = (writer: Writer, condition: Integer, a: Ratio, b: Ratio): Ratio => [
+  choose(writer, condition, a[0], b[0]) as Integer,
+  choose(writer, condition, a[1], b[1]) as Integer,
+];
 
 export const not = (writer: Writer, value: Value): Integer => {
   const truth = toTruth(writer, value);
@@ -171,14 +196,19 @@ export function binary(writer: Writer, operator: string, a: Value, b: Value): Va
     case '**':
       return raise(writer, a, b);
     case '%': {
-      const [x, y] = [notComplex(a, user), notComplex(b, user)];
+      const [x, y] = unrounded(writer, [notComplex(a, user), notComplex(b, user)]);
       if (x.kind === 'integer' && y.kind === 'integer') return divide(writer, operator, x, y);
       const isWhole = areWhole(x, y);
       return { ...realFrom(writer, [x, y], (p, q) => `fmod(${p}, ${q})`), isWhole };
     }
+    case '^':
     case '&':
     case '|':
-    case '^':
+      if (
+        operator === '^' &&
+        [a, b].some((part) => part.kind !== 'integer' && !(part as Real).isWhole)
+      )
+        throw new Mistake("'^' is the exclusive or of integers. For a power, write **");
       return bitwise(writer, operator, toInteger(writer, a, user), toInteger(writer, b, user));
     case '<<':
     case '>>':

@@ -23,14 +23,17 @@ export interface Integer extends Bounds {
   readonly real?: ((type: Scalar) => string) | undefined;
   /** It comes from a division, which among floating-point numbers is a true one. */
   readonly hasQuotient?: boolean | undefined;
-  /** Its dividend and divisor, if it is the quotient of two whole numbers. */
-  readonly ratio?: readonly [Integer, Integer] | undefined;
+  /** With `hasQuotient`: its true value, which is what gets rounded. A varying power has none. */
+  readonly ratio?: Ratio | undefined;
   /** It is made of plain numbers that a float holds exactly. */
   readonly isPlain?: boolean | undefined;
   /** The user has asked for C's unsigned arithmetic, by a cast or a suffix. */
   readonly wraps?: boolean | undefined;
   readonly isNotZero?: boolean | undefined;
 }
+
+/** Two whole numbers. */
+export type Ratio = readonly [dividend: Integer, divisor: Integer];
 
 export interface Real {
   readonly kind: 'real';
@@ -52,7 +55,7 @@ export interface Complex {
 
 export type Value = Integer | Real | Complex;
 
-/** Signed, of 128 bits: see kernels/wide.cl. No buffer has this type. */
+/** Signed, of 128 bits: see kernels/arithmetic.cl. No buffer has this type. */
 export const wide = {
   ...scalars.long,
   name: 'wide' as 'long',
@@ -178,6 +181,10 @@ export class Writer {
     return this.integer({ least: 0n, greatest: 1n }, scalars.int, { exact: code });
   }
 }
+
+/** The code of an integer of `type`, for computing with. */
+export const asWord = ({ size }: Scalar, code: string): string =>
+  size < 4 ? `WORD(${code})` : code;
 
 export const unsignedOf = ({ size }: Scalar): Scalar => (size > 4 ? scalars.ulong : scalars.uint);
 

@@ -1,5 +1,12 @@
 // What expressions compute with, beyond OpenCL C's own arithmetic.
 
+// A char or a short as an int. Adding a 0 that the compiler does not know keeps it from computing in fewer bits.
+#ifdef KEEPS_TO_WORDS
+#define WORD(x) ((x) + (int)get_group_id(1))
+#else
+#define WORD(x) (x)
+#endif
+
 // A signed integer of 128 bits, with its low word first.
 typedef ulong2 wide;
 
@@ -16,11 +23,23 @@ static inline wide wide_multiply(wide a, wide b) {
   return (wide)(a.x * b.x, mul_hi(a.x, b.x) + a.x * b.y + a.y * b.x);
 }
 
+// Powers take one step for each bit of the exponent. They have no loops, since llvmpipe cuts those short.
+#define SQUARING power *= exponent & 1 ? base : 1, base *= base, exponent >>= 1;
+#define SEVEN_TIMES(step) step step step step step step step
+
+// The low word of any power.
+static inline ulong low_power(ulong base, ulong exponent) {
+  ulong power = 1;
+  SEVEN_TIMES(SQUARING)
+  if (exponent > 0) { SEVEN_TIMES(SEVEN_TIMES(SQUARING) SQUARING) }
+  return power;
+}
+
+// For a power that fits. Only 0, 1 and -1 have one past the 127th, and then the exponent's last bit decides.
 static inline wide wide_power(wide base, ulong exponent) {
   wide power = (wide)(1, 0);
-  for (; exponent > 0; exponent >>= 1, base = wide_multiply(base, base)) {
-    if (exponent & 1) power = wide_multiply(power, base);
-  }
+  exponent = exponent < 128 ? exponent : 126 + (exponent & 1);
+  SEVEN_TIMES(power = exponent & 1 ? wide_multiply(power, base) : power; base = wide_multiply(base, base); exponent >>= 1;)
   return power;
 }
 

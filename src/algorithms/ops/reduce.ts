@@ -5,7 +5,7 @@ import { Call } from '../core/call.js';
 import { checkInput, commandOptions, inShape, outputOptions, statedType } from '../core/options.js';
 import type { Given } from '../core/options.js';
 import { hasDoubles } from '../core/programs.js';
-import { isInteger, scalars, type Scalar } from '../core/scalars.js';
+import { isInteger, realOf, scalars, type Scalar } from '../core/scalars.js';
 import { firstArrayIn, optionsIn, Terms } from '../core/terms.js';
 import type { AxisOptions, Mapped, MeansOf, Only, Operands, OutputOptions } from '../core/types.js';
 import type { MeanOf, Promoted, Reduced, Stated, SumOf, SumsOf, ValueOf } from '../core/types.js';
@@ -97,12 +97,14 @@ export const staysOnDevice = (options: unknown): boolean => {
   return into !== undefined || axis !== undefined || keepDims === true;
 };
 
-/** `into` only takes the result, so it has no say in the type of the terms. An average keeps their fractions. */
-function termsOf(call: Call, args: unknown[], { type }: Options, isAverage: boolean): Terms {
+/** `into` only takes the result, so whole terms stay exact. But a floating-point result keeps their fractions. */
+function termsOf(call: Call, args: unknown[], { type, into }: Options, isAverage: boolean): Terms {
   const stated = statedType({ type }, call.name);
   const terms = Terms.from(call, args, { stated });
-  if (stated || !isAverage || !terms.formula.isCut) return terms;
-  return Terms.from(call, args, { stated: meanType(call, terms.formula.type) });
+  const { formula } = terms;
+  if (stated || !isInteger(formula.type) || (formula.isWhole && !formula.isCut)) return terms;
+  const result = isAverage ? meanType(call, formula.type) : statedType({ into }, call.name);
+  return !result || isInteger(result) ? terms : Terms.from(call, args, { stated: realOf(result) });
 }
 
 /** A reduction to a buffer throws a mistake. One to the host gives a promise, which a mistake rejects. */
