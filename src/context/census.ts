@@ -23,6 +23,8 @@ export function getLiveObjects(): LiveObjects {
     for (const resource of resources) {
       // That is one device's part of a program, which is counted itself.
       if (resource instanceof NativeProgram) continue;
+      // What clhost keeps for speed is bounded, and nobody's leak.
+      if (resource.noun === 'cache') continue;
       counts[resource.noun] = (counts[resource.noun] ?? 0) + 1;
     }
   }

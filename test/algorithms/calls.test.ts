@@ -84,6 +84,32 @@ test('a call that comes again keeps no buffer alive, and leaves none behind', as
   await own.close();
 });
 
+test.each([false, true])(
+  'a call that comes again fails and makes good as the first did, on a queue of its own: %s',
+  async (isOwn) => {
+    const queue = isOwn ? context.createQueue() : undefined;
+    const [x, into] = [await ints(4, 5), await ints(0, 0)];
+    for (const index of [1, 1, 1, 9, 0, 9, 1]) {
+      gather(x, await ints(0, index), { into, queue });
+      const total = sum(into, { queue });
+      if (index < 2) expect(await total).toBe(BigInt(8 + index));
+      else await expect(total).rejects.toThrow('every_index_is_in_range');
+    }
+  },
+);
+
+test('calls that come again share their temporaries without mixing them up', async () => {
+  const other = context.createQueue();
+  const values = Array.from({ length: 12 }, (_, k) => k);
+  const totals = values.map((k) => {
+    const queue = k % 3 ? undefined : other;
+    const own = context.allocate(Int32Array, length);
+    own.fill(k, { queue });
+    return sum(own, { queue });
+  });
+  expect(await Promise.all(totals)).toEqual(values.map((k) => BigInt(k * length)));
+});
+
 test('filter sees its input as it was at the call', async () => {
   const x = await ints(5, -1, 7);
   const kept = filter('x > 0', { x });

@@ -1,17 +1,20 @@
-/** One call of an algorithm: the buffers that it makes, and its commands. Only this file uses the queue. */
+/** One call of an algorithm: the buffers that it makes, and its commands. Only this file and script.ts use the queue. */
+import { bytesOf } from '../../base/host-array.js';
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
 import type { CommandOptions, Context, Device } from '../../index.js';
 import type { Program, Queue, TypedArray } from '../../index.js';
 import { DeviceBuffer, element } from '../../runtime/memory/buffer.js';
 import { Memory } from '../../runtime/memory/memory.js';
+import { place } from '../../runtime/queue/index.js';
 import { inOrder, replaces, usesIn, type Arguments, type Use } from './arguments.js';
 import type { Source } from './programs.js';
-import { Recording, sight, type BufferCommand } from './replay.js';
-import { typeOf, type Scalar } from './scalars.js';
+import { Recording, sight } from './replay.js';
+import { takesScripts } from './script.js';
+import type { Scalar } from './scalars.js';
 import { Signature } from './signature.js';
 import { getShapes, type Grid, type Tilings } from './tilings.js';
-import { volume, type Axes, type View } from './view.js';
+import { volume, type Axes } from './view.js';
 
 type Make = (placement: CommandOptions) => unknown;
 
@@ -60,11 +63,13 @@ export class Call {
     const call = new Call(name, context, options);
     const signature = new Signature(context, options);
     signature.key.push(name, call.tilings, call.device);
-    if (context.closed || !signature.add(args)) return call.#perform(body);
+    const owner = context[internal];
+    const placement = place(owner, options, name);
+    if (owner.closed || !takesScripts(owner, placement.queue) || !signature.add(args))
+      return call.#perform(body);
     const sighting = sight(context, typeof args[0] === 'string' ? args[0] : name, signature);
-    if (sighting.script)
-      return sighting.script.play(context, signature, options as CommandOptions) as Result;
-    if (sighting.isRepeated) call.#recording = new Recording(signature);
+    if (sighting.script) return sighting.script.play(context, signature, placement) as Result;
+    if (sighting.isRepeated) call.#recording = new Recording(owner, name, signature);
     const result = call.#perform(body);
     sighting.script = call.#recording?.finish(result);
     return result;
@@ -102,36 +107,37 @@ export class Call {
       return;
     }
     (this.#held ??= { builds: [], uses: [], steps: [] }).builds.push(build.ready);
-    this.enqueue(usesIn(named), () => this.#start(build.program as Program, name, grid, named));
+    this.#enqueue(usesIn(named), () => this.#start(build.program as Program, name, grid, named));
   }
 
-  /** Makes a command other than a launch, such as a fill or a write, which has these `uses`. */
-  enqueue(uses: readonly Use[], make: Make): void {
+  /** Sets a temporary's elements to 0. */
+  zero(buffer: DeviceBuffer): void {
     this.#recording?.spoil();
-    if (!this.#held) return void make({ queue: this.queue, after: this.#after });
-    this.#held.uses.push(...uses);
-    this.#held.steps.push(make);
+    this.#enqueue([replaces(buffer)], (placement) => buffer.fill(0, placement));
   }
 
-  /** Sets the elements of a view that `isPacked` to 0. */
-  zero(view: View): void {
-    this.#command(replaces(view), zeroing(view.offset, view.length));
-  }
-
-  /** A temporary with the elements of `array`, which must not change afterwards. */
+  /** A temporary with the elements of `array`. Neither may change afterwards. */
   upload(type: Scalar, array: TypedArray): DeviceBuffer {
     const buffer = this.temporary(type, array.byteLength / type.size);
-    this.#command(replaces(buffer), writing(array));
+    this.#recording?.uploaded(bytesOf(array, this.name));
+    this.#enqueue([replaces(buffer)], (placement) => buffer.write(array, placement));
     return buffer;
   }
 
-  /** Reads a small buffer that the call has filled. `decode` must hold no buffer, since a replay keeps it. */
+  /** Reads a small buffer that the call has filled, last of all. `decode` must hold no buffer, since a script keeps it. */
   read<Result>(buffer: DeviceBuffer, decode: (bytes: Buffer) => Result): Promise<Result> {
     this.#release();
-    const make = reading(typeOf(buffer, this.name), decode);
-    const made = make(buffer, { queue: this.queue });
-    this.#recording?.commanded(buffer, make, made);
+    const made = buffer
+      .read({ queue: this.queue })
+      .then((array) => decode(Buffer.from(array.buffer)));
+    this.#recording?.read(buffer, decode, made);
     return made;
+  }
+
+  #enqueue(uses: readonly Use[], make: Make): void {
+    if (!this.#held) return void make({ queue: this.queue, after: this.#after });
+    this.#held.uses.push(...uses);
+    this.#held.steps.push(make);
   }
 
   #perform<Result>(body: (call: Call) => Result): Result {
@@ -156,24 +162,15 @@ export class Call {
   ): void {
     const kernel = program.kernel(name);
     const args = inOrder(kernel, named);
-    this.#recording?.launched(kernel, grid, args);
-    void kernel({ global: grid.global, local: grid.local, queue: this.queue, after }, ...args);
-  }
-
-  #command(use: Use, make: BufferCommand): void {
-    const { buffer } = use.view;
-    if (this.#held) {
-      this.enqueue([use], (placement) => make(buffer, placement));
-      return;
-    }
-    const made = make(buffer, { queue: this.queue, after: this.#after });
-    this.#recording?.commanded(buffer, make, made);
+    const range = { global: grid.global, local: grid.local, queue: this.queue, after };
+    if (this.#recording) this.#recording.launch(args, () => void kernel(range, ...args));
+    else void kernel(range, ...args);
   }
 
   #release(): void {
     const held = this.#held;
     if (!held) return;
-    this.#held = undefined;
+    this.#held = this.#recording = undefined;
     const [reads, writes] = [[] as DeviceBuffer[], [] as DeviceBuffer[]];
     for (const { kind, view } of held.uses) (kind === 'reads' ? reads : writes).push(view.buffer);
     const { name, queue } = this;
@@ -199,59 +196,32 @@ export class Call {
 }
 
 /**
- * The first `length` elements of a buffer that a call has filled, as a buffer that wastes little memory. The
- * call's queue, scope and context may all have ended since.
+ * The first elements of buffers that a call has filled, as buffers that waste little memory. The call's
+ * queue, scope and context may all have ended since.
  */
 export function trimmed(
-  roomy: DeviceBuffer,
-  length: number,
-  queue = roomy.context.queue,
-): DeviceBuffer {
-  const { context } = roomy;
-  const type = roomy[element];
-  if (roomy.disposed) {
-    const gone = new DeviceBuffer(
-      roomy,
-      new Memory(context[internal], null, 0, length * type.size),
-      type,
-    );
-    gone.dispose();
-    return gone;
+  all: readonly (readonly [roomy: DeviceBuffer, length: number])[],
+  queue: Queue,
+): DeviceBuffer[] {
+  const { context } = queue;
+  // The copies must not wait for later calls.
+  const isFree = !queue.disposed && queue[internal].pending === 0;
+  let own: Queue | undefined;
+  try {
+    return all.map(([roomy, length]) => {
+      const type = roomy[element];
+      if (roomy.disposed) {
+        const memory = new Memory(context[internal], null, 0, length * type.size);
+        memory.dispose();
+        return new DeviceBuffer(roomy, memory, type);
+      }
+      if (length >= 0.4 * roomy.length) return roomy.subBuffer(0, length);
+      const fitting = context.allocate(type.name as 'uint', length, { zero: false });
+      if (!isFree) own ??= context.createQueue({ device: queue.device });
+      void roomy.copyTo(fitting, { length, queue: own ?? queue });
+      return fitting;
+    });
+  } finally {
+    own?.dispose();
   }
-  if (length >= 0.4 * roomy.length) return roomy.subBuffer(0, length);
-  const fitting = context.allocate(type.name as 'uint', length, { zero: false });
-  // The copy must not wait for later calls.
-  const own =
-    queue.disposed || queue[internal].pending > 0
-      ? context.createQueue({ device: queue.device })
-      : undefined;
-  void roomy.copyTo(fitting, { length, queue: own ?? queue });
-  own?.dispose();
-  return fitting;
-}
-
-const zeroing =
-  (offset: number, length: number): BufferCommand =>
-  (buffer, { queue, after }) =>
-    buffer.fill(0, { offset, length, queue, after });
-
-const writing =
-  (array: TypedArray): BufferCommand =>
-  (buffer, { queue, after }) =>
-    buffer.write(array, { queue, after });
-
-function reading<Result>(
-  { array, size, kind }: Scalar,
-  decode: (bytes: Buffer) => Result,
-): BufferCommand<Promise<Result>> {
-  return (buffer, { queue }) => {
-    // Node cuts small buffers from one shared `ArrayBuffer`. A new one would cost a tenth of a short sum.
-    const bytes = Buffer.allocUnsafe(buffer.byteLength);
-    const room = new array(
-      bytes.buffer,
-      bytes.byteOffset,
-      (bytes.length / size) * (kind === 'complex' ? 2 : 1),
-    );
-    return buffer.read(room, { queue }).then(() => decode(bytes));
-  };
 }

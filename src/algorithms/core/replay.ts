@@ -1,129 +1,42 @@
 /**
  * Planning a call takes longer than its launches. So a call that comes again with the same signature is
- * recorded, and from then on its commands are replayed on the new buffers.
+ * recorded as a script, which from then on is played on the new buffers.
  */
 import { internal } from '../../base/internal.js';
 import { entryOf } from '../../base/maps.js';
-import type { CommandOptions, Context, Kernel } from '../../index.js';
-import type { ElementType } from '../../language/element.js';
-import { DeviceBuffer, element } from '../../runtime/memory/buffer.js';
+import type { Context } from '../../index.js';
+import { Launch } from '../../runtime/kernel/launch-plan.js';
+import { element, type DeviceBuffer } from '../../runtime/memory/buffer.js';
 import { Memory, type MemoryAccess } from '../../runtime/memory/memory.js';
+import type { MemoryOwner } from '../../runtime/memory/owner.js';
+import type { Plan } from '../../runtime/queue/index.js';
+import { blockSize, Script } from './script.js';
+import type { Made, Reading, Returns, Step, Touch } from './script.js';
 import type { Signature } from './signature.js';
-import type { Grid } from './tilings.js';
-import type { Axes } from './view.js';
-
-/** The memory of one replay: that of the given arrays, and then what it allocates. */
-interface Stage {
-  readonly context: Context;
-  readonly placement: CommandOptions;
-  readonly signature: Signature;
-  readonly memories: Memory[];
-  /** What the call may return: its arrays, and then its results and its promise as it makes them. */
-  readonly values: unknown[];
-}
-
-type Step = (stage: Stage) => void;
-
-/** Steps hold no buffer, so these make them away from all that does. */
-const steps = {
-  temporary:
-    (size: number): Step =>
-    ({ context, memories }) => {
-      memories.push(Memory.allocate(context[internal], size));
-    },
-
-  result:
-    (size: number, type: ElementType, shape: Axes): Step =>
-    ({ context, memories, values }) => {
-      const memory = Memory.allocate(context[internal], size);
-      const buffer = new DeviceBuffer(context, memory, type);
-      memories.push(memory);
-      values.push(shape.length === 1 ? buffer : buffer.reshape(shape));
-    },
-
-  launch:
-    (
-      kernel: Kernel,
-      { global, local }: Grid,
-      fixed: readonly unknown[],
-      pointers: readonly Pointer[],
-    ): Step =>
-    ({ memories, placement: { queue, after } }) => {
-      const args = fixed.slice();
-      for (let index = 0; index < pointers.length; index++) {
-        const { place, slot, whole, part } = pointers[index] as Pointer;
-        const memory = memories[slot] as Memory;
-        args[place] = whole ? memory[whole] : { ...part, memory };
-      }
-      void kernel({ global, local, queue, after }, ...(args as []));
-    },
-
-  onBuffer:
-    (slot: number, type: ElementType, make: BufferCommand): Step =>
-    (stage) => {
-      const memory = stage.memories[slot] as Memory;
-      // As a second view of another buffer, it is neither registered for collection nor added to a scope.
-      const buffer = new DeviceBuffer(stage.signature.buffers[0] ?? stage.context, memory, type);
-      stage.values.push(make(buffer, stage.placement));
-    },
-};
-
-/** A command on one buffer. It must hold no other. */
-export type BufferCommand<Result = unknown> = (
-  buffer: DeviceBuffer,
-  placement: CommandOptions,
-) => Result;
-
-interface Pointer {
-  readonly place: number;
-  readonly slot: number;
-  readonly whole?: 'reading' | 'updating' | 'replacing' | undefined;
-  readonly part?: Omit<MemoryAccess, 'memory'>;
-}
 
 const wholeAccesses = ['reading', 'updating', 'replacing'] as const;
 
-/** Which of a stage's values a call returns: one, or several by name. */
-type Returns = number | Readonly<Record<string, number>>;
+/** A queue hands a command to the driver whole, and the driver has room for only so many launches. */
+const mostSteps = 128;
 
-export class Script {
-  constructor(
-    private readonly steps: readonly Step[],
-    private readonly temporaries: readonly number[],
-    private readonly returns: Returns,
-  ) {}
-
-  play(context: Context, signature: Signature, placement: CommandOptions): unknown {
-    const { steps: list, temporaries, returns } = this;
-    const { buffers, arrays } = signature;
-    const memories: Memory[] = [];
-    for (let index = 0; index < buffers.length; index++)
-      memories.push((buffers[index] as DeviceBuffer)[internal]);
-    const stage = { context, placement, signature, memories, values: arrays as unknown[] };
-    try {
-      for (let index = 0; index < list.length; index++) (list[index] as Step)(stage);
-    } catch (error) {
-      for (const memory of memories.slice(buffers.length)) memory.dispose();
-      throw error;
-    }
-    for (let index = 0; index < temporaries.length; index++)
-      memories[temporaries[index] as number]?.dispose();
-    if (typeof returns === 'number') return stage.values[returns];
-    const named: Record<string, unknown> = {};
-    for (const name in returns) named[name] = stage.values[returns[name] as number];
-    return named;
-  }
-}
-
+/** What it keeps for the script holds no buffer and no context, so that those can be collected. */
 export class Recording {
+  readonly #made: Made[] = [];
   readonly #steps: Step[] = [];
+  readonly #touches: Touch[] = [];
+  #reading: Reading | undefined;
   readonly #memories: Memory[];
+  readonly #given: number;
   readonly #values: unknown[];
-  readonly #temporaries: number[] = [];
   #isWhole = true;
 
-  constructor({ buffers, arrays }: Signature) {
+  constructor(
+    private readonly owner: MemoryOwner,
+    private readonly name: string,
+    { buffers, arrays }: Signature,
+  ) {
     this.#memories = buffers.map((buffer) => buffer[internal]);
+    this.#given = buffers.length;
     this.#values = [...arrays];
   }
 
@@ -133,30 +46,53 @@ export class Recording {
   }
 
   allocated(buffer: DeviceBuffer, isResult: boolean): void {
-    const slot = this.#memories.push(buffer[internal]) - 1;
+    this.#memories.push(buffer[internal]);
     if (isResult) this.#values.push(buffer);
-    else this.#temporaries.push(slot);
-    const size = buffer.byteLength;
-    this.#steps.push(
-      isResult ? steps.result(size, buffer[element], buffer.shape) : steps.temporary(size),
+    const result = isResult ? { type: buffer[element], shape: buffer.shape } : undefined;
+    this.#made.push({ size: buffer.byteLength, result, contents: undefined });
+  }
+
+  /** The latest temporary has been filled with these. */
+  uploaded(contents: Uint8Array): void {
+    if (contents.length > blockSize) this.spoil();
+    (this.#made.at(-1) as Made).contents = contents;
+  }
+
+  /** `start` launches a kernel with `args`. */
+  launch(args: readonly unknown[], start: () => void): void {
+    let plan: Plan | undefined;
+    const observe = (seen: Plan): void => void (plan = seen);
+    this.owner.observers.add(observe);
+    try {
+      start();
+    } finally {
+      this.owner.observers.delete(observe);
+    }
+    if (!(plan instanceof Launch) || plan.sizes.parts.length !== 1 || this.#reading) {
+      this.spoil();
+      return;
+    }
+    const pointers = args.flatMap((value, place) =>
+      (value as Partial<MemoryAccess> | null)?.memory instanceof Memory
+        ? [{ place, access: value as MemoryAccess }]
+        : [],
     );
-  }
-
-  launched(kernel: Kernel, grid: Grid, args: readonly unknown[]): void {
-    const pointers: Pointer[] = [];
-    const fixed = args.map((value, place) => {
-      const { memory, ...part } = (value ?? {}) as MemoryAccess;
-      if (!(memory instanceof Memory)) return value;
-      const whole = wholeAccesses.find((name) => memory[name] === value);
-      pointers.push({ place, slot: this.#slotOf(memory), whole, part });
-      return null;
+    // What a launch reads, it may not have from its own writes.
+    for (const { access } of pointers) if (access.kind !== 'overwrite') this.#touch(access);
+    for (const { access } of pointers) if (access.kind === 'overwrite') this.#touch(access);
+    const { kernel, uses, sizes, hooks } = plan;
+    this.#steps.push({
+      launch: { kernel, uses, sizes, hooks },
+      args: plan.args.slice(0, args.length),
+      pointers: pointers.map(({ place, access }) => ({ place, slot: this.#slotOf(access.memory) })),
     });
-    this.#steps.push(steps.launch(kernel, grid, fixed, pointers));
   }
 
-  commanded(buffer: DeviceBuffer, make: BufferCommand, made: unknown): void {
-    this.#values.push(made);
-    this.#steps.push(steps.onBuffer(this.#slotOf(buffer[internal]), buffer[element], make));
+  read(buffer: DeviceBuffer, decode: Reading['decode'], promise: unknown): void {
+    const size = buffer.byteLength;
+    if (this.#reading || size === 0 || size > blockSize) this.spoil();
+    this.#reading = { slot: this.#slotOf(buffer[internal]), bytes: Buffer.alloc(size), decode };
+    this.#values.push(promise);
   }
 
   /** None if the call cannot be replayed. */
@@ -173,7 +109,26 @@ export class Recording {
         Object.entries(result as object).map(([name, value]) => [name, indexOf(value)]),
       );
     else if (result !== undefined) returns = indexOf(result);
-    return this.#isWhole ? new Script(this.#steps, this.#temporaries, returns) : undefined;
+    const [made, steps, touches, reading] = [this.#made, this.#steps, this.#touches, this.#reading];
+    if (!this.#isWhole || steps.length === 0 || steps.length > mostSteps) return undefined;
+    return new Script(this.owner, { name: this.name, made, steps, touches, reading, returns });
+  }
+
+  #touch(access: MemoryAccess): void {
+    const { memory, ...part } = access;
+    const slot = this.#slotOf(memory);
+    if (slot >= this.#given) return;
+    // Bytes that the call has set itself are good, whatever had spoiled them before.
+    const isCovered = this.#touches.some(
+      ({ slot: other, part: { kind, start, end, rows } }) =>
+        other === slot &&
+        (kind === 'overwrite' || kind === part.kind) &&
+        !rows &&
+        start <= part.start &&
+        part.end <= end,
+    );
+    const whole = wholeAccesses.find((name) => memory[name] === access);
+    if (!isCovered) this.#touches.push({ slot, whole, part });
   }
 
   #slotOf(memory: Memory): number {
@@ -199,7 +154,10 @@ export function sight(context: Context, title: unknown, signature: Signature): S
     sightings.get(context) ?? entryOf(sightings, context, () => new Map<unknown, Sighting[]>());
   let list = titles.get(title);
   if (!list) {
-    if (titles.size === mostTitles) titles.clear();
+    if (titles.size === mostTitles) {
+      for (const { script } of [...titles.values()].flat()) script?.dispose();
+      titles.clear();
+    }
     titles.set(title, (list = []));
   }
   for (let index = list.length - 1; index >= 0; index--) {
@@ -209,6 +167,6 @@ export function sight(context: Context, title: unknown, signature: Signature): S
     return known;
   }
   const first = { key: signature.key, isRepeated: false };
-  if (list.push(first) > mostSightings) list.shift();
+  if (list.push(first) > mostSightings) list.shift()?.script?.dispose();
   return first;
 }

@@ -49,3 +49,8 @@ static inline long bin_of(term_t term, BINNING, uint *faults) {
     } \
   } \
 }
+
+kernel SIZED void clear(global cell_t *cells, const long cells_at, const long length, const long chunk) {
+  const long begin = get_group_id(0) * chunk, end = min(begin + chunk, length);
+  for (long k = begin + ME; k < end; k += GROUP) cells[cells_at + k] = (cell_t)(IDENTITY);
+}

@@ -1,5 +1,5 @@
 /** What `histogram` and `scatter` share: each term names a bin, whose cell is then changed. */
-import { updates, type Arguments } from '../core/arguments.js';
+import { replaces, updates, type Arguments } from '../core/arguments.js';
 import type { Call } from '../core/call.js';
 import { programOf, type Code } from '../core/operands.js';
 import type { Given } from '../core/options.js';
@@ -96,6 +96,8 @@ interface Binned {
   readonly name: string;
   readonly tiling: Tiling;
   readonly cells: View;
+  /** Whether the cells start from the identity, or else from what they hold. */
+  readonly clears: boolean;
   readonly values?: View;
   readonly operator?: string;
   readonly identity?: string;
@@ -134,6 +136,16 @@ export function launchBinned(
     group: tiling.group,
     items,
   });
+  if (job.clears) {
+    const { groups, chunk } = chunksOf(
+      cells.length,
+      { ...tiling, groupsPerUnit: call.tilings.map.groupsPerUnit },
+      8,
+      device,
+    );
+    const own = { cells: replaces(cells), length: cells.length, chunk };
+    call.launch(source, 'clear', gridOf(groups, tiling), own);
+  }
   const leastChunk = Math.max(tiling.leastChunk, terms.length / tables);
   const { groups, chunk } = chunksOf(
     terms.length,
@@ -205,13 +217,14 @@ export function accumulate(
   const cells = isDirect
     ? out
     : new View(call.temporary(cell, tables * out.length), [tables, out.length]);
-  if (tables > 1 || !keeps) compute(call, 'start', { start }, cells);
+  if (tables > 1 && keeps) compute(call, 'start', { start }, cells);
   if (keeps && !isDirect) copy(call, out, reshaped(narrowed(cells, 0, 0, 1), out.shape));
   const job = {
     kernel: accumulateKernel,
     name: 'accumulate',
     tiling,
     cells,
+    clears: !keeps,
     values,
     operator,
     identity: literal(start, cell),

@@ -87,12 +87,13 @@ async function trim({ kept, ...buffers }: Roomy, queue: unknown): Promise<Device
   const named = Object.entries<DeviceBuffer>(buffers);
   try {
     const count = await kept;
-    return named.map(([name, buffer]) =>
-      trimmed(
+    const { context } = named[0]?.[1] as DeviceBuffer;
+    return trimmed(
+      named.map(([name, buffer]) => [
         buffer,
         name.startsWith('rest') ? buffer.length - count : count,
-        queue as Queue | undefined,
-      ),
+      ]),
+      (queue as Queue | undefined) ?? context.queue,
     );
   } finally {
     for (const [, buffer] of named) buffer.dispose();
@@ -299,7 +300,7 @@ export async function reduceByKey<
       emitter: runTotals,
       companions,
     });
-    if (length === 0) call.zero(total);
+    if (length === 0) call.zero(total.buffer);
     else
       fold.scan({
         heads: replaces(asBits(new View(heads))),

@@ -122,12 +122,12 @@ export function histogram(...args: unknown[]): DeviceArray {
         accumulate(call, binning, weights, {}, [cells, false]);
         return;
       }
-      call.zero(cells);
       launchBinned(call, binning, {
         kernel,
         name: 'histogram',
         tiling: call.tilings.reduce,
         cells,
+        clears: true,
       });
     });
   });

@@ -101,13 +101,13 @@ export function scatter(array: unknown, given: unknown, chosen?: unknown): Devic
           accumulate(call, binning, values, options, [cells, !!old]);
           return;
         }
-        if (!old) call.zero(cells);
         launchBinned(call, binning, {
           kernel,
           name: 'scatter',
           tiling: call.tilings.map,
           cells: asBits(cells),
           values: asBits(values),
+          clears: !old,
         });
       },
     );

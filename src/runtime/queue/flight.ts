@@ -139,7 +139,7 @@ export class Flight {
 
   #take(command: Command): void {
     command.hasStarted = true;
-    this.size++;
+    this.size += 1 + (command.plan.extraCommands ?? 0);
     this.#open.push(command);
   }
 
@@ -182,7 +182,7 @@ export class Flight {
     for (const command of commands) {
       command.failure ??= first?.failure;
       command.isAbandoned = abandoned;
-      this.size -= command.weight;
+      this.size -= command.weight + (command.plan.extraCommands ?? 0);
       this.onEnd(command);
     }
   }

@@ -28,6 +28,8 @@ export interface Plan<Result = unknown> {
   readonly role?: Role;
   /** The user's array that it reads or writes when its turn comes. */
   readonly borrows?: Uint8Array;
+  /** How many commands the driver gets besides the first, if those can be many. */
+  readonly extraCommands?: number;
   /** For a launch. */
   readonly sizes?: { readonly global: readonly number[]; readonly local?: readonly number[] };
   /** Whether it holds and touches just what `earlier` does, so that one command can stand for both. */
