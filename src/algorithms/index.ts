@@ -15,7 +15,7 @@ export {
   type Tilings as Shapes,
 } from './core/tilings.js';
 export type { AxisOptions, Columns, Operands, OutputOptions, TypeOptions } from './core/types.js';
-export type { DeviceArray, View } from './core/view.js';
+export type { DeviceArray } from './core/view.js';
 export { filter, partition, reduceByKey, unique } from './ops/compact.js';
 export type { FilterOptions, ReduceByKeyOptions } from './ops/compact.js';
 export { histogram, type HistogramOptions } from './ops/histogram.js';
@@ -44,7 +44,7 @@ export { scan, type ScanOptions } from './ops/scan.js';
 export { searchSorted, type SearchOptions } from './ops/search.js';
 export { argsort, sort, topK } from './ops/sort.js';
 export type { ArgsortOptions, SortOptions, TopOptions } from './ops/sort.js';
-export { slice, transpose, type Slice } from './ops/views.js';
+export { slice, transpose, type ReadableView as View, type Slice } from './ops/views.js';
 export {
   fft,
   ifft,

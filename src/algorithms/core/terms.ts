@@ -67,6 +67,13 @@ function variablesIn(key: readonly unknown[], start: number): Variable[] {
   });
 }
 
+function badOperand(caller: string, name: string, value: unknown): TypeError {
+  const subject = `${caller}: ${name}`;
+  if (!types.isTypedArray(value))
+    return mismatch(subject, 'a buffer, a number, or a typed array of one element', value);
+  return mismatch(subject, 'a buffer', value, ` Pass \`await context.upload(${name})\`.`);
+}
+
 /** The first array among the arguments `(array)` or `(expression, operands)`, which says whose call it is. */
 export function firstArrayIn(caller: string, args: readonly unknown[], otherwise?: unknown): View {
   const [first, operands] = args;
@@ -77,9 +84,10 @@ export function firstArrayIn(caller: string, args: readonly unknown[], otherwise
     if (isArray(value)) return checkInput(value, `${caller}: ${name}`);
   }
   if (otherwise !== undefined) return checkInput(otherwise, `${caller}: the result`);
-  const [name] = Object.entries(operands).find(([, value]) => types.isTypedArray(value)) ?? [];
-  const advice = name ? ` Pass \`await context.upload(${name})\`.` : '';
-  throw new TypeError(`${caller}: one of the operands must be a buffer.${advice}`);
+  for (const [name, value] of Object.entries(operands))
+    if (typeof value !== 'number' && typeof value !== 'bigint')
+      throw badOperand(caller, name, value);
+  throw new TypeError(`${caller}: one of the operands must be a buffer.`);
 }
 
 /** The options among the same arguments. */
@@ -126,11 +134,7 @@ export class Terms {
       } else if (types.isTypedArray(value) && value.length === 1) {
         key.push(name, 'scalar', checkType(value[Symbol.toStringTag], `${caller}: ${name}`));
         this.values.push(value[0] as number | bigint);
-      } else {
-        const advice = types.isTypedArray(value) ? ` Pass \`await context.upload(${name})\`.` : '';
-        const needs = 'a buffer, a number, or a typed array of one element';
-        throw mismatch(`${caller}: ${name}`, needs, value, advice);
-      }
+      } else throw badOperand(caller, name, value);
     }
     for (const name in given) key.push(name, 'parameter', given[name]);
     const find = (isLarge: boolean): Formula => {
@@ -245,9 +249,15 @@ function clash(
   [name, shape]: [string, Axes],
   [other, its]: [string, Axes],
 ): RangeError {
+  // The totals of rows line up with the columns, unless they keep their axis.
+  const [short, long] = shape.length < its.length ? [shape, its] : [its, shape];
+  const areTotals = short.length < long.length && short.every((size, axis) => size === long[axis]);
+  const advice = areTotals
+    ? ' Shapes line up at their last axes: reduce with { keepDims: true }.'
+    : '';
   return new RangeError(
     shape.length === 1 && its.length === 1
       ? `${caller}: ${name} has ${shape.join()} elements, but ${other} has ${its.join()}.`
-      : `${caller}: ${name} has the shape ${spellShape(shape)}, which does not go with the ${spellShape(its)} of ${other}.`,
+      : `${caller}: ${name} has the shape ${spellShape(shape)}, which does not go with the ${spellShape(its)} of ${other}.${advice}`,
   );
 }

@@ -1,5 +1,5 @@
 /** Views: which elements of a buffer an array has, and in what shape. They follow NumPy's rules. */
-import { description, mismatch } from '../../base/input.js';
+import { description, isRecord, mismatch } from '../../base/input.js';
 import type { Context, DeviceBuffer, TypedArray } from '../../index.js';
 import { element } from '../../runtime/memory/buffer.js';
 
@@ -23,7 +23,12 @@ const unitStride: Axes = [1];
 
 /** The strides of elements that follow each other, with the last axis running fastest. */
 export function packedStrides(shape: Axes): Axes {
-  return shape.length === 1 ? unitStride : shape.map((_, axis) => volume(shape.slice(axis + 1)));
+  if (shape.length === 1) return unitStride;
+  // A buffer's shape is frozen, and the methods of such an array are slow.
+  const strides = new Array<number>(shape.length);
+  for (let axis = shape.length - 1, step = 1; axis >= 0; step *= shape[axis--] as number)
+    strides[axis] = step;
+  return strides;
 }
 
 /**
@@ -72,7 +77,12 @@ export const viewOf = (array: DeviceArray): View =>
 /** A usable buffer or view that the user gave, as a view. */
 export function checkArray(value: unknown, subject: string): View {
   if (!isArray(value)) {
-    const advice = ArrayBuffer.isView(value) ? ' Pass `await context.upload(array)`.' : '';
+    const isImage = isRecord(value) && 'format' in value && 'copyTo' in value;
+    const advice = ArrayBuffer.isView(value)
+      ? ' Pass `await context.upload(array)`.'
+      : isImage
+        ? ' Copy its pixels to one with `image.copyTo(buffer)`.'
+        : '';
     throw mismatch(subject, 'a buffer', value, advice);
   }
   const view = viewOf(value);

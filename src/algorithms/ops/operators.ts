@@ -45,6 +45,8 @@ export interface Operator extends Code {
   readonly commutes: boolean;
   /** Whether a state is one integer, which compilers know how to fold many at a time. */
   readonly isOneInteger?: boolean;
+  /** Whether only the first term of the greatest `rank_of` counts. */
+  readonly picksOne?: boolean;
   /** The most that a state takes. */
   readonly bytes: number;
   /** For a state that has more digits than its total: what the host makes of it. */
@@ -152,6 +154,7 @@ ${ranks}${position ? extremeIndexKernel : extremeKernel}`;
       term,
       total: position ?? term,
       isOneInteger: !position,
+      picksOne: !!position,
       bytes: position ? 16 : 8,
       text,
     };
@@ -200,6 +203,11 @@ export function checkOperator(
 ): string {
   const text = checkText(operator, `${caller}: 'operator'`);
   const isNamed = text === 'sum' || text === 'min' || text === 'max';
+  if (!isNamed && /^\s*\w\w+\s*$/.test(text)) {
+    throw new TypeError(
+      `${caller}: there is no operator '${text}'. Use 'sum', 'min', 'max', or an expression in a and b.`,
+    );
+  }
   if (isNamed === (identity === undefined)) return text;
   throw new TypeError(
     isNamed

@@ -1,7 +1,29 @@
 /** `slice` and `transpose`: views of a buffer, which copy nothing. */
-import { mismatch } from '../../base/input.js';
-import type { TypedArray } from '../../index.js';
+import { checkOptions, mismatch } from '../../base/input.js';
+import type { CommandOptions, TypedArray } from '../../index.js';
+import { commandOptions } from '../core/options.js';
 import { checkArray, checkAxes, narrowed, permuted, View, type DeviceArray } from '../core/view.js';
+import { map } from './map.js';
+
+/** A view as the user gets it. */
+export class ReadableView<Data extends TypedArray = TypedArray> extends View<Data> {
+  /** Its elements in their order, with the last axis running fastest. */
+  async read(options?: CommandOptions): Promise<Data> {
+    const { queue, after } = checkOptions(options, commandOptions, 'read') as CommandOptions;
+    const copy = map('view', { view: this as View }, { queue, after });
+    const read = copy.read({ queue });
+    copy.dispose();
+    return (await read) as Data;
+  }
+}
+
+const readable = <Data extends TypedArray>({
+  buffer,
+  shape,
+  strides,
+  offset,
+}: View): ReadableView<Data> =>
+  new ReadableView(buffer, shape, strides, offset) as ReadableView<Data>;
 
 type Bound = number | undefined | null;
 
@@ -45,7 +67,7 @@ function atIndex(view: View, axis: number, index: number): View {
 export function slice<Data extends TypedArray>(
   array: DeviceArray<Data>,
   ...slices: readonly Slice[]
-): View<Data> {
+): ReadableView<Data> {
   let view = checkArray(array, 'slice: the array');
   if (slices.length > view.shape.length) {
     throw new RangeError(
@@ -59,17 +81,17 @@ export function slice<Data extends TypedArray>(
         ? atIndex(view, axis, range)
         : narrowed(view, axis, ...stepsOf(range, view.shape[axis] as number));
   }
-  return view as View<Data>;
+  return readable(view);
 }
 
 /** An array with its axes in another order: by default, the reverse. */
 export function transpose<Data extends TypedArray>(
   array: DeviceArray<Data>,
   axes?: readonly number[],
-): View<Data> {
+): ReadableView<Data> {
   const view = checkArray(array, 'transpose: the array');
   const rank = view.shape.length;
   const order = checkAxes(axes ?? [...view.shape.keys()].reverse(), rank, 'transpose: an axis');
-  if (order.length === rank) return permuted(view, order) as View<Data>;
+  if (order.length === rank) return readable(permuted(view, order));
   throw new RangeError(`transpose: got ${order.length} axes, but the array has ${rank}.`);
 }
