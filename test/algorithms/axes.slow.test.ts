@@ -57,6 +57,7 @@ describe("in the other kind of device's shapes", () => {
     ['map with broadcasting', 'int'],
     ['sum', 'float'],
     ['topK', 'float'],
+    ['transposed copies', 'short'],
   ])(
     '%s on %s along each axis',
     async (name, type) => {

@@ -202,16 +202,18 @@ export const alongAxes = {
     );
   },
 
-  async quantile({ type, shape, axis, make }) {
+  async quantile({ type, shape, axis, make, flag, next }) {
     if (shape[axis] === 0) return;
-    const x = make(type, shape);
-    const median = (line) => {
-      const sorted = line.map(Number).sort((a, b) => a - b);
-      return [(sorted[(line.length - 1) >> 1] + sorted[line.length >> 1]) / 2];
+    const x = make(type, shape, flag && !isFloat(type) ? 'bits' : 'small');
+    const share = [0.5, 0, 0.37, 1][next() % 4];
+    const quantile = (line) => {
+      const [sorted, place] = [Float64Array.from(line, Number).sort(), share * (line.length - 1)];
+      const [low, high] = [sorted[Math.floor(place)], sorted[Math.ceil(place)]];
+      return [low + (high - low) * (place % 1)];
     };
     assertNear(
-      await valuesOf(cl.quantile(x.array, 0.5, { axis })),
-      byLines(x.values, shape, axis, 1, median),
+      await valuesOf(cl.quantile(x.array, share, { axis })),
+      byLines(x.values, shape, axis, 1, quantile),
       1e-6,
     );
   },
@@ -230,6 +232,16 @@ export const alongAxes = {
       type,
       x.values.filter((value) => value > 1),
     );
+  },
+
+  async 'transposed copies'({ type, shape, make }) {
+    const [x, out] = [make(type, shape, 'bits'), make(type, shape.toReversed())];
+    const turned = indicesIn(shape.toReversed()).map(
+      (indices) => x.values[flatIndex(shape, indices.toReversed())],
+    );
+    cl.map('x', { x: x.array }, { into: cl.transpose(out.array) });
+    await out.assertHas(turned);
+    await assertHolds(cl.map('t', { t: cl.transpose(x.array) }), type, turned);
   },
 };
 

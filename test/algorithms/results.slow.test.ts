@@ -44,6 +44,24 @@ test('a float sum is infinite or NaN just when a plain one is', async () => {
   expect(await sumOf(1e12, 1, -1e12)).toBe(1);
 });
 
+test.for(['float', 'long'])('quantiles of many %ss are those of a sort', async (type) => {
+  const array = type === 'float' ? Float32Array : BigInt64Array;
+  const bits = await cl.random(context, Uint32Array, 40_002, { seed: 1 }).read();
+  const all = new array(bits.buffer);
+  const finite = all.filter((value) => Number.isFinite(Number(value)));
+  const [x, sorted] = [await context.upload(finite), finite.toSorted()];
+  const at = (place) => place / (sorted.length - 1);
+  for (const place of [0, 4096, sorted.length - 1]) {
+    const [low, high] = [sorted[place], sorted[place + 1] ?? sorted[place]].map(Number);
+    const found = await cl.quantile(x, [at(place), Math.min(at(place + 0.5), 1)]);
+    expect(found[0] / low).toBeCloseTo(1, 5);
+    expect(found[1] / (low / 2 + high / 2)).toBeCloseTo(1, 5);
+  }
+  expect(Number.isNaN(await cl.quantile(await context.upload(all), 0.5))).toBe(
+    array === Float32Array,
+  );
+});
+
 test.each([-1, 3])('the index %i fails a gather from three elements', async (index) => {
   const x = await context.upload(Int32Array.of(1, 2, 3));
   const result = cl.gather(x, await context.upload(Int32Array.of(0, index)));

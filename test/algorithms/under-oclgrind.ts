@@ -21,6 +21,7 @@ const along = pairs(1, 2, alongAxes);
 for (const [turn, [name, type]] of along.entries()) {
   await checkAxes(context, name, type, { shapes: [[5, 201]], runs: 0, isView: turn % 2 === 1 });
 }
+await checkAxes(context, 'quantile', 'half', { shapes: [[16_411]], runs: 0, isView: false });
 await checkExpressions(context, 1, 16, 160);
 await context.close();
 console.log(`${device.name}: ${chosen.length + along.length} properties hold`);

@@ -31,7 +31,13 @@ kernel SIZED void compact(OUTPUTS, global long *total, global const ulong *count
     const int left = min(end - at, (index_t)32);
     uint keepers = 0;
     #pragma unroll 1
-    for (int j = 0; j < left; j++) keepers |= term_at(OPERAND_NAMES, at + j, &faults) << j;
+    for (int j = 0; j < 32 && left == 32; j++) keepers |= term_at(OPERAND_NAMES, at + j, &faults) << j;
+    for (int j = 0; j < left && left < 32; j++) keepers |= term_at(OPERAND_NAMES, at + j, &faults) << j;
+    if (keepers == ~0U) {
+      for (int j = 0; j < 32; j++) put_kept(OUTPUT_NAMES, kept + j, row_at(OPERAND_NAMES, at + j));
+      kept += 32;
+      continue;
+    }
     index_t rest = at - kept;
     for (uint bits = keepers; bits; bits &= bits - 1) {
       put_kept(OUTPUT_NAMES, kept++, row_at(OPERAND_NAMES, at + popcount(~bits & (bits - 1))));

@@ -27,7 +27,19 @@ static inline fold_t fold_partials(global const ulong *partials, index_t first, 
 
 static inline fold_t fold_line(OPERANDS, index_t line, index_t at, index_t end, uint *faults) {
   fold_t total = no_entries();
-#if COMMUTES
+#if PICKS_ONE
+  // Ranks alone are compared many at a time, so the best stretch is found first, and only that is folded.
+  index_t chosen = at;
+  rank_t best = LOWEST;
+  for (; at + 128 <= end; at += 128) {
+    rank_t own = LOWEST;
+    #pragma unroll 1
+    for (index_t j = 0; j < 128; j++) own = max(own, rank_of(entry_at(OPERAND_NAMES, line, at + j, faults)));
+    chosen = own > best ? at : chosen, best = max(best, own);
+  }
+  for (index_t k = chosen; k < min(chosen + 128, at); k++) total = with_entry(total, entry_at(OPERAND_NAMES, line, k, faults), k);
+  for (; at < end; at++) total = with_entry(total, entry_at(OPERAND_NAMES, line, at, faults), at);
+#elif COMMUTES
   // Independent lanes become vector instructions, if their loop is left to the compiler as a loop. Where
   // nothing is rounded, it makes the lanes itself.
   while (!IS_EXACT && at + 4 * LANES <= end) {

@@ -1,7 +1,10 @@
 // Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). The seed is its key. Each
 // counter gives a block of four words, from which `make` gives the next LANES elements of the sequence.
 
-static inline uint4 philox(ulong low, ulong high, ulong seed) {
+// A CPU computes several blocks side by side.
+#define BATCH (GROUP == 1 ? 32 : 1)
+
+static inline void philox(uint *words, ulong low, ulong high, ulong seed) {
   uint x = low, y = low >> 32, z = high, w = high >> 32, key0 = seed, key1 = seed >> 32;
   #pragma unroll
   for (int turn = 0; turn < 10; turn++, key0 += 0x9E3779B9U, key1 += 0xBB67AE85U) {
@@ -11,7 +14,7 @@ static inline uint4 philox(ulong low, ulong high, ulong seed) {
     z = (uint)(first >> 32) ^ w ^ key1;
     w = first;
   }
-  return (uint4)(x, y, z, w);
+  words[0] = x, words[BATCH] = y, words[2 * BATCH] = z, words[3 * BATCH] = w;
 }
 
 // `length` and `chunk` count blocks. The first element is lane `skip` of the block that `low` and `high`
@@ -21,11 +24,15 @@ kernel SIZED void random(global stored_t *out, const long out_at, const long ele
     const parameter_t a, const parameter_t b) {
   const bool is_aligned = sizeof(output_t) == STORED_BYTES && (out_at - skip) % LANES == 0;
   const long begin = (long)get_group_id(0) * chunk, end = min(begin + chunk, length);
-  for (long k = begin + ME; k < end; k += GROUP) {
-    union { lanes_t all; output_t lanes[LANES]; } made;
-    made.all = make(philox(low + k, high + (low + k < low), seed), a, b);
-    const long i = k * LANES - skip;
-    if (is_aligned && i >= 0 && i + LANES <= elements) *(global lanes_t *)(out + out_at + i) = made.all;
-    else UNROLLED(j, LANES) if (i + j >= 0 && i + j < elements) put(out + out_at, i + j, made.lanes[j]);
+  for (long at = begin + ME; at < end; at += GROUP * BATCH) {
+    uint words[4 * BATCH];
+    for (int n = 0; n < BATCH; n++) philox(words + n, low + at + n, high + (low + at + n < low), seed);
+    for (int n = 0; n < BATCH && at + n < end; n++) {
+      union { lanes_t all; output_t lanes[LANES]; } made;
+      made.all = make((uint4)(words[n], words[BATCH + n], words[2 * BATCH + n], words[3 * BATCH + n]), a, b);
+      const long i = (at + n) * LANES - skip;
+      if (is_aligned && i >= 0 && i + LANES <= elements) *(global lanes_t *)(out + out_at + i) = made.all;
+      else UNROLLED(j, LANES) if (i + j >= 0 && i + j < elements) put(out + out_at, i + j, made.lanes[j]);
+    }
   }
 }

@@ -67,6 +67,7 @@ const program = template((v: Variant) => {
       HAS_LINES: v.hasLines,
       IS_ACROSS: v.isAcross,
       IS_EXACT: !!operator.isOneInteger,
+      PICKS_ONE: !!operator.picksOne && !emitter,
       COMMUTES: operator.commutes && !keys,
     },
     v.code,
@@ -220,7 +221,12 @@ export class Fold {
     const wanted = isAcross
       ? Math.min(needed, group / Math.min(powerOfTwoFrom(lines), 32))
       : Math.max(needed, emitter ? 1 : Math.min(powerOfTwoFrom(length / 4), 8));
-    const width = hasLines ? Math.min(wanted, group) : group;
+    // Members are dear to join, so where lines are many, each member takes more of its line.
+    const filling = powerOfTwoFrom((groupsOf(tiling, device) * group) / lines);
+
+    const enough =
+      isAcross || emitter ? group : Math.max(filling, Math.min(powerOfTwoFrom(needed / 2), 8));
+    const width = hasLines ? Math.min(wanted, enough, group) : group;
     const teams = group / width;
     const blocks = Math.ceil(lines / teams);
     const least = tiling.leastChunk / teams;
@@ -230,7 +236,8 @@ export class Fold {
     );
     // Each part of a scan reads the folds of all before it, and a second launch takes as long as a few chunks.
     if (emitter) share = Math.max(share, Math.sqrt(length));
-    else if (isWhole || length <= 4 * least) share = length;
+    else if (isWhole || length <= Math.max(4 * least, hasLines ? 0 : 20 * width * items))
+      share = length;
     if (!isWhole) share = Math.min(share, mostTurns(lines * length, device));
     const chunk = Math.ceil(Math.max(share, 1) / (width * items)) * width * items;
     const parts = Math.ceil(length / chunk) || 1;

@@ -10,16 +10,24 @@ import { template } from '../core/programs.js';
 import { checkType, checkValue, isInteger, typeOf } from '../core/scalars.js';
 import type { Scalar, ScalarType } from '../core/scalars.js';
 import { firstArrayIn, Terms } from '../core/terms.js';
-import { chunksOf, gridOf, isSerial } from '../core/tilings.js';
+import { chunksOf, gridOf, isSerial, mostTurns, powerOfTwoFrom } from '../core/tilings.js';
 import type { Mapped, Only, Operands, OutputOptions, Returned } from '../core/types.js';
-import { isPacked, retyped, View, volume, type Axes, type DeviceArray } from '../core/view.js';
+import {
+  broadcastTo,
+  isPacked,
+  retyped,
+  View,
+  volume,
+  type Axes,
+  type DeviceArray,
+} from '../core/view.js';
 import type { Conversion } from '../expression/conversions.js';
 import kernel from '../kernels/map.cl';
 
 const program = template(
-  (v: { name: string; code: Code; type: Scalar; group: number; items: number }) =>
+  (v: { name: string; code: Code; type: Scalar; turns: boolean; group: number; items: number }) =>
     programOf(
-      { GROUP: v.group, ITEMS: v.items },
+      { GROUP: v.group, ITEMS: v.items, TURNS: v.turns },
       v.code,
       outputCode(v.type),
       kernel.replaceAll('NAME(', `${v.name}(`),
@@ -46,6 +54,27 @@ function coordinatesOf({ shape, values }: Terms, out: View, isLooping: boolean):
   return [axes.slice(0, last), axes.slice(last)];
 }
 
+/** The axis along which a view's elements are closest. */
+function fastestAxis({ shape, strides }: View): number {
+  const steps = strides.map((stride, axis) => (shape[axis] !== 1 && Math.abs(stride)) || Infinity);
+  return steps.lastIndexOf(Math.min(...steps));
+}
+
+/** Where an operand lies across `out`, as in a transposition: lines along the one, and places along the other. */
+function turnedCoordinates({ shape, values, formula }: Terms, out: View): Axes[] | undefined {
+  if (shape.length < 2 || out.length === 0) return undefined;
+  const along = fastestAxis(out);
+  const first = formula.elements
+    .map((number) => broadcastTo(values[number] as View, shape))
+    .find(({ strides }) => strides[along] !== 0);
+  const across = first ? fastestAxis(first) : along;
+  if (across === along) return undefined;
+  return [
+    [...[...shape.keys()].filter((axis) => axis !== along && axis !== across), across],
+    [along],
+  ];
+}
+
 /** Stores the terms in `out`, which has their shape, and may overlap their operands. */
 export function fill(
   call: Call,
@@ -66,14 +95,31 @@ export function fill(
   const { group } = tiling;
   // Narrow elements go more at a time, to keep as many bytes under way.
   const items = tiling.items * (type.size > 2 ? 1 : 4 / type.size);
-  const coordinates = coordinatesOf(terms, out, isSerial(tiling));
-  const { code, args, sizes } = terms.bind(coordinates, type, conversion, { output: out });
-  const { groups, chunk } = chunksOf(terms.length, tiling, items, call.device);
-  args.out = use(out);
-  args.total = terms.length;
-  args.length = sizes.at(-1) as number;
-  args.chunk = chunk;
-  call.launch(program({ name, code, type, group, items }), name, gridOf(groups, tiling), args);
+  const turned = turnedCoordinates(terms, out);
+  const coordinates = turned ?? coordinatesOf(terms, out, isSerial(tiling));
+  const { code, args, sizes } = terms.bind(coordinates, type, conversion, {
+    output: out,
+    mayGoAcross: !!turned,
+  });
+  const length = sizes.at(-1) as number;
+  let { groups, chunk } = chunksOf(terms.length, tiling, items, call.device);
+  if (turned) {
+    const lines = sizes[0] as number;
+    const area = isSerial(tiling)
+      ? Math.min(tiling.leastChunk, mostTurns(terms.length, call.device))
+      : group * items;
+    chunk = 2 ** Math.floor(Math.log2(area));
+    // A tile is about square, unless the array is narrower than that.
+    const height = Math.min(
+      powerOfTwoFrom(lines),
+      Math.max(Math.min(32, chunk), chunk / powerOfTwoFrom(length)),
+    );
+    groups = Math.ceil(lines / height) * Math.ceil((length * height) / chunk);
+    Object.assign(args, { lines, height });
+  }
+  Object.assign(args, { out: use(out), total: terms.length, length, chunk });
+  const source = program({ name, code, type, turns: !!turned, group, items });
+  call.launch(source, name, gridOf(groups, tiling), args);
 }
 
 /** An expression of clhost's own, into `out`. */

@@ -1,15 +1,23 @@
-/** `quantile`: a sort, and then a step between two neighbours. */
+/** `quantile`: a step between the two keys that a sort would make neighbours. */
 import { checkOptions, mismatch } from '../../base/input.js';
 import type { CommandOptions, TypedArray } from '../../index.js';
 import { Call } from '../core/call.js';
 import { checkInput, outputOptions, statedType } from '../core/options.js';
 import { typeOf, type Scalar } from '../core/scalars.js';
 import type { AxisOptions, MeansOf, Only, OutputOptions, Reduced, Stated } from '../core/types.js';
-import { narrowed, permuted, reshaped, View, volume, type DeviceArray } from '../core/view.js';
+import {
+  mayOverlap,
+  narrowed,
+  permuted,
+  reshaped,
+  View,
+  volume,
+  type DeviceArray,
+} from '../core/view.js';
 import { compute, packed, produce } from './map.js';
 import { assertOrdered } from './operators.js';
 import { meanType, splitAxes, staysOnDevice } from './reduce.js';
-import { sortLines, temporaryLike } from './sorting.js';
+import { keysAt, selects, sortLines, temporaryLike } from './sorting.js';
 
 export interface QuantileOptions extends OutputOptions, AxisOptions {}
 
@@ -43,18 +51,18 @@ function start(array: unknown, q: unknown, given: unknown): unknown {
     const [lines, length] = [volume(shape), volume(axes.map((axis) => view.shape[axis] as number))];
     if (length === 0) throw new RangeError('quantile: the input is empty, so there is none.');
     const keys = reshaped(packed(call, permuted(view, [...kept, ...axes])), [lines, length]);
-    const sorted = temporaryLike(call, keys);
-    sortLines(call, { keys, values: null }, { keys: sorted, values: null }, false);
-    const column = (index: number): View => narrowed(sorted, 1, index, 1);
+    const sorted =
+      shares.length <= 3 && selects(call, keys) ? undefined : temporaryLike(call, keys);
+    if (sorted) sortLines(call, { keys, values: null }, { keys: sorted, values: null }, false);
     const write = (out: View): void =>
       shares.forEach((share, number) => {
         const place = share * (length - 1);
-        const operands = {
-          low: column(Math.floor(place)),
-          high: column(Math.ceil(place)),
-          last: column(length - 1),
-          share: place % 1,
-        };
+        const [below, above] = [Math.floor(place), Math.ceil(place)];
+        const found = sorted ?? keysAt(call, keys, below, above);
+        const [low, high, last] = (sorted ? [below, above, length - 1] : [0, 1, 2]).map((index) =>
+          narrowed(found, 1, index, 1),
+        ) as [View, View, View];
+        const operands = { low, high, last, share: place % 1 };
         compute(
           call,
           between,
@@ -67,7 +75,13 @@ function start(array: unknown, q: unknown, given: unknown): unknown {
     const type = meanType(call, stated ?? typeOf(view, 'quantile'));
     if (staysOnDevice(options)) {
       const whole = Array.isArray(q) ? [shares.length, ...shape] : shape;
-      return produce(call, [stated ?? type, whole], options.into, () => false, write);
+      return produce(
+        call,
+        [stated ?? type, whole],
+        options.into,
+        (out) => !sorted && mayOverlap(out, keys),
+        write,
+      );
     }
     const out = call.temporary(type, shares.length);
     write(new View(out));

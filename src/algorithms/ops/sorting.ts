@@ -1,7 +1,8 @@
 /**
- * Stable sorts of the lines of packed arrays: short lines in local memory, and long ones by radix passes.
+ * Stable sorts of the lines of packed arrays: short lines in local memory, and long ones by radix passes, or on a CPU in buckets.
  * Keys and values are moved as bits.
  */
+import { cutsLoopsShort } from '../../base/quirks.js';
 import { reads, replaces, updates, type Arguments, type Use } from '../core/arguments.js';
 import type { Call } from '../core/call.js';
 import { programOf } from '../core/operands.js';
@@ -18,9 +19,11 @@ import {
   powerOfTwoFrom,
 } from '../core/tilings.js';
 import { mayOverlap, narrowed, View } from '../core/view.js';
+import bucketSort from '../kernels/bucket-sort.cl';
 import groupScan from '../kernels/group-scan.cl';
 import ordered from '../kernels/ordered.cl';
 import radix from '../kernels/radix.cl';
+import select from '../kernels/select.cl';
 import shortSort from '../kernels/short-sort.cl';
 import { Fold } from './fold.js';
 import { asBits, compute, copy, copyOf } from './map.js';
@@ -107,6 +110,9 @@ function flipOf(keys: View, descending: boolean): bigint {
   return BigInt.asUintN(8 * size, descending ? ~sign : sign);
 }
 
+/** Whether local memory has room for 4,096 counters and more. */
+const hasTables = ({ device }: Call): boolean => device.info.localMemSize >= 32_768;
+
 const passed = (use: (view: View) => Use, view: View | null): Use | null =>
   view && use(asBits(view));
 
@@ -120,9 +126,15 @@ function shortTiling({ tilings, device }: Call, keys: View): { group: number; it
   };
 }
 
+/** Whether lines that are not short are sorted in buckets, or else by digits. */
+function takesBuckets(call: Call, keys: View): boolean {
+  const loopsFreely = isSerial(call.tilings.sort) && !cutsLoopsShort(call.device.name);
+  return loopsFreely && typeOf(keys, call.name).size >= 4 && hasTables(call);
+}
+
 function capacityOf(call: Call, keys: View): number {
   const { group, items } = shortTiling(call, keys);
-  return Math.min(group * items, group > 1 ? Infinity : 255);
+  return Math.min(group * items, group > 1 ? Infinity : takesBuckets(call, keys) ? 20 : 255);
 }
 
 function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): void {
@@ -150,6 +162,45 @@ function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): vo
   });
 }
 
+/** A CPU sorts a part for each core, mostly within its cache. */
+function sortInBuckets(call: Call, from: Source, to: Pairs, descending: boolean): void {
+  const [lines, length] = sizesOf(from.keys);
+  const [tiling, { device }] = [call.tilings.sort, call];
+  const wanted = Math.min(device.info.maxComputeUnits / lines, length / tiling.leastChunk);
+  const parts = powerOfTwoFrom(Math.max(wanted, length / 2 ** 30));
+  const [chunk, merges] = [Math.ceil(length / parts), Math.log2(parts)];
+  const width = Math.ceil(
+    Math.max((lines * parts) / groupsOf(tiling, device), tiling.leastChunk / 8 / chunk),
+  );
+  const home = { ...to, keys: to.keys ?? temporaryLike(call, from.keys) };
+  const spare = {
+    keys: temporaryLike(call, from.keys),
+    values: to.values && temporaryLike(call, to.values),
+  };
+  const source = program({ kernels: bucketSort, ...typesOf(call, from, to), group: 1, items: 8 });
+  const common = { lines, length, parts, chunk, width, flip: flipOf(from.keys, descending) };
+  const named = (name: string, use: (view: View) => Use, { keys, values }: Pairs): Arguments => ({
+    [`${name}_keys`]: passed(use, keys),
+    [`${name}_values`]: passed(use, values),
+  });
+  let [sorted, other] = merges % 2 ? [spare, home] : [home, spare];
+  call.launch(source, 'sort_parts', gridOf(Math.ceil((lines * parts) / width), tiling), {
+    ...common,
+    ...named('from', reads, from),
+    ...named('to', replaces, sorted),
+    ...named('spare', replaces, other),
+  });
+  for (let run = chunk; run < parts * chunk; run *= 2, [sorted, other] = [other, sorted]) {
+    const args = {
+      ...common,
+      run,
+      ...named('from', reads, sorted),
+      ...named('to', replaces, other),
+    };
+    call.launch(source, 'merge_parts', gridOf(lines * parts, tiling), args);
+  }
+}
+
 /** Where each pass goes. An even number of passes goes back and forth, and ends in `to`. */
 function targetsOf(call: Call, keys: View, to: Pairs, passes: number): Pairs[] {
   if (passes === 1) return [to];
@@ -163,7 +214,7 @@ function targetsOf(call: Call, keys: View, to: Pairs, passes: number): Pairs[] {
   );
 }
 
-function sortLong(call: Call, from: Source, to: Pairs, descending: boolean): void {
+function sortByDigits(call: Call, from: Source, to: Pairs, descending: boolean): void {
   const [lines, length] = sizesOf(from.keys);
   const types = typesOf(call, from, to);
   const tiling = to.values ? call.tilings.sortPairs : call.tilings.sort;
@@ -224,6 +275,7 @@ export function sortLines(call: Call, from: Source, to: Pairs, descending: boole
     sortShort(call, from, to, descending);
     return;
   }
+  const sortLong = takesBuckets(call, from.keys) ? sortInBuckets : sortByDigits;
   if (kept === length) {
     sortLong(call, from, to, descending);
     return;
@@ -236,6 +288,46 @@ export function sortLines(call: Call, from: Source, to: Pairs, descending: boole
   for (const part of ['keys', 'values'] as const) {
     if (to[part]) copy(call, narrowed(whole[part] as View, 1, 0, kept), to[part]);
   }
+}
+
+/** The `uint`s of a `pass_t` in select.cl, and the bits of its digits. */
+const [passWords, digitBits] = [10 + 2 * 2048, 11];
+
+/** Whether `keysAt` is quicker than a sort. Its tables must be small beside a line. */
+export function selects(call: Call, keys: View): boolean {
+  const [lines, length] = sizesOf(keys);
+  return lines > 0 && length >= 16_384 && length < 2 ** 32 && hasTables(call);
+}
+
+/** For each line, the keys that a sort would put at the two places, and a third that is NaN if any key is. */
+export function keysAt(call: Call, keys: View, low: number, high: number): View {
+  const [lines, length] = sizesOf(keys);
+  const types = typesOf(call, { keys, values: null }, { keys, values: null });
+  const tiling = call.tilings.reduce;
+  const items = isSerial(tiling) ? 32 : itemsOf(tiling, types.key.size);
+  const source = program({ kernels: select, ...types, group: tiling.group, items });
+  const { chunk } = chunksOf(lines * length, tiling, items, call.device);
+  const [chunks, count] = [Math.ceil(length / chunk), Math.ceil((8 * types.key.size) / digitBits)];
+  const passes = call.temporary(scalars.uint, lines * count * passWords);
+  const found = temporaryLike(call, keys, 3);
+  const flip = flipOf(keys, false);
+  call.launch(source, 'clear', gridOf(lines * count, tiling), { passes: replaces(passes) });
+  for (let pass = 0; pass < count; pass++) {
+    const args = { passes: updates(passes), keys: reads(asBits(keys)), length, chunk, chunks };
+    call.launch(source, 'count_candidates', gridOf(lines * chunks, tiling), {
+      ...args,
+      pass,
+      low,
+      high,
+      flip,
+    });
+  }
+  call.launch(source, 'pick', gridOf(lines, tiling), {
+    found: replaces(asBits(found)),
+    passes: reads(passes),
+    flip,
+  });
+  return found;
 }
 
 /** The length of the blocks that `selectLines` cuts a line into. None if a sort would be as quick. */
