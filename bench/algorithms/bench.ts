@@ -1,12 +1,12 @@
 /**
  * Sweeps `clhost/algorithms` over functions, types, sizes, axes and distributions, beside PyTorch and CuPy
  * on an NVIDIA GPU and NumPy elsewhere. Each run draws new ones. `SEED` repeats a run, `CASES` is a regular
- * expression for the names to run, and `DRAWS` says how often each is drawn at each size.
+ * expression for the names to run, `SIZES` lists the sizes, and `DRAWS` says how often each is drawn at each.
  */
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { createHash, randomInt } from 'node:crypto';
-import { createContext, type Context, type Device, type DeviceBuffer } from 'clhost';
+import { createContext, type Context, type Device, type DeviceBuffer, type Queue } from 'clhost';
 import { rank } from '../ranking.js';
 import { quantile, rounded } from '../report.js';
 import { cases, jobs, type Case } from './cases.js';
@@ -38,15 +38,16 @@ function draw(name: string, size: number, key: string): Trial {
   return { name, size, axis: pick(axes ?? [0], 4), input: input as unknown as Input };
 }
 
+function free(result: unknown): void {
+  if (Array.isArray(result)) result.forEach(free);
+  else if (typeof result === 'object') (result as DeviceBuffer).dispose();
+}
+
 export async function time(
   data: Data,
   { name, axis, count }: Omit<Request, 'input'>,
 ): Promise<Timing> {
   const chosen = everything[name] as Case;
-  const free = (result: unknown): void => {
-    if (Array.isArray(result)) result.forEach(free);
-    else if (typeof result === 'object') (result as DeviceBuffer).dispose();
-  };
   let result: unknown;
   await data.x.context.finish();
   const start = performance.now();
@@ -66,8 +67,27 @@ export async function time(
   return { seconds, element: Number(element) };
 }
 
+/** The kernels of one call, each with its launches and its µs by the device's clock. The rest of a call's time is the host's. */
+async function profile(data: Data, { name, axis }: Trial, queue: Queue): Promise<string> {
+  const { context } = queue;
+  const [arrays, calls] = [Object.values(data).filter((value) => typeof value === 'object'), 3];
+  for (let turn = 0; turn < calls; turn++) {
+    let result: unknown;
+    await context.defer(Promise.resolve(), { queue, reads: arrays as DeviceBuffer[] }, () => {
+      result = everything[name]?.run(data, axis);
+    });
+    free(await result);
+  }
+  return context
+    .profileSummary({ reset: true })
+    .map(
+      (row) => `${row.launches / calls} ${row.kernel} ${((1000 * row.totalMs) / calls).toFixed(0)}`,
+    )
+    .join(', ');
+}
+
 /** A round is long enough that the one wait at its end, which may be 1 ms late, counts for little. */
-const roundSeconds = 0.012;
+const roundSeconds = 0.03;
 
 /** The median µs of a call for clhost, and for each peer that has the case. */
 async function compare(
@@ -77,7 +97,7 @@ async function compare(
   rounds: number,
 ): Promise<[string, number][]> {
   const own = { name: 'clhost', time: (request: Request) => time(data, request) };
-  const times: [string, number][] = [];
+  const entrants = [];
   let expected: number | undefined;
   for (const contender of [own, ...peers]) {
     const run = (count: number): Promise<Timing | null> => contender.time({ ...trial, count });
@@ -92,17 +112,20 @@ async function compare(
         `${trial.name}: ${contender.name} gives ${first.element}, and clhost ${expected}.`,
       );
     }
-    let count = 1;
-    const samples: number[] = [];
-    while (samples.length < rounds) {
-      const { seconds } = (await run(count)) as Timing;
-      if (seconds < roundSeconds / 2)
-        count = Math.ceil(Math.min(count * 30, (count * roundSeconds) / seconds));
-      else samples.push((1e6 * seconds) / count);
-    }
-    times.push([contender.name, quantile(samples, 0.5)]);
+    entrants.push({ name: contender.name, run, count: 1, samples: [] as number[] });
   }
-  return times;
+  for (let round = 1; round <= rounds; round++) {
+    for (const entrant of entrants) {
+      while (entrant.samples.length < round) {
+        const { count } = entrant;
+        const { seconds } = (await entrant.run(count)) as Timing;
+        if (seconds < roundSeconds / 2)
+          entrant.count = Math.ceil(Math.min(count * 30, (count * roundSeconds) / seconds));
+        else entrant.samples.push((1e6 * seconds) / count);
+      }
+    }
+  }
+  return entrants.map(({ name, samples }) => [name, quantile(samples, 0.5)]);
 }
 
 /** Builds the programs side by side, and then lets V8 compile the host's code, which takes it thousands of calls. */
@@ -116,8 +139,9 @@ async function warmUp(context: Context, trials: readonly Trial[]): Promise<void>
 }
 
 export async function benchAlgorithms(device: Device, rounds: number): Promise<void> {
-  const { SEED: seed = String(randomInt(1e6)), CASES = '', DRAWS = '1' } = process.env;
-  const sizes = device.type === 'gpu' ? [3e4, 1e6, 3e7] : [1e6, 8e6];
+  const { SEED: seed = String(randomInt(1e6)), CASES = '', DRAWS = '1', SIZES } = process.env;
+  const sizes =
+    SIZES?.split(',').map(Number) ?? (device.type === 'gpu' ? [3e4, 1e6, 3e7] : [1e6, 8e6]);
   const names = Object.keys(everything).filter((name) => new RegExp(CASES).test(name));
   const trials = sizes.flatMap((size) =>
     names
@@ -134,22 +158,24 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
   const starting = startPeers(device);
   await warmUp(context, trials);
   const peers = await starting;
-  console.log(`\nalgorithms, SEED=${seed}: median µs of a call, among many in a row`);
+  console.log(
+    `\nalgorithms, SEED=${seed}: median µs of a call, among many in a row; its kernels' launches and µs`,
+  );
+  const rows: string[] = [];
   const ratios = new Map<string, number[]>();
   for (const trial of trials) {
     const { name, input, axis, size } = trial;
     const data = createData(context, input);
-    const [[, ours], ...others] = (await compare(trial, data, peers, Math.ceil(rounds / 7))) as [
+    const [[, ours], ...others] = (await compare(trial, data, peers, Math.ceil(rounds / 5))) as [
       [string, number],
     ];
-    for (const buffer of Object.values(data))
-      if (typeof buffer === 'object') (buffer as DeviceBuffer).dispose();
+    free(Object.values(data));
     const [peer = '', best = NaN] =
       (others as [string, number][]).sort((a, b) => a[1] - b[1])[0] ?? [];
     const shape = everything[name]?.axes ? `${input.shape.join('x')}:${axis}` : input.shape[0];
     const title = `${name} ${input.type} ${shape}${input.distribution === 'uniform' ? '' : ` ${input.distribution}`}`;
-    console.log(
-      `${title.padEnd(44)} ${ours.toFixed(0).padStart(6)} = ${(ours / best).toFixed(2)} x ${peer.split(' ')[0] ?? ''}`,
+    rows.push(
+      `${title.padEnd(44)} ${ours.toFixed(0).padStart(6)} = ${(ours / best).toFixed(2)} x ${(peer.split(' ')[0] ?? '').padEnd(7)}`,
     );
     if (peer) rank(title, ours, { [peer]: best });
     const groups =
@@ -157,6 +183,13 @@ export async function benchAlgorithms(device: Device, rounds: number): Promise<v
     for (const group of groups) ratios.set(group, [...(ratios.get(group) ?? []), ours / best]);
   }
   for (const peer of peers) peer.close();
+  // This comes last, since V8 would compile the host's code anew for a second kind of queue.
+  const profiled = context.createQueue({ profiling: true });
+  for (const [number, trial] of trials.entries()) {
+    const data = createData(context, trial.input);
+    console.log(`${rows[number] as string}  ${await profile(data, trial, profiled)}`);
+    free(Object.values(data));
+  }
   console.log(
     `clhost's time over that of the best of ${peers.map(({ name }) => name).join(' and ')}`,
   );
