@@ -2,6 +2,7 @@
 export * from './index.js';
 export { bindAhead } from './bind-ahead.js';
 export * as clock from './clock.js';
+export { yieldCore } from './core-yield.js';
 export { dispatchSlots, icd2Tag } from './dispatch.js';
 export { electronMain, portToMain, type ElectronPort } from './electron.js';
 export { keepingVariable, nativeVariable, setVariable, withoutVariable } from './environment.js';

@@ -2,7 +2,7 @@
  * Waits for the devices without blocking any thread: it spins for a moment, then asks at every turn
  * of the event loop, then on a timer. It runs, and keeps the process alive, only while work is pending.
  */
-import { clock, noteBusyQueues } from '../../../ffi/internal.js';
+import { clock, noteBusyQueues, yieldCore } from '../../../ffi/internal.js';
 
 export interface Polled {
   /** Flushes, settles what has ended and starts what can start. Returns whether anything moved. */
@@ -12,6 +12,7 @@ export interface Polled {
   /** Whether all that it has is waiting for something else, whose end will call `pollSoon`. */
   readonly isStalled: boolean;
   readonly pending: number;
+  readonly device: { readonly type: string };
   /** A turn has found it with nothing pending. */
   rest(): void;
 }
@@ -47,6 +48,8 @@ function turn(): void {
   lastTurn = clock.now();
   for (const queue of active) {
     if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
+    // A CPU device's threads share the cores with this one, which must not hold one just to ask.
+    else if (queue.pending > 0 && queue.device.type === 'cpu') yieldCore();
     if (queue.pending > 0) continue;
     active.delete(queue);
     queue.rest();
