@@ -6,16 +6,22 @@ import type { Owner } from './owner.js';
  * so that the collector can tell when the user has forgotten it.
  */
 export abstract class Resource<Home extends Owner = Owner> {
-  disposed = false;
-  #holds = 1;
+  // V8 defines fields slowly in a class with this many subclasses, so the constructor assigns them.
+  declare readonly owner: Home;
+  declare disposed: boolean;
+  declare private holds: number;
   /** The list of the scope that will dispose of it. */
-  #scope: Set<Resource> | undefined;
-  #endedWithScope = false;
+  declare private scope: Set<Resource> | undefined;
+  declare private endedWithScope: boolean;
 
   /** What a message calls it. */
   abstract readonly noun: string;
 
-  constructor(readonly owner: Home) {
+  constructor(owner: Home) {
+    this.owner = owner;
+    this.disposed = this.endedWithScope = false;
+    this.holds = 1;
+    this.scope = undefined;
     owner.resources.add(this);
   }
 
@@ -25,11 +31,11 @@ export abstract class Resource<Home extends Owner = Owner> {
   }
 
   hold(): void {
-    this.#holds++;
+    this.holds++;
   }
 
   drop(): void {
-    if (--this.#holds > 0) return;
+    if (--this.holds > 0) return;
     this.owner.resources.delete(this);
     this.free();
   }
@@ -48,7 +54,7 @@ export abstract class Resource<Home extends Owner = Owner> {
   }
 
   disposeWithScope(): void {
-    this.#endedWithScope = true;
+    this.endedWithScope = true;
     this.dispose();
   }
 
@@ -59,8 +65,8 @@ export abstract class Resource<Home extends Owner = Owner> {
 
   /** Takes it off its scope's list, and puts it on another's. */
   moveTo(scope: Set<Resource> | undefined): void {
-    this.#scope?.delete(this);
-    this.#scope = scope?.add(this);
+    this.scope?.delete(this);
+    this.scope = scope?.add(this);
   }
 
   /** Why a new command of `context` cannot use this, if it cannot. */
@@ -68,7 +74,7 @@ export abstract class Resource<Home extends Owner = Owner> {
     if (this.owner !== context) return `the ${this.noun} belongs to another context`;
     if (this.owner.closed) return `the ${this.noun} was disposed when its context was closed`;
     if (!this.disposed) return undefined;
-    const cause = this.#endedWithScope
+    const cause = this.endedWithScope
       ? ', as the scope that made it has ended. Return it from the scope, or pass it to `context.keep`'
       : '';
     return `the ${this.noun} is disposed${cause}`;
