@@ -92,6 +92,6 @@ kernel SIZED void pick(global key_t *found, global const uint *passes, const key
   narrow(wanted, last, 0, scratch);
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int k = ME; k < 3; k += GROUP) {
-    found[3 * get_group_id(0) + k] = key_of(k == 2 && last->has_nan ? ~0UL : wanted[k % 2].start, flip);
+    found[3 * get_group_id(0) + k] = key_of(k == 2 && last->has_nan ? (key_t)~0UL : (key_t)wanted[k % 2].start, flip);
   }
 }
