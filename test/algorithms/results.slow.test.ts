@@ -29,6 +29,28 @@ test('a typed array states the type of a number, and `type` that of the result',
   expect(await cl.scan(bytes, { type: Uint32Array }).read()).toEqual(Uint32Array.of(200, 400));
 });
 
+test.each([Uint8Array, Float64Array])(
+  'concat joins many parts of any lengths: %o',
+  async (array) => {
+    const whole = array.from({ length: 90_000 }, (_, k) => k % 251);
+    const x = await context.upload(whole);
+    const lengths = [0, 5, 40_001, 0, 1, 33_000, 7, 0, 0, 4096];
+    const parts = lengths.map((length, start) => x.subBuffer(start, length));
+    expect(await read(cl.concat(parts))).toEqual(
+      lengths.flatMap((length, start) => [...whole.subarray(start, start + length)]),
+    );
+  },
+);
+
+test('a fault in any part of a condition fails the filter itself', async () => {
+  const x = cl.range(context, Int32Array, 70_001);
+  for (const zero of [0, 33_333, 70_000]) {
+    await expect(cl.filter('9 / (x - zero) > 1', { x, zero })).rejects.toMatchObject({
+      name: 'DeviceAssertionError',
+    });
+  }
+});
+
 test('a dot product of ints and uints keeps its sign', async () => {
   const [x, y] = [
     await context.upload(Int32Array.of(-3)),

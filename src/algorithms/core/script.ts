@@ -154,9 +154,7 @@ export class Script extends Resource<MemoryOwner> {
         const memory = Memory.allocate(owner, size);
         slots.push(memory);
         accesses.push(memory.replacing);
-        if (!result) continue;
-        const buffer = new DeviceBuffer(context, memory, result.type);
-        values.push(result.shape.length === 1 ? buffer : buffer.reshape(result.shape));
+        if (result) values.push(new DeviceBuffer(context, memory, result.type, result.shape));
       }
       const completion = submit(owner, placement, new Performance(this, slots, accesses));
       isSubmitted = true;

@@ -109,10 +109,8 @@ function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boo
   const { code, args } = terms.bind([[...terms.shape.keys()]], scalars.uint, 'truth', {
     companions,
   });
-  const items = itemsOf(
-    tiling,
-    bits.reduce((bytes, column) => bytes + Math.max(typeOf(column, '').size, 4), 0),
-  );
+  const rowBytes = bits.reduce((bytes, column) => bytes + Math.max(typeOf(column, '').size, 4), 0);
+  const items = isSerial(tiling) ? 32 : itemsOf(tiling, rowBytes);
   const types = bits.map(({ type }) => type).join(' ');
   const source = program({
     code,
@@ -126,8 +124,9 @@ function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boo
   const { groups, chunk } = chunksOf(terms.length, { ...tiling, leastChunk }, items, call.device);
   const grid = gridOf(groups, tiling);
   Object.assign(args, { length: terms.length, chunk });
-  const counts = groups > 1 ? call.temporary(scalars.ulong, groups) : null;
-  if (counts) call.launch(source, 'count', grid, { ...args, counts: replaces(counts) });
+  const counts = call.temporary(scalars.uint, 2 * groups);
+  const masks = call.temporary(scalars.uint, (groups * chunk) / 32);
+  call.launch(source, 'count', grid, { ...args, counts: replaces(counts), masks: replaces(masks) });
 
   const buffers: Record<string, DeviceBuffer> = {};
   for (const side of hasRest ? ['kept', 'rest'] : ['kept']) {
@@ -143,7 +142,8 @@ function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boo
   call.launch(source, 'compact', grid, {
     ...args,
     total: replaces(total),
-    counts: counts && reads(counts),
+    counts: reads(counts),
+    masks: reads(masks),
   });
   return { kept: call.read(total, countIn), ...buffers };
 }

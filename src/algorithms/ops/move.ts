@@ -1,14 +1,18 @@
 /** `gather`, `scatter` and `concat`: moving elements. An index out of range fails the command. */
 import { checkCount, checkList, checkOptions, mismatch } from '../../base/input.js';
 import type { CommandOptions, TypedArray } from '../../index.js';
-import { begins, replaces } from '../core/arguments.js';
+import { begins, reads, replaces, type Arguments, type Use } from '../core/arguments.js';
 import { Call } from '../core/call.js';
+import { programOf } from '../core/operands.js';
 import { checkInput, commandOptions, inShape, outputOptions, statedType } from '../core/options.js';
+import { template, typedefs } from '../core/programs.js';
 import { isInteger, promote, typeOf, type Scalar } from '../core/scalars.js';
 import { Terms } from '../core/terms.js';
+import { chunksOf, gridOf } from '../core/tilings.js';
 import type { Only, OutputOptions, Promoted, Returned } from '../core/types.js';
 import { checkAxis, isPacked, mayOverlap, narrowed, reshaped, sameAxes } from '../core/view.js';
-import { spellShape, type DeviceArray, type View } from '../core/view.js';
+import { spellShape, volume, type DeviceArray, type View } from '../core/view.js';
+import concatKernel from '../kernels/concat.cl';
 import kernel from '../kernels/scatter.cl';
 import { accumulate, launchBinned } from './bins.js';
 import { asBits, copy, fill, packed, produce } from './map.js';
@@ -119,6 +123,28 @@ export interface ConcatOptions extends OutputOptions {
   readonly axis?: number;
 }
 
+/** The arrays that concat.cl takes. */
+const mostJoined = 4;
+
+const joiner = template(({ bits, group, items }: { bits: string; group: number; items: number }) =>
+  programOf({ GROUP: group, ITEMS: items }, typedefs({ bits_t: bits }), concatKernel),
+);
+
+/** Copies packed arrays of one type with one launch. */
+function join(call: Call, views: readonly View[], out: Use): void {
+  const tiling = call.tilings.map;
+  const { size, bits } = typeOf(out.view, call.name);
+  const items = tiling.items * Math.ceil(4 / size);
+  const { groups, chunk } = chunksOf(out.view.length, tiling, items, call.device);
+  const args: Arguments = { out, chunk };
+  for (let number = 0, end = 0; number < mostJoined; number++) {
+    const view = views[number];
+    args[`from_${number}`] = view ? reads(asBits(view)) : null;
+    args[`end_${number}`] = end += view?.length ?? 0;
+  }
+  call.launch(joiner({ bits, group: tiling.group, items }), 'concat', gridOf(groups, tiling), args);
+}
+
 /** The arrays one after the other. Their other axes must agree. */
 export function concat<
   Arrays extends readonly DeviceArray[],
@@ -153,11 +179,18 @@ export function concat(arrays: unknown, given?: unknown): DeviceArray {
       options.into,
       (out) => views.some((view) => mayOverlap(view, out)),
       (out) => {
-        let start = 0;
-        for (const view of views) {
-          const count = view.shape[axis] as number;
-          const use = start === 0 && options.into === undefined ? begins : replaces;
-          copy(call, view, narrowed(out, axis, start, count), use);
+        const areRuns =
+          volume(shape.slice(0, axis)) === 1 &&
+          views.every((view) => view.type === type.name && isPacked(view));
+        const together = areRuns ? mostJoined : 1;
+        for (let first = 0, start = 0; first < views.length; first += together) {
+          const batch = views.slice(first, first + together);
+          const count = batch.reduce((all, view) => all + (view.shape[axis] as number), 0);
+          const part = narrowed(out, axis, start, count);
+          const isFirstOfSeveral = start === 0 && count < size && options.into === undefined;
+          const use = isFirstOfSeveral ? begins : replaces;
+          if (areRuns) join(call, batch, use(asBits(part)));
+          else copy(call, batch[0] as View, part, use);
           start += count;
         }
       },

@@ -90,10 +90,12 @@ export function searchSorted(sorted: unknown, values: unknown, given?: unknown):
         group,
         items,
       });
+      // Few values are spread over all compute units, though a work-item then has only one.
+      const areFew = x.length < group * items * call.device.info.maxComputeUnits;
       const { groups, chunk } = chunksOf(
         x.length,
         { ...tiling, leastChunk: tiling.leastChunk / 16 },
-        items,
+        areFew ? 1 : items,
         call.device,
         32,
       );

@@ -27,7 +27,8 @@ export interface Tenant {
   handOn(queue: Scheduler): DeviceBlock | undefined;
 }
 
-const octaveOf = (size: number): number => Math.floor(Math.log2(size));
+const octaveOf = (size: number): number =>
+  size < 2 ** 32 ? 31 - Math.clz32(size) : Math.floor(Math.log2(size));
 
 export class Allocator {
   /** Whether a block must have its buffer's very size, since a driver or a library goes by that. */

@@ -64,9 +64,15 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
   declare readonly [arrayName]: Data[typeof Symbol.toStringTag];
   #shape: readonly number[] | undefined;
 
-  constructor(parent: Parent<MemoryOwner> | DeviceBuffer, memory: Memory, type: ElementType) {
+  constructor(
+    parent: Parent<MemoryOwner> | DeviceBuffer,
+    memory: Memory,
+    type: ElementType,
+    shape?: readonly number[],
+  ) {
     super(parent, memory);
     this[element] = type;
+    this.#shape = shape;
   }
 
   /** The OpenCL name of the element type, such as `'float4'`. */
@@ -188,10 +194,9 @@ export class DeviceBuffer<Data extends TypedArray = TypedArray> extends Owned<Me
 
   /** The same buffer with another shape, in which one length may be -1. Disposing either disposes both. */
   reshape(shape: readonly number[]): DeviceBuffer<Data> {
-    const view = new DeviceBuffer<Data>(this, this[internal], this[element]);
-    view.#shape = checkShape(shape, this.length);
+    const checked = checkShape(shape, this.length);
     this[internal].assertUsable('reshape');
-    return view;
+    return new DeviceBuffer<Data>(this, this[internal], this[element], checked);
   }
 
   /**
