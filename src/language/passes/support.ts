@@ -17,7 +17,7 @@ typedef struct { ulong start, size; uint parameter; } clhost_span;
 #define clhost_fault(site, parameter, at) ((ulong)(site) << ${fault.siteShift} | (ulong)(parameter) << ${fault.parameterShift} | ((long)(at) & ${2 ** fault.parameterShift - 1}L))
 #define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
 #define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
-#define clhost_check(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = sink ? sink : fault, 0))
+#define clhost_note(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = sink ? sink : fault, 0))
 #define clhost_last(count, most) (((count) < (most) ? (count) : (most)) - 1)
 #define clhost_clamp(index, last) ({ __typeof__(last) clhost_i = (index), clhost_kept = clhost_i < last ? clhost_i : last; clhost_over |= clhost_i ^ clhost_kept; clhost_kept; })
 #define clhost_room(offset, size) ((offset) < (size) ? (size) - (offset) : 0)

@@ -33,7 +33,7 @@ export class Faults {
   /** Gives the truth of `holds`. If that is false, it notes a fault, unless there is an earlier one. */
   noting(holds: Code, found: Code): Code {
     const sink = this.#sink ?? '*clhost_seen';
-    return code`clhost_check(${sink}, ${holds}, ${found})`;
+    return code`clhost_note(${sink}, ${holds}, ${found})`;
   }
 
   /** Passes on the fault that waits in the variable which `node` reads. */

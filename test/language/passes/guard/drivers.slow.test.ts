@@ -52,6 +52,31 @@ describe.each(['PoCL 7.1', 'Intel CPU', 'Oclgrind', 'rusticl'])('on %s', (driver
 describe('on Intel CPU', () => {
   needs('Intel CPU');
 
+  test('the least integer divided by -1 ends nothing, in any type or form', async () => {
+    const types = ['char', 'short', 'int', 'long', 'char4', 'short8', 'int3', 'long2'];
+    const kernels = types.map(
+      (type) => `kernel void divide_${type}(global ${type} *x, int by) {
+        const ${type} least = (${type})1 << (${type})(8 * sizeof(${type.replace(/\d/, '')}) - 1), minus = by;
+        x[0] = x[1] = x[2] = x[3] = least;
+        x[0] /= minus, x[1] %= minus, x[2] = x[2] / minus, x[3] = x[3] / (${type})-1;
+        x[4] = (x[0] == least) & (x[1] == (${type})0) & (x[2] == least) & (x[3] == least);
+      }`,
+    );
+    const divisions = `import { createContext } from 'clhost';
+      const context = await createContext();
+      const { kernels } = await context.build(${JSON.stringify(kernels.join('\n'))});
+      for (const type of ${JSON.stringify(types)}) {
+        const x = context.allocate(type, 5);
+        kernels['divide_' + type]({ global: 1 }, x, -1);
+        const values = await x.read();
+        console.log(!!values[values.length * 0.8]);
+      }`;
+    expect(await runScript(divisions, { env: onDriver('Intel CPU') })).toMatchObject({
+      code: 0,
+      stdout: 'true\n'.repeat(types.length),
+    });
+  });
+
   test('an access outside an image ends nothing, and one inside is as it was', async () => {
     const kernels = `constant sampler_t outer = CLK_FILTER_NEAREST;
       float sampled(read_only image2d_t from, sampler_t how, int2 at) { return read_imagef(from, how, at).x; }

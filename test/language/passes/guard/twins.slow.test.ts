@@ -136,3 +136,14 @@ test('in a loop too, a stray load gives zero and a stray store is dropped', asyn
   await kernels.k(one, await ints(1, 9, 1, -5), y, 4);
   expect([...(await y.read())]).toEqual([0, 236, 0]);
 });
+
+test('a kernel that asserts is guarded too, at its launch and in its binary', async () => {
+  const built = await context.build(
+    `#include <clhost/assert.h>\n${head} { assert(n > 0); y[*x] = n; }`,
+  );
+  for (const { kernels } of [built, await context.loadBinary(await built.binaries())]) {
+    expect(kernels.k.guarded).toBe(true);
+    await expect(kernels.k(one, await ints(1), await ints(0), 1)).rejects.toThrow('writes y[1]');
+    await expect(kernels.k(one, await ints(0), await ints(0), 0)).rejects.toThrow('n > 0');
+  }
+});
