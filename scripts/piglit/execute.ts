@@ -1,4 +1,5 @@
 /** One case, through clhost's public API. */
+import { createHash } from 'node:crypto';
 import type {
   Argument,
   Completion,
@@ -8,12 +9,13 @@ import type {
   ImageOptions,
   Kernel,
   Parameter,
+  TypedArray,
   TypeName,
 } from 'clhost';
 import { local, sampler } from 'clhost';
 import type { DataArgument, HeaderArgument } from './argument.js';
 import { isNear, isWaived } from './compare.js';
-import { dataType, decode } from './data-type.js';
+import { dataType, decode, type DataType } from './data-type.js';
 import type { Case } from './header.js';
 
 export interface Outcome {
@@ -23,6 +25,8 @@ export interface Outcome {
   readonly refusal?: string;
   /** A difference that piglit's tester lets pass. */
   readonly waived?: string;
+  /** A hash of the outputs' bytes, but for the padding of vectors of three, which is undefined. */
+  readonly digest?: string;
 }
 
 /** What a buffer holds that the header gives no input for: not zero, which many cases expect. */
@@ -90,16 +94,21 @@ function padded(buffer: DeviceBuffer, elementSize = 1, items = 0): DeviceBuffer 
   return larger;
 }
 
-async function check(output: DataArgument, buffer?: DeviceBuffer): Promise<Outcome> {
-  const { index, type, data, tolerance } = output;
+async function bytesOf({ index, data }: DataArgument, buffer?: DeviceBuffer): Promise<Uint8Array> {
   if (!buffer || !ArrayBuffer.isView(data)) {
     throw new SyntaxError(`Output ${index} must be a buffer with values.`);
   }
-  const bytes = new ArrayBuffer(data.byteLength);
-  await buffer.as('uchar').read(new Uint8Array(bytes));
-  const results = decode(type, new type.array(bytes));
+  return buffer.as('uchar').read(new Uint8Array(data.byteLength));
+}
+
+function withoutPadding({ lanes, stride, array }: DataType, bytes: Uint8Array): Uint8Array {
+  return bytes.filter((_, at) => Math.floor(at / array.BYTES_PER_ELEMENT) % stride < lanes);
+}
+
+function check({ index, type, data, tolerance }: DataArgument, bytes: Uint8Array): Outcome {
+  const results = decode(type, new type.array(bytes.buffer as ArrayBuffer));
   let waived: string | undefined;
-  for (const [lane, expected] of decode(type, data).entries()) {
+  for (const [lane, expected] of decode(type, data as TypedArray).entries()) {
     const actual = results[lane] ?? NaN;
     if (isNear(actual, expected, tolerance, type.format)) continue;
     const text = `argument ${index}, value ${lane}: expected ${expected}, got ${actual}`;
@@ -147,13 +156,15 @@ export async function execute(context: Context, kernel: Kernel, test: Case): Pro
   await completion;
   for (const [index, image] of images) await buffers[index]?.write(await image.read());
 
-  let waived: string | undefined;
+  const hash = createHash('sha256');
+  let [failure, waived]: (string | undefined)[] = [];
   for (const output of outputs) {
-    const result = await check(output, buffers[output.index]);
-    if (test.expectsMismatch !== (result.failure !== undefined)) {
-      return { failure: result.failure ?? `argument ${output.index} was meant to differ`, refusal };
-    }
+    const bytes = await bytesOf(output, buffers[output.index]);
+    hash.update(withoutPadding(output.type, bytes));
+    const result = check(output, bytes);
+    if (test.expectsMismatch !== (result.failure !== undefined))
+      failure ??= result.failure ?? `argument ${output.index} was meant to differ`;
     waived ??= result.waived;
   }
-  return { refusal, waived };
+  return { failure, refusal, waived, digest: hash.digest('hex') };
 }

@@ -1,12 +1,12 @@
 /** `npm run piglit`: piglit's OpenCL programs through clhost, beside piglit's own tester. */
-import { readdirSync, readFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { getDevice } from 'clhost';
 import { program } from 'commander';
 import { parseHeader } from './header.js';
 import { runIsolated } from './isolate.js';
-import { providePiglit } from './package.js';
+import { programsIn, providePiglit } from './package.js';
 import { referenceFor } from './reference.js';
 import { Tally } from './tally.js';
 
@@ -27,14 +27,7 @@ const timeout = options.timeout * 1000;
 const device = await getDevice();
 const cache = fileURLToPath(new URL('../../.cache/piglit', import.meta.url));
 const root = providePiglit(cache, options.package);
-const folders = ['tests/cl/program/execute', ...(options.generated ? ['generated_tests/cl'] : [])];
-const files = folders
-  .flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
-      .sort()
-      .map((name) => join(root, folder, name)),
-  )
-  .filter((file) => /\.(cl|program_test)$/.test(file) && pattern.test(relative(root, file)));
+const files = programsIn(root, !!options.generated, pattern);
 if (files.length === 0) program.error(`No file matches ${String(pattern)}.`);
 
 console.log(`${device.name} (${device.platform.name}, driver ${device.info.driverVersion})`);

@@ -1,7 +1,7 @@
 /** Gets the OpenCL part of Debian's piglit package: a few megabytes of the 2 GB that it unpacks to. */
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 
 const members = [
   'tests/cl',
@@ -41,4 +41,15 @@ export function providePiglit(cache: string, archive?: string): string {
     rmSync(scratch, { recursive: true, force: true });
   }
   return root;
+}
+
+/** The programs that have cases to run. `pattern` is for their paths from `root`. */
+export function programsIn(root: string, withGenerated: boolean, pattern: RegExp): string[] {
+  return ['tests/cl/program/execute', ...(withGenerated ? ['generated_tests/cl'] : [])]
+    .flatMap((folder) =>
+      readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
+        .sort()
+        .map((name) => join(root, folder, name)),
+    )
+    .filter((file) => /\.(cl|program_test)$/.test(file) && pattern.test(relative(root, file)));
 }
