@@ -7,14 +7,20 @@ import { reach, type Address } from '../runtime/device/address.js';
 import type { Context } from './context.js';
 import { createContext } from './create.js';
 
-async function contextAt(address: Address): Promise<Context> {
+async function contextAt(address: Address, libraryRoot: string | false = false): Promise<Context> {
   const devices = [await reach(address)];
-  return createContext({ devices, compilerMode: 'offline', eagerProgramming: false, check: false });
+  return createContext({
+    devices,
+    libraryRoot,
+    compilerMode: 'offline',
+    eagerProgramming: false,
+    check: false,
+  });
 }
 
 const tasks: IsolatedTasks = {
-  async compile({ address, request, salt }) {
-    const context = await contextAt(address);
+  async compile({ address, request, salt, libraryRoot }) {
+    const context = await contextAt(address, libraryRoot);
     try {
       return await compileWithDriver(context[internal], context.devices[0], request, { salt });
     } finally {

@@ -68,6 +68,17 @@ export function isWholeSource({ source, spirv, objects, output }: CompileRequest
 
 export const defineWord = ([name, value]: Define): string => `-D${name}=${value}`;
 
+/** As if its options ended with `-DNAME`. */
+export function withDefine(request: CompileRequest, name: string): CompileRequest {
+  const { options, words, defines } = request;
+  return {
+    ...request,
+    options: `${options} -D${name}`.trimStart(),
+    words: [...words, `-D${name}`],
+    defines: [...defines, [name, '1']],
+  };
+}
+
 /** In OpenCL's options, only double quotes keep words together. */
 export function joinWords(words: readonly string[]): string {
   return words

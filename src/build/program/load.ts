@@ -43,6 +43,8 @@ export interface Loaded {
   readonly request?: CompileRequest;
   /** Builds the twins that it lacks, if anything can. */
   readonly twinShop?: TwinShop;
+  /** Builds it again without its asserts, if anything can. */
+  readonly withoutAsserts?: () => Promise<Loaded>;
   /** As in `ProgramBuild`. */
   readonly key?: string;
   readonly checksum?: string;

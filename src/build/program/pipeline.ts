@@ -7,7 +7,12 @@ import { BuildError, compileError, invalidBinary } from '../../language/build-er
 import { formatDiagnostics, parseDiagnostics, type Sources } from '../../language/diagnostics.js';
 import { headerDifference } from '../../language/headers.js';
 import type { TwinOrder } from '../../language/signature.js';
-import { sourceName, type Compiled, type CompileRequest } from '../../language/toolchain.js';
+import {
+  sourceName,
+  withDefine,
+  type Compiled,
+  type CompileRequest,
+} from '../../language/toolchain.js';
 import { describeTarget, type Device } from '../../runtime/device/index.js';
 import { modeOf, type Guard } from '../../settings/index.js';
 import { asserts, withAsserts } from '../devicelib/index.js';
@@ -55,7 +60,11 @@ export async function buildForDevice(asked: Build): Promise<Loaded> {
   const twins = twinsFor(device, owner.settings, asked.guard ?? false, asked.request);
   const full = await prepare({ ...asked, request: { ...asked.request, twins } });
   const job = mayWait(owner.settings, full.recipe) ? changed(full, { twins: 'on-demand' }) : full;
-  const { loaded, canCompile } = await obtain(asked, job);
+  const { loaded: found, canCompile } = await obtain(asked, job);
+  const loaded =
+    canCompile && asserts(job.keyed) && !job.keyed.objects
+      ? { ...found, withoutAsserts: () => buildWithoutAsserts(asked, job) }
+      : found;
   const isSeparable = loaded.binary.signatures?.some(({ twin }) => twin?.isSeparable);
   if (!isSeparable || !canCompile || !canRepeat(job.recipe.headers)) return loaded;
   return { ...loaded, twinShop: new TwinShop(owner, (order) => buildAgain(asked, job, order)) };
@@ -114,6 +123,14 @@ async function buildAgain(first: Build, job: Job, twinOrder?: TwinOrder): Promis
   return obtain(build, { ...again, recipe });
 }
 
+function buildWithoutAsserts(
+  { owner, device, devices, file, request }: Build,
+  job: Job,
+): Promise<Loaded> {
+  const quiet = { ...withDefine(request, 'NDEBUG'), pinnedHeaders: job.recipe.headers.files };
+  return buildForDevice({ owner, device, devices, file, request: quiet, onLog: () => undefined });
+}
+
 function withoutBuilding({ owner, device }: Build): Promise<Loaded> {
   if (modeOf(owner.settings).source === 'ignored') return loadResident(owner, device);
   const message = `Compile mode '${owner.settings.compilerMode}' builds no source. Use loadBinary, or the mode 'offline-use-library' or 'online'`;
@@ -135,7 +152,11 @@ async function prepare(build: Build): Promise<Job> {
     if (!compileCommand && !keyed.output) return { keyed, request: keyed, recipe };
     const { rewrittenBlindly } = await import('../toolchain/prepare.js');
     const unseen = [compileCommand, ...recipe.environment].join(' ');
-    return { keyed, request: await rewrittenBlindly(keyed, device, unseen), recipe };
+    return {
+      keyed,
+      request: await rewrittenBlindly(keyed, owner.settings, device, unseen),
+      recipe,
+    };
   }
   const { storedRecipe } = await import('../devicelib/assert-migration.js');
   return {

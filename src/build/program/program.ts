@@ -13,6 +13,7 @@ import type { Completion } from '../../runtime/queue/index.js';
 import type { Guard } from '../../settings/index.js';
 import type { BinaryType } from '../toolchain/index.js';
 import type { ProgramSource } from './assemble.js';
+import { bareBinaryOf } from './bare.js';
 import { declarationsOf, readGlobal, writeGlobal, type GlobalOptions } from './globals.js';
 import { partFor } from './kernel-info.js';
 import { createKernel, type Kernel } from './kernel.js';
@@ -38,7 +39,7 @@ export interface ProgramBuild extends BuildStatus {
 }
 
 export interface BinaryOptions {
-  /** The driver's bytes alone, for other hosts. They lack the signatures and the checksum. */
+  /** The driver's bytes alone, for other hosts. They lack the signatures, the checksum and any asserts. */
   readonly native?: boolean;
 }
 
@@ -208,8 +209,10 @@ export class Program<Known extends Kernels = Kernels> extends Owned<LoadedProgra
     );
     this[internal].assertUsable('binaries');
     const binaries = await Promise.all(
-      this[internal].parts.map(async ({ binary, twinShop }) =>
-        native || !twinShop ? binary : twinShop.withAllTwins(binary),
+      this[internal].parts.map(async (part) =>
+        native
+          ? bareBinaryOf(this[internal].owner, part)
+          : (part.twinShop?.withAllTwins(part.binary) ?? part.binary),
       ),
     );
     if (binaries.some(({ bytes }) => bytes.length === 0)) {

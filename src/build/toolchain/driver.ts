@@ -18,7 +18,12 @@ import { misreadParameter } from '../../language/misread-parameters.js';
 import { withoutPreamble, withPreamble } from '../../language/preamble.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
 import { recordParameter, twinPrefix, type Signature } from '../../language/signature.js';
-import { sourceName, type CompileRequest, type CompileResult } from '../../language/toolchain.js';
+import {
+  sourceName,
+  withDefine,
+  type CompileRequest,
+  type CompileResult,
+} from '../../language/toolchain.js';
 import { addressOf } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -55,6 +60,9 @@ const nothing: Described = { binary: new Uint8Array(), signatures: [] };
 /** The options that the driver takes from the environment. */
 const unseen = (): string => compilerVariables.map((name) => variable(name) ?? '').join(' ');
 
+const isStandard = ({ device }: Job, { flags }: CompileRequest): boolean =>
+  device.info.addressBits === 64 && !/(^|\s)-[fmX]/.test([...flags, unseen()].join(' '));
+
 function measurer(job: Job, request: CompileRequest): Measure {
   const flags = request.flags.filter((flag) => flag !== '-Werror');
   return async (suffix) => {
@@ -87,8 +95,12 @@ async function signaturesOf(
       parameters: kernelParameters(job.owner.cl, kernel),
     }));
   const resolved = bare.source
-    ? await resolveTypes(declared, reading, measurer(job, bare))
-    : await completeSignatures(declared, bare, (request) => compile({ ...job, request }, false));
+    ? await resolveTypes(declared, reading, measurer(job, bare), isStandard(job, bare))
+    : await completeSignatures(declared, bare, {
+        compile: (request) => compile({ ...job, request }, false),
+        isStandard: (request) => isStandard(job, request),
+        unseen: unseen(),
+      });
   return describeKernels(resolved, reading);
 }
 
@@ -163,7 +175,7 @@ async function buildSource(
       const source = prepared.preamble + (questions?.around(all) ?? all);
       const built = await build(job, { ...bare, source }, async (program) => {
         outcome.isMistaken =
-          !!questions?.isAsked && questions.learn((await program.kernels()).keys());
+          !!questions?.isAsked && (await questions.learn((await program.kernels()).keys()));
         return outcome.isMistaken ? nothing : describe(job, program, bare, reading);
       });
       return { ...built, log: withoutPreamble(built.log, source) };
@@ -224,10 +236,10 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     // An object has no kernels by which the compiler could answer.
     const questions =
       isSource && !request.output
-        ? new Questions(device, [...request.flags, unseen()].join(' '))
+        ? await Questions.open(job.owner.settings, device, [...request.flags, unseen()])
         : undefined;
     const reading = await readProgram(request, { unseen: unseen(), oracle: questions?.oracle });
-    const apart = isWary && (await compileSafely(device, request, reading, job));
+    const apart = isWary && (await compileSafely(job.owner, device, request, reading, job));
     if (apart) return apart;
     if (!isSource)
       return build(job, request, (program) => describe(job, program, request, reading));
@@ -239,11 +251,7 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     if (prepared.twins || prepared.reshaped) return buildPlainly(job, result.log, reading);
     if (!result.log.includes(recordParameter)) return result;
     // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.
-    const quiet = {
-      ...request,
-      twins: undefined,
-      defines: [...request.defines, ['NDEBUG', '1'] as const],
-    };
+    const quiet = { ...withDefine(request, 'NDEBUG'), twins: undefined };
     const plain = await buildPlainly({ ...job, request: quiet, keep: undefined }, '');
     return 'status' in plain ? plain : result;
   }

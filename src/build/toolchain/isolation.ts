@@ -9,6 +9,7 @@ import type { CompileRequest, CompileResult } from '../../language/toolchain.js'
 import { addressOf, type Address } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { Owner } from '../../runtime/lifetime/index.js';
+import { rootOf } from './corrections.js';
 import type { Compilation } from './toolchain.js';
 
 /** What isolation-process.ts serves. */
@@ -17,6 +18,8 @@ export type IsolatedTasks = {
     address: Address;
     request: CompileRequest;
     salt?: string;
+    /** Where the compiler's answers are kept. */
+    libraryRoot: string | false;
   }): Promise<CompileResult>;
   load(input: { address: Address; binary: Uint8Array }): Promise<void>;
 };
@@ -72,13 +75,19 @@ function resultOf(
 
 /** Compiles in a child if the context asks for that, or if reading the source would hold the event loop. */
 export async function compileApart(
-  { settings: { isolateCompiler } }: Owner,
+  { settings }: Owner,
   device: Device,
   request: CompileRequest,
   { salt, signal, isLarge }: Compilation,
 ): Promise<CompileResult | undefined> {
+  const { isolateCompiler } = settings;
   if (!isolateCompiler && !isLarge) return undefined;
-  const attempt = inChild(device, 'compile', { request, salt }, signal);
+  const attempt = inChild(
+    device,
+    'compile',
+    { request, salt, libraryRoot: rootOf(settings) },
+    signal,
+  );
   const outcome = await (isolateCompiler
     ? attempt
     : attempt.catch(() => signal?.throwIfAborted() as undefined));
@@ -87,6 +96,7 @@ export async function compileApart(
 
 /** Compiles in a child if the request is a hazard. Undefined if it is left to this process. */
 export async function compileSafely(
+  { settings }: Owner,
   device: Device,
   request: CompileRequest,
   reading: Reading,
@@ -94,7 +104,12 @@ export async function compileSafely(
 ): Promise<CompileResult | undefined> {
   const hazard = hazardOf(request, reading);
   if (!hazard) return undefined;
-  const attempt = inChild(device, 'compile', { request, salt }, signal);
+  const attempt = inChild(
+    device,
+    'compile',
+    { request, salt, libraryRoot: rootOf(settings) },
+    signal,
+  );
   return resultOf(await attempt.catch((error: unknown) => goWithout(error, signal)), hazard);
 }
 

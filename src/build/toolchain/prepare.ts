@@ -23,6 +23,7 @@ import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
 import { wholeSizeFlag, wholeSizeMacro } from '../../language/whole-size.js';
 import type { Device } from '../../runtime/device/index.js';
+import type { Settings } from '../../settings/index.js';
 import { Questions } from './questions.js';
 
 export interface Prepared {
@@ -123,10 +124,11 @@ export function prepare(
  */
 export async function rewrittenBlindly(
   request: CompileRequest,
+  settings: Settings,
   device: Device,
   unseen: string,
 ): Promise<CompileRequest> {
-  const questions = new Questions(device, [...request.flags, unseen].join(' '));
+  const questions = await Questions.open(settings, device, [...request.flags, unseen]);
   const { tree, macros } = await readProgram(
     { ...request, objects: undefined },
     { unseen, oracle: questions.oracle },

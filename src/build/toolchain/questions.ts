@@ -8,11 +8,10 @@ import { entryOf } from '../../base/maps.js';
 import { evaluate } from '../../language/reader/constant.js';
 import { Source, type Oracle } from '../../language/reader/index.js';
 import type { Device } from '../../runtime/device/index.js';
+import type { Settings } from '../../settings/index.js';
+import { correctionsFor, type Corrections } from './corrections.js';
 
 const mark = 'clhost_mistaken_';
-
-/** By device, by its compiler's options, and by condition. */
-const corrections = new WeakMap<Device, Map<string, Map<string, boolean>>>();
 
 /** The macros that a compiler is likely to have, with their values. */
 function likelyMacros({ info }: Device, options: string): Map<string, string> {
@@ -45,19 +44,30 @@ function likelyMacros({ info }: Device, options: string): Map<string, string> {
 /** The conditions of one reading. */
 export class Questions {
   readonly #asked = new Map<string, boolean>();
-  readonly #corrected: Map<string, boolean>;
   #macros: Map<string, string> | undefined;
 
-  constructor(
+  private constructor(
     private readonly device: Device,
     private readonly options: string,
-  ) {
-    const byOptions = entryOf(corrections, device, () => new Map<string, Map<string, boolean>>());
-    this.#corrected = entryOf(byOptions, options, () => new Map());
+    private readonly corrections: Corrections,
+  ) {}
+
+  /** `options` are all that the compiler gets. */
+  static async open(
+    settings: Settings,
+    device: Device,
+    options: readonly string[],
+  ): Promise<Questions> {
+    const text = options.join(' ');
+    return new Questions(device, text, await correctionsFor(settings, device, text));
   }
 
   readonly oracle: Oracle = (condition) =>
-    entryOf(this.#asked, condition, () => this.#corrected.get(condition) ?? this.#guess(condition));
+    entryOf(
+      this.#asked,
+      condition,
+      () => this.corrections.answers.get(condition) ?? this.#guess(condition),
+    );
 
   get isAsked(): boolean {
     return this.#asked.size > 0;
@@ -82,12 +92,13 @@ export class Questions {
   }
 
   /** Takes the names of the kernels that were built. Returns whether they tell of wrong answers. */
-  learn(kernels: Iterable<string>): boolean {
+  async learn(kernels: Iterable<string>): Promise<boolean> {
     const asked = [...this.#asked];
     const wrong = [...kernels].flatMap((name) =>
       name.startsWith(mark) ? [asked[Number(name.slice(mark.length))]] : [],
     );
-    for (const entry of wrong) if (entry) this.#corrected.set(entry[0], !entry[1]);
+    for (const entry of wrong) if (entry) this.corrections.answers.set(entry[0], !entry[1]);
+    if (wrong.length > 0) await this.corrections.save();
     return wrong.length > 0;
   }
 }

@@ -1,10 +1,10 @@
 /**
- * A driver reports a typedef or a struct by its name alone. To learn what that name stands for, the
- * source is built again with more kernels, whose required work-group sizes spell out the answers. So
+ * A driver reports a typedef or a struct by its name alone. Where the tree is not sure what that stands for,
+ * the source is built again with more kernels, whose required work-group sizes spell out the answers. So
  * the compiler itself answers, macros and all, and nothing has to run.
  */
 import { builtInTypes, scalars } from '../../language/element.js';
-import { partsOf } from '../../language/front/types.js';
+import { layoutOf, nameOfType, partsOf } from '../../language/front/types.js';
 import type { Reading } from '../../language/reader/index.js';
 import { factsOfPipe } from '../../language/signature.js';
 import type { Field, Parameter, Signature } from '../../language/signature.js';
@@ -139,20 +139,46 @@ class Prober {
   }
 }
 
+/** Undefined unless OpenCL's rules leave the compiler no choice. */
+function knownField(
+  name: string,
+  type: Type,
+  offset = 0,
+  budget = { left: maxFields },
+): Field | undefined {
+  const { isExact, size, offsets } = layoutOf(type) ?? {};
+  if (!isExact || !size || budget.left-- < 0 || type.kind === 'opaque') return undefined;
+  if (type.kind === 'number') return { name, offset, size, type: nameOfType(type) };
+  const fields = partsOf(type).map((part, index) =>
+    knownField(part.name, part.type, offset + (offsets?.[index] ?? 0), budget),
+  );
+  if (!fields.every((field) => !!field)) return undefined;
+  return { name, offset, size, ...(fields.length > 0 && { fields }) };
+}
+
 const needsProbe = ({ resolvedType, typeName, packetType }: Parameter): boolean =>
   !(resolvedType === 'pipe' ? packetType : resolvedType) &&
   /^((struct|union|enum) )?\w+$/.test(typeName);
 
+/** `isStandard`: addresses have 64 bits, and no option changes how types are laid out. */
 export async function resolveTypes(
   signatures: readonly Signature[],
   reading: Reading,
   measure: Measure,
+  isStandard: boolean,
 ): Promise<readonly Signature[]> {
   const unknown = signatures.flatMap(({ parameters }) => parameters).filter(needsProbe);
   if (unknown.length === 0) return signatures;
   const names = [...new Set(unknown.map(({ typeName }) => typeName))];
-  const resolved = await new Prober(reading, measure).resolve(names);
-  const layouts = new Map(resolved.map((layout) => [layout.name, layout]));
+  const layouts = new Map<string, Field>();
+  for (const name of names) {
+    const type = isStandard && typeof reading.tree === 'object' && reading.tree.types.get(name);
+    const field = type && type.kind !== 'array' && knownField(name, type);
+    if (field) layouts.set(name, field);
+  }
+  const open = names.filter((name) => !layouts.has(name));
+  for (const layout of open.length > 0 ? await new Prober(reading, measure).resolve(open) : [])
+    layouts.set(layout.name, layout);
   return signatures.map((signature) => {
     const structs = new Set<Field>();
     const parameters = signature.parameters.map((parameter) => {

@@ -4,7 +4,7 @@ import { accessesOf } from '../bounds/accesses.js';
 import { nameOfType, partsOf } from '../front/types.js';
 import type { Reading } from '../reader/reading.js';
 import { spell, type Token } from '../reader/tokens.js';
-import { factsOf, factsOfPipe } from '../signature.js';
+import { factsOf, factsOfPipe, parseDeclaration, recordParameter } from '../signature.js';
 import type { Field, ImageAccess, KernelFacts, Parameter, Signature } from '../signature.js';
 import type { FunctionNode, Tree, Type } from '../tree.js';
 import { callsOf } from './calls.js';
@@ -37,6 +37,22 @@ function attributesIn(tokens: readonly Token[]): Record<string, string> {
       spell(list.slice(1, -1)).replace(/^"(.*)"$/, '$1'),
     ]),
   );
+}
+
+/** The kernels as a compiler would list them. Undefined if a parameter is not spelled plainly. */
+export function declaredKernels(tree: Tree): Signature[] | undefined {
+  const signatures = callsOf(tree).kernels.map(({ name, list, parameters }) => {
+    const items = parameters.length > 0 ? itemsAt(tree.tokens, list.from) : [];
+    const texts = items.map((item) => item.map(({ text }) => text).join(' '));
+    return { name, parameters: texts.map(parseDeclaration) };
+  });
+  const isPlain = (
+    one: (typeof signatures)[number],
+  ): one is typeof one & { parameters: Parameter[] } =>
+    one.parameters.every((parameter) => !!parameter?.name);
+  // A kernel that asserts has one more.
+  const asserts = tree.tokens.some(({ text }) => text === recordParameter);
+  return !asserts && signatures.every(isPlain) ? signatures : undefined;
 }
 
 /** Such as `image2d_t`. Undefined for other types. */

@@ -137,21 +137,17 @@ test('the hidden parameter stays hidden, also in a program that is loaded from i
   expect(program.source).toBe(source);
 });
 
-test('kernels that do not assert, and all under NDEBUG, are compiled without a record', async () => {
-  const counts = async (built) => {
-    const signatures = { plain: ['global int *data'] };
-    const [binary] = await built.binaries({ native: true });
-    await context.loadBinary(binary, { signatures });
-    const more = { ...signatures, below: ['global int *data', 'int limit'] };
-    return context.loadBinary(binary, { signatures: more });
-  };
-  await expect(counts(program)).rejects.toThrow(/below: the signature says/);
-  const unchecked = await counts(
-    await context.build(source, { defines: { NDEBUG: 1 }, flags: '-Werror' }),
-  );
-  const data = await upload(7);
-  unchecked.kernels.below({ global: 1 }, data, 5);
-  expect([...(await data.read())]).toEqual([8]);
+test('a bare binary has the parameters that were written, and so no asserts', async () => {
+  const signatures = { plain: ['global int *data'], below: ['global int *data', 'int limit'] };
+  const unchecked = await context.build(source, { defines: { NDEBUG: 1 }, flags: '-Werror' });
+  for (const built of [program, unchecked]) {
+    const bare = await context.loadBinary(await built.binaries({ native: true }), { signatures });
+    const data = await upload(7);
+    bare.kernels.below({ global: 1 }, data, 5);
+    expect([...(await data.read())]).toEqual([8]);
+  }
+  const loaded = await context.loadBinary(await program.binaries());
+  await expect(loaded.binaries({ native: true })).rejects.toThrow(/with NDEBUG defined/);
 });
 
 test('it names the file that was built, or the header, and comes back from the library', async () => {

@@ -1,0 +1,58 @@
+/** How often the driver's compiler gets a source. */
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, test, vi } from 'vitest';
+import { NativeProgram } from '../../../src/build/toolchain/native.js';
+import { createContext } from '../../../src/index.js';
+import { folderWith } from '../../support/folders.js';
+import { giving } from '../../support/libraries.js';
+
+const context = await createContext();
+afterAll(() => context.close());
+const fromSource = vi.spyOn(NativeProgram, 'fromSource');
+
+async function counted(build) {
+  fromSource.mockClear();
+  const result = await build();
+  return [fromSource.mock.calls.length, result];
+}
+
+const typed = `typedef float real;
+  typedef struct { char tag; const real at[2]; union { short s; long l; } any; int3 way; } Mark;
+  kernel void f(global real *x, global const Mark *marks, real a) { x[0] = a; }`;
+
+test('typedefs and structs take one compilation, and are as the compiler lays them out', async () => {
+  const [count, { kernels }] = await counted(() => context.build(typed));
+  // An attribute leaves the layout to the compiler.
+  const open = typed.replace('} Mark', '} __attribute__((aligned(16))) Mark');
+  const [more, probed] = await counted(() => context.build(open));
+  expect([count, more]).toEqual([1, 2]);
+  expect(kernels.f.parameters).toEqual(probed.kernels.f.parameters);
+  expect(kernels.f.parameters.map(({ size }) => size)).toEqual([4, 48, 4]);
+});
+
+test('a link compiles nothing again to learn its parameters', async () => {
+  const object = await context.compile(typed);
+  const [count, { kernels }] = await counted(() => context.link([object]));
+  expect(count).toBe(0);
+  expect(kernels.f.parameters).toEqual((await context.build(typed)).kernels.f.parameters);
+});
+
+test("the compiler's answer about a macro is kept in the library, and a damaged one does no harm", async () => {
+  const head = '#ifdef __SIZEOF_INT__\n#define N 1\n#else\n#define N 2\n#endif';
+  async function countIn(libraryRoot, value) {
+    await using own = await createContext({ libraryRoot });
+    const [count, { kernels }] = await counted(() => own.build(giving(`N * ${value}`, head)));
+    const out = own.allocate('int', 1);
+    kernels.f({ global: 1 }, out);
+    expect([kernels.f.guarded, ...(await out.read())]).toEqual([true, value]);
+    return count;
+  }
+  const [first, copy, damaged] = [folderWith(), folderWith(), folderWith()];
+  expect(await countIn(first, 1)).toBe(2);
+  for (const to of [copy, damaged]) cpSync(first, to, { recursive: true });
+  expect(await countIn(copy, 2)).toBe(1);
+  for (const name of readdirSync(join(damaged, 'answers')))
+    writeFileSync(join(damaged, 'answers', name), 'null');
+  expect(await countIn(damaged, 3)).toBe(2);
+});
