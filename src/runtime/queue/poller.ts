@@ -38,8 +38,9 @@ let lastTurn = 0;
 let lastActivity = 0;
 
 /** An open user event must not keep the process alive. */
-function isAnyMoving(): boolean {
-  for (const queue of active) if (!queue.isStalled) return true;
+function isAnyMoving(type?: string): boolean {
+  for (const { isStalled, device } of active)
+    if (!isStalled && (!type || device.type === type)) return true;
   return false;
 }
 
@@ -48,16 +49,16 @@ function turn(): void {
   lastTurn = clock.now();
   for (const queue of active) {
     if (queue.advance(lastTurn + slice)) lastActivity = lastTurn;
-    // A CPU device's threads share the cores with this one, which must not hold one just to ask.
-    else if (queue.pending > 0 && queue.device.type === 'cpu') yieldCore();
     if (queue.pending > 0) continue;
     active.delete(queue);
     queue.rest();
   }
   if (!isAnyMoving()) return;
   const quiet = lastTurn - lastActivity;
-  if (quiet < eagerTime) pollSoon();
-  else void turnAfter(Math.min(Math.ceil(quiet / 64), longestSleep));
+  if (quiet >= eagerTime) return void turnAfter(Math.min(Math.ceil(quiet / 64), longestSleep));
+  // A CPU device's threads share the cores with this one, which must not hold one just to ask.
+  if (quiet > 0 && isAnyMoving('cpu')) yieldCore();
+  pollSoon();
 }
 
 async function turnAfter(milliseconds: number): Promise<void> {
