@@ -32,7 +32,9 @@ export class FrameQueues {
   }
 
   #choose(way: 'up' | 'down', size: number, kernels: Queue | undefined): Queue {
-    if (size <= mostInLine && kernels && !kernels.disposed) return kernels;
+    // A command that is held back may be waiting for this very transfer.
+    if (size <= mostInLine && kernels && !kernels.disposed && !kernels[internal].hasBacklog)
+      return kernels;
     // A stream may go on after the scope in which its first result was asked for.
     return (this.#own[way] ??= outsideScopes(() => this.context.createQueue()));
   }

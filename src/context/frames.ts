@@ -4,7 +4,7 @@ import type { Context } from './context.js';
 import { isRecord, mismatch } from '../base/input.js';
 import { internal } from '../base/internal.js';
 import type { Plain, TypedArray } from '../language/element.js';
-import type { ImageFormat } from '../runtime/image/format.js';
+import { formatNamed, type ImageFormat } from '../runtime/image/format.js';
 import { DeviceImage, isPicture, type Picture } from '../runtime/image/image.js';
 import { startImageUpload } from '../runtime/image/index.js';
 import { smallTransfer } from '../runtime/memory/host-copy.js';
@@ -17,6 +17,7 @@ type OneOrSeveral<Part> =
   Part | readonly [Part, ...Part[]] | readonly Part[] | Readonly<Record<string, Part>>;
 
 export type Frame = OneOrSeveral<TypedArray | Picture<TypedArray>>;
+export type Formats = OneOrSeveral<ImageFormat | undefined>;
 export type FrameResult = OneOrSeveral<DeviceBuffer | DeviceImage>;
 
 /** A frame on the device: each array is a buffer, and each picture an image. */
@@ -39,6 +40,8 @@ export type Downloaded<Output> =
 /** A frame or a result, taken apart. */
 interface Parts<Part> {
   readonly parts: readonly Part[];
+  /** The name or index of each, if there are several. */
+  readonly keys: readonly string[];
   /** Puts other values in their places. */
   readonly assemble: (values: readonly unknown[]) => unknown;
 }
@@ -49,7 +52,7 @@ function partsOf<Part>(
   subject: string,
   needs: string,
 ): Parts<Part> {
-  if (isPart(whole)) return { parts: [whole], assemble: ([value]) => value };
+  if (isPart(whole)) return { parts: [whole], keys: [], assemble: ([value]) => value };
   const isList = Array.isArray(whole);
   const entries = isList ? [...whole.entries()] : isRecord(whole) ? Object.entries(whole) : [];
   if (entries.length === 0)
@@ -60,7 +63,8 @@ function partsOf<Part>(
   });
   const named = (values: readonly unknown[]): unknown =>
     Object.fromEntries(entries.map(([key], at) => [key, values[at]]));
-  return { parts, assemble: isList ? (values) => values : named };
+  const keys = entries.map(([key]) => String(key));
+  return { parts, keys, assemble: isList ? (values) => values : named };
 }
 
 const isOnHost = (value: unknown): value is TypedArray | Picture<TypedArray> =>
@@ -69,35 +73,53 @@ const isOnHost = (value: unknown): value is TypedArray | Picture<TypedArray> =>
 const isOnDevice = (value: unknown): value is DeviceBuffer | DeviceImage =>
   value instanceof DeviceBuffer || value instanceof DeviceImage;
 
+export function checkFormats(formats: unknown): Formats {
+  const names = typeof formats === 'object' && formats ? Object.values(formats) : [formats];
+  for (const name of names) if (name !== undefined) formatNamed(name, 'stream');
+  return formats as Formats;
+}
+
+/** The format for each part, by its index. */
+function formatsByPart(formats: Formats, keys: readonly string[]): (at: number) => unknown {
+  if (typeof formats !== 'object') return () => formats;
+  const stray = Object.keys(formats).find((key) => !keys.includes(key));
+  if (stray !== undefined)
+    throw new TypeError(
+      `stream: 'format' has an item "${stray}", but the frame has none. Give one format, or one for each picture in the shape of the frame.`,
+    );
+  return (at): unknown => Reflect.get(formats, keys[at] ?? '');
+}
+
 /**
  * Gives the frame on the device, where later commands wait for its bytes. Small parts are copied at once.
- * Large ones are borrowed, until the writes that this adds to `borrowed` have settled.
+ * Large ones are borrowed, until the writes in `borrowed` have settled.
  */
 export function uploadFrame(
   context: Context,
   frame: unknown,
   queues: FrameQueues,
-  format: ImageFormat | undefined,
-  borrowed: Completion[],
-): unknown {
-  const { parts, assemble } = partsOf(
+  formats: Formats,
+): { readonly input: unknown; readonly borrowed: readonly Completion[] } {
+  const { parts, keys, assemble } = partsOf(
     frame,
     isOnHost,
     'stream: a frame',
     'a typed array or a picture',
   );
-  const made = parts.map((part) => {
+  const formatOf = formatsByPart(formats, keys);
+  const borrowed: Completion[] = [];
+  const made = parts.map((part, at) => {
     const isArray = types.isTypedArray(part);
     const data: unknown = isArray ? part : part.data;
     const size = types.isTypedArray(data) ? data.byteLength : 0;
     const options = { queue: queues.forUpload(size), borrow: size > smallTransfer };
     const [onDevice, written] = isArray
       ? startUpload(context, part, options)
-      : startImageUpload(context, part, { ...options, format });
+      : startImageUpload(context, part, { ...options, format: formatOf(at) });
     if (options.borrow) borrowed.push(written);
     return onDevice;
   });
-  return assemble(made);
+  return { input: assemble(made), borrowed };
 }
 
 /** A result on its way to the host. */

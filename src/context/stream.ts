@@ -9,19 +9,24 @@ import {
   mismatch,
 } from '../base/input.js';
 import { internal } from '../base/internal.js';
-import { formatNamed, type ImageFormat } from '../runtime/image/format.js';
-import type { Completion } from '../runtime/queue/index.js';
 import type { TypedArray } from '../language/element.js';
 import { FrameQueues } from './frame-queues.js';
-import { downloadResult, uploadFrame, type Download, type Uploaded } from './frames.js';
+import {
+  checkFormats,
+  downloadResult,
+  uploadFrame,
+  type Download,
+  type Formats,
+  type Uploaded,
+} from './frames.js';
 
 export interface StreamOptions {
   /** How many frames may be under way, the one that the consumer holds included. By default 3. */
   readonly depth?: number;
   /** Gives the same few arrays over and over, which is faster. Each lasts until the next is asked for. */
   readonly reuse?: boolean;
-  /** Of the images that pictures become. By default, as for `uploadImage`. */
-  readonly format?: ImageFormat;
+  /** Of the images that pictures become: one for all, or one for each in the shape of the frame. By default, as for `uploadImage`. */
+  readonly format?: Formats;
 }
 
 export type Frames<Input> = Iterable<Input> | AsyncIterable<Input>;
@@ -43,7 +48,7 @@ function readOptions(options: unknown): StreamOptions & { readonly depth: number
   return {
     depth,
     reuse: checkBoolean(checked.reuse, "stream: 'reuse'"),
-    format: checked.format === undefined ? undefined : formatNamed(checked.format, 'stream').name,
+    format: checkFormats(checked.format),
   };
 }
 
@@ -71,21 +76,19 @@ export async function* stream(
 
   /** The scope disposes of the frame's buffers and images. They last until its commands have settled. */
   async function start(frame: unknown, index: number): Promise<Download> {
-    const borrowed: Completion[] = [];
     const download = (output: unknown): Download => {
       const started = downloadResult(output, arrays[index % depth] ?? [], queues);
       underWay.add(started);
       return started;
     };
-    try {
-      return await context.scope(() => {
-        const input = uploadFrame(context, frame, queues, format, borrowed);
+    return context.scope(() => {
+      const { input, borrowed } = uploadFrame(context, frame, queues, format);
+      const run = (): Download | PromiseLike<Download> => {
         const output = process(input as never, index);
         return isThenable(output) ? output.then(download) : download(output);
-      });
-    } finally {
-      if (borrowed.length > 0) await Promise.allSettled(borrowed).then(() => Promise.all(borrowed));
-    }
+      };
+      return borrowed.length > 0 ? Promise.all(borrowed).then(run) : run();
+    });
   }
 
   async function* startEach(): AsyncGenerator<Download, void> {

@@ -51,6 +51,25 @@ test.each([false, true])(
   },
 );
 
+test.each([16, 600_000])('a frame of %i is free once it is being processed', async (length) => {
+  const given = frames(length, length, length);
+  const spoil = (frame, index) => (given[index].fill(-1), frame);
+  expect(await collect(context.stream(given, spoil))).toEqual(Array(3).fill([length, length]));
+});
+
+test('a kernel may wait for what the next frame holds', async () => {
+  using queue = context.createQueue();
+  let gate;
+  async function process(frame, index) {
+    await frame.read({ queue });
+    gate?.complete();
+    gate = index < 3 ? context.keep(context.createUserEvent()) : undefined;
+    kernels.shift({ global: frame.length, after: gate }, index, frame);
+    return frame;
+  }
+  expect(await collect(context.stream(frames(4, 4, 4, 4), process))).toHaveLength(4);
+});
+
 test('a part that fails is the error of its frame, and is reported once', async () => {
   const failing = (frame, index) => {
     const gate = context.createUserEvent();
@@ -92,6 +111,16 @@ describe('pictures', () => {
       expect(index).toBe(video.length);
     },
   );
+
+  test('take a format for each part', async () => {
+    const y = { width: 2, height: 2, data: Uint8ClampedArray.of(1, 2, 3, 4) };
+    const color = picture(5, 3, Uint8ClampedArray);
+    const options = { format: { y: 'r8unorm' } };
+    const all = [];
+    for await (const result of context.stream([{ color, y }], (parts) => parts, options))
+      all.push(result);
+    expect(all).toEqual([{ color, y }]);
+  });
 
   test('take a format, and go with arrays', async () => {
     const video = [[picture(5, 3, Uint8Array), Int32Array.of(7)]];
@@ -198,6 +227,7 @@ test.each([
   [[[{}], shift], /a frame needs a typed array or a picture, or several/],
   [[frames(1), (frame) => ({ frame, n: Promise.resolve() })], /item "n" needs .* `await`/],
   [[frames(1), shift, { format: 'rgb' }], /stream: .*format/],
+  [[frames(1), shift, { format: { y: 'r8unorm' } }], /item "y", but the frame has none/],
   [[frames(1)], /needs a function/],
   [[frames(1), () => {}], /result needs to be a buffer/],
   [[frames(1), shift, { depth: 0 }], /from 1 to 64/],

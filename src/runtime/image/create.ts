@@ -130,7 +130,7 @@ function assertChannels({ length }: TypedArray, pixels: number, { name, pixel }:
     channels === 3
       ? 'OpenCL has no images of three channels, so add an alpha channel, or upload a buffer'
       : Number.isInteger(channels)
-        ? "Give the 'format' that fits, such as 'r8unorm' for one channel"
+        ? "Give the 'format' that fits, such as 'r8unorm' for one channel or 'rgba8unorm' for four"
         : 'Check the width and the height';
   const given = Number.isInteger(channels) ? `${channels} for each pixel` : `for ${pixels} pixels`;
   throw new RangeError(

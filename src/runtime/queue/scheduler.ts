@@ -250,6 +250,11 @@ export class Scheduler extends Resource<QueueOwner> implements Polled {
     return !next || next.blockers > 0 || next === this.#atGate;
   }
 
+  /** Whether it has commands that the driver has not been given. */
+  get hasBacklog(): boolean {
+    return this.#backlog.peek() !== undefined;
+  }
+
   /** Whether `queue.ready` is making the application wait. */
   get isHoldingBack(): boolean {
     return this.#room !== undefined;
