@@ -2,11 +2,17 @@ import { spawn } from 'node:child_process';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
+import type { Writable } from 'node:stream';
 import { Command } from 'commander';
 
 const openDoor = '--let-anyone-run-code';
 /** What a shell ends with when it finds no such program. */
 const notFound = 127;
+/**
+ * PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full. The server is
+ * killed if the pipe closes without a line, as it does however this process ends.
+ */
+const launcher = 'ulimit -s 65536; (read -r _ <&3 || kill -9 $$) & exec "$0" "$@" 3<&-';
 
 async function serve(pocld: string, address: string, mayBeOpen: boolean): Promise<void> {
   const { parseServer } = await import('../../icd/remote/index.js');
@@ -33,18 +39,19 @@ async function serve(pocld: string, address: string, mayBeOpen: boolean): Promis
   const who = isOpen ? 'anyone who reaches them' : "this machine's users";
   console.error(`There is no authentication: ${who} can run code as you.`);
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
-  // PoCL keeps a work-group's private arrays on the stack, and the usual 8 MiB are soon full.
-  const command = ['-c', 'ulimit -s 65536; exec "$0" "$@"', pocld];
-  const child = spawn('sh', [...command, ...args], { stdio: 'inherit' });
-  // Or a server that was told to stop would go on serving.
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'])
-    process.on(signal, () => child.kill('SIGKILL'));
-  const [status] = (await once(child, 'exit')) as [number | null];
+  const child = spawn('sh', ['-c', launcher, pocld, ...args], {
+    stdio: ['ignore', 'inherit', 'inherit', 'pipe'],
+  });
+  const [status, signal] = (await once(child, 'exit')) as [number | null, string | null];
+  (child.stdio[3] as Writable).on('error', () => undefined).end('\n');
   if (status === notFound)
     throw new Error(
       "There is no pocld on PATH. Install conda-forge's pocl-remote, and activate it.",
     );
-  process.exitCode = status ?? 1;
+  if (status !== 0)
+    throw new Error(
+      `pocld has ended with ${signal ?? `status ${status}`}. See its last message, and start it again.`,
+    );
 }
 
 /** `pocld` is the program to run. */

@@ -294,7 +294,7 @@ describe('pocld servers', () => {
         .match(/\S+:\d+/g)
         .sort();
       await gone('/client-process.js');
-      server.kill();
+      server.kill('SIGKILL');
       await gone('/pocld');
       return { id, listening };
     });
