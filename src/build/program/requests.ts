@@ -38,7 +38,7 @@ export function fromCode(
   const { onLog, signal } = options as BuildOptions;
   if (onLog !== undefined) checkFunction(onLog, `${caller}: 'onLog'`);
 
-  const calledFrom = input.file === undefined ? new Error().stack : undefined;
+  const calledFrom = input.file === undefined ? String(new Error().stack) : undefined;
 
   async function fromSource(source: string, file: string): Promise<CompileRequest> {
     const { captureSources } = owner.settings;

@@ -1,6 +1,7 @@
 /** Describes a fault in a kernel by the user's source and arguments, whether a guard or the checked mode found it. */
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { entryOf } from '../../base/maps.js';
 import { driverSourceName } from '../../base/quirks.js';
 import { placeInScript } from '../../language/script-place.js';
 import type { Parameter } from '../../language/signature.js';
@@ -71,10 +72,21 @@ export function wordsFor(
     : { words: `byte ${offset} of ${name}`, limit: `${name} has ${bytes} bytes` };
 }
 
-function quote({ file, line, source }: Place, { source: text, calledFrom }: Sources): string {
+/** Finding a line in the scripts reads them all, which a server cannot afford for every bad request. */
+const scriptLines = new WeakMap<Sources, Map<number, string>>();
+
+function inScript(line: number, sources: Sources): string {
+  const known = entryOf(scriptLines, sources, () => new Map<number, string>());
+  return entryOf(known, line, () => {
+    const { source, calledFrom } = sources;
+    const script = source && calledFrom && placeInScript(source, line, calledFrom);
+    return script ? `\n  at ${script.file}:${script.line}` : '';
+  });
+}
+
+function quote({ file, line, source }: Place, sources: Sources): string {
   if (!file || !line) return '';
-  const script = file === sourceName && text && calledFrom && placeInScript(text, line, calledFrom);
-  const outer = script ? `\n  at ${script.file}:${script.line}` : '';
+  const outer = file === sourceName ? inScript(line, sources) : '';
   return `\n  ${file}:${line}${source ? `: ${source}` : ''}${outer}`;
 }
 
