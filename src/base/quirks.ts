@@ -130,7 +130,8 @@ export const maxGroupsOnCpu = 0xffff_ffff;
 
 /** Without its cache, PoCL deletes a program's files at its release, even if one from its binary uses them. */
 export function deletesSharedFiles(platformName: string): boolean {
-  return platformName === 'Portable Computing Language' && process.env.POCL_KERNEL_CACHE === '0';
+  const { POCL_KERNEL_CACHE = '1' } = process.env;
+  return platformName === 'Portable Computing Language' && !POCL_KERNEL_CACHE.startsWith('1');
 }
 
 /** PoCL compiles a kernel again, for some 50 ms, for each work-group size that it is launched with. */

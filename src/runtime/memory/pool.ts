@@ -36,8 +36,10 @@ export class Pool<Handle = cl_mem> {
     return size === undefined ? undefined : this.takeExact(size);
   }
 
-  takeExact(key: Key): Block<Handle> | undefined {
-    const generation = this.#newer.has(key) ? this.#newer : this.#older;
+  takeExact(
+    key: Key,
+    generation: Map<Key, Block<Handle>[]> = this.#newer.has(key) ? this.#newer : this.#older,
+  ): Block<Handle> | undefined {
     const blocks = generation.get(key);
     if (blocks?.length === 1) generation.delete(key);
     const block = blocks?.pop();
@@ -56,8 +58,9 @@ export class Pool<Handle = cl_mem> {
     }
     // The latest block is the likeliest to be wanted next, so others make way for it.
     while (this.bytes + block.size > this.capacity) {
-      const [key] = (this.#older.size > 0 ? this.#older : this.#newer).keys();
-      this.takeExact(key as Key)?.release();
+      const generation = this.#older.size > 0 ? this.#older : this.#newer;
+      const [key] = generation.keys();
+      this.takeExact(key as Key, generation)?.release();
     }
     entryOf(this.#newer, block.layout ?? block.size, () => []).push(block);
     this.bytes += block.size;
