@@ -118,10 +118,15 @@ export function checked(writer: Writer, value: Integer | Real, bounds: Bounds): 
     const own = holderOf(value);
     const beyond = (a: string, b: string): string =>
       own === wide ? `wide_less(${a}, ${b})` : `(${a} < ${b})`;
-    const fails = [
-      value.least < bounds.least && beyond(value.exact(), spellInteger(bounds.least, own)),
-      value.greatest > bounds.greatest && beyond(spellInteger(bounds.greatest, own), value.exact()),
-    ];
+    const [least, span] = [spellInteger(bounds.least, own), bounds.greatest - bounds.least];
+    const fails =
+      own === wide && span < 2n ** 64n
+        ? [`wide_is_outside(${value.exact()}, ${least}, ${literal(span, scalars.ulong)})`]
+        : [
+            value.least < bounds.least && beyond(value.exact(), least),
+            value.greatest > bounds.greatest &&
+              beyond(spellInteger(bounds.greatest, own), value.exact()),
+          ];
     check(fails.filter(Boolean).join(' | '), 'every_value_fits_its_type');
     return held(value, holder);
   };

@@ -17,6 +17,8 @@ static inline int wide_is_negative(wide a) { return (long)a.y < 0; }
 static inline int wide_less(wide a, wide b) { return ((long)a.y < (long)b.y) | ((a.y == b.y) & (a.x < b.x)); }
 static inline wide wide_add(wide a, wide b) { return (wide)(a.x + b.x, a.y + b.y + (a.x + b.x < a.x)); }
 static inline wide wide_subtract(wide a, wide b) { return (wide)(a.x - b.x, a.y - b.y - (a.x < b.x)); }
+// Whether it is outside the `span` + 1 numbers from `least` on.
+static inline int wide_is_outside(wide a, wide least, ulong span) { return (a.y - least.y != (a.x < least.x)) | (a.x - least.x > span); }
 static inline wide wide_magnitude(wide a) { return wide_is_negative(a) ? wide_subtract((wide)0, a) : a; }
 
 static inline wide wide_multiply(wide a, wide b) {

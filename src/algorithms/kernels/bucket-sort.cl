@@ -134,10 +134,17 @@ kernel SIZED void merge_parts(
   }
   long b = right + begin - a, at = begin;
   const bool mingle = a < right && b < past && ORDER(from.keys[b]) < ORDER(from.keys[right - 1]);
-  for (; mingle && at < end && a < right && b < past; at++) {
-    const long takes_b = ORDER(from.keys[b]) < ORDER(from.keys[a]);
-    move(to, at, from, a + ((b - a) & -takes_b));
-    a += 1 - takes_b, b += takes_b;
+  while (mingle && at < end && a < right && b < past) {
+    // Where keys repeat, a whole batch comes from one side.
+    const long batch = min(min(end - at, 32L), min(right - a, past - b));
+    if (ORDER(from.keys[a + batch - 1]) <= ORDER(from.keys[b])) copy(to, at, from, a, a + batch), a += batch;
+    else if (ORDER(from.keys[b + batch - 1]) < ORDER(from.keys[a])) copy(to, at, from, b, b + batch), b += batch;
+    else for (long k = at; k < at + batch; k++) {
+      const long takes_b = ORDER(from.keys[b]) < ORDER(from.keys[a]);
+      move(to, k, from, a + ((b - a) & -takes_b));
+      a += 1 - takes_b, b += takes_b;
+    }
+    at += batch;
   }
   const long count = min(right - a, end - at);
   copy(to, at, from, a, a + count);

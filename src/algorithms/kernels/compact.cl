@@ -47,13 +47,15 @@ kernel SIZED void count(global uint *counts, global uint *masks, const index_t l
 #endif
 }
 
+// With a `lead` of 1, the first row has no term, and is kept. That does not go with HAS_REST.
 kernel SIZED void compact(OUTPUTS, global long *total, global const uint *counts, global const uint *masks,
-    const index_t length, const index_t chunk, OPERANDS) {
+    const int lead, const index_t length, const index_t chunk, OPERANDS) {
   local ulong scratch[2 * GROUP];
   ulong earlier = 0;
   for (int group = ME; group < get_group_id(0); group += GROUP) earlier += counts[2 * group];
   scan_group(earlier, &earlier, scratch);
-  index_t kept = earlier, at = (index_t)get_group_id(0) * chunk;
+  if (lead && get_global_id(0) == 0) put_kept(OUTPUT_NAMES, 0, row_at(OPERAND_NAMES, 0));
+  index_t kept = lead + earlier, at = (index_t)get_group_id(0) * chunk;
   const index_t end = at + min(chunk, length - at);
 #if GROUP == 1
   // A CPU cannot predict which are kept, so it goes from one to the next.
@@ -61,16 +63,16 @@ kernel SIZED void compact(OUTPUTS, global long *total, global const uint *counts
     const int left = min(end - at, (index_t)32);
     const uint keepers = masks[at / 32];
     if (keepers == ~0U) {
-      for (int j = 0; j < 32; j++) put_kept(OUTPUT_NAMES, kept + j, row_at(OPERAND_NAMES, at + j));
+      for (int j = 0; j < 32; j++) put_kept(OUTPUT_NAMES, kept + j, row_at(OPERAND_NAMES, lead + at + j));
       kept += 32;
       continue;
     }
     index_t rest = at - kept;
     for (uint bits = keepers; bits; bits &= bits - 1) {
-      put_kept(OUTPUT_NAMES, kept++, row_at(OPERAND_NAMES, at + popcount(~bits & (bits - 1))));
+      put_kept(OUTPUT_NAMES, kept++, row_at(OPERAND_NAMES, lead + at + popcount(~bits & (bits - 1))));
     }
     for (uint bits = HAS_REST ? ~keepers & (~0U >> (32 - left)) : 0; bits; bits &= bits - 1) {
-      put_rest(OUTPUT_NAMES, rest++, row_at(OPERAND_NAMES, at + popcount(~bits & (bits - 1))));
+      put_rest(OUTPUT_NAMES, rest++, row_at(OPERAND_NAMES, lead + at + popcount(~bits & (bits - 1))));
     }
   }
 #else
@@ -80,7 +82,7 @@ kernel SIZED void compact(OUTPUTS, global long *total, global const uint *counts
     // For each item, the lanes that keep theirs. The others read the tile's first row, which is in the cache.
     uint keepers[ITEMS], team_count = 0;
     EACH(j) team_count += popcount(keepers[j] = masks[at / 32 + TEAM * ITEMS + j]);
-    EACH(j) rows[j] = row_at(OPERAND_NAMES, HAS_REST || keepers[j] >> LANE & 1 ? min(at + TEAMED(j), end - 1) : at);
+    EACH(j) rows[j] = row_at(OPERAND_NAMES, lead + (HAS_REST || keepers[j] >> LANE & 1 ? min(at + TEAMED(j), end - 1) : at));
     if (LANE == 0) team_counts[TEAM] = team_count;
     barrier(CLK_LOCAL_MEM_FENCE);
     index_t first = 0;

@@ -25,20 +25,30 @@ static inline fold_t fold_partials(global const ulong *partials, index_t first, 
   lanes[j] = lane; \
 }
 
+#define ADD_ACROSS(depth) for (index_t j = 0; j < task.lines; j++) { \
+  fold_t own = owns[j]; \
+  UNROLLED(d, depth) own = with_entry(own, entry_at(OPERAND_NAMES, task.line + j, at + d, &faults), at + d); \
+  owns[j] = own; \
+}
+
 static inline fold_t fold_line(OPERANDS, index_t line, index_t at, index_t end, uint *faults) {
   fold_t total = no_entries();
 #if PICKS_ONE
-  // Ranks alone are compared many at a time, so the best stretch is found first, and only that is folded.
+  // Ranks alone are compared many at a time. So the best rank and its stretch are found first, and then its place.
   index_t chosen = at;
   rank_t best = LOWEST;
-  for (; at + 128 <= end; at += 128) {
+  for (; at < end; at += STRETCH) {
+    const int count = min(end - at, (index_t)STRETCH);
     rank_t own = LOWEST;
     #pragma unroll 1
-    for (index_t j = 0; j < 128; j++) own = max(own, rank_of(entry_at(OPERAND_NAMES, line, at + j, faults)));
+    for (int j = 0; j < count; j++) own = max(own, rank_of(entry_at(OPERAND_NAMES, line, at + j, faults)));
     chosen = own > best ? at : chosen, best = max(best, own);
   }
-  for (index_t k = chosen; k < min(chosen + 128, at); k++) total = with_entry(total, entry_at(OPERAND_NAMES, line, k, faults), k);
-  for (; at < end; at++) total = with_entry(total, entry_at(OPERAND_NAMES, line, at, faults), at);
+  const int count = min(end - chosen, (index_t)STRETCH);
+  int first = count;
+  #pragma unroll 1
+  for (int j = 0; j < count; j++) first = min(first, rank_of(entry_at(OPERAND_NAMES, line, chosen + j, faults)) == best ? j : count);
+  if (first < count) total = with_entry(total, entry_at(OPERAND_NAMES, line, chosen + first, faults), chosen + first);
 #elif COMMUTES
   // Independent lanes become vector instructions, if their loop is left to the compiler as a loop. Where
   // nothing is rounded, it makes the lanes itself.
@@ -54,6 +64,14 @@ static inline fold_t fold_line(OPERANDS, index_t line, index_t at, index_t end, 
   }
   for (; at < end; at++) total = with_entry(total, entry_at(OPERAND_NAMES, line, at, faults), at);
 #else
+#if HAS_KEYS
+  // Of all runs but the last, only their number counts.
+  index_t last = end - 1;
+  while (last > at && !is_head(OPERAND_NAMES, line, last)) last--;
+  int heads = at == 0 && last > 0;
+  for (index_t k = max(at, (index_t)1); k < last; k++) heads += keys_differ(OPERAND_NAMES, line, k - 1, k);
+  total.runs = heads, at = max(at, last);
+#endif
   while (at < end) {
     fold_t own = no_entries();
     for (const index_t stop = min(at + STRETCH, end); at < stop; at++) {
@@ -76,9 +94,9 @@ kernel SIZED void fold(global stored_t *out, const index_t out_at, global ulong 
   for (int j = 0; j < task.lines && !partials; j++) totals[j] = no_entries();
   for (index_t at = task.begin; at < task.end && !partials;) {
     for (int j = 0; j < task.lines; j++) owns[j] = no_entries();
-    for (const index_t stop = min(at + STRETCH, task.end); at < stop; at++) {
-      for (index_t j = 0; j < task.lines; j++) owns[j] = with_entry(owns[j], entry_at(OPERAND_NAMES, task.line + j, at, &faults), at);
-    }
+    const index_t stop = min(at + STRETCH, task.end);
+    for (; at + 4 <= stop; at += 4) ADD_ACROSS(4)
+    for (; at < stop; at++) ADD_ACROSS(1)
     for (int j = 0; j < task.lines; j++) totals[j] = joined(totals[j], owns[j]);
   }
 #endif
@@ -126,9 +144,22 @@ kernel SIZED void scan(OUTPUTS, global const ulong *partials, const index_t line
   for (index_t line = task.line; line < task.line + task.lines; line++) {
     fold_t carry = fold_partials(partials, line * parts, task.part);
     for (index_t at = task.begin; at < task.end; carry = joined(carry, no_entries())) {
-      for (const index_t stop = min(at + STRETCH, task.end); at < stop; at++) {
-        carry = advance(OUTPUT_NAMES, OPERAND_NAMES, line, at, length, carry, &faults);
+      const index_t stop = min(at + STRETCH, task.end);
+#ifdef EMITS_AT_EDGES
+      // Only the first and the last entry of a run emit anything, and those are found many at a time.
+      for (; at + 32 <= stop && at + 32 < length; at += 32) {
+        uint tails = 0;
+        #pragma unroll 1
+        for (int j = 0; j < 32; j++) tails |= (uint)keys_differ(OPERAND_NAMES, line, at + j, at + j + 1) << j;
+        index_t k = at;
+        for (uint edges = tails | tails << 1 | 1; edges; edges &= edges - 1, k++) {
+          for (const index_t edge = at + popcount(~edges & (edges - 1)); k < edge; k++) carry.run = append(carry.run, term_at(OPERAND_NAMES, line, k, &faults), k);
+          carry = advance(OUTPUT_NAMES, OPERAND_NAMES, line, k, length, carry, &faults);
+        }
+        for (; k < at + 32; k++) carry.run = append(carry.run, term_at(OPERAND_NAMES, line, k, &faults), k);
       }
+#endif
+      for (; at < stop; at++) carry = advance(OUTPUT_NAMES, OPERAND_NAMES, line, at, length, carry, &faults);
     }
   }
 #endif

@@ -71,6 +71,16 @@ kernel SIZED void place(global key_t *to_keys, const long to_keys_at, global val
   position_t start = 0, total;
   for (int d = 0; d < DIGITS; d++, start += total) next[d] = start + count_before(counts, totals, line, chunks, number, d, &total);
   const long first = line * length, end = min((number + 1L) * chunk, length);
+  if (sizeof(key_t) == 1 && !HAS_VALUES) {
+    // The counts are all there is to know of bytes, so a work-item fills its chunk of the output.
+    start = 0;
+    for (int d = 0; d < DIGITS; d++, start += total) {
+      count_before(counts, totals, line, chunks, number, d, &total);
+      const long stop = min((long)(start + total), end);
+      for (long k = max((long)start, (long)number * chunk); k < stop; k++) to_keys[to_keys_at + first + k] = key_of(d, flip);
+    }
+    return;
+  }
   for (long k = (long)number * chunk; k < end; k++) {
     const key_t key = keys[keys_at + first + k];
     const long to = first + next[DIGIT(key)]++;

@@ -2,6 +2,7 @@
 
 #define OUTPUTS global bits_t *heads, global stored_t *out, global long *total
 #define OUTPUT_NAMES heads, out, total
+#define EMITS_AT_EDGES
 // Only the total of a whole run must fit, so its faults are held back until it is known to be one.
 typedef struct { index_t run; output_t total; uchar faults, is_head; } outcome_t;
 

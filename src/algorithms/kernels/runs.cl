@@ -7,9 +7,13 @@ typedef struct { term_t term; uchar is_head; } entry_t;
 typedef struct { long runs; state_t run; } fold_t;
 
 // As in a Map, NaN equals NaN.
+static inline int keys_differ(OPERANDS, index_t line, index_t j, index_t k) {
+  const key_t a = read_keys(OPERAND_NAMES, line, j), b = read_keys(OPERAND_NAMES, line, k);
+  return (a != b) & ((a == a) | (b == b));
+}
+
 static inline int is_head(OPERANDS, index_t line, index_t k) {
-  const key_t a = read_keys(OPERAND_NAMES, line, k > 0 ? k - 1 : 0), b = read_keys(OPERAND_NAMES, line, k);
-  return (k == 0) | ((a != b) & ((a == a) | (b == b)));
+  return (k == 0) | keys_differ(OPERAND_NAMES, line, k > 0 ? k - 1 : 0, k);
 }
 
 static inline entry_t entry_at(OPERANDS, index_t line, index_t k, uint *faults) {

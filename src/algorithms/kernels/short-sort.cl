@@ -5,9 +5,10 @@ kernel SIZED void sort_lines(global key_t *to_keys, const long to_keys_at, globa
     const long to_values_at, global const key_t *keys, const long keys_at, global const value_t *values,
     const long values_at, const long lines, const int length, const int kept, const int width, const key_t flip) {
 #if GROUP == 1
-  // A work-item takes `width` lines. A key's place is the number of keys that come before it, which a CPU
-  // counts many at a time, with no branch.
-  local key_t own[TILE], order[TILE + 16];
+  // A work-item takes `width` lines. A key's place is the number of lesser keys, which a CPU counts many at
+  // a time, with no branch, and of the equal ones that it has placed already.
+  local key_t own[TILE], order[TILE + 16], lesser[TILE + 16];
+  local uchar equal[TILE + 16];
   local value_t riders[TILE];
   const long first = get_group_id(0) * width;
   for (long line = first; line < min(first + width, lines); line++) {
@@ -15,20 +16,16 @@ kernel SIZED void sort_lines(global key_t *to_keys, const long to_keys_at, globa
     for (int k = 0; k < length && to_values; k++) riders[k] = values ? values[values_at + line * length + k] : (value_t)k;
     for (int k = 0; k < length; k += 16) {
       // A comparison of vectors gives -1 where it holds.
-      const keys_t mine = vload16(0, order + k), lanes = (keys_t)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+      const keys_t mine = vload16(0, order + k);
       keys_t counts = 0;
-      const int end = min(k + 16, length);
-      for (int other = 0; other < k; other++) counts -= AS_KEYS(order[other] <= mine);
-      for (int other = k; other < end; other++) {
-        counts -= AS_KEYS((order[other] < mine) | ((order[other] == mine) & ((key_t)(other - k) < lanes)));
-      }
-      for (int other = end; other < length; other++) counts -= AS_KEYS(order[other] < mine);
-      key_t places[16];
-      vstore16(counts, 0, places);
-      UNROLLED(j, 16) if (k + j < end && places[j] < kept) {
-        if (to_keys) to_keys[to_keys_at + line * kept + places[j]] = own[k + j];
-        if (to_values) to_values[to_values_at + line * kept + places[j]] = riders[k + j];
-      }
+      for (int other = 0; other < length; other++) counts -= AS_KEYS(order[other] < mine);
+      vstore16(counts, 0, lesser + k);
+      vstore16((uchar16)0, 0, equal + k);
+    }
+    for (int k = 0; k < length; k++) {
+      const int place = lesser[k] + equal[lesser[k]]++;
+      if (to_keys && place < kept) to_keys[to_keys_at + line * kept + place] = own[k];
+      if (to_values && place < kept) to_values[to_values_at + line * kept + place] = riders[k];
     }
   }
 #else

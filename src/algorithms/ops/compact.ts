@@ -14,7 +14,7 @@ import { firstArrayIn, Terms } from '../core/terms.js';
 import { chunksOf, gridOf, isSerial, itemsOf } from '../core/tilings.js';
 import type { BuffersFor, Columns, ElementsOf, Only, Operands } from '../core/types.js';
 import type { Stated, SumsOf, TypeOptions } from '../core/types.js';
-import { reshaped, View, type DeviceArray } from '../core/view.js';
+import { narrowed, reshaped, View, type DeviceArray } from '../core/view.js';
 import kernel from '../kernels/compact.cl';
 import groupScan from '../kernels/group-scan.cl';
 import runTotals from '../kernels/run-totals.cl';
@@ -100,8 +100,12 @@ async function trim({ kept, ...buffers }: Roomy, queue: unknown): Promise<Device
   }
 }
 
-/** For each column, its elements where the terms hold, and with `hasRest`, then the others. */
+/**
+ * For each column, its elements where the terms hold, and with `hasRest`, then the others. Flat columns may
+ * have one more element than there are terms: the first, which is kept.
+ */
 function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boolean): Roomy {
+  const { length } = columns[0] as View;
   const tiling = call.tilings.reduce;
   const { group } = tiling;
   const bits = columns.map(asBits);
@@ -123,7 +127,7 @@ function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boo
   const leastChunk = isSerial(tiling) ? tiling.leastChunk : 1;
   const { groups, chunk } = chunksOf(terms.length, { ...tiling, leastChunk }, items, call.device);
   const grid = gridOf(groups, tiling);
-  Object.assign(args, { length: terms.length, chunk });
+  Object.assign(args, { length: terms.length, lead: length - terms.length, chunk });
   const counts = call.temporary(scalars.uint, 2 * groups);
   const masks = call.temporary(scalars.uint, (groups * chunk) / 32);
   call.launch(source, 'count', grid, { ...args, counts: replaces(counts), masks: replaces(masks) });
@@ -131,10 +135,7 @@ function select(call: Call, terms: Terms, columns: readonly View[], hasRest: boo
   const buffers: Record<string, DeviceBuffer> = {};
   for (const side of hasRest ? ['kept', 'rest'] : ['kept']) {
     columns.forEach((column, number) => {
-      const made = (buffers[`${side}_${number}`] = call.result(
-        typeOf(column, call.name),
-        terms.length,
-      ));
+      const made = (buffers[`${side}_${number}`] = call.result(typeOf(column, call.name), length));
       args[`${side}_${number}`] = replaces(asBits(new View(made)));
     });
   }
@@ -224,14 +225,12 @@ export async function partition<
 /** All elements in their order, along one axis. */
 const flattened = (call: Call, view: View): View => reshaped(packed(call, view), [view.length]);
 
-/** Whether a run of equal neighbours starts at each key. As in a `Map`, NaN equals NaN. */
-const headsOf = (call: Call, keys: View): Terms =>
-  new Terms(
-    call,
-    'y = x[i - 1]; i == 0 || (x != y && (x == x || y == y))',
-    { x: keys },
-    { isTrusted: true },
-  );
+/** Whether a run of equal neighbours starts at each key after the first. As in a `Map`, NaN equals NaN. */
+function headsOf(call: Call, keys: View): Terms {
+  const count = Math.max(keys.length - 1, 0);
+  const [x, y] = [narrowed(keys, 0, keys.length - count, count), narrowed(keys, 0, 0, count)];
+  return new Terms(call, 'x != y && (x == x || y == y)', { x, y });
+}
 
 /** The first element of each run of equal ones. After `sort`, those are the distinct values. */
 export async function unique<Data extends TypedArray>(

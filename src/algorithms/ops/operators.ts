@@ -167,7 +167,8 @@ const squares = memoized(({ term }: { term: Scalar }): Operator => {
 });
 
 /** The sum of the terms' squared deviations from their mean. */
-export const deviationsOf = (type: Scalar): Operator => squares({ term: computedAs(type) });
+export const deviationsOf = (call: Call, type: Scalar): Operator =>
+  squares({ term: prefersDoubles(call) ? scalars.double : computedAs(type) });
 
 interface Written {
   readonly text: string;

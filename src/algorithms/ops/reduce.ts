@@ -191,7 +191,7 @@ const planVariance: Plan = (call, formula, count, { ddof = 0 }) => {
   }
   const type = meanType(call, formula.type);
   return {
-    operator: deviationsOf(type),
+    operator: deviationsOf(call, type),
     type,
     divisor: Math.max(count - (ddof as number), 0),
     report: asItIs,

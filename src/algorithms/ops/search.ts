@@ -41,7 +41,7 @@ const program = template(({ element, value, ...v }: Variant) => {
     { GROUP: v.group, ITEMS: v.items },
     v.code,
     outputCode(v.type),
-    typedefs({ element_t: element.stored, position_t: v.position.name }),
+    typedefs({ element_t: element.stored, seen_t: element.computed, position_t: v.position.name }),
     `#define ELEMENT(array, index) ${load(element, 'array', 'index')}`,
     functionOf('follows', [sides[v.side], { value, element }], scalars.int, setting),
     kernel,

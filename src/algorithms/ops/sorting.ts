@@ -134,7 +134,7 @@ function takesBuckets(call: Call, keys: View): boolean {
 
 function capacityOf(call: Call, keys: View): number {
   const { group, items } = shortTiling(call, keys);
-  return Math.min(group * items, group > 1 ? Infinity : takesBuckets(call, keys) ? 20 : 255);
+  return Math.min(group * items, group > 1 ? Infinity : takesBuckets(call, keys) ? 64 : 255);
 }
 
 function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): void {
