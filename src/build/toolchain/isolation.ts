@@ -4,8 +4,9 @@ import { loadChild, type Outcome } from '../../../icd/internal.js';
 import { withTemporaryFolder } from '../../base/files.js';
 import { longestSafeKernelName } from '../../base/quirks.js';
 import { warnOnce } from '../../base/warning.js';
+import { linksCleanly } from '../../language/analysis/linkage.js';
 import type { Reading } from '../../language/reader/index.js';
-import type { CompileRequest, CompileResult } from '../../language/toolchain.js';
+import { membersOf, type CompileRequest, type CompileResult } from '../../language/toolchain.js';
 import { addressOf, type Address } from '../../runtime/device/address.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { Owner } from '../../runtime/lifetime/index.js';
@@ -53,7 +54,10 @@ async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefine
 }
 
 /** For a request of a kind that is known to end the process on some driver, what may be wrong with it. */
-function hazardOf({ spirv, objects }: CompileRequest, reading: Reading): string | undefined {
+function hazardOf(
+  { spirv, objects, libraries = [] }: CompileRequest,
+  reading: Reading,
+): string | undefined {
   if (spirv) return 'Check the module with spirv-val';
   const { outline } = reading;
   if (!outline) return 'Look for recursion, which OpenCL C does not have';
@@ -61,7 +65,12 @@ function hazardOf({ spirv, objects }: CompileRequest, reading: Reading): string 
   if (reading.isRecursive()) return 'OpenCL C has no recursion: write a loop';
   if (outline.functions.some(({ name }) => name.length > longestSafeKernelName))
     return 'Shorten the names of its kernels';
-  return objects && 'Is a function defined twice?';
+  if (!objects) return undefined;
+  // The objects of device libraries have no origin, but their sources are read with the request.
+  const unread = membersOf(objects).filter(({ origin }) => !origin?.source);
+  const isRead = !reading.isOpen && unread.length <= libraries.length;
+  const isClean = isRead && reading.versions.length > 0 && reading.versions.every(linksCleanly);
+  return isClean ? undefined : 'Is a function defined twice?';
 }
 
 function resultOf(

@@ -31,10 +31,12 @@ test('typedefs and structs take one compilation, and are as the compiler lays th
   expect(kernels.f.parameters.map(({ size }) => size)).toEqual([4, 48, 4]);
 });
 
-test('a link compiles nothing again to learn its parameters', async () => {
+const link = vi.spyOn(NativeProgram, 'link');
+
+test('a link compiles nothing again to learn its parameters, and stays in this process', async () => {
   const object = await context.compile(typed);
   const [count, { kernels }] = await counted(() => context.link([object]));
-  expect(count).toBe(0);
+  expect([count, link.mock.calls.length]).toEqual([0, 1]);
   expect(kernels.f.parameters).toEqual((await context.build(typed)).kernels.f.parameters);
 });
 
@@ -55,4 +57,21 @@ test("the compiler's answer about a macro is kept in the library, and a damaged 
   for (const name of readdirSync(join(damaged, 'answers')))
     writeFileSync(join(damaged, 'answers', name), 'null');
   expect(await countIn(damaged, 3)).toBe(2);
+});
+
+test.each([
+  ['a variable twice', 'constant int a = 1;', 'constant int a = 2;'],
+  ['a kernel twice', 'kernel void g() {}', 'kernel void g() { }'],
+  ['two signatures', 'int g(int); int h() { return g(1); }', 'int g(float4 x) { return x.y; }'],
+  ['a function and a variable', 'int g(void); int h() { return g(); }', 'constant int g = 1;'],
+  [
+    'recursion',
+    'int g(int); int h(int x) { return g(x); }',
+    'int h(int); int g(int x) { return h(x); }',
+  ],
+])('a link of objects with %s is left to a child process', async (_, ...sources) => {
+  const objects = await Promise.all([typed, ...sources].map((one) => context.compile(one)));
+  link.mockClear();
+  await context.link(objects).catch((error) => expect(error.name).toBe('BuildError'));
+  expect(link).not.toHaveBeenCalled();
 });
