@@ -12,14 +12,19 @@ async function outcomesOf(file: string, guard: Guard): Promise<Ran[]> {
   return outcomes;
 }
 
-function verdictOn(plain: Ran | undefined, { digest, guarded }: Ran): keyof typeof counts {
+/** These copy eight elements out of a buffer that has seven. */
+const overrunning = /^vector load (local|private) offset \w+3$/;
+
+function verdictOn(plain: Ran | undefined, ran: Ran): keyof typeof counts {
+  const { name, digest, guarded, failure } = ran;
+  if (overrunning.test(name) && failure?.includes('reads in[7], but in has 7')) return 'stray';
   if (digest !== plain?.digest) return 'differ';
   if (!digest) return 'run in neither way';
   return guarded === true ? 'same' : 'not guarded';
 }
 
 const root = providePiglit(inCheckout('.cache/piglit'));
-const counts = { same: 0, differ: 0, 'not guarded': 0, 'run in neither way': 0 };
+const counts = { same: 0, differ: 0, stray: 0, 'not guarded': 0, 'run in neither way': 0 };
 for (const file of programsIn(root, true, new RegExp(process.argv[2] ?? ''))) {
   const plain = await outcomesOf(file, false);
   for (const [index, ran] of (await outcomesOf(file, true)).entries()) {
