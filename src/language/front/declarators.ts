@@ -30,6 +30,8 @@ export interface Declared {
 const qualifier = /^(?:__)?(const|volatile|restrict|private|global|constant|local|generic)(?:__)?$/;
 const storage =
   /^(?:__)?(typedef|static|extern|inline|forceinline|register|kernel|read_only|write_only|read_write|extension)(?:__)?$/;
+/** One of the compiler's macros, for a kernel with hints. */
+const kernelMacro = /^(__)?kernel_exec$/;
 const integerWord = /^(unsigned|signed|char|short|int|long)$/;
 const otherStart = /^(struct|union|enum|__auto_type|(__)?typeof(__)?|__attribute(__)?|_Alignas)$/;
 /** These leave a type as it is. Other attributes may pack it, align it or make a vector of it. */
@@ -106,7 +108,11 @@ export abstract class DeclaratorParser extends Cursor {
       const word = (storage.exec(text) ?? integerWord.exec(text))?.[1];
       if (found) qualifiers = { ...qualifiers, ...found };
       else if (/^(__attribute|_Alignas)/.test(text)) marked = this.attributes(marked);
-      else if (word) {
+      else if (kernelMacro.test(text) && this.peek(1) === '(') {
+        this.at++;
+        this.skipList();
+        words.add('kernel');
+      } else if (word) {
         // `long long` is reserved, and some compilers give it 128 bits.
         if (word === 'long' && words.has(word)) type = unknown;
         words.add(word);

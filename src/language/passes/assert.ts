@@ -18,6 +18,7 @@ import {
   type Tree,
 } from '../tree.js';
 import { endOfList } from './copy.js';
+import { afterFusing } from './fusing.js';
 
 /** Other work-items or kernels may wait for one that uses these, so it must go on. */
 const awaited: readonly Feature[] = ['barrier', 'group', 'atomic', 'pipe', 'channel', 'enqueue'];
@@ -72,17 +73,19 @@ export function withAsserts(tree: Tree, isObject: boolean): Code | undefined {
   function definition(node: FunctionNode): Code {
     const { name, body } = node;
     if (body?.kind !== 'block') return replaced(tokens, node, head(node));
+    const from = afterFusing(tokens, body);
+    const opening = tokens.slice(body.from, from);
     const inside = replaced(
       tokens,
-      { from: body.from + 1, to: body.to - 1 },
+      { from, to: body.to - 1 },
       body.body.map((one) => [one, print(one)]),
     );
     const start = isRoot(name)
       ? `uchar clhost_own = ${Number(mayEnd(name))}; __private uchar *clhost_s __attribute__((unused)) = &clhost_own;`
       : '';
     const whole = ending.has(name)
-      ? code`{ ${start} ${inside} clhost_e: __attribute__((unused)); }`
-      : code`{ ${inside} }`;
+      ? code`${opening} ${start} ${inside} clhost_e: __attribute__((unused)); }`
+      : code`${opening} ${inside} }`;
     return replaced(tokens, node, [...head(node), [body, whole]]);
   }
 

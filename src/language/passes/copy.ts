@@ -4,6 +4,7 @@ import { around, code, listed, replaced, type Code } from '../print.js';
 import type { Token } from '../reader/tokens.js';
 import { recordParameter, twinPrefix, type Format, type Site } from '../signature.js';
 import type { Call, Expression, FunctionNode, Node, Span, Statement, Tree } from '../tree.js';
+import { afterFusing, fusingAt } from './fusing.js';
 import { printing, type PrintfCall } from './printf.js';
 
 /** The message tells why, and completes "It is not guarded, because...". */
@@ -52,9 +53,11 @@ export class Copy {
     const hasRecord = isTwin && parameters.at(-1)?.name === recordParameter;
     if (hasRecord) this.prologue.push(`__global uint *clhost_record = ${recordParameter};`);
     const added = [...(hasRecord ? [] : ['__global uint *clhost_record']), ...this.parameters()];
+    const start = afterFusing(tokens, body);
+    const fusing = [fusingAt(family.tree, body.from), tokens.slice(body.from + 1, start)];
     const inside = replaced(
       tokens,
-      { from: body.from + 1, to: body.to - 1 },
+      { from: start, to: body.to - 1 },
       body.body.map((one) => [one, this.print(one)]),
     );
     // A copy may be too large to be inlined, and then needs a definition of its own.
@@ -71,7 +74,7 @@ export class Copy {
       added.map((text, index) => (index + parameters.length > 0 ? `, ${text}` : text)),
       ')',
       isKernel && !isTwin ? [] : tokens.slice(list.to, body.from),
-      code`{ ${this.prologue} ${inside} ${this.epilogue()} }`,
+      code`{ ${fusing} ${this.prologue} ${inside} ${this.epilogue()} }`,
     ];
   }
 

@@ -2,6 +2,7 @@
 import { printInPlace, replaced } from '../print.js';
 import type { Token } from '../reader/tokens.js';
 import type { Span, Tree } from '../tree.js';
+import { fusingAt } from './fusing.js';
 
 /** The names that no other program sees. */
 function staticNamesIn({ tokens, body }: Tree): Set<string> {
@@ -32,13 +33,8 @@ export function joined(trees: readonly Tree[]): string {
         .join(' ');
     const repeated = tree.body.filter((node) => seen.has(textOf(node)));
     for (const node of tree.body) seen.add(textOf(node));
-    return printInPlace(
-      replaced(
-        tokens,
-        tree,
-        repeated.map((node) => [node, []]),
-      ),
-    );
+    const dropped = repeated.map((node) => [node, []] as const);
+    return printInPlace([replaced(tokens, tree, dropped), fusingAt(tree, 0)]);
   });
   return units.join('\n');
 }

@@ -15,6 +15,7 @@ import type { Coverage, Signature, Twin, TwinOrder } from '../signature.js';
 import type { FunctionNode, Node, Tree } from '../tree.js';
 import { copyAll, differs, tablesOf, textOf, type Parts } from './copies.js';
 import { Copy, type Family } from './copy.js';
+import { canRepeatFusing } from './fusing.js';
 import { GuardedCopy } from './guard/index.js';
 import { printfCallsOf } from './printf.js';
 import { guardSupport, printSupport } from './support.js';
@@ -42,17 +43,6 @@ const maxChecks = 512;
 
 const noWarnings = '#pragma clang diagnostic ignored "-Weverything"';
 const isExtension = ({ text }: Token): boolean => /^#pragma OPENCL EXTENSION.*enable/.test(text);
-
-/** Twins come last, so the pragmas that decide on rounding must be the same there as at each function. */
-function hasSteadyPragmas({ tokens, body }: Tree): boolean {
-  const first =
-    body.find((node) => node.kind === 'function' && !node.name.startsWith('clhost_'))?.from ?? 0;
-  const isOutside = (at: number): boolean => !body.some(({ from, to }) => from <= at && at < to);
-  return !tokens.some(
-    ({ text }, at) =>
-      at > first && /FP_CONTRACT|clang fp|float_control/.test(text) && isOutside(at),
-  );
-}
 
 /** Whether a second program would do the same: no variable outlives a launch, and no kernel waits for another. */
 function isStateless({ body }: Tree): boolean {
@@ -155,11 +145,10 @@ export function twinsOf(tree: Tree, options: TwinOptions): Twins {
     [] as Parts[],
   ];
   const { printing } = writer;
-  const all = hasSteadyPragmas(tree) ? declared : [];
+  const all = canRepeatFusing(tree) ? declared : [];
 
   if (level !== 'print') {
-    const guarded =
-      'its program changes how floating-point numbers are fused between its functions';
+    const guarded = "its program has clang's pragmas on floating point between its functions";
     for (const { name } of declared) kernels.set(name, { guarded });
     const safeties = new Map(all.map((one) => [one.name, safetyOf(tree, one, traps)]));
     const isSeparable = !options.isLinked && isStateless(tree);

@@ -25,7 +25,7 @@ import {
   Unreadable,
   versionsOf,
   type Marker,
-  type Source,
+  Source,
   type Token,
 } from './tokens.js';
 
@@ -181,8 +181,26 @@ export class Preprocessor {
   /** Call it before any macro changes. */
   #flush(isCut = true): void {
     this.#tryOutput((output) => {
-      for (const token of this.#inCode.expand(this.#code.splice(0), isCut)) output.push(token);
+      for (const token of this.#inCode.expand(this.#code.splice(0), isCut)) {
+        output.push(token);
+        if (token.text === ')' && output.at(-4)?.text === '_Pragma') this.#asDirective(output);
+      }
     });
+  }
+
+  /** Puts a directive in place of the `_Pragma("...")` that the output ends with, unless that acts on macros. */
+  #asDirective(output: Token[]): void {
+    const [operator, , { kind, text }] = output.slice(-4) as [Token, Token, Token];
+    if (kind !== 'string' || /_macro|once/.test(text)) return;
+    const tokens = [...new Source(text.slice(1, -1).replace(/\\(["\\])/g, '$1')).tokens()];
+    output.splice(-4, 4, madeToken('pragma', `#pragma ${spell(this.#pragmaOf(tokens))}`, operator));
+  }
+
+  /** With its macros expanded, as in `unroll N`. It is empty if only the compiler can do that. */
+  #pragmaOf(tokens: readonly Token[]): readonly Token[] {
+    if (literalPragmas.test(tokens[0]?.text ?? '')) return tokens;
+    const operands = this.#inDirectives.expand(tokens.slice(1));
+    return operands.some(isMarker) ? [] : [...tokens.slice(0, 1), ...operands];
   }
 
   #define(name: string, meanings: readonly Meaning[]): void {
@@ -214,17 +232,13 @@ export class Preprocessor {
       const meanings = this.#pushed.get(third)?.pop();
       if (meanings) this.#define(third.slice(1, -1), meanings);
       if (meanings?.includes('driver')) this.#inCode.isExact = false;
-    } else if (this.oracle) {
-      const rest = tokens.slice(1);
-      const operands = literalPragmas.test(first) ? rest : this.#inDirectives.expand(rest);
-      this.#passOn(directive, [...tokens.slice(0, 1), ...operands], visit);
-    }
+    } else if (this.output) this.#passOn(directive, this.#pragmaOf(tokens), visit);
   }
 
-  /** Keeps a directive that is for the compiler, in an output that a compiler may get. */
+  /** Keeps a directive that is for the compiler. Only an output without forks needs more than its pragmas. */
   #passOn({ name, from }: Directive, operands: readonly Token[], visit: Visit): void {
     const place = { file: visit.name, line: visit.file.source.lineAt(from) + visit.shift };
-    if (this.oracle && this.output)
+    if (this.output && (this.oracle ?? name === 'pragma'))
       this.#code.push(madeToken('pragma', `#${name} ${spell(operands)}`, place));
   }
 

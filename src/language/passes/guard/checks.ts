@@ -225,8 +225,10 @@ export class CheckedCopy extends SpannedCopy {
   protected load(node: Expression): Code {
     const [setUp, type, name]: [Code[], Code, string] = [[], this.typeOf(node), this.newName()];
     const { place, holds } = this.guarded(node, setUp, false);
-    const zero = node.type.kind === 'record' ? '{ 0 }' : '0';
-    return code`({ ${setUp} ${type} ${name} = ${zero}; if (${holds}) ${name} = ${place}; ${name}; })`;
+    // A struct with a const member cannot be assigned.
+    if (node.type.kind === 'record')
+      return code`({ ${setUp} ${type} ${name} = { 0 }; (${holds}) ? ${place} : ${name}; })`;
+    return code`({ ${setUp} ${type} ${name} = 0; if (${holds}) ${name} = ${place}; ${name}; })`;
   }
 
   /** A stray access to an image is no fault. `ends` are the functions that tell its sizes. */

@@ -6,7 +6,9 @@
 import { entryOf } from '../../../base/maps.js';
 import { isNull } from '../../analysis/facts.js';
 import { nameOfType, pointeeOf, spaceOf } from '../../front/types.js';
+import { mainFileName } from '../../preamble.js';
 import { around, code, type Code } from '../../print.js';
+import type { Token } from '../../reader/tokens.js';
 import { fault } from '../../record.js';
 import { recordParameter } from '../../signature.js';
 import {
@@ -90,7 +92,8 @@ export class SpannedCopy extends Copy {
   }
 
   protected refuse(reason: string, { from }: Node): never {
-    throw new Unguardable(`${reason} at line ${this.tokens[from]?.line ?? 0}`);
+    const { file, line } = this.tokens[from] as Token;
+    throw new Unguardable(`${reason} at line ${line}${file === mainFileName ? '' : ` of ${file}`}`);
   }
 
   /** The span of a pointer or an array. It is right once the expression has been evaluated. */
@@ -139,10 +142,13 @@ export class SpannedCopy extends Copy {
     if (node.kind === 'dereference') return this.spanOf(node.operand);
     if (node.kind === 'index' || node.kind === 'member')
       return pointeeOf(node.base.type) ? this.spanOf(node.base) : this.spanAround(node.base);
-    if (node.kind !== 'name' || !node.variable)
-      return this.refuse('it takes the address of a literal', node);
-    const name = this.nameOf(node.variable);
-    return code`(clhost_span){ ${addressOf(`&${name}`, node.type)}, sizeof(${name}), ${fault.noParameter} }`;
+    // Compilers keep equal strings once.
+    const name =
+      node.kind === 'string'
+        ? this.original(node)
+        : node.kind === 'name' && node.variable && this.nameOf(node.variable);
+    if (!name) return this.refuse('it takes the address of a literal', node);
+    return code`(clhost_span){ ${addressOf(code`&${name}`, node.type)}, sizeof(${name}), ${fault.noParameter} }`;
   }
 
   protected nameOf(variable: Variable): string {

@@ -6,6 +6,7 @@ import { around, code, listed, type Code } from '../../print.js';
 import type { Token } from '../../reader/tokens.js';
 import { childrenOf, nodesIn } from '../../tree.js';
 import type { Call, Expression, FunctionNode, Node, Statement, Type } from '../../tree.js';
+import { afterFusing } from '../fusing.js';
 import { isLoop } from './plain.js';
 import { siteOf, Stretches, type Place } from './stretches.js';
 
@@ -21,6 +22,12 @@ interface Around {
 
 const isHint = ({ kind, text }: Token): boolean => kind !== 'pragma' || /unroll|loop/.test(text);
 const zeroOf = (type: Type): string => (type.kind === 'record' ? '{ 0 }' : '0');
+
+/** A struct is copied by its bytes, since one with a const member cannot be assigned. */
+function keeping(type: Type, value: Code): Code {
+  if (type.kind !== 'record') return code`${isVoid(type) ? '' : 'clhost_returned ='} (${value});`;
+  return code`__auto_type clhost_value = (${value}); __builtin_memcpy(&clhost_returned, &clhost_value, sizeof clhost_returned);`;
+}
 
 export class Body {
   readonly #stretches = new Stretches();
@@ -47,9 +54,7 @@ export class Body {
   text(start: Code): Code {
     const { name, result, parameters, body } = this.owner;
     const block = body as Statement & { kind: 'block' };
-    // A pragma on rounding must stay the first thing in its block.
-    let from = block.from + 1;
-    while (!isHint(this.tokens[from] as Token)) from++;
+    const from = afterFusing(this.tokens, block);
     this.#statements(block.body, from, block.to - 1);
     this.#mark(this.#exit);
     const type = code`__typeof__(${name}(${listed(parameters.map((one) => one.name))}))`;
@@ -93,8 +98,7 @@ export class Body {
         if (node.variable || !/^__(func|FUNCTION__)/.test(node.name)) break;
         return JSON.stringify(this.owner.name);
       case 'return': {
-        const kept = isVoid(this.owner.result) ? '' : 'clhost_returned =';
-        const value = node.value ? code`${kept} (${this.#print(node.value)});` : [];
+        const value = node.value ? keeping(this.owner.result, this.#print(node.value)) : [];
         return code`{ ${value} ${stretches.jump(this.#exit)} }`;
       }
       case 'break':

@@ -8,7 +8,7 @@ const source = String.raw`
   kernel void mark(global const int *at, global int *to) {
     local int seen[4];
     int i = at[get_global_id(0)];
-    seen[i] = table[i / 2][i % 2] / i;
+    seen[i] = table[i / 2][i % 2] / (i * "\1\1\1\1"[i]);
     barrier(CLK_LOCAL_MEM_FENCE);
     put(to, i, seen[1]);
   }

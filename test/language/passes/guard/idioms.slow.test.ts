@@ -1,5 +1,5 @@
 import { createContext, local } from 'clhost';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 
 /** Each body is right. It gets `int i`, which is 1, from data, so that no launch is proven safe. */
 const bodies = {
@@ -12,6 +12,12 @@ const bodies = {
     'global int4 *p = (global int4 *)y + i; p->x = 3; p->zw += (int2)(1,2); y[0] = p->z + p->lo.x;',
   unroll: '\n#pragma unroll N\nfor (int k = 0; k < N; k++) y[k + i] = k;',
   comma: 'int k = 2; y[i] += (k++, k); y[k++, k] = 4;',
+  unrollOperator:
+    '_Pragma("unroll N") for (int k = 0; k < N; k++) y[k + i] = k; UNROLL(2) for (int k = 0; k < x[4]; k++) { barrier(CLK_LOCAL_MEM_FENCE); if (i) y[k + 9] = 1; }',
+  constMember:
+    'global const Fixed *f = (global const Fixed *)x; Fixed one = f[i], two = { f[x[2]].a, { 1, x[i] } }; y[0] = one.a + two.b[i] + fixed(f[i + 1]).a; y[1] = (i ? f[i] : one).a;',
+  strings:
+    'constant char *s = "ab" "c"; y[0] = "0123456789"[x[7]] + s[x[3]] + *&"xy"[i] + letter("hello", i);',
   narrow: 'uchar a = 200 + i, b = 100; y[i] += mul24(a, b);',
   effects:
     'int k = i; y[k++] = x[i]++; y[++k] += x[i]--; y[y[1]++] <<= 2; y[0] = y[7] = k; y[8] = -x[i] - -x[i] + +x[i];',
@@ -50,6 +56,11 @@ const bodies = {
 
 const source = `#include <clhost/assert.h>
 #define N 4
+char letter(constant char *text, int at) { return text[at]; }
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL(n) PRAGMA(unroll n)
+typedef struct { const int a; const int b[2]; } Fixed;
+Fixed fixed(Fixed f) { if (f.a) barrier(CLK_LOCAL_MEM_FENCE); return f; }
 typedef struct { int a; float2 f; int b[3]; } S;
 typedef union { int i; uchar c[4]; float f; } U;
 typedef enum { A, B } E;
@@ -96,4 +107,50 @@ test('a loop around a stray exchange ends', async () => {
   );
   const [at, y] = [await context.upload(Int32Array.of(9)), context.allocate('int', 8)];
   await expect(kernels.bump({ global: 1 }, at, y)).rejects.toThrow('writes y[9]');
+});
+
+describe('a guarded copy rounds as its function does', () => {
+  // Fused, this is 2 ** -24, and else 0.
+  const sum = 'x[*at] * x[0] + x[1]';
+  const off = '#pragma OPENCL FP_CONTRACT OFF';
+  const sources = [
+    `float first(global float *x, global int *at) { return ${sum}; }
+    ${off}
+    float second(global float *x, global int *at) { return ${sum}; }
+    #pragma OPENCL FP_CONTRACT ON
+    float third(global float *x, global int *at) { _Pragma("OPENCL FP_CONTRACT OFF") return ${sum}; }
+    ${off}`,
+    `float first(global float *, global int *), second(global float *, global int *), third(global float *, global int *);
+    kernel void k(global float *x, global int *at, global float *y) {
+      y[0] = first(x, at), y[1] = second(x, at), y[2] = third(x, at), y[3] = x[*at] * x[2] + x[3];
+    }`,
+  ];
+  const linked = async (options) =>
+    context.link(await Promise.all(sources.map((one) => context.compile(one))), options);
+
+  test.each([
+    ['built', (options) => context.build(sources.join('\n'), options)],
+    ['linked', linked],
+  ])('%s', async (_, make) => {
+    const pair = [1 + 2 ** -12, -1 - 2 ** -11];
+    const results = [];
+    for (const guard of [true, false]) {
+      const [{ kernels }, y] = [await make({ guard }), context.allocate('float', 4)];
+      const x = await context.upload(Float32Array.of(...pair, ...pair));
+      kernels.k({ global: 1 }, x, await context.upload(Int32Array.of(0)), y);
+      results.push([...(await y.read())]);
+      expect(kernels.k.guarded === true).toBe(guard);
+    }
+    expect(results[0]).toEqual(results[1]);
+    expect(results[0].slice(1, 3)).toEqual([0, 0]);
+  });
+});
+
+test('a kernel that is declared by kernel_exec is guarded', async () => {
+  const { kernels } = await context.build(
+    '__kernel_exec(1, int) void k(global int *y) { y[*y] = 1; }',
+  );
+  await expect(kernels.k({ global: 1 }, await context.upload(Int32Array.of(1)))).rejects.toThrow(
+    'writes y[1]',
+  );
 });
