@@ -107,6 +107,8 @@ export interface Coverage {
   readonly doubts?: readonly number[];
   /** The one size of work-group that they have, if the compiler must know it to leave enough registers. */
   readonly local?: readonly number[];
+  /** Whether each of their buffers has under 2 GiB, and starts where the device allows a sub-buffer. */
+  readonly isSimple?: boolean;
 }
 
 /** Asks for a program that has nothing but one kernel's twin. */

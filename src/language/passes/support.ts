@@ -5,7 +5,8 @@ const word = (offset: number): string => `(record + ${offset / 4})`;
 const { guard, print } = record;
 
 /** Where there is a generic address space, a pointer has another number in it, so all are compared there.
- * What each access uses is a macro, since inlining hundreds of calls takes quadratic time. */
+ * What each access uses is a macro, since inlining hundreds of calls takes quadratic time.
+ * `clhost_keep` uses the value of a dropped store. Otherwise a compiler would not start to load it until the check has passed. */
 export const guardSupport = `
 #if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_generic_address_space
 #define clhost_at(p) (ulong)(size_t)(const volatile void *)(p)
@@ -18,6 +19,7 @@ typedef struct { ulong start, size; uint parameter; } clhost_span;
 #define clhost_inside(offset, bytes, size) ((offset) < ((size) - (bytes) + 1 & -(ulong)((size) >= (bytes))))
 #define clhost_below(index, count) ((uint)(int)(index) < (uint)((count) < 0x80000000UL ? (count) : 0x80000000UL))
 #define clhost_note(sink, holds, fault) (__builtin_expect(holds, 1) || (sink = sink ? sink : fault, 0))
+#define clhost_keep(value) ({ volatile __typeof__(((void)0, value)) clhost_dropped = value; (void)0; })
 #define clhost_last(count, most) (((count) < (most) ? (count) : (most)) - 1)
 #define clhost_clamp(index, last) ({ __typeof__(last) clhost_i = (index), clhost_kept = clhost_i < last ? clhost_i : last; clhost_over |= clhost_i ^ clhost_kept; clhost_kept; })
 #define clhost_room(offset, size) ((offset) < (size) ? (size) - (offset) : 0)

@@ -88,7 +88,7 @@ class Writer {
   /** A function's copy has the checks that any of the kernels needs in it. */
   guarded(
     kernels: ReadonlyMap<string, Safety | undefined>,
-    doubts?: Coverage['doubts'],
+    { doubts, isSimple = false }: Coverage = {},
   ): Map<string, Parts | string> {
     const { callees, nodes } = callsOf(this.tree);
     const [verdicts, open] = [new Map<Node, boolean>(), doubts && new Set(doubts)];
@@ -103,6 +103,7 @@ class Writer {
     let sites = 0;
     const checks = {
       traps: this.options.traps,
+      isSimple,
       isSafe: (node: Node) => verdicts.get(node) === true,
       nextSite: () => ++sites,
     };
@@ -189,14 +190,15 @@ export function orderedTwin(
   options: TwinOptions,
   order: TwinOrder,
 ): Twins & { readonly source: string } {
-  const { kernel: name, local } = order;
+  const { kernel: name, local, isSimple } = order;
   const [{ tokens }, { kernels, callees }] = [tree, callsOf(tree)];
   const kernel = kernels.find((one) => one.name === name) as FunctionNode;
   const safety = safetyOf(tree, kernel, options.traps);
   const isSameProof = JSON.stringify(safety?.proof) === JSON.stringify(order.proof);
   const doubts = isSameProof ? order.doubts : undefined;
   const writer = new Writer(tree, options);
-  const parts = writer.guarded(new Map([[name, safety]]), doubts).get(name) as Parts | string;
+  const parts = writer.guarded(new Map([[name, safety]]), { doubts, isSimple }).get(name) as
+    Parts | string;
   if (typeof parts === 'string')
     return { source: '', text: '', kernels: new Map([[name, { guarded: parts }]]) };
   const called = new Set([...callees.values()].flatMap((names) => [...names]));

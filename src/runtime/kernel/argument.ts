@@ -126,6 +126,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       if (!(value instanceof DeviceBuffer)) {
         if (!isAccess(value)) throw refuse(value);
         footprint.add(value);
+        footprint.isHuge ||= value.memory.root.size >= 2 ** 31;
         return value.memory.root;
       }
       const memory = value[internal];
@@ -140,6 +141,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
         if (!fits) memory.assertAligned(subject);
         footprint.isOffset = true;
       }
+      footprint.isHuge ||= memory.size >= 2 ** 31;
       footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;
     },

@@ -8,6 +8,8 @@ export class Footprint {
   #count = 0;
   /** Whether an argument starts where the device allows no sub-buffer. */
   isOffset = false;
+  /** Whether one has 2 GiB or more. */
+  isHuge = false;
 
   /** A launch that touches just what the last one did gets the same list. */
   constructor(

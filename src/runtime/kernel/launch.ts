@@ -185,7 +185,8 @@ export class DeviceKernel {
     const accesses = (this.#lastAccesses = footprint.accesses);
     if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
     const needsTwin = (guards && !isSafe) || footprint.isOffset || twin?.formats;
-    const chosen = needsTwin && twins?.choose(hooks, doubts, workSizes);
+    const isSimple = !footprint.isOffset && !footprint.isHuge;
+    const chosen = needsTwin && twins?.choose(hooks, doubts, workSizes, isSimple);
     if (chosen) return new Launch(chosen, program, accesses, workSizes, args, chosen.hooks);
     return new Launch(this, program, accesses, workSizes, args, isBare ? none : hooks.plain);
   }

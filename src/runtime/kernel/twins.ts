@@ -52,7 +52,12 @@ export class Twins {
     return !this.refusal && !!((this.inBinary && sites) ?? (orderTwin && isSeparable));
   }
 
-  choose(source: TwinSource, doubts: Coverage['doubts'], sizes: WorkSizes): TwinKernel | undefined {
+  choose(
+    source: TwinSource,
+    doubts: Coverage['doubts'],
+    sizes: WorkSizes,
+    isSimple: boolean,
+  ): TwinKernel | undefined {
     const { original, inBinary } = this;
     const { sites, isSeparable } = original.plain.signature.twin ?? {};
     const order = isSeparable ? source.orderTwin : undefined;
@@ -63,9 +68,11 @@ export class Twins {
         (this.#own ??= new TwinKernel(original, { kernel: inBinary, sites }, source.twin))
       );
     for (const one of this.#ordered) {
-      if (isSameGroup(one.local, local) && includes(one.doubts, doubts)) return one.twin;
+      const takesBuffers = isSimple || !one.isSimple;
+      if (takesBuffers && isSameGroup(one.local, local) && includes(one.doubts, doubts))
+        return one.twin;
     }
-    const coverage = this.#widened({ doubts, local });
+    const coverage = this.#widened({ doubts, local, isSimple });
     const twin = new TwinKernel(original, () => this.#build(order, coverage), source.twin);
     this.#ordered.push({ ...coverage, twin });
     return twin;
@@ -81,9 +88,10 @@ export class Twins {
   #widened(wanted: Coverage): Coverage {
     const { local } = wanted;
     const all = [...this.#ordered.filter((one) => isSameGroup(one.local, local)), wanted];
-    if (all.length > maxPartial || !wanted.doubts) return { local };
+    const isSimple = all.every((one) => one.isSimple);
+    if (all.length > maxPartial || !wanted.doubts) return { local, isSimple };
     const doubts = [...new Set(all.flatMap((one) => one.doubts ?? []))].sort((a, b) => a - b);
-    return { doubts, local };
+    return { doubts, local, isSimple };
   }
 
   async #build(

@@ -10,13 +10,12 @@ import { fault } from '../../record.js';
 import type { Site } from '../../signature.js';
 import { ungrouped } from '../../tree.js';
 import type { Call, Expression, FunctionNode, Node } from '../../tree.js';
-import type { Family } from '../copy.js';
 import { Faults } from './faults.js';
 import type { Element } from './loop-ends.js';
 import { shadowsOf } from './shadows.js';
-import { addressOf, SpannedCopy } from './spans.js';
+import { addressOf, SpannedCopy, type SpannedFamily } from './spans.js';
 
-export interface GuardedFamily extends Family {
+export interface GuardedFamily extends SpannedFamily {
   /** Whether an access, a call or a division is safe in every launch that the twin gets. */
   isSafe(node: Node): boolean;
   readonly traps: Traps;
@@ -284,6 +283,11 @@ export class CheckedCopy extends SpannedCopy {
     const type = code`__typeof__(${this.original(node)})`;
     // A stray exchange claims success, or the loop around it would never end.
     const otherwise = Number(node.name.startsWith('atomic_compare_exchange'));
-    return code`({ ${setUp} (${type})(${holds} ? ${node.name}(${listed(args)}) : (${type})${otherwise}); })`;
+    const kept = node.args.flatMap((one, at) =>
+      one.type.kind === 'number' && one.value === undefined
+        ? [code`clhost_keep(${args[at] as Code}),`]
+        : [],
+    );
+    return code`({ ${setUp} (${type})(${holds} ? ${node.name}(${listed(args)}) : (${kept} (${type})${otherwise})); })`;
   }
 }

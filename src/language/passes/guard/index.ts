@@ -7,7 +7,7 @@
  */
 import { callsOf, isOwnName } from '../../analysis/calls.js';
 import { imageEndsOf, isDivision, isPure, reachesOf } from '../../analysis/memory.js';
-import { countingOf, maySpin, turnOf, type Change, type Loop } from '../../bounds/loops.js';
+import { maySpin, turnOf, type Change, type Loop } from '../../bounds/loops.js';
 import { commonType, isIntegral, isSigned, mayBeVector, spaceOf } from '../../front/types.js';
 import { around, code, type Code } from '../../print.js';
 import { targetOf, ungrouped } from '../../tree.js';
@@ -133,10 +133,7 @@ export class GuardedCopy extends CheckedCopy {
     const elements = fixedElementsIn(tree, node, (part) => this.uncheckedElement(part));
     if (elements.size === 0) return undefined;
     const undone = undoOf(tree, node);
-    const stride = countingOf(node)?.stride;
-    // A stride that is no constant takes a division to find the last turn, which costs more than clamps do.
-    const isDear = undone && stride && stride.value === undefined;
-    const ends = endsOf(tree, node, isDear ? new Map() : elements, (one) => this.roomOf(one));
+    const ends = endsOf(tree, node, elements, (one) => this.roomOf(one));
     const clamped = [...elements.values()].filter(
       ({ access }) => undone && !ends?.accesses.has(access),
     );
@@ -255,7 +252,8 @@ export class GuardedCopy extends CheckedCopy {
     if (node.kind === 'assignment' && !node.operator) {
       setUp.push(code`${type} ${name} = ${this.print(node.right)};`);
       const { place, holds } = this.guarded(target, setUp, true);
-      return code`({ ${setUp} if (${holds}) ${place} = ${name}; ${name}; })`;
+      const otherwise = target.type.kind === 'number' ? `else clhost_keep(${name});` : [];
+      return code`({ ${setUp} if (${holds}) ${place} = ${name}; ${otherwise} ${name}; })`;
     }
     const update = this.#update(node, setUp);
     // It reads before it writes, and that is the fault which the checked mode finds first.

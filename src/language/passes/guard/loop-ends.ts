@@ -132,8 +132,14 @@ class Lines {
   }
 }
 
-/** Declares how far the counter gets, and gives a test of whether it gets there without wrapping. */
-function travelOf(counting: Counting, lines: Lines): { setUp: Code; holds: Code } | undefined {
+const isInt = (type: Type): boolean => widthOf(type) === 32 && isInteger(type) && isSigned(type);
+
+/** Tests that the counter gets to its bound without wrapping, and that `tests` hold as far as it gets. */
+function travelOf(
+  counting: Counting,
+  lines: Lines,
+  tests: Code,
+): Omit<Ends, 'accesses'> | undefined {
   const { counter, isUpward, isInclusive } = counting;
   const bound = lines.steady(counting.bound);
   const stride = counting.stride ? lines.steady(counting.stride) : '1UL';
@@ -144,14 +150,21 @@ function travelOf(counting: Counting, lines: Lines): { setUp: Code; holds: Code 
     (type) => isInteger(type) && !type.isLoose && isSigned(type),
   );
   const overshoot = `clhost_bound + ${isUpward ? '' : `${gap} -`} clhost_stride`;
-  const fits = ['clhost_from', 'clhost_bound', overshoot].map((value) =>
-    mayGoNegative ? `(${value} + 0x80000000UL) >> 1` : value,
-  );
+  const areInts = isInt(counter.type) && isInt(compared);
+  const mayOvershoot = !areInts || isInclusive || stride !== '1UL';
+  const fits = [
+    ...(areInts ? [] : ['clhost_from', 'clhost_bound']),
+    ...(mayOvershoot ? [overshoot] : []),
+  ].map((value) => (mayGoNegative ? `(${value} + 0x80000000UL) >> 1` : value));
+  const upTo = (way: string): Code => code`(clhost_far = ${`${sign}(${way})`}, 1 ${tests})`;
+  const toLastTurn = upTo('clhost_way - (uint)clhost_way % (uint)clhost_stride');
+  // A stride that is no constant takes a division to find the last turn. Most arrays reach to the bound anyway.
+  const isDear = counting.stride && counting.stride.value === undefined;
   return {
     setUp: code`ulong clhost_from = (ulong)${counter.variable.name}, clhost_bound = ${bound}, clhost_stride = ${stride},
-      clhost_way = ${sign}(clhost_bound - clhost_from) - ${gap};`,
-    holds: `(${fits.join(' | ')} | clhost_stride | clhost_way) < 0x80000000UL && clhost_stride
-      && (clhost_way = ${sign}(clhost_way - (uint)clhost_way % (uint)clhost_stride), 1)`,
+      clhost_way = ${sign}(clhost_bound - clhost_from) - ${gap}, clhost_far;`,
+    holds: code`(${[...fits, 'clhost_stride', 'clhost_way'].join(' | ')}) < 0x80000000UL && clhost_stride
+      && (${isDear ? [upTo('clhost_way'), '||'] : []} ${toLastTurn})`,
   };
 }
 
@@ -208,10 +221,11 @@ export function endsOf(
     const element = elements.get(node);
     const line = element && lines.of(element.index);
     if (!line) continue;
-    const test = code`&& clhost_ends(${line.first}, ${line.slope ?? 0}, clhost_way, ${roomOf(element)})`;
+    const test = code`&& clhost_ends(${line.first}, ${line.slope ?? 0}, clhost_far, ${roomOf(element)})`;
     tests.set(print(test), test);
     accesses.add(element.access);
   }
-  const travel = (accesses.size > 0 || maySpin(tree, loop)) && travelOf(counting, lines);
-  return travel ? { ...travel, holds: [travel.holds, ...tests.values()], accesses } : undefined;
+  const travel =
+    (accesses.size > 0 || maySpin(tree, loop)) && travelOf(counting, lines, [...tests.values()]);
+  return travel ? { ...travel, accesses } : undefined;
 }

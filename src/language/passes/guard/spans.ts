@@ -19,7 +19,7 @@ import {
   type Type,
   type Variable,
 } from '../../tree.js';
-import { Copy, Unguardable } from '../copy.js';
+import { Copy, Unguardable, type Family } from '../copy.js';
 
 const noSpan = `(clhost_span){ 0, 0, ${fault.noParameter} }`;
 
@@ -33,7 +33,13 @@ const hasSpan = ({ type, storage, isAddressed }: Variable): boolean =>
 export const addressOf = (pointer: Code, type: Type): Code =>
   spaceOf(type) === 'constant' ? code`(ulong)(size_t)(${pointer})` : code`clhost_at(${pointer})`;
 
+export interface SpannedFamily extends Family {
+  /** As in `Coverage`. */
+  readonly isSimple: boolean;
+}
+
 export class SpannedCopy extends Copy {
+  declare protected readonly family: SpannedFamily;
   /** The spans of variables and of calls' results, and which side each choice has taken. */
   readonly #names = new Map<Variable | Node, string>();
   /** What stands for a twin's pointer parameters, past the bytes that they skip. */
@@ -47,23 +53,31 @@ export class SpannedCopy extends Copy {
       const span = this.newName();
       this.#names.set(variable, span);
       if (!isTwin) return `clhost_span ${span}`;
-      const [given, alias, bytes] = [
-        this.newName(),
-        this.newName(),
-        this.family.movesAsIntegers ? '(size_t)' : `(__${spaceOf(type.to) ?? 'global'} char *)`,
-      ];
-      const own = `__typeof__(((void)0, ${name}))`;
-      this.#aliases.set(variable, alias);
-      const moved = spaceOf(type.to) === 'local' ? name : `(${own})(${bytes}${name} + ${given}.y)`;
+      const given = this.newName();
+      // The mask tells the compiler that it can compare in 32 bits.
+      const [start, size] = this.family.isSimple
+        ? [name, `(uint)${given}.x & 0x7fffffff`]
+        : [this.#moved(variable, type.to, `${given}.y`), `${given}.x`];
       const parameter = Math.min(index, fault.noParameter);
       this.prologue.push(
-        code`${own} ${alias} = ${moved}; clhost_span ${span} = { ${addressOf(alias, type.to)}, ${given}.x, ${parameter} };`,
+        code`clhost_span ${span} = { ${addressOf(start, type.to)}, ${size}, ${parameter} };`,
       );
       return `ulong2 ${given}`;
     });
     if (isTwin || owner.result.kind !== 'pointer') return spans;
     this.isNeeded = true;
     return [...spans, '__private clhost_span *clhost_result'];
+  }
+
+  /** Gives the name that stands for a pointer to `item` from now on, which lies `bytes` further. */
+  #moved(variable: Variable, item: Type, bytes: string): string {
+    const [{ name }, space] = [variable, spaceOf(item) ?? 'global'];
+    if (space === 'local') return name;
+    const [alias, own] = [this.newName(), `__typeof__(((void)0, ${name}))`];
+    const cast = this.family.movesAsIntegers ? '(size_t)' : `(__${space} char *)`;
+    this.prologue.push(`${own} ${alias} = (${own})(${cast}${name} + ${bytes});`);
+    this.#aliases.set(variable, alias);
+    return alias;
   }
 
   protected override arguments(call: Call): Code[] {

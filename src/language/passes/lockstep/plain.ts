@@ -21,11 +21,12 @@ export function isPlain(
 ): boolean {
   const own = nodesIn(body);
   const last = own.findLast(waits)?.to ?? 0;
+  // Of the guards' macros, `clhost_at` is a mere cast.
   const isBranch = (node: Node): boolean =>
     node.kind === 'if' ||
     node.kind === 'choice' ||
     (node.kind === 'binary' && /^(&&|\|\|)$/.test(node.operator)) ||
-    (node.kind === 'call' && (node.callee.length > 0 || node.name.startsWith('clhost_')));
+    (node.kind === 'call' && (node.callee.length > 0 || /^clhost_(?!at$)/.test(node.name)));
   let hasBranched = false;
 
   function fits(node: Node, isInLoop: boolean): boolean {

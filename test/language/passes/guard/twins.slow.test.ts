@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { createContext } from 'clhost';
 import { afterAll, expect, test } from 'vitest';
 import { folderWith } from '../../../support/folders.js';
+import { needs } from '../../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -29,6 +30,40 @@ test('a launch gets the checks that those before it could do without', async () 
   const x = await ints(0);
   await kernel(one, x, await ints(0, 0), 1);
   await expect(kernel(one, x, await ints(0, 0), 2)).rejects.toThrow('writes y[2]');
+});
+
+test('after a launch with a small, whole buffer, one at an odd offset and one of 2 GiB have their own ends', async () => {
+  const kernel = await kernelOf('y[*x] = n;');
+  const whole = await ints(0, 0, 0, 0);
+  await kernel(one, await ints(0), whole, 1);
+  await kernel(one, await ints(1), whole.subBuffer(1, 2), 2);
+  expect([...(await whole.read())]).toEqual([1, 0, 2, 0]);
+
+  await needs({ 'a buffer of 2 GiB': context.devices[0].info.maxMemAllocSize >= 2 ** 31 });
+  const [other, length] = [await kernelOf('y[*x] = -n;'), 2 ** 29];
+  using huge = context.allocate('int', length);
+  await other(one, await ints(0), whole, 1);
+  await other(one, await ints(length - 1), huge, 3);
+  expect([...(await huge.read({ offset: length - 1 }))]).toEqual([-3]);
+  await expect(other(one, await ints(length), huge, 3)).rejects.toThrow(`writes y[${length}]`);
+});
+
+test('a sum in local memory is right where its loads are checked', async () => {
+  const kernel = await kernelOf(`local int t[64];
+    int me = get_local_id(0);
+    t[me] = x[x[me]];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = n / 2; step > 0; step /= 2) {
+      if (me < step) t[me] += t[me + step];
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (me == 0) *y = t[0];`);
+  const [range, y] = [{ global: 64, local: 64 }, await ints(0)];
+  const x = await context.upload(new Int32Array(64).fill(1));
+  await kernel(range, x, y, 64);
+  expect([...(await y.read())]).toEqual([64]);
+  x.fill(64, { offset: 63 });
+  await expect(kernel(range, x, y, 64)).rejects.toThrow('work-item [63, 0, 0] reads x[64]');
 });
 
 test('a load from no buffer is stopped, after a launch that had one', async () => {
