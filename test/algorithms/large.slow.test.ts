@@ -27,6 +27,25 @@ test('a sum and a scan of 100 million floats keep their digits, the same in ever
     expect(await at(cl.scan(x, { into: x }), length - 1)).toBe(Math.fround(exact));
   }));
 
+// A GPU merges the first two lengths, and sorts the others by digits.
+test.for([
+  [Int32Array, 130_001],
+  [BigInt64Array, 1_200_001],
+  [Int32Array, 1_200_001],
+  [BigInt64Array, 5_000_001],
+])('a sort of a long %o of %i is stable', ([array, length]) =>
+  context.scope(async () => {
+    const keys = cl.map('r / 2 ** 20 * 2 ** 20', {
+      r: cl.random(context, array, length, { seed: 1 }),
+    });
+    const order = cl.argsort(keys);
+    const sorted = cl.sort(cl.map('keys', { keys }));
+    const isWrong =
+      'sorted != keys[order] || (i > 0 && (sorted == sorted[i - 1] ? order <= order[i - 1] : sorted < sorted[i - 1]))';
+    expect(await cl.any(isWrong, { keys, order, sorted })).toBe(false);
+  }),
+);
+
 /** Gives `length` ones, but for a 9 at the end. */
 function ones(length) {
   const into = context.allocate(Uint8Array, length, { zero: false });

@@ -17,6 +17,8 @@ useSmallShapes(device, 64);
 const chosen = pairs(2, 1);
 for (const [name, type] of chosen)
   await check(context, name, type, { lengths: [0, 1, 601], runs: 0 });
+// Shorter lines are merged, and these go by digits.
+await check(context, 'sort with values', 'short', { lengths: [1601], runs: 0 });
 const along = pairs(1, 2, alongAxes);
 for (const [turn, [name, type]] of along.entries()) {
   await checkAxes(context, name, type, { shapes: [[5, 201]], runs: 0, isView: turn % 2 === 1 });

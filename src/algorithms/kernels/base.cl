@@ -10,3 +10,5 @@
 #define UNROLLED(j, count) _Pragma("unroll") for (int j = 0; j < (count); j++)
 #define EACH(j) UNROLLED(j, ITEMS)
 #define ME (GROUP == 1 ? 0 : (int)get_local_id(0))
+// For a long function that takes a kernel's local array. Where it stays a function, PoCL gives it another array.
+#define INLINED static inline __attribute__((always_inline))

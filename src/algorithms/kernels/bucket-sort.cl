@@ -44,7 +44,7 @@ static inline void settle(pairs_t to, pairs_t from, long begin, long end, int re
 // A stretch is dealt into about as many buckets as it has keys, which divide the range of those evenly. A
 // bucket that gets more than a few is a stretch in its turn. Until then its part of `spare` is free, and
 // holds its end and the start of the next that waits.
-static inline void sort_part(pairs_t own, pairs_t spare, int length, key_t flip, local uint *places) {
+INLINED void sort_part(pairs_t own, pairs_t spare, int length, key_t flip, local uint *places) {
   spare.keys[0] = length, spare.keys[1] = length;
   for (long next = 0; next < length;) {
     const long begin = next, end = spare.keys[begin];

@@ -20,7 +20,7 @@ kernel SIZED void clear(global uint *passes) {
 }
 
 // Fills `wanted` for the pass that follows `last`, if there is one. No barrier is under a condition.
-static inline void narrow(local wanted_t *wanted, global const pass_t *last, int shift, local ulong *scratch) {
+INLINED void narrow(local wanted_t *wanted, global const pass_t *last, int shift, local ulong *scratch) {
   const int each = (DIGITS + GROUP - 1) / GROUP, first = ME * each, end = last ? min(first + each, DIGITS) : 0;
   const int second = last && last->wanted[0].start != last->wanted[1].start;
   ulong own = 0, total;

@@ -1,9 +1,11 @@
 // Sorts `lines` of at most TILE keys in local memory, and writes the first `kept` of each. The sort is
 // stable, and its outputs may be its inputs. Where `values` is null, they are the keys' indices in their line.
+// On a GPU, a longer line is cut into `tiles`, which are sorted by themselves.
 
 kernel SIZED void sort_lines(global key_t *to_keys, const long to_keys_at, global value_t *to_values,
     const long to_values_at, global const key_t *keys, const long keys_at, global const value_t *values,
-    const long values_at, const long lines, const int length, const int kept, const int width, const key_t flip) {
+    const long values_at, const long lines, const int length, const int kept, const int tiles,
+    const int width, const key_t flip) {
 #if GROUP == 1
   // A work-item takes `width` lines. A key's place is the number of lesser keys, which a CPU counts many at
   // a time, with no branch, and of the equal ones that it has placed already.
@@ -36,13 +38,15 @@ kernel SIZED void sort_lines(global key_t *to_keys, const long to_keys_at, globa
   const int member = ME & (width - 1), first = member * ITEMS;
   local key_t *staged = all_keys + (ME - member) * ITEMS;
   local ushort *origins = all_origins + (ME - member) * ITEMS;
-  const long wanted = get_global_id(0) >> (31 - clz(width)), line = min(wanted, lines - 1);
-  keys += keys_at + line * length;
+  const long wanted = get_global_id(0) >> (31 - clz(width)), task = min(wanted, lines * tiles - 1);
+  const long line = tiles > 1 ? (uint)task / tiles : task;
+  const int begin = (task - line * tiles) * TILE, count = min(length - begin, TILE), written = min(kept - begin, count);
+  keys += keys_at + line * length + begin;
 
   key_t own[ITEMS];
   uint from[ITEMS];
-  EACH(j) own[j] = keys[min(member + j * width, length - 1)];
-  EACH(j) staged[member + j * width] = member + j * width < length ? ordered(own[j], flip) : ~(key_t)0;
+  EACH(j) own[j] = keys[min(member + j * width, count - 1)];
+  EACH(j) staged[member + j * width] = member + j * width < count ? ordered(own[j], flip) : ~(key_t)0;
   if (ME == 0) all_keys[TILE] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH(j) own[j] = staged[first + j], from[j] = first + j;
@@ -61,39 +65,23 @@ kernel SIZED void sort_lines(global key_t *to_keys, const long to_keys_at, globa
     EACH(j) staged[first + j] = own[j], origins[first + j] = from[j];
     barrier(CLK_LOCAL_MEM_FENCE);
     const int size = members * ITEMS, left = (member & -2 * members) * ITEMS, right = left + size;
-    // Of the `before` keys that the merge puts before this member's, `low` come from the left.
-    const int before = first - left;
-    int low = max(before - size, 0), high = min(before, size);
-    while (low < high) {
-      const int middle = (low + high) / 2;
-      if (staged[left + middle] <= staged[right + before - 1 - middle]) low = middle + 1;
-      else high = middle;
-    }
-    int a = left + low, b = right + before - low;
-    key_t a_key = staged[a], b_key = staged[b];
-    EACH(j) {
-      const bool takes_b = (b < right + size) & ((a >= right) | (b_key < a_key));
-      const int taken = takes_b ? b : a;
-      const key_t next = staged[taken + 1];
-      own[j] = takes_b ? b_key : a_key, from[j] = origins[taken];
-      a += !takes_b, b += takes_b;
-      a_key = takes_b ? a_key : next, b_key = takes_b ? next : b_key;
-    }
+    merge_stretches(own, from, staged, left, right, right + size, first - left);
+    EACH(j) from[j] = origins[from[j]];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH(j) origins[first + j] = from[j];
   barrier(CLK_LOCAL_MEM_FENCE);
 
   value_t riders[ITEMS];
-  EACH(j) if (member + j * width < kept) {
+  EACH(j) if (member + j * width < written) {
     const int origin = origins[member + j * width];
     if (to_keys) own[j] = keys[origin];
-    riders[j] = values ? values[values_at + line * length + origin] : (value_t)origin;
+    riders[j] = values ? values[values_at + line * length + begin + origin] : (value_t)(begin + origin);
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
-  EACH(j) if (member + j * width < kept && wanted < lines) {
-    if (to_keys) to_keys[to_keys_at + line * kept + member + j * width] = own[j];
-    if (to_values) to_values[to_values_at + line * kept + member + j * width] = riders[j];
+  EACH(j) if (member + j * width < written && wanted == task) {
+    if (to_keys) to_keys[to_keys_at + line * kept + begin + member + j * width] = own[j];
+    if (to_values) to_values[to_values_at + line * kept + begin + member + j * width] = riders[j];
   }
 #endif
 }

@@ -175,18 +175,18 @@ function generator<Options>(
     const length = volume(shape);
     const { seed = randomBytes(8).readBigUInt64LE(), offset = 0 } = options;
     const key = checkValue(seed, scalars.ulong, `${caller}: 'seed'`);
-    const first = BigInt(checkValue(offset, anyOffset, `${caller}: 'offset'`));
-    const {
-      lanes,
-      code,
-      parameters: [parameter, a, b] = [scalars.int, 0, 0],
-    } = distribute(type, options);
-    const [block, skip] = [first / BigInt(lanes), Number(first % BigInt(lanes))];
-    const [low, high] = [BigInt.asUintN(64, block), BigInt.asUintN(64, block >> 64n)];
-    const blocks = Math.ceil((skip + length) / lanes);
     // A new seed makes a new signature.
-    return Call.repeat(caller, context, options, [givenType, size, key, given], (call) =>
-      produce(
+    return Call.repeat(caller, context, options, [givenType, size, key, given], (call) => {
+      const first = BigInt(checkValue(offset, anyOffset, `${caller}: 'offset'`));
+      const {
+        lanes,
+        code,
+        parameters: [parameter, a, b] = [scalars.int, 0, 0],
+      } = distribute(type, options);
+      const [block, skip] = [first / BigInt(lanes), Number(first % BigInt(lanes))];
+      const [low, high] = [BigInt.asUintN(64, block), BigInt.asUintN(64, block >> 64n)];
+      const blocks = Math.ceil((skip + length) / lanes);
+      return produce(
         call,
         [type, shape],
         options.into,
@@ -213,8 +213,8 @@ function generator<Options>(
             args,
           );
         },
-      ),
-    ) as never;
+      );
+    }) as never;
   };
 }
 

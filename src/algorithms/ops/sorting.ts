@@ -1,6 +1,6 @@
 /**
- * Stable sorts of the lines of packed arrays: short lines in local memory, and long ones by radix passes, or on a CPU in buckets.
- * Keys and values are moved as bits.
+ * Stable sorts of the lines of packed arrays: short lines in local memory, and long ones by radix passes.
+ * A GPU merges those in between, and a CPU deals wide keys into buckets. Keys and values are moved as bits.
  */
 import { cutsLoopsShort } from '../../base/quirks.js';
 import { reads, replaces, updates, type Arguments, type Use } from '../core/arguments.js';
@@ -21,6 +21,8 @@ import {
 import { mayOverlap, narrowed, View } from '../core/view.js';
 import bucketSort from '../kernels/bucket-sort.cl';
 import groupScan from '../kernels/group-scan.cl';
+import mergePath from '../kernels/merge-path.cl';
+import merge from '../kernels/merge.cl';
 import ordered from '../kernels/ordered.cl';
 import radix from '../kernels/radix.cl';
 import select from '../kernels/select.cl';
@@ -137,6 +139,8 @@ function capacityOf(call: Call, keys: View): number {
   return Math.min(group * items, group > 1 ? Infinity : takesBuckets(call, keys) ? 64 : 255);
 }
 
+const [shortKernels, mergeKernels] = [mergePath + shortSort, mergePath + merge];
+
 function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): void {
   const [lines, length] = sizesOf(from.keys);
   const { group, items } = shortTiling(call, from.keys);
@@ -145,10 +149,13 @@ function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): vo
     Math.max((lines * length ** 2) / groupsOf(tiling, call.device), 16 * tiling.leastChunk),
     mostTurns(0, call.device),
   );
+  const tiles = Math.ceil(length / (group * items));
   const width =
-    group > 1 ? powerOfTwoFrom(length / items) : Math.ceil(turns / Math.max(length, 8) ** 2);
-  const groups = Math.ceil(group > 1 ? (lines * width) / group : lines / width);
-  const source = program({ kernels: shortSort, ...typesOf(call, from, to), group, items });
+    group > 1
+      ? Math.min(powerOfTwoFrom(length / items), group)
+      : Math.ceil(turns / Math.max(length, 8) ** 2);
+  const groups = Math.ceil(group > 1 ? (lines * tiles * width) / group : lines / width);
+  const source = program({ kernels: shortKernels, ...typesOf(call, from, to), group, items });
   call.launch(source, 'sort_lines', gridOf(groups, tiling), {
     to_keys: passed(replaces, to.keys),
     to_values: passed(replaces, to.values),
@@ -157,9 +164,52 @@ function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): vo
     lines,
     length,
     kept: sizesOf((to.keys ?? to.values) as View)[1],
+    tiles,
     width,
     flip: flipOf(from.keys, descending),
   });
+}
+
+/** The arguments `name_keys` and `name_values`. */
+const named = (name: string, use: (view: View) => Use, { keys, values }: Pairs): Arguments => ({
+  [`${name}_keys`]: passed(use, keys),
+  [`${name}_values`]: passed(use, values),
+});
+
+/** Two places to go back and forth between. After so many `moves` from the first, the pairs are in `to`. */
+function placesFor(call: Call, keys: View, to: Pairs, moves: number): [Pairs, Pairs] {
+  const home = { ...to, keys: to.keys ?? temporaryLike(call, keys) };
+  const spare = {
+    keys: temporaryLike(call, keys),
+    values: to.values && temporaryLike(call, to.values),
+  };
+  return moves % 2 ? [spare, home] : [home, spare];
+}
+
+const mergesOf = (call: Call, keys: View): number =>
+  Math.log2(powerOfTwoFrom(sizesOf(keys)[1] / capacityOf(call, keys)));
+
+/** A merge is one launch, and a pass for each byte of the keys is two or three. */
+const takesMerges = (call: Call, keys: View): boolean =>
+  !isSerial(call.tilings.sort) && mergesOf(call, keys) <= 1.4 * typeOf(keys, call.name).size;
+
+function sortByMerges(call: Call, from: Source, to: Pairs, descending: boolean): void {
+  const [lines, length] = sizesOf(from.keys);
+  const { group, items } = shortTiling(call, from.keys);
+  const tiles = Math.ceil(length / (group * items));
+  const source = program({ kernels: mergeKernels, ...typesOf(call, from, to), group, items });
+  let [sorted, other] = placesFor(call, from.keys, to, mergesOf(call, from.keys));
+  sortShort(call, from, sorted, descending);
+  for (let run = group * items; run < length; run *= 2, [sorted, other] = [other, sorted]) {
+    call.launch(source, 'merge_runs', gridOf(lines * tiles, call.tilings.sort), {
+      ...named('from', reads, sorted),
+      ...named('to', replaces, 2 * run < length ? other : to),
+      length,
+      tiles,
+      run,
+      flip: flipOf(from.keys, descending),
+    });
+  }
 }
 
 /** A CPU sorts a part for each core, mostly within its cache. */
@@ -172,18 +222,9 @@ function sortInBuckets(call: Call, from: Source, to: Pairs, descending: boolean)
   const width = Math.ceil(
     Math.max((lines * parts) / groupsOf(tiling, device), tiling.leastChunk / 8 / chunk),
   );
-  const home = { ...to, keys: to.keys ?? temporaryLike(call, from.keys) };
-  const spare = {
-    keys: temporaryLike(call, from.keys),
-    values: to.values && temporaryLike(call, to.values),
-  };
   const source = program({ kernels: bucketSort, ...typesOf(call, from, to), group: 1, items: 8 });
   const common = { lines, length, parts, chunk, width, flip: flipOf(from.keys, descending) };
-  const named = (name: string, use: (view: View) => Use, { keys, values }: Pairs): Arguments => ({
-    [`${name}_keys`]: passed(use, keys),
-    [`${name}_values`]: passed(use, values),
-  });
-  let [sorted, other] = merges % 2 ? [spare, home] : [home, spare];
+  let [sorted, other] = placesFor(call, from.keys, to, merges);
   call.launch(source, 'sort_parts', gridOf(Math.ceil((lines * parts) / width), tiling), {
     ...common,
     ...named('from', reads, from),
@@ -275,7 +316,11 @@ export function sortLines(call: Call, from: Source, to: Pairs, descending: boole
     sortShort(call, from, to, descending);
     return;
   }
-  const sortLong = takesBuckets(call, from.keys) ? sortInBuckets : sortByDigits;
+  const sortLong = takesBuckets(call, from.keys)
+    ? sortInBuckets
+    : takesMerges(call, from.keys)
+      ? sortByMerges
+      : sortByDigits;
   if (kept === length) {
     sortLong(call, from, to, descending);
     return;
@@ -336,7 +381,7 @@ function blockSize(call: Call, keys: View, k: number): number | undefined {
   const capacity = capacityOf(call, keys);
   const isLooping = isSerial(call.tilings.sort);
   if (k === 0 || length < 24 * k || length <= 64) return undefined;
-  if (length <= capacity && !isLooping && lines * length <= 2 ** 20) return undefined;
+  if (length <= capacity && !isLooping && lines * length <= 3e6) return undefined;
   const even = Math.sqrt(length / k);
   // A GPU does best if the chosen blocks fit in local memory, and a CPU if a block fills its vectors.
   const size = isLooping
