@@ -1,4 +1,4 @@
-/** Local memory that a kernel reads, though nothing in it ever stores there, as with counters that are not zeroed. */
+/** Local memory that a kernel reads, though nothing can have stored there yet, as with counters that are not zeroed. */
 import { pointeeOf, spaceOf } from '../front/types.js';
 import type { Token } from '../reader/tokens.js';
 import type { KernelFacts } from '../signature.js';
@@ -41,10 +41,17 @@ export function unsetLocalOf({ tokens }: Tree, kernel: FunctionNode): KernelFact
   const parents = new Map(
     nodes.flatMap((node) => childrenOf(node).map((child) => [child, node] as const)),
   );
-  const set = new Set(
-    local.filter(({ node }) => !reads(node, parents)).map(({ variable }) => variable),
-  );
-  const first = local.find(({ variable }) => !set.has(variable));
+  // A store may precede what is written ahead of it in its statement or its loops, and with a `goto` anything.
+  const jumps = nodes.some(({ kind }) => kind === 'goto');
+  const setFrom = new Map<Variable, number>();
+  for (const { node, variable } of local) {
+    if (reads(node, parents) || setFrom.has(variable)) continue;
+    let { from } = node;
+    for (let outer = parents.get(node); outer; outer = parents.get(outer))
+      if (/^(for|while|do|expression|declarator)$/.test(outer.kind)) ({ from } = outer);
+    setFrom.set(variable, jumps ? 0 : from);
+  }
+  const first = local.find(({ node, variable }) => node.from < (setFrom.get(variable) ?? Infinity));
   if (!first) return undefined;
   const { file, line } = tokens[first.node.from] as Token;
   return { name: first.variable.name, file, line };

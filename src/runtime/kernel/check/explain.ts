@@ -122,7 +122,7 @@ export function unsetError(
   launch: CheckedLaunch,
   unset: NonNullable<KernelFacts['unsetLocal']>,
 ): KernelCheckError {
-  const summary = `it reads the local memory ${unset.name}, but never gives that a first value`;
+  const summary = `it reads the local memory ${unset.name} before anything is stored there`;
   const parameter = launch.parameters.find(({ name }) => name === unset.name)?.name;
   const details = {
     kind: 'other',
