@@ -330,6 +330,14 @@ export function needsLockstep(platformName: string, deviceType: string): boolean
   return platformName === 'Portable Computing Language' && deviceType === 'cpu';
 }
 
+/**
+ * PoCL (3.1 and 7.1) gives a kernel's local array its memory only in the kernel's own body. If the optimizer
+ * has moved its address into a static function, that function reads other memory.
+ */
+export function losesLocalArrays(platformName: string): boolean {
+  return platformName === 'Portable Computing Language';
+}
+
 /** rusticl 22.3's compiler crashes on a copy of a struct through a pointer that was cast from one to `char`. */
 export function crashesOnRecastStructs(platformName: string): boolean {
   return platformName === 'rusticl';

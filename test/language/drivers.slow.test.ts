@@ -100,3 +100,32 @@ describe('a remote server', () => {
     );
   });
 });
+
+test.for(['PoCL 3.1', 'PoCL 7.1'])(
+  "on %s, a static function that is not inlined reads its kernel's local array",
+  async (driver) => {
+    await needs(driver);
+    const text = `#define APART static __attribute__((noinline))
+      typedef struct { local int *at; } Tile;
+      APART int pair(local int *t, int i) { return t[i] + t[i ^ 1]; }
+      APART int held(Tile tile, int i) { return tile.at[i]; }
+      APART int passed(Tile tile, int i) { return held(tile, i) + 1; }
+      #define KERNEL(name, value) kernel void name(global int *y) { \\
+        local int t[4]; int i = get_local_id(0); \\
+        t[i] = i + 1; barrier(CLK_LOCAL_MEM_FENCE); y[i] = value; }
+      KERNEL(direct, pair(t, y[i])) KERNEL(inStruct, passed((Tile){ t }, y[i]))`;
+    const script = `const context = await (await import('clhost')).createContext();
+      const results = [];
+      for (const guard of [false, true]) {
+        const { kernels } = await context.build(${JSON.stringify(text)}, { guard });
+        for (const name of ['direct', 'inStruct']) {
+          const y = await context.upload(Int32Array.of(3, 2, 1, 0));
+          kernels[name]({ global: 4, local: 4 }, y);
+          results.push((await y.read()).join());
+        }
+      }
+      console.log(JSON.stringify(results));`;
+    const right = ['7,7,3,3', '5,4,3,2'];
+    expect(await evaluate(script, { env: onDriver(driver) })).toEqual([...right, ...right]);
+  },
+);

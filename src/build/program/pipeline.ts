@@ -49,7 +49,7 @@ interface Job {
 }
 
 /** In bytes, with its headers. */
-const largeSource = 256 * 1024;
+const largeSource = 128 * 1024;
 
 export async function buildForDevice(asked: Build): Promise<Loaded> {
   const { owner, device, file } = asked;

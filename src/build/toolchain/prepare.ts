@@ -4,6 +4,7 @@ import {
   largeOffsetMacro,
   largestOffset,
   letsKernelsTrap,
+  losesLocalArrays,
   needsLockstep,
   needsUnoptimizedCode,
   scalarKernels,
@@ -16,6 +17,8 @@ import {
   suitsWholeSize,
   twinsOf,
   undefining,
+  withAddressing,
+  withParametersKept,
 } from '../../language/passes/index.js';
 import { mainFileName } from '../../language/preamble.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
@@ -66,7 +69,12 @@ export function prepare(
   const read = typeof reading.tree === 'string' ? undefined : reading.tree;
   const guards = !!level && level !== 'print';
   const mayTrap = letsKernelsTrap(platform.name, info.type);
-  const changed = read && rewritten(read, !!output, guards && mayTrap);
+  const changed =
+    read &&
+    rewritten(read, !!output, [
+      ...(guards && mayTrap ? [withAddressing] : []),
+      ...(losesLocalArrays(platform.name) ? [withParametersKept] : []),
+    ]);
   const tree = changed?.tree ?? read;
   // Linked code would not have the macro.
   const isLinked = !!(output ?? objects) || libraries.length > 0;

@@ -7,11 +7,12 @@ import { parse } from '../front/parser.js';
 import { printInPlace, tokensOf, type Code } from '../print.js';
 import { madeToken, Mistake, Source, type Token } from '../reader/tokens.js';
 import type { Tree } from '../tree.js';
-import { withAddressing } from './addressing.js';
 import { withAsserts } from './assert.js';
 import { withHandlesSpelled } from './handles.js';
 import { hasBarriers, inLockstep } from './lockstep/index.js';
 
+export { withAddressing } from './addressing.js';
+export { withParametersKept } from './kept-parameters.js';
 export { orderedTwin, twinsOf, type TwinFacts, type Twins } from './twins.js';
 export { suitsWholeSize } from './whole-size.js';
 
@@ -34,14 +35,14 @@ const unwarranted = [
 const ignoring = (warnings: readonly string[]): string =>
   warnings.map((name) => `#pragma clang diagnostic ignored "-W${name}"\n`).join('');
 
-/** Undefined if the program stays as it is. */
+/** Undefined if the program stays as it is. `more` are the passes that its driver needs. */
 export function rewritten(
   given: Tree,
   isObject: boolean,
-  needsAddressing = false,
+  more: readonly Pass[] = [],
 ): { tree: Tree; text: string } | undefined {
   let tree = given;
-  for (const pass of needsAddressing ? [...passes, withAddressing] : passes) {
+  for (const pass of [...passes, ...more]) {
     const changed = pass(tree, isObject);
     if (changed) tree = parse(tokensOf(changed));
   }

@@ -162,7 +162,9 @@ describe('the checked mode', () => {
       kernel void late(global int *out, local int *counts) { ${body} counts[0] = 0; }
       kernel void again(global int *out) { local int last[1]; for (int i = 0; i < 2; i++) { if (i) *out = *last; *last = i; } }`);
     await kernels.again(one, checking.allocate('int', 1));
-    await expect(kernels.late(one, checking.allocate('int', 1), local('int', 8))).rejects.toThrow('reads the local memory counts before');
+    await expect(kernels.late(one, checking.allocate('int', 1), local('int', 8))).rejects.toThrow(
+      'reads the local memory counts before',
+    );
     await kernels.cleared(one, checking.allocate('int', 1));
     await expect(kernels.forgot(one, checking.allocate('int', 1))).rejects.toMatchObject({
       name: 'KernelCheckError',
