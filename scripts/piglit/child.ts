@@ -8,6 +8,6 @@ const channel = 3;
 
 const [file = '', deviceId] = process.argv.slice(2);
 const context = await createContext({ devices: [await getDevice(deviceId)] });
-for await (const outcome of runFile(context, file))
-  writeSync(channel, `${JSON.stringify(outcome)}\n`);
+for await (const { failure, refusal, waived } of runFile(context, file))
+  writeSync(channel, `${JSON.stringify({ failure, refusal, waived })}\n`);
 await context.close();
