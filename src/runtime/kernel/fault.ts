@@ -58,18 +58,16 @@ export function locate({ file: logged, line }: Omit<Place, 'source'>, sources: S
   return { file, line, source: text?.split(/\r\n?|\n/)[line - 1]?.trim() };
 }
 
-/** Such as `y[1023]` and `y has 1000 elements`, for the byte at `offset` of an argument of so many `bytes`. */
-export function wordsFor(
-  { name, size }: Parameter,
-  offset: number,
-  bytes: number,
-): { words: string; limit: string } {
-  return size
-    ? {
-        words: `${name}[${Math.floor(offset / size)}]`,
-        limit: `${name} has ${Math.floor(bytes / size)} elements`,
-      }
-    : { words: `byte ${offset} of ${name}`, limit: `${name} has ${bytes} bytes` };
+/** Such as `y[1023]`, for the byte at `offset` of an argument. */
+export function wordsFor({ name, size }: Parameter, offset: number): string {
+  return size ? `${name}[${Math.floor(offset / size)}]` : `byte ${offset} of ${name}`;
+}
+
+/** Such as `y[1023], but y has 1000 elements`. Of an access that starts inside, it names the first part that is not. */
+export function overrunOf(parameter: Parameter, offset: number, bytes: number): string {
+  const { name, size } = parameter;
+  const words = wordsFor(parameter, offset < 0 ? offset : Math.max(offset, bytes));
+  return `${words}, but ${name} has ${size ? `${Math.floor(bytes / size)} elements` : `${bytes} bytes`}`;
 }
 
 /** Finding a line in the scripts reads them all, which a server cannot afford for every bad request. */

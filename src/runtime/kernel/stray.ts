@@ -3,7 +3,7 @@ import { fault, record } from '../../language/record.js';
 import type { Site } from '../../language/signature.js';
 import { numberOf } from '../../language/bounds/launch.js';
 import type { KernelCheckError } from './check-error.js';
-import { faultError, locate, wordsFor, type CheckedLaunch } from './fault.js';
+import { faultError, locate, overrunOf, type CheckedLaunch } from './fault.js';
 import type { LaunchPlan } from './hook.js';
 
 /** The fault and the global id of the lowest work-item that has strayed. */
@@ -36,12 +36,8 @@ export function strayError(
   const deed = `work-item [${globalId.join(', ')}] ${site.isWrite ? 'writes' : 'reads'}`;
   let summary = `${deed} out of bounds in ${site.space} memory`;
   if (parameter) {
-    const { words, limit } = wordsFor(
-      parameter,
-      site.indexBits ? at * (parameter.size ?? 1) : at,
-      numberOf(args[index]),
-    );
-    summary = `${deed} ${words}, but ${limit}`;
+    const offset = site.indexBits ? at * (parameter.size ?? 1) : at;
+    summary = `${deed} ${overrunOf(parameter, offset, numberOf(args[index]))}`;
   } else if (site.length !== undefined)
     summary = `work-item [${globalId.join(', ')}] uses index ${at} of an array of ${site.length}`;
   const count = head.readUInt32LE(record.guard.count);

@@ -1,7 +1,7 @@
 /** Turns Oclgrind's report into an error that speaks of the user's source and arguments. */
 import type { KernelFacts, Parameter } from '../../../language/signature.js';
 import type { KernelCheckError, KernelFault } from '../check-error.js';
-import { faultError, locate, wordsFor, type CheckedLaunch } from '../fault.js';
+import { faultError, locate, overrunOf, wordsFor, type CheckedLaunch } from '../fault.js';
 import { readReport, type Findings, type Report, type Site } from './log.js';
 
 /** A buffer that a launch was given, and where Oclgrind keeps it. */
@@ -36,7 +36,8 @@ interface Target {
   readonly parameter?: string;
   /** Such as `y[1023]`. */
   readonly words: string;
-  readonly limit?: string;
+  /** Such as `y[1023], but y has 1000 elements`. */
+  readonly overrun?: string;
 }
 
 function targetOf(
@@ -55,7 +56,11 @@ function targetOf(
   const found = memory && memory.space !== 'private' && bufferAt(memory.address, buffers, line);
   if (!found) return unnamed;
   const [{ parameter, bytes }, offset] = found;
-  return { parameter: parameter.name, ...wordsFor(parameter, offset, bytes) };
+  return {
+    parameter: parameter.name,
+    words: wordsFor(parameter, offset),
+    overrun: overrunOf(parameter, offset, bytes),
+  };
 }
 
 function who({ globalId }: Partial<Site> = {}): string {
@@ -64,16 +69,13 @@ function who({ globalId }: Partial<Site> = {}): string {
 
 function summarize(
   { headline, sites, attendance }: Report,
-  { words, limit }: Target,
+  { words, overrun }: Target,
 ): [KernelFault['kind'], string] {
   const [first, second] = sites;
   const verb = /^Invalid (read|write) of size/.exec(headline)?.[1];
   if (verb) {
     const deed = `${who(first)} ${verb}s`;
-    return [
-      'out-of-bounds',
-      limit ? `${deed} ${words}, but ${limit}` : `${deed} out of bounds in ${words}`,
-    ];
+    return ['out-of-bounds', `${deed} ${overrun ?? `out of bounds in ${words}`}`];
   }
   const [, index, length] =
     /^Index \((.*)\) exceeds static array size \((.*)\)/.exec(headline) ?? [];

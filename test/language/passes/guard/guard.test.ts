@@ -13,11 +13,12 @@ const strays = {
   field: ['global Pair *p = (global Pair *)y; p->b[i - 1] = 7;', 'writes y[9]'],
   lanes: ['((global int2 *)y)[i / 2].y = 7;', 'writes y[8]'],
   vector: ['vstore2(vload2(0, x), 0, y + i - 1);', 'writes y[8]'],
+  partly: ['vstore4(vload4(0, x), 0, y + i - 3);', 'writes y[8], but y has 8 elements'],
   atomic: ['atomic_add(&y[i], 7);', 'writes y[9]'],
   output: ['float f[8]; y[0] = fract(1.5f, f + i);', 'writes out of bounds in private memory'],
   copied: [
     'event_t e = async_work_group_copy(y, tile, i + 1, 0); wait_group_events(1, &e);',
-    'writes y[0]',
+    'writes y[8], but y has 8 elements',
   ],
   local: ['tile[i] = 7; barrier(CLK_LOCAL_MEM_FENCE); y[0] = tile[0];', 'writes tile[9]'],
   shared: ['local int own[2][4]; own[i / 4][i % 4] = 7; y[0] = own[1][1];', 'in local memory'],

@@ -82,14 +82,15 @@ test("a loop's ends are those in a sub-buffer at an odd offset", async () => {
   expect([...(await whole.read())]).toEqual([0, 0, 0, 0, 7, 0, 0, 0]);
 });
 
-test('a kernel with many registers is guarded in the largest groups', async () => {
+test('a kernel with many registers is guarded in the largest groups, and its binary never runs unguarded there', async () => {
   const count = 20;
-  const kernel = await kernelOf(`int i = get_local_id(0);
+  const program = await context.build(`${head} { int i = get_local_id(0);
     ${repeated(count, (at) => `int v${at} = x[x[${at}]];`)}
     for (int turn = 0; turn < n; turn++) {
       ${repeated(count, (at) => `v${at} += x[v${(at + 1) % count} & 31];`)}
     }
-    y[i + x[i % 32]] = ${repeated(count, (at) => `v${at} +`)} 1;`);
+    y[i + x[i % 32]] = ${repeated(count, (at) => `v${at} +`)} 1; }`);
+  const kernel = program.kernels.k;
   const size = Math.min(1024, context.devices[0].info.maxWorkGroupSize);
   const [range, y] = [{ global: size, local: size }, context.allocate('int', size)];
   const x = await context.upload(new Int32Array(32));
@@ -97,6 +98,11 @@ test('a kernel with many registers is guarded in the largest groups', async () =
   expect(new Set(await y.read())).toEqual(new Set([1]));
   x.fill(1, { offset: 31 });
   await expect(kernel(range, x, y, 2)).rejects.toThrow(`writes y[${size}]`);
+  y.clearFailure();
+  const { kernels } = await context.loadBinary(await program.binaries());
+  await expect(async () => kernels.k(range, x, y, 2)).rejects.toThrow(
+    /writes y\[|too few registers/,
+  );
 });
 
 test('a kernel with more accesses than a binary has checks for is guarded', async () => {
