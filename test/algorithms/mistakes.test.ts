@@ -21,6 +21,10 @@ test.each([
   ['map: a is 1e+39, which does not fit float', () => cl.map('a * x', { a: 1e39, x })],
   ['Pass `await context.upload(y)`', () => cl.map('x + y', { x, y: new Float32Array(4) })],
   ['Pass `await context.upload(array)`', () => cl.sum(new Float32Array(4))],
+  [
+    '`image.copyTo(buffer)`',
+    () => cl.histogram(context.createImage({ width: 1, height: 1 }), { bins: 9 }),
+  ],
   ['one of the operands must be a buffer', () => cl.map('a', { a: 1 })],
   ['map: y needs a buffer, a number', () => cl.map('a * y', { a: 1, y: undefined })],
   ['For a power, write **', () => cl.map('x ^ 2', { x })],

@@ -1,5 +1,5 @@
 /** Views: which elements of a buffer an array has, and in what shape. They follow NumPy's rules. */
-import { description, isRecord, mismatch } from '../../base/input.js';
+import { description, mismatch } from '../../base/input.js';
 import type { Context, DeviceBuffer, TypedArray } from '../../index.js';
 import { element } from '../../runtime/memory/buffer.js';
 
@@ -77,7 +77,7 @@ export const viewOf = (array: DeviceArray): View =>
 /** A usable buffer or view that the user gave, as a view. */
 export function checkArray(value: unknown, subject: string): View {
   if (!isArray(value)) {
-    const isImage = isRecord(value) && 'format' in value && 'copyTo' in value;
+    const isImage = value instanceof Object && 'readImageData' in value;
     const advice = ArrayBuffer.isView(value)
       ? ' Pass `await context.upload(array)`.'
       : isImage
