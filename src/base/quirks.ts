@@ -288,8 +288,11 @@ export function cutsLoopsShort(deviceName: string): boolean {
   return deviceName.startsWith('llvmpipe');
 }
 
-/** llvmpipe on LLVM 15 crashes where a choice between bytes is widened, as clang makes of `c == 0 ? 1 : c` for a char. */
-export const crashesOnNarrowChoices = cutsLoopsShort;
+/**
+ * llvmpipe on LLVM 15 crashes where a choice between bytes is widened, as clang makes of `c == 0 ? 1 : c` for a
+ * char. And it takes a float divided by a constant 0 for undefined.
+ */
+export const misusesKnownValues = cutsLoopsShort;
 
 /** Oclgrind's linear filter gives zeros with `CL_ADDRESS_NONE`. Inside the image, clamping does the same as that mode. */
 export function filtersOnlyWithAddressing(platformName: string): boolean {

@@ -52,6 +52,7 @@ test('what people type gives what they mean', async () => {
     'x % 2 + fmod(n, 4)': 2.5,
     'Math.PI + M_E_F': Math.PI + Math.E,
     "0x1.8p1f + 1e1 + 010 + 0b11 + 1_000 + 'A'": 1089,
+    'min(n / 0, 9) + max(x / 0, -4)': 5,
     'isnan(max(NAN, x)) + isinf(n / 0)': 2,
     '(half)0.1': 0.0999755859375,
     'as_float(as_uint(x) ^ 0x80000000) + convert_uchar_sat(n * 100)': 257.5,

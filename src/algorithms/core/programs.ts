@@ -1,6 +1,6 @@
 /** The generated programs. Each is built once for a device of a context, through the program library. */
 import { entryOf } from '../../base/maps.js';
-import { crashesOnNarrowChoices, needsUnoptimizedCode } from '../../base/quirks.js';
+import { misusesKnownValues, needsUnoptimizedCode } from '../../base/quirks.js';
 import type { Context, Device, Program } from '../../index.js';
 import { namesIn } from '../../language/reader/tokens.js';
 import { Memo, memoized } from './memo.js';
@@ -35,7 +35,7 @@ export class Source {
     // A warning would be about lines that the user has never seen.
     let flags = '-w';
     if (needsUnoptimizedCode(device.platform.name)) flags += ' -cl-opt-disable';
-    if (crashesOnNarrowChoices(device.name)) flags += ' -DKEEPS_TO_WORDS';
+    if (misusesKnownValues(device.name)) flags += ' -DHIDES_VALUES';
     const build: Build = {
       ready: context.build(this.text, { devices: [device], flags, guard: false }),
     };

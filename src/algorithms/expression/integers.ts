@@ -115,7 +115,7 @@ export function divide(writer: Writer, operator: '/' | '%', a: Integer, b: Integ
   };
   const width = commonWidth(a, b);
   if (operator === '%') return writer.integer(bounds, width, { exact });
-  const traits = inherited(writer, [a, b], (x, y) => `${x} / ${y}`, true);
+  const traits = inherited(writer, [a, b], (x, y) => `${x} / DIVISOR(${y})`, true);
   return writer.integer(bounds, width, { ...traits, exact, hasQuotient: true });
 }
 

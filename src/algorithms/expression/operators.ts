@@ -79,7 +79,9 @@ export function arithmetic(
     const value = operator === '/' ? divide(writer, operator, a, b) : ring(writer, operator, a, b);
     return withRatio(writer, value, [a, b], (x, y) => ratioOf(writer, operator, x, y));
   }
-  const real = realFrom(writer, [a, b], (x, y) => `${x} ${operator} ${y}`);
+  const real = realFrom(writer, [a, b], (x, y) =>
+    operator === '/' ? `${x} / DIVISOR(${y})` : `${x} ${operator} ${y}`,
+  );
   const isWhole = areWhole(a, b);
   return { ...real, isWhole: isWhole && operator !== '/' };
 }

@@ -1,10 +1,13 @@
 // What expressions compute with, beyond OpenCL C's own arithmetic.
 
 // A char or a short as an int. Adding a 0 that the compiler does not know keeps it from computing in fewer bits.
-#ifdef KEEPS_TO_WORDS
+// Likewise it must not know that a floating-point divisor is 0.
+#ifdef HIDES_VALUES
 #define WORD(x) ((x) + (int)get_group_id(1))
+#define DIVISOR(x) (get_group_id(1) ? 1 : (x))
 #else
 #define WORD(x) (x)
+#define DIVISOR(x) (x)
 #endif
 
 // A signed integer of 128 bits, with its low word first.

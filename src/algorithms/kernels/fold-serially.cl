@@ -95,7 +95,8 @@ kernel SIZED void fold(global stored_t *out, const index_t out_at, global ulong 
   for (index_t at = task.begin; at < task.end && !partials;) {
     for (int j = 0; j < task.lines; j++) owns[j] = no_entries();
     const index_t stop = min(at + STRETCH, task.end);
-    for (; at + 4 <= stop; at += 4) ADD_ACROSS(4)
+    // One line gains nothing by four entries at a time, and llvmpipe, which takes just one, folds those wrongly.
+    for (; task.lines > 1 && at + 4 <= stop; at += 4) ADD_ACROSS(4)
     for (; at < stop; at++) ADD_ACROSS(1)
     for (int j = 0; j < task.lines; j++) totals[j] = joined(totals[j], owns[j]);
   }

@@ -112,8 +112,9 @@ function flipOf(keys: View, descending: boolean): bigint {
   return BigInt.asUintN(8 * size, descending ? ~sign : sign);
 }
 
-/** Whether local memory has room for 4,096 counters and more. */
-const hasTables = ({ device }: Call): boolean => device.info.localMemSize >= 32_768;
+/** Whether a kernel can have 4,096 counters and more in local memory, and loop over those at will. */
+const hasTables = ({ device }: Call): boolean =>
+  device.info.localMemSize >= 32_768 && !cutsLoopsShort(device.name);
 
 const passed = (use: (view: View) => Use, view: View | null): Use | null =>
   view && use(asBits(view));
@@ -130,8 +131,7 @@ function shortTiling({ tilings, device }: Call, keys: View): { group: number; it
 
 /** Whether lines that are not short are sorted in buckets, or else by digits. */
 function takesBuckets(call: Call, keys: View): boolean {
-  const loopsFreely = isSerial(call.tilings.sort) && !cutsLoopsShort(call.device.name);
-  return loopsFreely && typeOf(keys, call.name).size >= 4 && hasTables(call);
+  return isSerial(call.tilings.sort) && typeOf(keys, call.name).size >= 4 && hasTables(call);
 }
 
 function capacityOf(call: Call, keys: View): number {
