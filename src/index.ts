@@ -143,4 +143,4 @@ export type { CommandEvent, Completion, Dependency } from './runtime/queue/compl
 export type { CommandOptions, Queue, QueueOptions } from './runtime/queue/queue.js';
 export type { UserEvent } from './runtime/queue/user-event.js';
 export type { Guard, SettingOptions, Settings } from './settings/settings.js';
-export type { Frame, FrameResult } from './context/frames.js';
+export type { Frame, FrameFormats, FrameResult } from './context/frames.js';

@@ -17,7 +17,7 @@ type OneOrSeveral<Part> =
   Part | readonly [Part, ...Part[]] | readonly Part[] | Readonly<Record<string, Part>>;
 
 export type Frame = OneOrSeveral<TypedArray | Picture<TypedArray>>;
-export type Formats = OneOrSeveral<ImageFormat | undefined>;
+export type FrameFormats = OneOrSeveral<ImageFormat | undefined>;
 export type FrameResult = OneOrSeveral<DeviceBuffer | DeviceImage>;
 
 /** A frame on the device: each array is a buffer, and each picture an image. */
@@ -73,14 +73,14 @@ const isOnHost = (value: unknown): value is TypedArray | Picture<TypedArray> =>
 const isOnDevice = (value: unknown): value is DeviceBuffer | DeviceImage =>
   value instanceof DeviceBuffer || value instanceof DeviceImage;
 
-export function checkFormats(formats: unknown): Formats {
+export function checkFormats(formats: unknown): FrameFormats {
   const names = typeof formats === 'object' && formats ? Object.values(formats) : [formats];
   for (const name of names) if (name !== undefined) formatNamed(name, 'stream');
-  return formats as Formats;
+  return formats as FrameFormats;
 }
 
 /** The format for each part, by its index. */
-function formatsByPart(formats: Formats, keys: readonly string[]): (at: number) => unknown {
+function formatsByPart(formats: FrameFormats, keys: readonly string[]): (at: number) => unknown {
   if (typeof formats !== 'object') return () => formats;
   const stray = Object.keys(formats).find((key) => !keys.includes(key));
   if (stray !== undefined)
@@ -98,7 +98,7 @@ export function uploadFrame(
   context: Context,
   frame: unknown,
   queues: FrameQueues,
-  formats: Formats,
+  formats: FrameFormats,
 ): { readonly input: unknown; readonly borrowed: readonly Completion[] } {
   const { parts, keys, assemble } = partsOf(
     frame,

@@ -16,7 +16,7 @@ import {
   downloadResult,
   uploadFrame,
   type Download,
-  type Formats,
+  type FrameFormats,
   type Uploaded,
 } from './frames.js';
 
@@ -26,7 +26,7 @@ export interface StreamOptions {
   /** Gives the same few arrays over and over, which is faster. Each lasts until the next is asked for. */
   readonly reuse?: boolean;
   /** Of the images that pictures become: one for all, or one for each in the shape of the frame. By default, as for `uploadImage`. */
-  readonly format?: Formats;
+  readonly format?: FrameFormats;
 }
 
 export type Frames<Input> = Iterable<Input> | AsyncIterable<Input>;
