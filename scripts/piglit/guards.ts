@@ -13,7 +13,7 @@ async function outcomesOf(file: string, guard: Guard): Promise<Ran[]> {
 }
 
 /** These copy eight elements out of a buffer that has seven. */
-const overrunning = /^vector load (local|private) offset \w+3$/;
+const overrunning = /^vector load(_half)? (local|private) offset \w+3$/;
 
 function verdictOn(plain: Ran | undefined, ran: Ran): keyof typeof counts {
   const { name, digest, guarded, failure } = ran;
