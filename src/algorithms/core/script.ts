@@ -205,8 +205,9 @@ class Performance implements Plan, Run, Route {
   }
 
   repeats(earlier: Plan): boolean {
-    if (earlier.uses !== this.uses || this.extraCommands > 0 || this.uses.isHooked) return false;
-    const { slots } = earlier as Performance;
+    if (!(earlier instanceof Performance) || earlier.uses !== this.uses) return false;
+    if (this.extraCommands > 0 || this.uses.isHooked) return false;
+    const { slots } = earlier;
     for (let slot = 0; slot < slots.length; slot++)
       if (slots[slot] !== this.slots[slot]) return false;
     return true;

@@ -10,7 +10,7 @@ export class ReadableView<Data extends TypedArray = TypedArray> extends View<Dat
   /** Its elements in their order, with the last axis running fastest. */
   async read(options?: CommandOptions): Promise<Data> {
     const { queue, after } = checkOptions(options, commandOptions, 'read') as CommandOptions;
-    const copy = map('view', { view: this as View }, { queue, after });
+    const copy = map('view', { view: this }, { queue, after });
     const read = copy.read({ queue });
     copy.dispose();
     return (await read) as Data;
