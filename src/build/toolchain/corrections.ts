@@ -15,6 +15,13 @@ export interface Corrections {
   save(): Promise<void>;
 }
 
+const version = 1;
+
+interface Stored {
+  readonly version: unknown;
+  readonly answers: object;
+}
+
 /** By device, and then by library and options. */
 const known = new WeakMap<Device, Map<string, Promise<Corrections>>>();
 
@@ -22,12 +29,15 @@ async function open(folder: string | undefined, subject: string): Promise<Correc
   if (!folder) return { answers: new Map(), save: () => Promise.resolve() };
   const path = join(folder, `${(await sha256(subject)).slice(0, 40)}.json`);
   const stored = await readIfThere(path, 2 ** 20)
-    .then((text) => Object.entries(JSON.parse(text?.toString() ?? '{}') as object))
+    .then((text) => JSON.parse(text?.toString() ?? '{}') as Stored)
+    .then((file) => (file.version === version ? Object.entries(file.answers) : []))
     .catch(() => []);
   const answers = new Map(stored.map(([condition, answer]) => [condition, answer === true]));
   // The program's own entry is stored next, and tells of a library that cannot be written to.
   const save = (): Promise<void> =>
-    replaceFile(path, JSON.stringify(Object.fromEntries(answers))).catch(() => undefined);
+    replaceFile(path, JSON.stringify({ version, answers: Object.fromEntries(answers) })).catch(
+      () => undefined,
+    );
   return { answers, save };
 }
 

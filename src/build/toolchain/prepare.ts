@@ -10,6 +10,7 @@ import {
   scalarKernels,
   separateBarriers,
 } from '../../base/quirks.js';
+import { sharesVariables } from '../../language/analysis/unset.js';
 import {
   orderedTwin,
   reshaped,
@@ -24,6 +25,7 @@ import { mainFileName } from '../../language/preamble.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
 import type { Signature } from '../../language/signature.js';
 import type { CompileRequest, Define } from '../../language/toolchain.js';
+import type { Tree } from '../../language/tree.js';
 import { wholeSizeFlag, wholeSizeMacro } from '../../language/whole-size.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { Settings } from '../../settings/index.js';
@@ -43,11 +45,17 @@ export interface Prepared {
 }
 
 const firstLine = `#line 1 "${mainFileName}"\n`;
-const warnings = '#pragma clang diagnostic warning "-Wuninitialized"\n';
 /** Only the optimizer takes the guards' hints out again. */
 const withoutOptimizer =
   '#pragma clang optimize off\n#define __builtin_expect(value, likely) (value)\n';
 const definition = ([head, body]: Define): string => `#define ${head} ${body}\n`;
+
+/** The compiler takes a local variable that one work-item sets for one that all others lack. */
+function warningsFor(tree: Tree | undefined): string {
+  const all = '#pragma clang diagnostic warning "-Wuninitialized"\n';
+  if (tree && !sharesVariables(tree)) return all;
+  return `${all}#pragma clang diagnostic ignored "-Wsometimes-uninitialized"\n`;
+}
 
 /** Some drivers need a macro around `get_global_offset`, unless the program has its own of that name. */
 function offsetMacro(reading: Reading, platform: string): Define[] {
@@ -110,7 +118,8 @@ export function prepare(
       ? reshaped(tree, twins?.text ?? '', ordered?.source)
       : undefined;
   return {
-    preamble: warnings + separateBarriers(platform.name, info) + macros.map(definition).join(''),
+    preamble:
+      warningsFor(read) + separateBarriers(platform.name, info) + macros.map(definition).join(''),
     source: text === undefined ? reading.inlined() : undefining(given) + text,
     reshaped: lockstep && undefining(given) + lockstep,
     twins: twins?.text

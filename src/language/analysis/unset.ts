@@ -10,6 +10,15 @@ import {
   type Tree,
   type Variable,
 } from '../tree.js';
+import { callsOf } from './calls.js';
+
+const isShared = (node: Node): boolean =>
+  node.kind === 'declarator' &&
+  node.variable.type.kind !== 'array' &&
+  spaceOf(node.variable.type) === 'local';
+
+/** Whether a program has local variables that are no arrays. */
+export const sharesVariables = (tree: Tree): boolean => callsOf(tree).reaching(isShared).size > 0;
 
 const updates = /^atom(ic)?_(add|sub|inc|dec|min|max|and|or|xor|fetch_\w+)$/;
 

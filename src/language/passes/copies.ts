@@ -26,17 +26,28 @@ export function copyAll(
   kernels: readonly string[],
   copy: MakeCopy,
 ): Map<string, Parts | string> {
-  const { definitions, callees } = callsOf(tree);
+  const { definitions, callees: all } = callsOf(tree);
+  // An overload may call an earlier one, and without prototypes no later one. Their copies keep that order.
+  const isChain = (name: string): boolean => {
+    const declared = tree.functions.get(name) ?? [];
+    return declared.length > 1 && declared.every(({ body }) => body);
+  };
+  const callees = new Map(
+    Array.from(all, ([name, called]) => [
+      name,
+      [...called].filter((one) => one !== name || !isChain(name)),
+    ]),
+  );
   const below = (names: readonly string[]): Set<string> =>
     closure(
-      names.flatMap((name) => [...(callees.get(name) ?? [])]),
+      names.flatMap((name) => callees.get(name) ?? []),
       callees,
     );
   const [copied, made] = [new Set<string>(), new Map<string, Made | string>()];
   function attempt(name: string, isTwin: boolean): Made | string {
     const refusal = Array.from(
       callees.get(name) ?? [],
-      (callee) => made.get(callee) ?? 'it is recursive',
+      (callee) => made.get(callee) ?? 'it is recursive, or has overloads that call each other',
     ).find((one) => typeof one === 'string');
     if (refusal) return refusal;
     try {
@@ -51,7 +62,9 @@ export function copyAll(
   for (const name of bottomUp(callees).filter((one) => wanted.has(one))) {
     const result = attempt(name, false);
     made.set(name, result);
-    if (typeof result !== 'string' && isNeeded(result)) copied.add(name);
+    if (typeof result === 'string' || !isNeeded(result)) continue;
+    copied.add(name);
+    if (all.get(name)?.has(name)) made.set(name, attempt(name, false));
   }
   return new Map(
     kernels.map((kernel): [string, Parts | string] => {

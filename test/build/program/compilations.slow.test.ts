@@ -1,5 +1,5 @@
 /** How often the driver's compiler gets a source. */
-import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test, vi } from 'vitest';
 import { NativeProgram } from '../../../src/build/toolchain/native.js';
@@ -50,13 +50,22 @@ test("the compiler's answer about a macro is kept in the library, and a damaged 
     expect([kernels.f.guarded, ...(await out.read())]).toEqual([true, value]);
     return count;
   }
-  const [first, copy, damaged] = [folderWith(), folderWith(), folderWith()];
+  const first = folderWith();
   expect(await countIn(first, 1)).toBe(2);
-  for (const to of [copy, damaged]) cpSync(first, to, { recursive: true });
-  expect(await countIn(copy, 2)).toBe(1);
-  for (const name of readdirSync(join(damaged, 'answers')))
-    writeFileSync(join(damaged, 'answers', name), 'null');
-  expect(await countIn(damaged, 3)).toBe(2);
+  const [name] = readdirSync(join(first, 'answers'));
+  const text = readFileSync(join(first, 'answers', name), 'utf8');
+  expect(JSON.parse(text)).toEqual({ version: 1, answers: { 'defined __SIZEOF_INT__': true } });
+  for (const [stored, count] of [
+    [text, 1],
+    [text.slice(0, -3), 2],
+    [text.replace('true', 'false'), 2],
+    [text.replace('1', '2'), 2],
+  ] as const) {
+    const copy = folderWith();
+    cpSync(first, copy, { recursive: true });
+    writeFileSync(join(copy, 'answers', name), stored);
+    expect(await countIn(copy, 2)).toBe(count);
+  }
 });
 
 test.each([

@@ -8,6 +8,18 @@ const context = await createContext();
 afterAll(() => context.close());
 const one = { global: 1 };
 
+test('does not warn of a local variable that one work-item sets for all', async () => {
+  const source = (space) => `kernel void k(global int *y) {
+    ${space} int first;
+    if (get_local_id(0) == 0) first = *y;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[get_local_id(0)] = first;
+  }`;
+  const logOf = async (space) => (await context.build(source(space), { onLog() {} })).log;
+  expect(await logOf('private')).toContain('uninitialized');
+  expect(await logOf('local')).not.toContain('uninitialized');
+});
+
 describe('one program', async () => {
   const Size = struct('Size', { w: 'int', h: 'int' });
   const program = await context.build(

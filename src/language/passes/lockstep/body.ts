@@ -57,7 +57,9 @@ export class Body {
     const from = afterFusing(this.tokens, block);
     this.#statements(block.body, from, block.to - 1);
     this.#mark(this.#exit);
-    const type = code`__typeof__(${name}(${listed(parameters.map((one) => one.name))}))`;
+    // A parameter may hide the function's own name.
+    const args = [...parameters.map((one) => one.name), 0, 'clhost_vote', 0];
+    const type = code`__typeof__(${copyPrefix + name}(${listed(args)}))`;
     const [first, last] = isVoid(result)
       ? [[], []]
       : [code`${type} clhost_returned = ${zeroOf(result)};`, 'return clhost_returned;'];

@@ -154,3 +154,15 @@ test('a kernel that is declared by kernel_exec is guarded', async () => {
     'writes y[1]',
   );
 });
+
+test('an overload that calls another is guarded', async () => {
+  const { kernels } = await context.build(
+    `__attribute__((overloadable)) int at(global int *y, int i) { return y[i]; }
+    __attribute__((overloadable)) int at(global int *y, int2 i) { return at(y, i.x) + at(y, i.y); }
+    kernel void k(global int *y) { *y = at(y, vload2(0, y)); }`,
+  );
+  const y = await context.upload(Int32Array.of(1, 2, 7));
+  await kernels.k({ global: 1 }, y);
+  expect([...(await y.read())]).toEqual([9, 2, 7]);
+  await expect(kernels.k({ global: 1 }, y)).rejects.toMatchObject({ line: 1, parameter: 'y' });
+});

@@ -97,6 +97,12 @@ const forms = [
     a += 100 * k + one + two;`,
     (me, n) => ((me + n + Number(n > 0) + Number(n > 2)) % 16) + 100 * n + 3,
   ),
+  written(
+    'hidden',
+    'if (n) a = last(t, a);',
+    (me, n) => (n ? 15 : me),
+    'int last(local int *t, int last) { t[get_local_id(0)] = last; pause(); return t[15]; }',
+  ),
   // OpenCL leaves this undefined, but GPUs run it, and many kernels count on that.
   written(
     'leaving',
