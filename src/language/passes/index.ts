@@ -10,6 +10,7 @@ import type { Tree } from '../tree.js';
 import { withAsserts } from './assert.js';
 import { withHandlesSpelled } from './handles.js';
 import { hasBarriers, inLockstep } from './lockstep/index.js';
+import { withVariablesShared } from './lockstep/shared-variables.js';
 
 export { withAddressing } from './addressing.js';
 export { withParametersKept } from './kept-parameters.js';
@@ -65,7 +66,9 @@ export function reshaped(tree: Tree, twins: string, source?: string): string | u
   const own = source === undefined ? tree.tokens : tokensOfText(source);
   let changed;
   try {
-    changed = inLockstep(twins ? parse([...own, ...tokensOfText(twins)]) : tree);
+    const whole = twins ? parse([...own, ...tokensOfText(twins)]) : tree;
+    const shared = withVariablesShared(whole);
+    changed = inLockstep(shared ? parse(tokensOf(shared)) : whole) ?? shared;
   } catch (error) {
     if (!(error instanceof Mistake)) throw error;
     // Twins may nest more deeply than the parser follows. They then count as refused by the compiler.

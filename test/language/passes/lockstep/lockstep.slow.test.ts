@@ -103,6 +103,30 @@ const forms = [
     (me, n) => (n ? 15 : me),
     'int last(local int *t, int last) { t[get_local_id(0)] = last; pause(); return t[15]; }',
   ),
+  written(
+    'flags',
+    `local int any, pair[2], wide[64];
+    local Step step;
+    any = step.by = wide[0] = 0;
+    for (int k = 0; k < 2; k++) pair[k] = 0;
+    pause();
+    if (me == 3) any = step.by = wide[0] = pair[1] = n;
+    pause();
+    a = any + step.by + wide[0] + pair[1];`,
+    (_, n) => 4 * n,
+  ),
+  written(
+    'countdown',
+    `local int left;
+    left = n;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (; left > 0 && a < 100; a++) {
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (me == 0) left--;
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }`,
+    (me, n) => me + n,
+  ),
   // OpenCL leaves this undefined, but GPUs run it, and many kernels count on that.
   written(
     'leaving',
@@ -113,7 +137,7 @@ const forms = [
 ];
 
 test.for(['PoCL 3.1', 'PoCL 7.1'])(
-  '%s gets barriers behind jumps and inside expressions right',
+  '%s gets shared flags, and barriers behind jumps and inside expressions right',
   async (driver) => {
     await needs(driver);
     await run(driver, forms, [true]);
