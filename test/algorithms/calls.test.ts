@@ -35,6 +35,14 @@ test('a new scalar, length or offset builds nothing', async () => {
   build.mockRestore();
 });
 
+test("an algorithm leaves the compiler's warnings on for later builds", async () => {
+  await sum(await ints(1, 2));
+  let log = '';
+  const source = `kernel void k(global int *x) { int unset; *x = unset; } // ${Math.random()}`;
+  await context.build(source, { onLog: (text) => (log += text) });
+  expect(log).toMatch(/uninitialized/);
+});
+
 test('a new shape builds nothing', async () => {
   const rowSums = (rows, columns) => {
     const [m, bias] = [

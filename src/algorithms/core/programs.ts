@@ -32,13 +32,12 @@ export class Source {
     if (names?.has('double') || names?.has('double2')) {
       throw new TypeError(`${caller}: ${device.name} has no doubles. Use Float32Array.`);
     }
-    // A warning would be about lines that the user has never seen.
-    let flags = '-w';
-    if (needsUnoptimizedCode(device.platform.name)) flags += ' -cl-opt-disable';
-    if (misusesKnownValues(device.name)) flags += ' -DHIDES_VALUES';
-    const build: Build = {
-      ready: context.build(this.text, { devices: [device], flags, guard: false }),
-    };
+    const flags: string[] = [];
+    if (needsUnoptimizedCode(device.platform.name)) flags.push('-cl-opt-disable');
+    if (misusesKnownValues(device.name)) flags.push('-DHIDES_VALUES');
+    // The log would be about lines that the user has never seen.
+    const options = { devices: [device], flags, guard: false, onLog: (): void => undefined };
+    const build: Build = { ready: context.build(this.text, options) };
     const builds = entryOf(this.#builds, context, () => new Map<Device, Build>());
     builds.set(device, build);
     build.ready.then(

@@ -2,8 +2,8 @@
 // For rusticl 22.3, a struct's widest fields come first, and no function changes a struct that it is passed.
 // That driver miscopies padding between fields, and would change the caller's struct too.
 
-// Text that serves every type compares integers with themselves to find NaNs. Oclgrind warns despite -w.
-#pragma clang diagnostic ignored "-Wtautological-compare"
+// Text that serves every type draws warnings. Oclgrind ignores -w, and NVIDIA applies it to all later builds.
+#pragma clang diagnostic ignored "-Weverything"
 
 #define TILE (GROUP * ITEMS)
 #define SIZED __attribute__((reqd_work_group_size(GROUP, 1, 1)))

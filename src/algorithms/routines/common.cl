@@ -1,7 +1,5 @@
 // What the kernels of all routines share, beside kernels/base.cl.
 // PARAMETERS and ARGUMENTS list a kernel's parameters: see plan.ts.
-// Conditions on constants draw warnings, which Oclgrind prints whatever the options say.
-#pragma clang diagnostic ignored "-Weverything"
 
 #define KERNEL kernel SIZED void
 #define OVER(count, size) (((count) + (size) - 1) / (size))

@@ -27,7 +27,7 @@ export async function asOneSource(
     trees.push(tree);
   }
   const source = joined(trees);
-  return { ...request, source, flags: [...flags, '-w'], objects: undefined, linkFlags: undefined };
+  return { ...request, source, flags, objects: undefined, linkFlags: undefined };
 }
 
 /** Tells the kernels of a plain link which launches need a twin, or else why they can have none. */

@@ -3,6 +3,7 @@ import { printInPlace, replaced } from '../print.js';
 import type { Token } from '../reader/tokens.js';
 import type { Span, Tree } from '../tree.js';
 import { fusingAt } from './fusing.js';
+import { noWarnings } from './twins.js';
 
 /** The names that no other program sees. */
 function staticNamesIn({ tokens, body }: Tree): Set<string> {
@@ -36,5 +37,5 @@ export function joined(trees: readonly Tree[]): string {
     const dropped = repeated.map((node) => [node, []] as const);
     return printInPlace([replaced(tokens, tree, dropped), fusingAt(tree, 0)]);
   });
-  return units.join('\n');
+  return [noWarnings, ...units].join('\n');
 }

@@ -41,7 +41,7 @@ export interface Twins {
 /** PoCL takes three seconds for this many, and fifteen for twice as many. */
 const maxChecks = 512;
 
-const noWarnings = '#pragma clang diagnostic ignored "-Weverything"';
+export const noWarnings = '#pragma clang diagnostic ignored "-Weverything"';
 const isExtension = ({ text }: Token): boolean => /^#pragma OPENCL EXTENSION.*enable/.test(text);
 
 /** Whether a second program would do the same: no variable outlives a launch, and no kernel waits for another. */
