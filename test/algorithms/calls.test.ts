@@ -1,8 +1,9 @@
 /** The runtime's rules, as they hold for algorithms. The tests share a few programs, since builds are slow. */
 import { createContext } from 'clhost';
-import { filter, gather, map, scan, slice, sort, sum } from 'clhost/algorithms';
+import { argsort, filter, gather, map, scan, slice, sort, sum } from 'clhost/algorithms';
 import { afterAll, expect, test, vi } from 'vitest';
 import { collectGarbage } from '../support/contexts.js';
+import { needs } from '../support/prerequisites.js';
 import { severalChunks } from './samples.js';
 
 const context = await createContext();
@@ -86,6 +87,7 @@ test('a call that comes again keeps no buffer alive, and leaves none behind', as
   const turn = async () => {
     const x = await own.upload(Int32Array.of(1, 2, 3));
     expect(await sum(times(2, x))).toBe(12n);
+    expect(await sum(slice(x, [0, 3, 2]))).toBe(4n);
   };
   for (let count = 0; count < 4; count++) await turn();
   await expect.poll(async () => (await collectGarbage(), own.liveBytes)).toBe(0);
@@ -116,6 +118,22 @@ test('calls that come again share their temporaries without mixing them up', asy
     return sum(own, { queue });
   });
   expect(await Promise.all(totals)).toEqual(values.map((k) => BigInt(k * length)));
+});
+
+test('a sort takes no address of a shared buffer, and shares no failure with one', async () => {
+  await needs('shared virtual memory');
+  const own = await createContext();
+  const spoiled = own.allocate(Int32Array, 1, { shared: true });
+  spoiled.addressOf(0);
+  const failed = own.defer(Promise.reject(new Error('No')), { writes: [spoiled] }, () => {});
+  await expect(failed).rejects.toThrow('No');
+  const keys = Int32Array.from({ length: 70_000 }, (_, k) => (k * 7919) % 1000);
+  const order = await (async () => argsort(await own.upload(keys, { shared: true })))();
+  expect(Int32Array.from(await order.read(), (k) => keys[k])).toEqual(keys.toSorted());
+  order.dispose();
+  spoiled.dispose();
+  await expect.poll(async () => (await collectGarbage(), own.liveBytes)).toBe(0);
+  await own.close();
 });
 
 test('filter sees its input as it was at the call', async () => {

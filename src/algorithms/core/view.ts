@@ -135,8 +135,10 @@ export function spanOf({ shape, strides, offset, length }: View): [start: number
 
 /** Its elements as stretches of neighbours: how long each is, and where they start, in rising order. */
 export function runsOf(view: View): { length: number; starts(): Iterable<number> } {
-  const axes = view.shape
-    .map((size, axis) => ({ size, stride: Math.abs(view.strides[axis] as number) }))
+  // A replay keeps `starts`, and with it whatever any function in here refers to. None may name the view.
+  const { shape, strides } = view;
+  const axes = shape
+    .map((size, axis) => ({ size, stride: Math.abs(strides[axis] as number) }))
     .filter(({ size, stride }) => size !== 1 && stride !== 0)
     .sort((a, b) => b.stride - a.stride);
   const [first, isEmpty] = [spanOf(view)[0], view.length === 0];

@@ -126,6 +126,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
       if (!(value instanceof DeviceBuffer)) {
         if (!isAccess(value)) throw refuse(value);
         footprint.add(value);
+        footprint.keepsToArguments = true;
         footprint.isHuge ||= value.memory.root.size >= 2 ** 31;
         return value.memory.root;
       }

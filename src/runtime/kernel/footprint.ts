@@ -10,6 +10,8 @@ export class Footprint {
   isOffset = false;
   /** Whether one has 2 GiB or more. */
   isHuge = false;
+  /** Whether the kernel is sure to store and follow no pointer. clhost's own are, whatever their source shows. */
+  keepsToArguments = false;
 
   /** A launch that touches just what the last one did gets the same list. */
   constructor(

@@ -7,7 +7,6 @@
 import { CL } from '../../../ffi/index.js';
 import { mismatch } from '../../base/input.js';
 import { internal } from '../../base/internal.js';
-import type { KernelFacts } from '../../language/signature.js';
 import { DeviceBuffer } from '../memory/buffer.js';
 import type { MemoryOwner } from '../memory/owner.js';
 import { addressedBuffers, baseAddress, SharedMemory } from '../memory/shared.js';
@@ -17,10 +16,7 @@ import type { Binder, Site } from './argument.js';
 const placeholder = (owner: MemoryOwner): bigint => SharedMemory.allocate(owner, 0).address;
 
 /** It is set like an argument. `undefined` is no list, and takes an earlier one back. */
-export function indirectBinder(
-  { owner, kernelName }: Site,
-  facts: KernelFacts | undefined,
-): Binder<bigint[] | undefined> {
+export function indirectBinder({ owner, kernelName }: Site): Binder<bigint[] | undefined> {
   const subject = `${kernelName}: 'indirect'`;
   return {
     check(value = [], footprint) {
@@ -30,7 +26,7 @@ export function indirectBinder(
         return buffer[internal];
       });
       const addresses = Array.from(new Set([...addressedBuffers(owner), ...listed]), (memory) => {
-        const isReached = !facts?.keepsToArguments || listed.includes(memory);
+        const isReached = !footprint.keepsToArguments || listed.includes(memory);
         footprint.add(isReached ? memory.updating : memory.ordering);
         return baseAddress(memory, subject);
       });

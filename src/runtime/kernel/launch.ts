@@ -116,7 +116,7 @@ export class DeviceKernel {
     this.#ownLocalBytes = this.limits?.localBytes ?? 0;
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
-      indirectBinder(site, facts),
+      indirectBinder(site),
     ];
     this.#bindings = new Bindings(this.#binders);
     this.#doubtsOf = proof && safetyCheck(proof, info.maxWorkGroupSize);
@@ -159,6 +159,7 @@ export class DeviceKernel {
     // A whole allocation cannot be on several devices at once, as its parts can.
     const takesOffsets = guards && this.home.owner.devices.length === 1;
     const footprint = new Footprint(this.#lastAccesses, this.#ownLocalBytes, takesOffsets);
+    footprint.keepsToArguments = !!this.signature.facts?.keepsToArguments;
     if (range.indirect !== undefined || this.#addressed.size > 0) args.push(range.indirect);
     for (let index = 0; index < args.length; index++) {
       args[index] = (this.#binders[index] as Binder).check(args[index], footprint);
@@ -183,7 +184,7 @@ export class DeviceKernel {
     const isSafe = doubts?.length === 0;
     if (!isSafe) this.#checkOverruns?.(workSizes, args);
     const accesses = (this.#lastAccesses = footprint.accesses);
-    if (!this.signature.facts?.keepsToArguments) exposeShared(accesses);
+    if (!footprint.keepsToArguments) exposeShared(accesses);
     const needsTwin = (guards && !isSafe) || footprint.isOffset || twin?.formats;
     const isSimple = !footprint.isOffset && !footprint.isHuge;
     const chosen = needsTwin && twins?.choose(hooks, doubts, workSizes, isSimple);
