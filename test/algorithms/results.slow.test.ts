@@ -42,6 +42,26 @@ test.each([Uint8Array, Float64Array])(
   },
 );
 
+test('complex doubles, the widest elements, are moved whole', async () => {
+  const z = (await context.upload(Float64Array.of(1, 2, 3, 4))).as('complex128');
+  const order = await context.upload(Int32Array.of(1, 0));
+  expect(await read(cl.concat([z, z]))).toEqual([1, 2, 3, 4, 1, 2, 3, 4]);
+  expect(await read(cl.gather(z, order))).toEqual([3, 4, 1, 2]);
+  expect(await read(cl.scatter(z, order))).toEqual([3, 4, 1, 2]);
+  expect(await read(await cl.filter('order == 0', { order }, { from: z }))).toEqual([3, 4]);
+  cl.sort(order, { values: z });
+  expect(await read(z)).toEqual([3, 4, 1, 2]);
+});
+
+test('a quantile between far or infinite neighbours is true', async () => {
+  const median = async (...values) =>
+    cl.quantile(await context.upload(Float32Array.from(values)), 0.5);
+  expect(await median(-3e38, 3e38)).toBe(0);
+  expect(await median(-Infinity, 1)).toBe(-Infinity);
+  expect(await median(1, Infinity)).toBe(Infinity);
+  expect(await median(-Infinity, Infinity)).toBeNaN();
+});
+
 test('a fault in any part of a condition fails the filter itself', async () => {
   const x = cl.range(context, Int32Array, 70_001);
   for (const zero of [0, 33_333, 70_000]) {

@@ -133,7 +133,7 @@ const joiner = template(({ bits, group, items }: { bits: string; group: number; 
 /** Copies packed arrays of one type with one launch. */
 function join(call: Call, views: readonly View[], out: Use): void {
   const tiling = call.tilings.map;
-  const { size, bits } = typeOf(out.view, call.name);
+  const { size, stored: bits } = typeOf(out.view, call.name);
   const items = tiling.items * Math.ceil(4 / size);
   const { groups, chunk } = chunksOf(out.view.length, tiling, items, call.device);
   const args: Arguments = { out, chunk };

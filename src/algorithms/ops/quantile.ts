@@ -21,9 +21,10 @@ import { keysAt, selects, sortLines, temporaryLike } from './sorting.js';
 
 export interface QuantileOptions extends OutputOptions, AxisOptions {}
 
-/** NaNs are sorted last. Between equal neighbours, such as two infinities, there is no step to take. */
+/** NaNs are sorted last. Between equal neighbours there is no step to take, and an infinite one cannot be divided. */
 const between =
-  'last != last ? last : share == 0 || low == high ? low : low + (high - low) * share';
+  'last != last ? last : share == 0 || low == high ? low : ' +
+  'isinf(high - low) ? low * (1 - share) + high * share : low + (high - low) * share';
 
 function checkShares(given: unknown): number[] {
   return Array.from(Array.isArray(given) ? given : [given], (share: unknown) => {
