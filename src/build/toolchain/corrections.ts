@@ -12,6 +12,8 @@ import { modeOf, type Settings } from '../../settings/index.js';
 
 export interface Corrections {
   readonly answers: Map<string, boolean>;
+  /** All that the compiler has said in this process. It is not kept. */
+  readonly checked: Map<string, boolean>;
   save(): Promise<void>;
 }
 
@@ -26,7 +28,7 @@ interface Stored {
 const known = new WeakMap<Device, Map<string, Promise<Corrections>>>();
 
 async function open(folder: string | undefined, subject: string): Promise<Corrections> {
-  if (!folder) return { answers: new Map(), save: () => Promise.resolve() };
+  if (!folder) return { answers: new Map(), checked: new Map(), save: () => Promise.resolve() };
   const path = join(folder, `${(await sha256(subject)).slice(0, 40)}.json`);
   const stored = await readIfThere(path, 2 ** 20)
     .then((text) => JSON.parse(text?.toString() ?? '{}') as Stored)
@@ -38,7 +40,7 @@ async function open(folder: string | undefined, subject: string): Promise<Correc
     replaceFile(path, JSON.stringify({ version, answers: Object.fromEntries(answers) })).catch(
       () => undefined,
     );
-  return { answers, save };
+  return { answers, checked: new Map(), save };
 }
 
 export const rootOf = (settings: Settings): string | false =>

@@ -56,6 +56,7 @@ interface Job extends Compilation {
 
 type Described = { readonly binary: Uint8Array; readonly signatures: readonly Signature[] };
 const nothing: Described = { binary: new Uint8Array(), signatures: [] };
+const blank = { options: '', words: [], defines: [], includePaths: [] };
 
 /** The options that the driver takes from the environment. */
 const unseen = (): string => compilerVariables.map((name) => variable(name) ?? '').join(' ');
@@ -207,18 +208,45 @@ async function buildPlainly(job: Job, failure: string, reading?: Reading): Promi
   return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
 }
 
+/** An object has no kernels by which the compiler could answer, so a program of the questions alone is built. */
+async function readObject(job: Job, request: CompileRequest): Promise<Reading> {
+  const { owner, device } = job;
+  const { flags } = request;
+  for (let round = 0; round < maxRounds; round++) {
+    const questions = await Questions.open(owner.settings, device, [...flags, unseen()]);
+    const reading = await readProgram(request, { unseen: unseen(), oracle: questions.oracle });
+    if (questions.isSettled) return reading;
+    const source = questions.around('__kernel void clhost_agreed(int clhost_unused) {}');
+    const asking = { ...blank, source, flags: flags.filter((flag) => flag !== '-Werror') };
+    const result = await build(job, asking, async (program) => {
+      await questions.learn((await program.kernels()).keys());
+      return nothing;
+    });
+    if ('status' in result) break;
+    if (questions.isSettled) return reading;
+  }
+  return readProgram(request, { unseen: unseen() });
+}
+
 /** A link of objects alone, whose kernels are to be guarded. */
 async function linkGuarded(job: Job, isWary: boolean): Promise<CompileResult> {
   const { request, device } = job;
   const plain = { ...job, request: { ...request, twins: undefined } };
-  let whole = await asOneSource(request, unseen());
+  let whole = await asOneSource(request, (origin) => readObject(job, origin));
   if (request.twins === 'guard' && typeof whole !== 'string') {
     const built = await compile({ ...job, request: whole }, isWary);
     if (request.twinOrder) return built;
     if (!('status' in built)) {
       // Only the linker finds a function that two objects define.
       const linked = await compile({ ...plain, keep: undefined }, isWary);
-      return 'status' in linked ? linked : built;
+      if ('status' in linked) return linked;
+      // The join may have renamed a parameter or its type.
+      const written = new Map(linked.signatures?.map(({ name, parameters }) => [name, parameters]));
+      const signatures = built.signatures?.map((one) => ({
+        ...one,
+        parameters: written.get(one.name) ?? one.parameters,
+      }));
+      return { ...built, signatures };
     }
     whole = guardRefusal(built.log);
   }
@@ -233,12 +261,13 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
   const isSource = !request.spirv && !(request.objects && !request.source);
   if (!isSource && request.twins) return linkGuarded(job, isWary);
   for (let round = 0; round < maxRounds; round++) {
-    // An object has no kernels by which the compiler could answer.
     const questions =
       isSource && !request.output
         ? await Questions.open(job.owner.settings, device, [...request.flags, unseen()])
         : undefined;
-    const reading = await readProgram(request, { unseen: unseen(), oracle: questions?.oracle });
+    const reading = await (isSource && !questions
+      ? readObject(job, request)
+      : readProgram(request, { unseen: unseen(), oracle: questions?.oracle }));
     const apart = isWary && (await compileSafely(job.owner, device, request, reading, job));
     if (apart) return apart;
     if (!isSource)

@@ -1,6 +1,6 @@
 /** Guards for a program that is linked from objects. Its twins are compiled from the objects' sources, joined into one. */
 import { joined } from '../../language/passes/join.js';
-import { readProgram } from '../../language/reader/index.js';
+import { readProgram, type Reading } from '../../language/reader/index.js';
 import { recordParameter, type Signature } from '../../language/signature.js';
 import { membersOf, type CompileRequest } from '../../language/toolchain.js';
 import type { Tree } from '../../language/tree.js';
@@ -10,7 +10,7 @@ import { prepare } from './prepare.js';
 /** A request for the same program from source alone, or why there is none. */
 export async function asOneSource(
   request: CompileRequest,
-  unseen: string,
+  read: (origin: CompileRequest) => Promise<Reading>,
 ): Promise<CompileRequest | string> {
   const origins = membersOf(request.objects ?? []).map(({ origin }) => origin);
   const flags = origins[0]?.flags ?? [];
@@ -20,7 +20,7 @@ export async function asOneSource(
     if (origin.libraries) return 'one of its objects uses a device library';
     if (origin.flags.join() !== flags.join())
       return 'its objects were compiled with different flags';
-    const { tree } = await readProgram(origin, { unseen });
+    const { tree } = await read(origin);
     if (typeof tree === 'string') return `clhost cannot read one of its objects: ${tree}`;
     if (tree.tokens.some(({ text }) => text === recordParameter))
       return 'one of its objects asserts';

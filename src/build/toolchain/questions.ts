@@ -73,6 +73,13 @@ export class Questions {
     return this.#asked.size > 0;
   }
 
+  /** Whether the compiler has given all these answers in this process. */
+  get isSettled(): boolean {
+    return [...this.#asked].every(
+      ([condition, answer]) => this.corrections.checked.get(condition) === answer,
+    );
+  }
+
   #guess(condition: string): boolean {
     const macros = (this.#macros ??= likelyMacros(this.device, this.options));
     const text = condition
@@ -97,7 +104,12 @@ export class Questions {
     const wrong = [...kernels].flatMap((name) =>
       name.startsWith(mark) ? [asked[Number(name.slice(mark.length))]] : [],
     );
-    for (const entry of wrong) if (entry) this.corrections.answers.set(entry[0], !entry[1]);
+    const { answers, checked } = this.corrections;
+    for (const entry of asked) {
+      const [condition, answer] = entry;
+      if (wrong.includes(entry)) answers.set(condition, !answer);
+      checked.set(condition, answer !== wrong.includes(entry));
+    }
     if (wrong.length > 0) await this.corrections.save();
     return wrong.length > 0;
   }

@@ -164,6 +164,50 @@ test('a linked kernel is guarded through the functions of other objects, also in
   expect(kernels.k.guarded).toMatch('different flags');
 });
 
+test('objects keep their guards with names of their own, and with conditions that only the compiler can tell', async () => {
+  const shared = 'typedef struct { int scale; } Item; int get(global const int *x, Item item);';
+  const objects = await Promise.all(
+    [
+      `${shared} typedef struct { char a; } State; enum { N = 2 }; struct Tag { int a; };
+      static int scale(int v) { return v * N; }
+      int get(global const int *x, Item item) { return scale(x[*x]) * item.scale * sizeof(State); }`,
+      `${shared} enum { N = 3 }; struct Tag { long b; };
+      #ifdef __SIZEOF_INT__
+      typedef struct { int b; } State;
+      #else
+      typedef long State;
+      #endif
+      static int n(void) { return sizeof(State); } int size(void) { return n(); }
+      ${head} { *y = get(x, (Item){ N }) + n * size(); }`,
+    ].map((text) => context.compile(text)),
+  );
+  const linked = await context.link(objects);
+  for (const { kernels } of [linked, await context.loadBinary(await linked.binaries())]) {
+    const y = await ints(0);
+    await kernels.k(one, await ints(1, 5), y, 100);
+    expect([kernels.k.guarded, ...(await y.read())]).toEqual([true, 430]);
+    expect(kernels.k.parameters.map(({ name }) => name)).toEqual(['x', 'y', 'n']);
+    await expect(kernels.k(one, await ints(1), y, 0)).rejects.toThrow('reads x[1], but x has 1');
+  }
+});
+
+test('a local flag is shared in an object with such a condition', async () => {
+  const object = await context.compile(`#ifndef __SIZEOF_LONG__
+    #define int short
+    #endif
+    kernel void k(global int *y) {
+      local int any;
+      any = 0;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (get_local_id(0) == 1) any = 7;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      y[get_local_id(0)] = any;
+    }`);
+  const [{ kernels }, y] = [await context.link([object]), await ints(0, 0, 0)];
+  await kernels.k({ global: 3, local: 3 }, y);
+  expect([...(await y.read())]).toEqual([7, 7, 7]);
+});
+
 test('in a loop too, a stray load gives zero and a stray store is dropped', async () => {
   const { kernels } = await context.build(
     `${head} {
