@@ -110,22 +110,26 @@ test.for(['PoCL 3.1', 'PoCL 7.1'])(
       APART int pair(local int *t, int i) { return t[i] + t[i ^ 1]; }
       APART int held(Tile tile, int i) { return tile.at[i]; }
       APART int passed(Tile tile, int i) { return held(tile, i) + 1; }
+      static int own(local int *t) __attribute__((noinline));
+      static int own(local int *t) { return t[3 - get_local_id(0)]; }
+      static int plain(local int *t) { return t[get_local_id(0)]; }
       #define KERNEL(name, value) kernel void name(global int *y) { \\
         local int t[4]; int i = get_local_id(0); \\
         t[i] = i + 1; barrier(CLK_LOCAL_MEM_FENCE); y[i] = value; }
-      KERNEL(direct, pair(t, y[i])) KERNEL(inStruct, passed((Tile){ t }, y[i]))`;
+      KERNEL(direct, pair(t, y[i])) KERNEL(inStruct, passed((Tile){ t }, y[i]))
+      KERNEL(placed, 10 * own(t) + plain(t))`;
     const script = `const context = await (await import('clhost')).createContext();
       const results = [];
       for (const guard of [false, true]) {
         const { kernels } = await context.build(${JSON.stringify(text)}, { guard });
-        for (const name of ['direct', 'inStruct']) {
+        for (const name of ['direct', 'inStruct', 'placed']) {
           const y = await context.upload(Int32Array.of(3, 2, 1, 0));
           kernels[name]({ global: 4, local: 4 }, y);
           results.push((await y.read()).join());
         }
       }
       console.log(JSON.stringify(results));`;
-    const right = ['7,7,3,3', '5,4,3,2'];
+    const right = ['7,7,3,3', '5,4,3,2', '41,32,23,14'];
     expect(await evaluate(script, { env: onDriver(driver) })).toEqual([...right, ...right]);
   },
 );

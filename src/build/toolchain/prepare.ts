@@ -19,7 +19,7 @@ import {
   twinsOf,
   undefining,
   withAddressing,
-  withParametersKept,
+  withLocalUsersInlined,
 } from '../../language/passes/index.js';
 import { mainFileName } from '../../language/preamble.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
@@ -81,7 +81,7 @@ export function prepare(
     read &&
     rewritten(read, !!output, [
       ...(guards && mayTrap ? [withAddressing] : []),
-      ...(losesLocalArrays(platform.name) ? [withParametersKept] : []),
+      ...(losesLocalArrays(platform.name) ? [withLocalUsersInlined] : []),
     ]);
   const tree = changed?.tree ?? read;
   // Linked code would not have the macro.

@@ -13,7 +13,7 @@ import { hasBarriers, inLockstep } from './lockstep/index.js';
 import { withVariablesShared } from './lockstep/shared-variables.js';
 
 export { withAddressing } from './addressing.js';
-export { withParametersKept } from './kept-parameters.js';
+export { withLocalUsersInlined } from './local-users.js';
 export { orderedTwin, twinsOf, type TwinFacts, type Twins } from './twins.js';
 export { suitsWholeSize } from './whole-size.js';
 

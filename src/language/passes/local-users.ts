@@ -1,12 +1,13 @@
 /**
  * An optimizer that sees all calls of a static function may put a kernel's local array into it, in place of
- * a parameter. This marks such functions as used from elsewhere, so that they keep their parameters.
+ * a parameter. This has such functions inlined, even against a `noinline`. Marking them as `used` would not do:
+ * PoCL then keeps a copy, which ends the process as it loads if it asks for a work-item's place.
  */
 import { callsOf } from '../analysis/calls.js';
 import { pointeeOf, spaceOf } from '../front/types.js';
 import { closure } from '../graph.js';
 import { replaced, type Code } from '../print.js';
-import type { Node, Tree, Type } from '../tree.js';
+import type { Node, Span, Tree, Type } from '../tree.js';
 
 function isLocalPointer(type: Type | undefined): boolean {
   const item = type && pointeeOf(type);
@@ -27,8 +28,12 @@ function losingSight(node: Node): string[] {
   return isHidden ? [node.name] : [];
 }
 
+/** The attribute follows a parenthesis or a comma, unlike a parameter of that name. */
+const isNoinline = (tokens: Tree['tokens'], at: number): boolean =>
+  /^[(,](__)?noinline(__)?$/.test(`${tokens[at - 1]?.text}${tokens[at]?.text}`);
+
 /** Undefined if no such function is left once those that must be inlined are. */
-export function withParametersKept(tree: Tree): Code | undefined {
+export function withLocalUsersInlined(tree: Tree): Code | undefined {
   const { tokens } = tree;
   const { definitions, kernels, nodes, callees, reaching } = callsOf(tree);
   const candidates = [...definitions.values()].flat().filter(({ isStatic, from, nameAt }) => {
@@ -42,9 +47,20 @@ export function withParametersKept(tree: Tree): Code | undefined {
   );
   const seeing = reaching((node) => 'type' in node && isLocalPointer(node.type));
   const blind = closure([...nodes.values()].flat().flatMap(losingSight), callees);
-  const marks = candidates
-    .filter(({ name }) => called.has(name) && (seeing.has(name) || blind.has(name)))
-    .sort((a, b) => a.from - b.from)
-    .map(({ from }) => [{ from, to: from }, '__attribute__((used))'] as const);
-  return marks.length > 0 ? replaced(tokens, tree, marks) : undefined;
+  const chosen = candidates.filter(
+    ({ name }) => called.has(name) && (seeing.has(name) || blind.has(name)),
+  );
+  if (chosen.length === 0) return undefined;
+  const marks = new Map<number, readonly [Span, Code]>();
+  for (const { name, from } of chosen) {
+    marks.set(from, [{ from, to: from }, '__attribute__((always_inline))']);
+    for (const { from, to, body } of tree.functions.get(name) ?? [])
+      for (let at = from; at < (body?.from ?? to); at++)
+        if (isNoinline(tokens, at)) marks.set(at, [{ from: at, to: at + 1 }, 'always_inline']);
+  }
+  return replaced(
+    tokens,
+    tree,
+    [...marks.values()].sort(([a], [b]) => a.from - b.from),
+  );
 }
