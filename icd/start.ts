@@ -15,7 +15,7 @@ import { DriverError, fixForNoDevice, reinstall, type Fault } from './fault.js';
 import { readDeviceInfo, readPlatformInfo, type DeviceInfo, type PlatformInfo } from './info.js';
 import { setIntelTarget } from './intel-target.js';
 import { fileNameOf } from './known.js';
-import { keepLoopsWhole } from './pocl-loops.js';
+import { avoidUnsoundOptimizations } from './pocl-optimizations.js';
 import { useParameters } from './parameters.js';
 import { checkDevice, checkHandle } from './plausibility.js';
 import { enterLoader, enterVendor, listOrNone, type Entrance, type Loader } from './routes.js';
@@ -115,7 +115,7 @@ async function describe(
     }
   });
   for (const device of devices) setIntelTarget(info.name, device.info.driverVersion);
-  keepLoopsWhole(info.name);
+  avoidUnsoundOptimizations(info.name);
   return { handle, cl, loader, info, devices };
 }
 

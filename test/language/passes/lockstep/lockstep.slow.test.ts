@@ -127,6 +127,15 @@ const forms = [
     }`,
     (me, n) => me + n,
   ),
+  written(
+    'swapping',
+    `const int flags = CLK_LOCAL_MEM_FENCE;
+    t[me] = a; barrier(flags);
+    a = t[me ^ 1]; barrier(flags);
+    t[me] = a; barrier(flags);
+    a = t[me];`,
+    (me) => me ^ 1,
+  ),
   // OpenCL leaves this undefined, but GPUs run it, and many kernels count on that.
   written(
     'leaving',
@@ -137,7 +146,7 @@ const forms = [
 ];
 
 test.for(['PoCL 3.1', 'PoCL 7.1'])(
-  '%s gets shared flags, and barriers behind jumps and inside expressions right',
+  '%s gets shared flags, swaps, and barriers behind jumps and inside expressions right',
   async (driver) => {
     await needs(driver);
     await run(driver, forms, [true]);
