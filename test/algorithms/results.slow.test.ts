@@ -1,6 +1,7 @@
 import { createContext } from 'clhost';
 import * as cl from 'clhost/algorithms';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { needs } from '../support/prerequisites.js';
 import { pairs } from './choose.js';
 import { check, useSmallShapes } from './properties.js';
 
@@ -43,6 +44,7 @@ test.each([Uint8Array, Float64Array])(
 );
 
 test('complex doubles, the widest elements, are moved whole', async () => {
+  await needs({ doubles: device.info.doubleFpConfig?.length > 0 });
   const z = (await context.upload(Float64Array.of(1, 2, 3, 4))).as('complex128');
   const order = await context.upload(Int32Array.of(1, 0));
   expect(await read(cl.concat([z, z]))).toEqual([1, 2, 3, 4, 1, 2, 3, 4]);
