@@ -12,6 +12,7 @@ export { isFatal, reinstall, withoutFix, type Fault } from './fault.js';
 export { readDeviceInfo, readPlatformInfo } from './info.js';
 export { isOldIntelRuntime } from './intel-target.js';
 export { packageFile } from './package-file.js';
+export { unsoundOptimizations } from './pocl-optimizations.js';
 export { maxTimeout, type DriverSettings } from './settings.js';
 export { spareManifestName, usersSpareFolder, type SpareManifest } from './spare.js';
 export { readFreeMemory } from './vendor-queries.js';

@@ -39,7 +39,9 @@ async function serve(pocld: string, address: string, mayBeOpen: boolean): Promis
   const who = isOpen ? 'anyone who reaches them' : "this machine's users";
   console.error(`There is no authentication: ${who} can run code as you.`);
   const args = ['--address', host, '--port', String(port), '--log_filter', 'err'];
+  const { unsoundOptimizations } = await import('../../icd/internal.js');
   const child = spawn('sh', ['-c', launcher, pocld, ...args], {
+    env: { ...Object.fromEntries(unsoundOptimizations.map((name) => [name, '0'])), ...process.env },
     stdio: ['ignore', 'inherit', 'inherit', 'pipe'],
   });
   const [status, signal] = (await once(child, 'exit')) as [number | null, string | null];

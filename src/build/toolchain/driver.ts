@@ -215,7 +215,7 @@ async function readObject(job: Job, request: CompileRequest): Promise<Reading> {
   for (let round = 0; round < maxRounds; round++) {
     const questions = await Questions.open(owner.settings, device, [...flags, unseen()]);
     const reading = await readProgram(request, { unseen: unseen(), oracle: questions.oracle });
-    if (questions.isSettled) return reading;
+    if (questions.isSettled()) return reading;
     const source = questions.around('__kernel void clhost_agreed(int clhost_unused) {}');
     const asking = { ...blank, source, flags: flags.filter((flag) => flag !== '-Werror') };
     const result = await build(job, asking, async (program) => {
@@ -223,7 +223,7 @@ async function readObject(job: Job, request: CompileRequest): Promise<Reading> {
       return nothing;
     });
     if ('status' in result) break;
-    if (questions.isSettled) return reading;
+    if (questions.isSettled()) return reading;
   }
   return readProgram(request, { unseen: unseen() });
 }

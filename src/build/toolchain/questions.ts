@@ -74,7 +74,7 @@ export class Questions {
   }
 
   /** Whether the compiler has given all these answers in this process. */
-  get isSettled(): boolean {
+  isSettled(): boolean {
     return [...this.#asked].every(
       ([condition, answer]) => this.corrections.checked.get(condition) === answer,
     );

@@ -155,6 +155,24 @@ describe('a server behind ssh', () => {
 describe('`clhost pocld`', () => {
   needs('PoCL 7.1', 'network namespaces');
 
+  test("turns off PoCL's unsound optimizations, unless the user has set them", async () => {
+    const output = await inPrivateNetwork(({ node }) => {
+      const { mkdtempSync, rmSync, writeFileSync } = node('node:fs');
+      const folder = mkdtempSync(`${node('node:os').tmpdir()}/clhost-test-`);
+      const script = '#!/bin/sh\necho $POCL_PREGION_VALUE_REMAT $POCL_FORCE_PARALLEL_OUTER_LOOP';
+      writeFileSync(`${folder}/pocld`, script, { mode: 0o755 });
+      process.env.PATH = `${folder}:${process.env.PATH}`;
+      process.env.POCL_FORCE_PARALLEL_OUTER_LOOP = '1';
+      const serve = ['dist/src/cli/main.js', 'pocld'];
+      const { stdout } = node('node:child_process').spawnSync(process.execPath, serve, {
+        timeout: 30_000,
+      });
+      rmSync(folder, { recursive: true });
+      return String(stdout);
+    });
+    expect(output).toBe('0 1\n');
+  });
+
   test('serves beyond loopback only with the flag that says what that means', async () => {
     const outcome = await inPrivateNetwork(async ({ node }) => {
       const { execSync, spawn, spawnSync } = node('node:child_process');
