@@ -57,6 +57,7 @@ export const allTools: readonly Tool[] = [
   fromApt('libOpenCL', ['ocl-icd-opencl-dev'], library('libOpenCL.so')),
   fromApt('clang 15', ['clang-15'], program('clang-15')),
   fromApt('llvm-spirv 15', ['llvm-spirv-15'], program('llvm-spirv-15')),
+  fromApt('LLVM 15', ['llvm-15'], program('llvm-as-15')),
   fromApt('clinfo', ['clinfo'], program('clinfo')),
   fromApt('Oclgrind', ['oclgrind'], program('oclgrind')),
   fromApt('CLBlast', ['libclblast1'], library('libclblast.so.1')),

@@ -308,7 +308,7 @@ describe('on a simulated board', () => {
 });
 
 describe('a pipe that a program declares by name', () => {
-  needs('llvm-spirv 15');
+  needs('llvm-spirv 15', 'LLVM 15');
 
   test('moves packets both ways, with back-pressure', async () => {
     const file = fileURLToPath(new URL('named.ll', import.meta.url));
