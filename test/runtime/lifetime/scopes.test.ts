@@ -56,7 +56,7 @@ test('a scope lets go of what is disposed inside it', async () => {
       using buffer = allocate();
       return new WeakRef(innerOf(buffer));
     })();
-    await expect.poll(() => collectGarbage().then(() => inner.deref())).toBeUndefined();
+    await expect.poll(() => collectGarbage().then(() => !inner.deref())).toBe(true);
   });
 });
 

@@ -195,7 +195,7 @@ describe('a pinned buffer', () => {
     kernels.shift({ global: 4 }, 1, buffer);
     const memory = await buffer.map((array) => new WeakRef(array.buffer));
     buffer.dispose();
-    await expect.poll(() => collectGarbage().then(() => memory.deref())).toBeUndefined();
+    await expect.poll(() => collectGarbage().then(() => !memory.deref())).toBe(true);
     expect(() => buffer.map(() => 0)).toThrow(/disposed/);
   });
 
