@@ -121,12 +121,15 @@ export class Client<Module> implements ServiceCaller<Module> {
     while (this.#pending.size > 0) await Promise.allSettled(this.#pending);
   }
 
-  #track<Value>(promise: Promise<Value>): Promise<Value> {
+  /** The host hears first, since this thread may be ended as soon as the process has the message. */
+  #track<Value>(start: () => Promise<Value>): Promise<Value> {
+    if (this.#pending.size === 0) this.#host.setBusy?.(true);
+    const promise = start();
     const untrack = (): void => {
       this.#pending.delete(promise);
       if (this.#pending.size === 0) this.#host.setBusy?.(false);
     };
-    if (this.#pending.add(promise).size === 1) this.#host.setBusy?.(true);
+    this.#pending.add(promise);
     promise.then(untrack, untrack);
     return promise;
   }
@@ -144,9 +147,9 @@ export class Client<Module> implements ServiceCaller<Module> {
     if (this.#refusal) throw this.#refusal;
     const connection = this.#connection;
     if (connection && !connection.ending && this.#stops.size + this.#held === 0)
-      return this.#track(this.#send(connection, name, args, signal));
+      return this.#track(() => this.#send(connection, name, args, signal));
     const copies = this.#copier.copy(this.#copier.packArguments(args, name)) as unknown[];
-    return this.#track(this.#hold(name, copies, signal));
+    return this.#track(() => this.#hold(name, copies, signal));
   }
 
   async #hold(name: string, args: readonly unknown[], signal?: AbortSignal): Promise<unknown> {
@@ -167,7 +170,7 @@ export class Client<Module> implements ServiceCaller<Module> {
     const unwatch = onAbort(signal, () => {
       unwatch();
       const stop = connection.stop(id).finally(() => this.#stops.delete(stop));
-      this.#stops.add(this.#track(stop));
+      this.#stops.add(this.#track(() => stop));
     });
     let isOver = false;
     /** Waits for an answer, and notes whether the call has more to give. */
@@ -188,7 +191,7 @@ export class Client<Module> implements ServiceCaller<Module> {
       if (isOver && step === 'throw') throw value;
       if (isOver) return { done: true, value: step === 'return' ? value : undefined };
       signal?.throwIfAborted();
-      const outcome = await this.#track(hear(connection.step(id, name, step, value)));
+      const outcome = await this.#track(async () => hear(connection.step(id, name, step, value)));
       return { done: outcome.kind === 'return', value: outcome.value };
     };
     // Each method holds this one function, which can be collected only when all of them are.
