@@ -292,7 +292,9 @@ export function cutsLoopsShort(deviceName: string): boolean {
  * llvmpipe on LLVM 15 crashes where a choice between bytes is widened, as clang makes of `c == 0 ? 1 : c` for a
  * char. And it takes a float divided by a constant 0 for undefined.
  */
-export const misusesKnownValues = cutsLoopsShort;
+export function misusesKnownValues(deviceName: string): boolean {
+  return deviceName.startsWith('llvmpipe');
+}
 
 /** Oclgrind's linear filter gives zeros with `CL_ADDRESS_NONE`. Inside the image, clamping does the same as that mode. */
 export function filtersOnlyWithAddressing(platformName: string): boolean {
