@@ -87,10 +87,16 @@ describe('npm run test:all', () => {
   const tools = {
     cc: 'echo /lib/libOpenCL.so',
     ...Object.fromEntries(
-      ['clang-15', 'llvm-spirv-15', 'clinfo', 'oclgrind', 'chromium', 'ip', 'ssh'].map((name) => [
-        name,
-        succeeds,
-      ]),
+      [
+        'clang-15',
+        'llvm-spirv-15',
+        'llvm-as-15',
+        'clinfo',
+        'oclgrind',
+        'chromium',
+        'ip',
+        'ssh',
+      ].map((name) => [name, succeeds]),
     ),
   };
 
@@ -110,7 +116,7 @@ describe('npm run test:all', () => {
     const { code, calls, stderr } = await machine({ 'apt-get': lacksClinfo }).launch('test-all');
     expect(calls.filter((call) => call === 'apt-get update')).toHaveLength(1);
     expect(installed(calls).join(' ')).toBe(
-      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1 ocl-icd-opencl-dev clang-15 llvm-spirv-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15 openssh-client',
+      'pocl-opencl-icd gcc libc6-dev opencl-c-headers ocl-icd-libopencl1 ocl-icd-opencl-dev clang-15 llvm-spirv-15 llvm-15 clinfo oclgrind libclblast1 chromium iproute2 libclc-15 openssh-client',
     );
     expect(stderr).toMatch(/clinfo\nCould not install/);
     expect(code).toBe(0);
