@@ -11,7 +11,7 @@ const slow = 'test/**/*.slow.test.ts';
 export default defineConfig({
   test: {
     projects: [
-      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [slow] } },
+      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts', `!${slow}`] } },
       { extends: true, test: { name: 'slow', include: [slow] } },
     ],
     // Tests use the built package, as users do, and Node loads it rather than Vite.
