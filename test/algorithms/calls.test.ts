@@ -37,6 +37,7 @@ test('a new scalar, length or offset builds nothing', async () => {
 });
 
 test("an algorithm leaves the compiler's warnings on for later builds", async () => {
+  await needs('a compiler that warns, and names an option that it refuses');
   await sum(await ints(1, 2));
   let log = '';
   const source = `kernel void k(global int *x) { int unset; *x = unset; } // ${Math.random()}`;
