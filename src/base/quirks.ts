@@ -283,9 +283,11 @@ export function needsUnoptimizedCode(platformName: string): boolean {
   return platformName === 'Oclgrind';
 }
 
+const isLlvmpipe = (deviceName: string): boolean => deviceName.startsWith('llvmpipe');
+
 /** llvmpipe, Mesa's CPU device, silently leaves a work-item's loops after 65,535 turns in all. */
 export function cutsLoopsShort(deviceName: string): boolean {
-  return deviceName.startsWith('llvmpipe');
+  return isLlvmpipe(deviceName);
 }
 
 /**
@@ -293,7 +295,7 @@ export function cutsLoopsShort(deviceName: string): boolean {
  * char. And it takes a float divided by a constant 0 for undefined.
  */
 export function misusesKnownValues(deviceName: string): boolean {
-  return deviceName.startsWith('llvmpipe');
+  return isLlvmpipe(deviceName);
 }
 
 /** Oclgrind's linear filter gives zeros with `CL_ADDRESS_NONE`. Inside the image, clamping does the same as that mode. */

@@ -119,6 +119,12 @@ const hasTables = ({ device }: Call): boolean =>
 const passed = (use: (view: View) => Use, view: View | null): Use | null =>
   view && use(asBits(view));
 
+/** The arguments `name_keys` and `name_values`. */
+const named = (name: string, use: (view: View) => Use, { keys, values }: Pairs): Arguments => ({
+  [`${name}_keys`]: passed(use, keys),
+  [`${name}_values`]: passed(use, values),
+});
+
 /** The work-items and the keys for each, of a sort in local memory. */
 function shortTiling({ tilings, device }: Call, keys: View): { group: number; items: number } {
   const { group } = tilings.sort;
@@ -157,8 +163,7 @@ function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): vo
   const groups = Math.ceil(group > 1 ? (lines * tiles * width) / group : lines / width);
   const source = program({ kernels: shortKernels, ...typesOf(call, from, to), group, items });
   call.launch(source, 'sort_lines', gridOf(groups, tiling), {
-    to_keys: passed(replaces, to.keys),
-    to_values: passed(replaces, to.values),
+    ...named('to', replaces, to),
     keys: passed(reads, from.keys),
     values: passed(reads, from.values),
     lines,
@@ -170,19 +175,15 @@ function sortShort(call: Call, from: Source, to: Pairs, descending: boolean): vo
   });
 }
 
-/** The arguments `name_keys` and `name_values`. */
-const named = (name: string, use: (view: View) => Use, { keys, values }: Pairs): Arguments => ({
-  [`${name}_keys`]: passed(use, keys),
-  [`${name}_values`]: passed(use, values),
+const spareFor = (call: Call, keys: View, { values }: Pairs): Pairs => ({
+  keys: temporaryLike(call, keys),
+  values: values && temporaryLike(call, values),
 });
 
 /** Two places to go back and forth between. After so many `moves` from the first, the pairs are in `to`. */
 function placesFor(call: Call, keys: View, to: Pairs, moves: number): [Pairs, Pairs] {
   const home = { ...to, keys: to.keys ?? temporaryLike(call, keys) };
-  const spare = {
-    keys: temporaryLike(call, keys),
-    values: to.values && temporaryLike(call, to.values),
-  };
+  const spare = spareFor(call, keys, to);
   return moves % 2 ? [spare, home] : [home, spare];
 }
 
@@ -245,10 +246,7 @@ function sortInBuckets(call: Call, from: Source, to: Pairs, descending: boolean)
 /** Where each pass goes. An even number of passes goes back and forth, and ends in `to`. */
 function targetsOf(call: Call, keys: View, to: Pairs, passes: number): Pairs[] {
   if (passes === 1) return [to];
-  const spare = {
-    keys: temporaryLike(call, keys),
-    values: to.values && temporaryLike(call, to.values),
-  };
+  const spare = spareFor(call, keys, to);
   const home = { ...to, keys: to.keys ?? (passes > 2 ? temporaryLike(call, keys) : null) };
   return Array.from({ length: passes }, (_, pass) =>
     pass === passes - 1 ? to : pass % 2 ? home : spare,

@@ -54,7 +54,8 @@ export function correctionsFor(
 ): Promise<Corrections> {
   const root = rootOf(settings);
   const folder = root ? join(root, 'answers') : undefined;
-  const subject = `${describeTarget(device)}\n${options}`;
   const all = entryOf(known, device, () => new Map<string, Promise<Corrections>>());
-  return entryOf(all, JSON.stringify([folder, options]), () => open(folder, subject));
+  return entryOf(all, JSON.stringify([folder, options]), () =>
+    open(folder, `${describeTarget(device)}\n${options}`),
+  );
 }

@@ -64,8 +64,12 @@ const unseen = (): string => compilerVariables.map((name) => variable(name) ?? '
 const isStandard = ({ device }: Job, { flags }: CompileRequest): boolean =>
   device.info.addressBits === 64 && !/(^|\s)-[fmX]/.test([...flags, unseen()].join(' '));
 
+/** For a program of clhost's own questions, whose warnings must not fail it. */
+const probeFlags = ({ flags }: CompileRequest): string[] =>
+  flags.filter((flag) => flag !== '-Werror');
+
 function measurer(job: Job, request: CompileRequest): Measure {
-  const flags = request.flags.filter((flag) => flag !== '-Werror');
+  const flags = probeFlags(request);
   return async (suffix) => {
     let sizes;
     await build(job, { ...request, source: request.source + suffix, flags }, async (program) => {
@@ -217,7 +221,7 @@ async function readObject(job: Job, request: CompileRequest): Promise<Reading> {
     const reading = await readProgram(request, { unseen: unseen(), oracle: questions.oracle });
     if (questions.isSettled()) return reading;
     const source = questions.around('__kernel void clhost_agreed(int clhost_unused) {}');
-    const asking = { ...blank, source, flags: flags.filter((flag) => flag !== '-Werror') };
+    const asking = { ...blank, source, flags: probeFlags(request) };
     const result = await build(job, asking, async (program) => {
       await questions.learn((await program.kernels()).keys());
       return nothing;

@@ -43,6 +43,15 @@ async function inChild<Name extends keyof IsolatedTasks>(
   );
 }
 
+function compileInChild(
+  settings: Owner['settings'],
+  device: Device,
+  request: CompileRequest,
+  { salt, signal }: Compilation,
+): Promise<Outcome<CompileResult> | undefined> {
+  return inChild(device, 'compile', { request, salt, libraryRoot: rootOf(settings) }, signal);
+}
+
 /** For a child that was only a precaution. Whatever went wrong is left for the attempt in this process. */
 async function goWithout(error: unknown, signal?: AbortSignal): Promise<undefined> {
   signal?.throwIfAborted();
@@ -91,12 +100,7 @@ export async function compileApart(
 ): Promise<CompileResult | undefined> {
   const { isolateCompiler } = settings;
   if (!isolateCompiler && !isLarge) return undefined;
-  const attempt = inChild(
-    device,
-    'compile',
-    { request, salt, libraryRoot: rootOf(settings) },
-    signal,
-  );
+  const attempt = compileInChild(settings, device, request, { salt, signal });
   const outcome = await (isolateCompiler
     ? attempt
     : attempt.catch(() => signal?.throwIfAborted() as undefined));
@@ -113,12 +117,7 @@ export async function compileSafely(
 ): Promise<CompileResult | undefined> {
   const hazard = hazardOf(request, reading);
   if (!hazard) return undefined;
-  const attempt = inChild(
-    device,
-    'compile',
-    { request, salt, libraryRoot: rootOf(settings) },
-    signal,
-  );
+  const attempt = compileInChild(settings, device, request, { salt, signal });
   return resultOf(await attempt.catch((error: unknown) => goWithout(error, signal)), hazard);
 }
 

@@ -1,7 +1,8 @@
 /** Guards for a program that is linked from objects. Its twins are compiled from the objects' sources, joined into one. */
+import { usesRecord } from '../../language/analysis/description.js';
 import { joined } from '../../language/passes/join.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
-import { recordParameter, type Signature } from '../../language/signature.js';
+import type { Signature } from '../../language/signature.js';
 import { membersOf, type CompileRequest } from '../../language/toolchain.js';
 import type { Tree } from '../../language/tree.js';
 import type { Device } from '../../runtime/device/index.js';
@@ -22,8 +23,7 @@ export async function asOneSource(
       return 'its objects were compiled with different flags';
     const { tree } = await read(origin);
     if (typeof tree === 'string') return `clhost cannot read one of its objects: ${tree}`;
-    if (tree.tokens.some(({ text }) => text === recordParameter))
-      return 'one of its objects asserts';
+    if (usesRecord(tree)) return 'one of its objects asserts';
     trees.push(tree);
   }
   const source = joined(trees);

@@ -39,6 +39,10 @@ function attributesIn(tokens: readonly Token[]): Record<string, string> {
   );
 }
 
+/** Whether the program names the hidden parameter, as one that asserts does. */
+export const usesRecord = ({ tokens }: Tree): boolean =>
+  tokens.some(({ text }) => text === recordParameter);
+
 /** The kernels as a compiler would list them. Undefined if a parameter is not spelled plainly. */
 export function declaredKernels(tree: Tree): Signature[] | undefined {
   const signatures = callsOf(tree).kernels.map(({ name, list, parameters }) => {
@@ -51,8 +55,7 @@ export function declaredKernels(tree: Tree): Signature[] | undefined {
   ): one is typeof one & { parameters: Parameter[] } =>
     one.parameters.every((parameter) => !!parameter?.name);
   // A kernel that asserts has one more.
-  const asserts = tree.tokens.some(({ text }) => text === recordParameter);
-  return !asserts && signatures.every(isPlain) ? signatures : undefined;
+  return !usesRecord(tree) && signatures.every(isPlain) ? signatures : undefined;
 }
 
 /** Such as `image2d_t`. Undefined for other types. */

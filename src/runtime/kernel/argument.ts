@@ -15,7 +15,7 @@ import { builtInTypes, sharesArray, spelling, type ElementType } from '../../lan
 import { LocalMemory } from '../memory/local.js';
 import { Memory, type MemoryAccess } from '../memory/memory.js';
 import { encodeBytes, encodeElement, scalarChecker, type Value } from '../../language/value.js';
-import type { Footprint } from './footprint.js';
+import { hugeSize, type Footprint } from './footprint.js';
 import { subjectOf, type Parameter } from '../../language/signature.js';
 
 export type Argument = Value | DeviceBuffer | DeviceImage | Sampler | AnyPipe | LocalMemory | null;
@@ -127,7 +127,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
         if (!isAccess(value)) throw refuse(value);
         footprint.add(value);
         footprint.keepsToArguments = true;
-        footprint.isHuge ||= value.memory.root.size >= 2 ** 31;
+        footprint.isHuge ||= value.memory.root.size >= hugeSize;
         return value.memory.root;
       }
       const memory = value[internal];
@@ -142,7 +142,7 @@ function bufferBinder(slot: Slot): Binder<Memory | null> {
         if (!fits) memory.assertAligned(subject);
         footprint.isOffset = true;
       }
-      footprint.isHuge ||= memory.size >= 2 ** 31;
+      footprint.isHuge ||= memory.size >= hugeSize;
       footprint.add(readOnly ? memory.reading : memory.updating);
       return memory;
     },

@@ -1,5 +1,8 @@
 import type { Access } from '../queue/history.js';
 
+/** From so many bytes on, a twin cannot check a buffer in 32 bits. */
+export const hugeSize = 2 ** 31;
+
 /** What the arguments of one launch take up. */
 export class Footprint {
   #accesses: readonly Access[];
@@ -8,7 +11,7 @@ export class Footprint {
   #count = 0;
   /** Whether an argument starts where the device allows no sub-buffer. */
   isOffset = false;
-  /** Whether one has 2 GiB or more. */
+  /** Whether one has `hugeSize` or more. */
   isHuge = false;
   /** Whether the kernel is sure to store and follow no pointer. clhost's own are, whatever their source shows. */
   keepsToArguments = false;

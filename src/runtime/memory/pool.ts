@@ -36,10 +36,11 @@ export class Pool<Handle = cl_mem> {
     return size === undefined ? undefined : this.takeExact(size);
   }
 
-  takeExact(
-    key: Key,
-    generation: Map<Key, Block<Handle>[]> = this.#newer.has(key) ? this.#newer : this.#older,
-  ): Block<Handle> | undefined {
+  takeExact(key: Key): Block<Handle> | undefined {
+    return this.#takeFrom(this.#newer.has(key) ? this.#newer : this.#older, key);
+  }
+
+  #takeFrom(generation: Map<Key, Block<Handle>[]>, key: Key): Block<Handle> | undefined {
     const blocks = generation.get(key);
     if (blocks?.length === 1) generation.delete(key);
     const block = blocks?.pop();
@@ -60,7 +61,7 @@ export class Pool<Handle = cl_mem> {
     while (this.bytes + block.size > this.capacity) {
       const generation = this.#older.size > 0 ? this.#older : this.#newer;
       const [key] = generation.keys();
-      this.takeExact(key as Key, generation)?.release();
+      this.#takeFrom(generation, key as Key)?.release();
     }
     entryOf(this.#newer, block.layout ?? block.size, () => []).push(block);
     this.bytes += block.size;
