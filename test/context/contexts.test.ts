@@ -121,7 +121,7 @@ onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
   });
 
   test('shares buffers between two devices, and builds for one of them', async () => {
-    await needs('PoCL');
+    await needs('a device of PoCL');
     const script = `
       import { createContext, getDevices } from 'clhost';
       const all = await getDevices({ loader: '${loader}', type: 'cpu' });
@@ -148,7 +148,7 @@ onBothRoutes('contexts', basics, ({ loader, context, kernels }) => {
 });
 
 test('warns once when buffers nearly fill the device', async () => {
-  await needs('PoCL');
+  await needs('a device of PoCL');
   const script = `
     import { createContext } from 'clhost';
     const codes = [];

@@ -34,7 +34,7 @@ test.for(['launch', 'read', 'finish'])(
 );
 
 describe("no room in the driver's cache", () => {
-  needs('Linux', 'PoCL');
+  needs('Linux', 'a device of PoCL');
   const newFolder = temporaryFolders();
 
   test.each([
