@@ -64,6 +64,23 @@ test('a quantile between far or infinite neighbours is true', async () => {
   expect(await median(-Infinity, Infinity)).toBeNaN();
 });
 
+test.each([
+  [Int32Array, 1.5],
+  [Float32Array, 2.25],
+])('to a quantile as to a mean, `type` is that of the terms: %o', async (type, expected) => {
+  const x = await context.upload(Float32Array.of(2.75, 1.75));
+  for (const middle of [
+    (options) => cl.quantile(x, 0.5, options),
+    (options) => cl.mean(x, options),
+  ]) {
+    expect(await middle({ type })).toBe(expected);
+    expect([...(await middle({ type, axis: 0 }).read())]).toEqual([expected]);
+    expect([...(await middle({ type, into: context.allocate('float', 1) }).read())]).toEqual([
+      expected,
+    ]);
+  }
+});
+
 test('a fault in any part of a condition fails the filter itself', async () => {
   const x = cl.range(context, Int32Array, 70_001);
   for (const zero of [0, 33_333, 70_000]) {

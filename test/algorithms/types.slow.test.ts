@@ -38,6 +38,7 @@ const results = {
   'cl.argmax(cl.transpose(x), { axis: 0 })': 'DeviceBuffer<Uint32Array>',
   'cl.mean(n)': 'Promise<number>',
   'cl.variance(n, { axis: 0, ddof: 1 })': 'DeviceBuffer<Float64Array>',
+  'cl.quantile(x, 0.5, { axis: 0, type: Int32Array })': 'DeviceBuffer<Float64Array>',
   'cl.quantile(x, [0.1, 0.9])': 'Promise<number[]>',
   "cl.map('v', { v: cl.slice(n, [1]) })": 'DeviceBuffer<Int32Array>',
   "cl.map('x', { x }, { into: cl.slice(n, [1]) })": 'cl.View<Int32Array>',

@@ -146,8 +146,8 @@ export function copy(call: Call, from: View, to: View, use = replaces): void {
 }
 
 /** A copy whose elements follow each other, which lasts as long as the call. */
-export function copyOf(call: Call, view: View): View {
-  const made = new View(call.temporary(typeOf(view, call.name), view.length), view.shape);
+export function copyOf(call: Call, view: View, type = typeOf(view, call.name)): View {
+  const made = new View(call.temporary(type, view.length), view.shape);
   copy(call, view, made);
   return made;
 }

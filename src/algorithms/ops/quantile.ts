@@ -14,7 +14,7 @@ import {
   volume,
   type DeviceArray,
 } from '../core/view.js';
-import { compute, packed, produce } from './map.js';
+import { compute, copyOf, packed, produce } from './map.js';
 import { assertOrdered } from './operators.js';
 import { meanType, splitAxes, staysOnDevice } from './reduce.js';
 import { keysAt, selects, sortLines, temporaryLike } from './sorting.js';
@@ -46,12 +46,18 @@ function start(array: unknown, q: unknown, given: unknown): unknown {
   const options = checkOptions(given, ['axis', 'keepDims', ...outputOptions], 'quantile');
   const view = checkInput(array, 'quantile: the input');
   const shares = checkShares(q);
-  assertOrdered(typeOf(view, 'quantile'), 'quantile');
+  const own = typeOf(view, 'quantile');
+  const term = statedType({ type: options.type }, 'quantile') ?? own;
+  for (const type of [own, term]) assertOrdered(type, 'quantile');
   return Call.repeat('quantile', view.context, options, [array, q, given], (call) => {
     const [kept, axes, shape] = splitAxes(view.shape, options, 'quantile');
     const [lines, length] = [volume(shape), volume(axes.map((axis) => view.shape[axis] as number))];
     if (length === 0) throw new RangeError('quantile: the input is empty, so there is none.');
-    const keys = reshaped(packed(call, permuted(view, [...kept, ...axes])), [lines, length]);
+    const terms = permuted(view, [...kept, ...axes]);
+    const keys = reshaped(term === own ? packed(call, terms) : copyOf(call, terms, term), [
+      lines,
+      length,
+    ]);
     const sorted =
       shares.length <= 3 && selects(call, keys) ? undefined : temporaryLike(call, keys);
     if (sorted) sortLines(call, { keys, values: null }, { keys: sorted, values: null }, false);
@@ -72,13 +78,12 @@ function start(array: unknown, q: unknown, given: unknown): unknown {
           'exact',
         );
       });
-    const stated = statedType(options, 'quantile');
-    const type = meanType(call, stated ?? typeOf(view, 'quantile'));
+    const type = statedType({ into: options.into }, 'quantile') ?? meanType(call, term);
     if (staysOnDevice(options)) {
       const whole = Array.isArray(q) ? [shares.length, ...shape] : shape;
       return produce(
         call,
-        [stated ?? type, whole],
+        [type, whole],
         options.into,
         (out) => !sorted && mayOverlap(out, keys),
         write,
@@ -102,7 +107,10 @@ export function quantile<
   array: DeviceArray<Data>,
   q: Shares,
   options?: Only<Options, QuantileOptions>,
-): Reduced<Options, [Shares extends number ? number : number[], Stated<Options, MeansOf<Data>>]>;
+): Reduced<
+  Options,
+  [Shares extends number ? number : number[], MeansOf<Stated<Omit<Options, 'into'>, Data>>]
+>;
 export function quantile(array: unknown, q: unknown, options?: unknown): unknown {
   if (staysOnDevice(options)) return start(array, q, options);
   return new Promise((resolve) => resolve(start(array, q, options)));
