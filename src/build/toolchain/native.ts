@@ -12,7 +12,7 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import { deletesSharedFiles, listsNoKernels, withoutNoise } from '../../base/quirks.js';
 import { assertCacheRoom, backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -71,6 +71,7 @@ export class NativeProgram extends Resource<MemoryOwner> {
   ): Promise<NativeProgram> {
     assertCacheRoom(device);
     const bytes = await fitBinary(device, binary, () => compileSample(owner, device));
+    if (deletesSharedFiles(device.platform.name)) await owner.releaser.drained();
     // One array holds the pointer and what it points to, so that the call keeps both alive.
     const block = new Uint8Array(8 + bytes.length + 1);
     block.set(bytes, 8);
