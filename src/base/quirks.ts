@@ -276,11 +276,31 @@ export function misplacesImageCopies(platformName: string): boolean {
 }
 
 /**
- * Oclgrind 21.10 ends the process at `llvm.experimental.noalias.scope.decl`, which its own optimizer
- * writes when it inlines a function that returns a struct. The kernels of `clhost/algorithms` have those.
+ * Oclgrind 21.10 lacks many of the intrinsics that its own optimizer writes: for a rotation, for
+ * `x < 0 ? -x : x`, and where it inlines a function that returns a struct, as guards and algorithms have.
  */
 export function needsUnoptimizedCode(platformName: string): boolean {
   return platformName === 'Oclgrind';
+}
+
+/** Whether Oclgrind's bitcode calls such an intrinsic. It has the names as plain text, among those of metadata. */
+export function callsUnknownIntrinsic(bitcode: Uint8Array): boolean {
+  const other =
+    /llvm\.(?!bswap|dbg|fabs\.f|fmuladd|lifetime|mem(cpy|move|set)|[su]m(ax|in)|trap|loop|metadata)/;
+  return other.test(Buffer.from(bitcode).toString('latin1'));
+}
+
+/** Oclgrind lists a kernel that calls a function without a body, and crashes when that handle is used. */
+export function listsBrokenKernels(platformName: string): boolean {
+  return platformName === 'Oclgrind';
+}
+
+/**
+ * How many words of 8 bytes a launch has for `printf`. For each byte of a buffer, Oclgrind's search for races
+ * keeps about 50 of its own, and clears them at every launch. Stored binaries depend on these numbers.
+ */
+export function printCapacity(platformName: string): number {
+  return platformName === 'Oclgrind' ? 2 ** 17 : 2 ** 21;
 }
 
 const isLlvmpipe = (deviceName: string): boolean => deviceName.startsWith('llvmpipe');

@@ -22,7 +22,7 @@ export const record = {
     slotCount: slots,
   },
   /** Counted in words of 8 bytes. Each call has the number of its format, and then its values. */
-  print: { used: print, lost: print + 4, words: print + 8, capacity: 2 ** 21 },
+  print: { used: print, lost: print + 4, words: print + 8 },
   /** Without the printed words. */
   size: print + 8,
 } as const;
@@ -34,3 +34,6 @@ export const fault = {
   noParameter: 255,
   maxSites: 0xffff,
 } as const;
+
+/** No object of Oclgrind's has this address. In the checked mode, a load from it tells of local memory that is not set. */
+export const unsetAddress = 0xdead_0000_0000_0000n;

@@ -63,8 +63,6 @@ export interface KernelFacts {
   readonly channels?: readonly string[];
   /** Whether it is sure to store no pointer as data, and to get none from data. */
   readonly keepsToArguments?: boolean;
-  /** Local memory that it reads and never sets, and where it first does. @internal */
-  readonly unsetLocal?: { readonly name: string; readonly file: string; readonly line: number };
   /** The accesses through its parameters that it is sure to make. Unlike the others, this list may have too little. @internal */
   readonly accesses?: readonly Access[];
 }

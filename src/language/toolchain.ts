@@ -54,8 +54,11 @@ export interface CompileRequest {
   /** Device libraries. A toolchain finds them among the objects or in the source instead. */
   readonly libraries?: readonly { readonly name: string; readonly source: string }[];
   readonly linkFlags?: readonly string[];
-  /** What the kernels' twins are to do: print through clhost's buffer, or guard as well. `on-demand` leaves out those that can be ordered later. */
-  readonly twins?: 'print' | 'on-demand' | 'guard';
+  /**
+   * What the kernels' twins are to do: print through clhost's buffer, or guard as well. `on-demand` leaves out those
+   * that can be ordered later. With `watch` they print, and the program itself watches its local memory.
+   */
+  readonly twins?: 'print' | 'watch' | 'on-demand' | 'guard';
   readonly twinOrder?: TwinOrder;
   /** What to make, if not an executable. */
   readonly output?: 'object' | 'library';

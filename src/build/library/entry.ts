@@ -8,7 +8,7 @@ import { headerDifference } from '../../language/headers.js';
 import type { Compiled } from '../../language/toolchain.js';
 import { binaryNames, names, readBinary, type Toolchain } from '../toolchain/index.js';
 import { isExternal, readManifest, type Manifest } from './manifest.js';
-import { twinLevels, type Recipe, type TwinLevel } from './recipe.js';
+import { serves, type Recipe } from './recipe.js';
 import { entryFolder } from './root.js';
 
 export interface Stored {
@@ -152,9 +152,8 @@ function objections({ manifest, binary }: Stored, recipe: Recipe, toolchain?: To
   }
   const found = differences(manifest, recipe, toolchain);
   if (toolchain && !recipe.headers.certain) found.push('from headers that cannot be traced');
-  const level = twinLevels.indexOf(manifest.twins as TwinLevel);
-  if (toolchain && !isExternal(manifest) && level < twinLevels.indexOf(recipe.twins))
-    found.push(manifest.twins ? 'without guards' : 'by an earlier clhost, with fewer checks');
+  if (toolchain && !isExternal(manifest) && !serves(manifest.twins, recipe.twins))
+    found.push(manifest.twins ? 'with other checks' : 'by an earlier clhost, with fewer checks');
   return found;
 }
 

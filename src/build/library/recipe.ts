@@ -7,8 +7,14 @@ import { backingOf, binaryTarget, targetOf } from '../../runtime/device/index.js
 import type { Device, Target } from '../../runtime/device/index.js';
 import { variable } from '../../settings/index.js';
 
-export const twinLevels = ['none', 'print', 'on-demand', 'guard'] as const;
-export type TwinLevel = (typeof twinLevels)[number];
+/** Each serves for those before it. An entry of the checked mode, `watch`, serves only its like. */
+const twinLevels = ['none', 'print', 'on-demand', 'guard'] as const;
+export type TwinLevel = (typeof twinLevels)[number] | 'watch';
+
+export function serves(stored: TwinLevel | undefined, wanted: TwinLevel): boolean {
+  if (stored === 'watch' || wanted === 'watch') return stored === wanted;
+  return !!stored && twinLevels.indexOf(stored) >= twinLevels.indexOf(wanted);
+}
 
 export interface Recipe {
   readonly key: string;

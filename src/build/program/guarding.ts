@@ -30,7 +30,8 @@ export function twinsFor(
 ): CompileRequest['twins'] {
   if (obstacleOf(device, settings) || (request?.spirv ?? request?.output)) return undefined;
   if (guard && !settings.check) return 'guard';
-  return !request || isWholeSource(request) ? 'print' : undefined;
+  if (request && !isWholeSource(request)) return undefined;
+  return guard ? 'watch' : 'print';
 }
 
 /**

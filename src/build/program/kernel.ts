@@ -53,7 +53,7 @@ export function createKernel(
   const described = { name, parameters, sources };
   const [first, last] = [
     structHook({ ...signature, parameters }, structs),
-    checker?.hookFor(described, signature.facts),
+    checker?.hookFor(described),
   ];
   const hooks = variants.map((kernel): LaunchHooks => {
     const all = kernel?.signature.parameters ?? parameters;

@@ -281,7 +281,8 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     if (!result) continue;
     if (!('status' in result) || result.reason) return result;
     if (request.twinOrder) return result;
-    if (prepared.twins || prepared.reshaped) return buildPlainly(job, result.log, reading);
+    if (prepared.twins || prepared.reshaped || request.twins === 'watch')
+      return buildPlainly(job, result.log, reading);
     if (!result.log.includes(recordParameter)) return result;
     // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.
     const quiet = { ...withDefine(request, 'NDEBUG'), twins: undefined };

@@ -12,7 +12,13 @@ import {
   type FunctionTable,
   type Query,
 } from '../../../ffi/internal.js';
-import { deletesSharedFiles, listsNoKernels, withoutNoise } from '../../base/quirks.js';
+import {
+  deletesSharedFiles,
+  listsBrokenKernels,
+  listsNoKernels,
+  withoutNoise,
+} from '../../base/quirks.js';
+import { BuildError } from '../../language/build-error.js';
 import { assertCacheRoom, backingOf, type Device } from '../../runtime/device/index.js';
 import { Resource, type Release } from '../../runtime/lifetime/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -213,15 +219,32 @@ export class NativeProgram extends Resource<MemoryOwner> {
   /** Creates the kernels, by name. They are released with the program. */
   async kernels(): Promise<Map<string, cl_kernel>> {
     const cl = this.#cl;
+    if (listsBrokenKernels(this.device.platform.name)) return this.#kernelsByName();
     // Even counting them may load their code.
     const create = this.#cl.offThread.clCreateKernelsInProgram.bind(null, this.handle);
     const kernels = await listHandles<cl_kernel>(create).catch((error: unknown) => {
       if (!listsNoKernels(asRefusal(error).code)) throw error;
-      const names = queryText(cl.clGetProgramInfo.bind(null, this.handle, CL.PROGRAM_KERNEL_NAMES));
-      return (names.match(/[^;]+/g) ?? []).map((name) => cl.clCreateKernel(this.handle, name));
     });
+    if (!kernels) return this.#kernelsByName();
     for (const kernel of kernels) this.adoptKernel(kernel);
     return new Map(kernels.map((kernel) => [kernelName(cl, kernel), kernel]));
+  }
+
+  #kernelsByName(): Map<string, cl_kernel> {
+    const { handle, device } = this;
+    const names = queryText(this.#cl.clGetProgramInfo.bind(null, handle, CL.PROGRAM_KERNEL_NAMES));
+    const create = (name: string): [string, cl_kernel] => {
+      try {
+        const kernel = this.#cl.clCreateKernel(handle, name);
+        this.adoptKernel(kernel);
+        return [name, kernel];
+      } catch (error) {
+        if (asRefusal(error).status !== CL.INVALID_KERNEL_NAME) throw error;
+        const headline = `${name} calls a function that neither its program nor ${device.name} defines. Define it, or link the object that does`;
+        throw new BuildError(CL.BUILD_PROGRAM_FAILURE, headline, '');
+      }
+    };
+    return new Map(names.match(/[^;]+/g)?.map(create));
   }
 
   adoptKernel(kernel: cl_kernel): void {

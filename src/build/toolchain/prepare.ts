@@ -7,10 +7,11 @@ import {
   losesLocalArrays,
   needsLockstep,
   needsUnoptimizedCode,
+  printCapacity,
   scalarKernels,
   separateBarriers,
 } from '../../base/quirks.js';
-import { sharesVariables } from '../../language/analysis/unset.js';
+import { sharesVariables } from '../../language/analysis/calls.js';
 import {
   orderedTwin,
   reshaped,
@@ -20,6 +21,7 @@ import {
   undefining,
   withAddressing,
   withLocalUsersInlined,
+  withLocalWatched,
 } from '../../language/passes/index.js';
 import { mainFileName } from '../../language/preamble.js';
 import { readProgram, type Reading } from '../../language/reader/index.js';
@@ -73,7 +75,10 @@ export function prepare(
   reading: Reading,
   { info, platform }: Device,
 ): Prepared {
-  const { output, objects, libraries = [], defines, twins: level, twinOrder } = request;
+  const { output, objects, libraries = [], defines, twins: asked, twinOrder } = request;
+  const level = asked === 'watch' ? 'print' : asked;
+  // A store through a generic pointer would go unseen.
+  const watches = asked === 'watch' && !request.flags.some((flag) => /^-cl-std=CL[23]/i.test(flag));
   const read = typeof reading.tree === 'string' ? undefined : reading.tree;
   const guards = !!level && level !== 'print';
   const mayTrap = letsKernelsTrap(platform.name, info.type);
@@ -81,6 +86,7 @@ export function prepare(
     read &&
     rewritten(read, !!output, [
       ...(guards && mayTrap ? [withAddressing] : []),
+      ...(watches ? [withLocalWatched] : []),
       ...(losesLocalArrays(platform.name) ? [withLocalUsersInlined] : []),
     ]);
   const tree = changed?.tree ?? read;
@@ -96,6 +102,7 @@ export function prepare(
     isLinked,
     traps: { division: mayTrap, images: mayTrap },
     movesAsIntegers: crashesOnRecastStructs(platform.name),
+    printCapacity: printCapacity(platform.name),
     hasDoubles: info.extensions.includes('cl_khr_fp64'),
   };
   const ordered = tree && twinOrder && orderedTwin(tree, options, twinOrder);

@@ -1,6 +1,11 @@
 /** The calls by which a driver turns a request into a program: one build, or compile and then link. */
 import { CL, OpenCLError } from '../../../ffi/index.js';
-import { deletesSharedFiles, linkFlagVariants } from '../../base/quirks.js';
+import {
+  callsUnknownIntrinsic,
+  deletesSharedFiles,
+  linkFlagVariants,
+  needsUnoptimizedCode,
+} from '../../base/quirks.js';
 import type { CompileRequest } from '../../language/toolchain.js';
 import type { Device } from '../../runtime/device/index.js';
 import type { MemoryOwner } from '../../runtime/memory/index.js';
@@ -38,9 +43,14 @@ export async function withProgram<Result>(
         : NativeProgram.fromSource(owner, device, source)),
     );
     for (const { id, value } of constants) await program.specialize(id, value);
-    const refusal = await (objects || output
-      ? program.compile(flags)
-      : program.build([...flags, ...linkFlags]));
+    const make = (...more: string[]): Promise<OpenCLError | undefined> =>
+      objects || output
+        ? program.compile([...flags, ...more])
+        : program.build([...flags, ...linkFlags, ...more]);
+    let refusal = await make();
+    const isAtRisk = !refusal && needsUnoptimizedCode(device.platform.name);
+    if (isAtRisk && callsUnknownIntrinsic(await program.binary()))
+      refusal = await make('-cl-opt-disable');
     const { log } = program;
     if (refusal) return { program, refusal, log };
     return objects ? link([program], log) : { program, log };

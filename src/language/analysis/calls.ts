@@ -1,5 +1,6 @@
 /** The functions of a tree that have a body, and who calls whom. Overloads go by their one name. */
 import { entryOf } from '../../base/maps.js';
+import { spaceOf } from '../front/types.js';
 import { closure, reversed } from '../graph.js';
 import { nodesIn, type FunctionNode, type Node, type Tree } from '../tree.js';
 
@@ -45,3 +46,11 @@ function survey(tree: Tree): Calls {
 const surveys = new WeakMap<Tree, Calls>();
 
 export const callsOf = (tree: Tree): Calls => entryOf(surveys, tree, () => survey(tree));
+
+const isShared = (node: Node): boolean =>
+  node.kind === 'declarator' &&
+  node.variable.type.kind !== 'array' &&
+  spaceOf(node.variable.type) === 'local';
+
+/** Whether a program has local variables that are no arrays. */
+export const sharesVariables = (tree: Tree): boolean => callsOf(tree).reaching(isShared).size > 0;

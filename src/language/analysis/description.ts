@@ -9,7 +9,6 @@ import type { Field, ImageAccess, KernelFacts, Parameter, Signature } from '../s
 import type { FunctionNode, Tree, Type } from '../tree.js';
 import { callsOf } from './calls.js';
 import { factsOfKernels } from './facts.js';
-import { unsetLocalOf } from './unset.js';
 import { writtenPointers } from './writes.js';
 
 const maxFields = 1000;
@@ -144,12 +143,7 @@ function describer(tree: Tree, isOpen: boolean): (signature: Signature) => Signa
     });
     const known = factsOfKernels(tree).get(signature.name);
     const accesses = known && !isOpen ? accessesOf(tree, kernel, parameters) : [];
-    const unsetLocal = known?.uses.includes('local') && unsetLocalOf(tree, kernel);
-    const facts = known && {
-      ...known,
-      ...(unsetLocal && { unsetLocal }),
-      ...(accesses.length > 0 && { accesses }),
-    };
+    const facts = known && { ...known, ...(accesses.length > 0 && { accesses }) };
     const { structs = structsOf(parameters, tree) } = signature;
     return { ...signature, parameters, facts, ...(structs.length > 0 && { structs }) };
   }

@@ -39,12 +39,12 @@ void clhost_report(__global uint *record, ulong first) {
 `;
 
 /** A call that finds no room leaves a zero where its format would be, unless the buffer is full to its end. */
-export const printSupport = `
+export const printSupport = (capacity: number): string => `
 __global ulong *clhost_print(__global uint *record, uint format, uint words) {
   __global ulong *all = (__global ulong *)${word(print.words)};
-  uint at = atomic_or(${word(print.lost)}, 0) ? ${print.capacity} : atomic_add(${word(print.used)}, words + 1);
-  if (at < ${print.capacity}) all[at] = at + words < ${print.capacity} ? format : 0;
-  if (at + words < ${print.capacity}) return all + at + 1;
+  uint at = atomic_or(${word(print.lost)}, 0) ? ${capacity} : atomic_add(${word(print.used)}, words + 1);
+  if (at < ${capacity}) all[at] = at + words < ${capacity} ? format : 0;
+  if (at + words < ${capacity}) return all + at + 1;
   atomic_inc(${word(print.lost)});
   return 0;
 }

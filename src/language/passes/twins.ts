@@ -26,6 +26,8 @@ export interface TwinOptions {
   readonly isLinked: boolean;
   readonly traps: Traps;
   readonly hasDoubles: boolean;
+  /** In words of 8 bytes. */
+  readonly printCapacity: number;
   /** Whether a pointer is moved by bytes as an integer, and not as a pointer to `char`. */
   readonly movesAsIntegers: boolean;
 }
@@ -124,7 +126,7 @@ class Writer {
       ...new Set(tree.tokens.filter(isExtension).map(({ text }) => text)),
       hasDoubles ? '#pragma OPENCL EXTENSION cl_khr_fp64 : enable' : '',
       twins.some(({ sites }) => sites) ? guardSupport : '',
-      twins.some(({ formats }) => formats) ? printSupport : '',
+      twins.some(({ formats }) => formats) ? printSupport(options.printCapacity) : '',
       printInPlace(code),
     ].join('\n');
   }

@@ -1,5 +1,6 @@
 /** Gives each launch a record, and acts on what comes back in it: printed text, a failed assert, and stray accesses. */
 import { entryOf } from '../../base/maps.js';
+import { printCapacity } from '../../base/quirks.js';
 import { printerOf, type Printer } from '../../language/printf.js';
 import { record } from '../../language/record.js';
 import type { Device } from '../device/index.js';
@@ -60,14 +61,14 @@ export function recordHook(
   const { formats } = reporter;
   let printers: Map<number, Printer> | undefined;
 
-  function print(owner: MemoryOwner, words: BigUint64Array, lost: number): void {
+  function print(owner: MemoryOwner, words: BigUint64Array, lost: number, capacity: number): void {
     printers ??= new Map(
       Object.entries(formats ?? {}).map(([number, format]) => [Number(number), printerOf(format)]),
     );
     const text = textIn(words, printers);
     if (text) owner.print(text, name);
     if (lost === 0) return;
-    const room = `${(8 * record.print.capacity) / 2 ** 20} MiB`;
+    const room = `${(8 * capacity) / 2 ** 20} MiB`;
     owner.report(
       'CLHOST_PRINTF',
       `${name}: ${lost} calls of printf were lost, since a launch has ${room} for their values. Print less in each launch.`,
@@ -77,6 +78,7 @@ export function recordHook(
   function attach(launch: LaunchPlan, queue: Scheduler): Attachment {
     const owner = queue.owner as MemoryOwner;
     const printing = formats && entryOf(printingOn, queue, () => ({ count: 0, waiting: [] }));
+    const capacity = printing ? printCapacity(queue.device.platform.name) : 0;
     const isShared = entryOf(sharing, queue.device, () => sharesRecords(queue.device));
     let own: LaunchRecord | undefined;
     let isBlank = false;
@@ -84,7 +86,7 @@ export function recordHook(
       before(handle) {
         if (reporter.lacksRecord) return;
         if (!own) {
-          own = isShared ? SharedRecord.take(owner, !!printing) : takeFromSheet(queue, !!printing);
+          own = isShared ? SharedRecord.take(owner, capacity) : takeFromSheet(queue, capacity);
           if (printing) printing.count++;
         }
         own.pass(handle, parameters.length);
@@ -101,15 +103,12 @@ export function recordHook(
         const error = hasFailed
           ? new DeviceAssertionError(name, head)
           : hasStrayed && reportsStrays && sites && strayError(kernel, launch, sites, head);
-        const [words, lost] = [
-          new BigUint64Array(Math.min(used, record.print.capacity)),
-          at(record.print.lost),
-        ];
+        const [words, lost] = [new BigUint64Array(Math.min(used, capacity)), at(record.print.lost)];
         if (printing || !own.fetch) {
           own.drain(words);
           isBlank = true;
         }
-        if (used > 0) print(owner, words, lost);
+        if (used > 0) print(owner, words, lost, capacity);
         if (error) throw error;
       },
       cleanUp() {

@@ -30,8 +30,8 @@ export class SharedRecord extends Resource<MemoryOwner> implements LaunchRecord 
   override readonly noun = 'record';
   readonly #cancelHook: (() => void) | undefined;
 
-  static take(owner: MemoryOwner, prints: boolean): SharedRecord {
-    const size = sizeOfRecord(prints);
+  static take(owner: MemoryOwner, capacity: number): SharedRecord {
+    const size = sizeOfRecord(capacity);
     const blanks = entryOf(owner.slot(spares), size, () => []);
     const taken = blanks.pop() ?? SharedRecord.#create(owner, blanks, size);
     taken.hold();

@@ -34,7 +34,8 @@ function placesOf(owner: MemoryOwner, size: number): bigint[] {
   return places;
 }
 
-export function takeFromSheet(queue: Scheduler, prints: boolean): LaunchRecord {
+export function takeFromSheet(queue: Scheduler, capacity: number): LaunchRecord {
+  const prints = capacity > 0;
   const open = !prints && openOn.get(queue);
   if (open) return open.take(queue);
   const [owner, { device, outOfOrder }] = [queue.owner as MemoryOwner, queue];
@@ -43,7 +44,7 @@ export function takeFromSheet(queue: Scheduler, prints: boolean): LaunchRecord {
   const alignment = owner.subBufferAlignment;
   const stride = Math.ceil(record.size / alignment) * alignment;
   const count = isAlone ? 1 : recordsInBatch;
-  const size = (count - 1) * stride + sizeOfRecord(prints);
+  const size = (count - 1) * stride + sizeOfRecord(capacity);
   const bySize = entryOf(owner.slot(spares), device, () => new Map<number, Sheet[]>());
   const blanks = entryOf(bySize, size, () => []);
   return (blanks.pop() ?? Sheet.create(owner, { device, blanks, count, stride, size })).take(queue);

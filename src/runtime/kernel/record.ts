@@ -14,8 +14,8 @@ export interface LaunchRecord {
   giveBack(isBlank: boolean): void;
 }
 
-export const sizeOfRecord = (prints: boolean): number =>
-  record.size + (prints ? 8 * record.print.capacity : 0);
+/** `capacity` is its room for `printf`, in words. */
+export const sizeOfRecord = (capacity: number): number => record.size + 8 * capacity;
 
 export const blank = new Uint8Array(record.size);
 

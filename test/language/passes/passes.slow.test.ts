@@ -1,8 +1,7 @@
-import { createContext, local, struct } from 'clhost';
+import { createContext, struct } from 'clhost';
 import { afterAll, describe, expect, test } from 'vitest';
 import { folderWith } from '../../support/folders.js';
 import { buildAndRun, giving } from '../../support/libraries.js';
-import { needs } from '../../support/prerequisites.js';
 
 const context = await createContext();
 afterAll(() => context.close());
@@ -159,28 +158,4 @@ test('an entry with guards serves a build without, but not the reverse', async (
   for (const guard of [false, true, false, 'quiet'])
     origins.push((await buildAndRun({ libraryRoot, guard }, giving(1)))[0]);
   expect(origins).toEqual(['compiler', 'compiler', 'library', 'library']);
-});
-
-describe('the checked mode', () => {
-  needs('Oclgrind');
-
-  test('reports local counters that are not zeroed first', async () => {
-    await using checking = await createContext({ check: true });
-    const body = 'barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(&counts[0]); out[0] = counts[0];';
-    const { kernels } = await checking.build(`
-      kernel void forgot(global int *out) { local int counts[8]; ${body} }
-      void clear(local int *to) { *to = 0; }
-      kernel void cleared(global int *out) { local int counts[8]; clear(counts); ${body} }
-      kernel void late(global int *out, local int *counts) { ${body} counts[0] = 0; }
-      kernel void again(global int *out) { local int last[1]; for (int i = 0; i < 2; i++) { if (i) *out = *last; *last = i; } }`);
-    await kernels.again(one, checking.allocate('int', 1));
-    await expect(kernels.late(one, checking.allocate('int', 1), local('int', 8))).rejects.toThrow(
-      'reads the local memory counts before',
-    );
-    await kernels.cleared(one, checking.allocate('int', 1));
-    await expect(kernels.forgot(one, checking.allocate('int', 1))).rejects.toMatchObject({
-      name: 'KernelCheckError',
-      line: 2,
-    });
-  });
 });

@@ -1,5 +1,5 @@
 /** Turns Oclgrind's report into an error that speaks of the user's source and arguments. */
-import type { KernelFacts, Parameter } from '../../../language/signature.js';
+import type { Parameter } from '../../../language/signature.js';
 import type { KernelCheckError, KernelFault } from '../check-error.js';
 import { faultError, locate, overrunOf, wordsFor, type CheckedLaunch } from '../fault.js';
 import { readReport, type Findings, type Report, type Site } from './log.js';
@@ -68,10 +68,11 @@ function who({ globalId }: Partial<Site> = {}): string {
 }
 
 function summarize(
-  { headline, sites, attendance }: Report,
+  { headline, sites, attendance, isUnset }: Report,
   { words, overrun }: Target,
 ): [KernelFault['kind'], string] {
   const [first, second] = sites;
+  if (isUnset) return ['other', `${who(first)} reads local memory that nothing has stored to yet`];
   const verb = /^Invalid (read|write) of size/.exec(headline)?.[1];
   if (verb) {
     const deed = `${who(first)} ${verb}s`;
@@ -117,21 +118,4 @@ export function explain(
     count,
     report: first,
   });
-}
-
-/** Oclgrind's local memory starts as zeros, which hides this. */
-export function unsetError(
-  launch: CheckedLaunch,
-  unset: NonNullable<KernelFacts['unsetLocal']>,
-): KernelCheckError {
-  const summary = `it reads the local memory ${unset.name} before anything is stored there`;
-  const parameter = launch.parameters.find(({ name }) => name === unset.name)?.name;
-  const details = {
-    kind: 'other',
-    parameter,
-    globalId: undefined,
-    count: 1,
-    report: summary,
-  } as const;
-  return faultError(launch, summary, [locate(unset, launch.sources)], details);
 }

@@ -14,12 +14,11 @@ import {
   type FunctionTable,
 } from '../../../../ffi/internal.js';
 import { scanDriver } from '../../../../icd/internal.js';
-import type { KernelFacts } from '../../../language/signature.js';
 import { wrapPlatform, type Device } from '../../device/device.js';
 import { Memory } from '../../memory/memory.js';
 import type { Attachment, LaunchHook } from '../hook.js';
 import type { CheckedLaunch } from '../fault.js';
-import { explain, unsetError, type Placed } from './explain.js';
+import { explain, type Placed } from './explain.js';
 import { Log } from './log.js';
 
 type Variables = Readonly<Record<string, string>>;
@@ -34,10 +33,10 @@ function putVariables(variables: Variables): () => void {
   return () => put(before);
 }
 
-/** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. */
+/** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. Past 64 KiB is room for our bitmaps. */
 const roomy: Variables = {
   OCLGRIND_GLOBAL_MEM_SIZE: String(2 ** 31),
-  OCLGRIND_LOCAL_MEM_SIZE: String(64 * 1024),
+  OCLGRIND_LOCAL_MEM_SIZE: String(72 * 1024),
 };
 
 /** Oclgrind's device, in place of those that were asked for, unless it is one of them. */
@@ -92,8 +91,8 @@ export class Checker {
   }
 
   /** Makes each launch of a kernel fail with its first fault. */
-  hookFor(kernel: CheckedLaunch, facts?: KernelFacts): LaunchHook {
-    return { attach: ({ args }) => this.#watch(kernel, args, facts?.unsetLocal) };
+  hookFor(kernel: CheckedLaunch): LaunchHook {
+    return { attach: ({ args }) => this.#watch(kernel, args) };
   }
 
   close(): void {
@@ -101,11 +100,7 @@ export class Checker {
     this.#log.close();
   }
 
-  #watch(
-    kernel: CheckedLaunch,
-    args: readonly unknown[],
-    unset: KernelFacts['unsetLocal'],
-  ): Attachment {
+  #watch(kernel: CheckedLaunch, args: readonly unknown[]): Attachment {
     let fault: Error | undefined;
     return {
       reroute: (route) => ({
@@ -120,7 +115,6 @@ export class Checker {
       }),
       check() {
         if (fault) throw fault;
-        if (unset) throw unsetError(kernel, unset);
       },
     };
   }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, ftruncateSync, openSync, readSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { unsetAddress } from '../../../language/record.js';
 
 export interface Findings {
   readonly first: string;
@@ -11,6 +12,7 @@ export interface Findings {
 
 /** Each report has this once. */
 const mark = '\n\tKernel:';
+const unsetMark = ` at local memory address 0x${unsetAddress.toString(16)}\n`;
 
 export class Log {
   readonly path = join(tmpdir(), `clhost-check-${randomUUID()}.log`);
@@ -25,22 +27,35 @@ export class Log {
     if (process.platform !== 'win32') rmSync(this.path);
   }
 
-  /** The reports since the last call. There may be millions, so only the first is kept. */
+  /**
+   * The reports since the last call. There may be millions, so only the first is kept. A race or a stray
+   * access also reads what is not set, so those reports count only if there is no other.
+   */
   take(): Findings | undefined {
     if (this.#isCutShort)
       throw new Error(`Launches cannot be checked any more, as ${tmpdir()} ran out of space.`);
-    let [first, count, tail] = ['', 0, ''];
+    const [unset, other] = [
+      { first: '', count: 0 },
+      { first: '', count: 0 },
+    ];
+    const add = (report: string): void => {
+      const findings = report.includes(unsetMark) ? unset : other;
+      findings.first ||= report.trim();
+      if (report.includes(mark)) findings.count++;
+    };
+    let rest = '';
     for (let size; (size = readSync(this.#file, this.#chunk, { position: this.#position }));) {
-      const text = this.#chunk.toString('utf8', 0, size).replaceAll('\r', '');
       this.#position += size;
-      first ||= text.trimStart().split('\n\n', 1).join().trimEnd();
-      count += (tail + text).split(mark).length - 1;
-      tail = (tail + text).slice(1 - mark.length);
+      const text = this.#chunk.toString('utf8', 0, size).replaceAll('\r', '');
+      const reports = (rest + text).split(/(?<=\n)\n(?=.)/);
+      rest = reports.pop() as string;
+      reports.forEach(add);
     }
-    if (!first) return undefined;
-    this.#isCutShort = !tail.endsWith('\n');
+    if (!rest) return undefined;
+    add(rest);
+    this.#isCutShort = !rest.endsWith('\n');
     ftruncateSync(this.#file);
-    return { first, count };
+    return other.first ? other : unset;
   }
 
   close(): void {
@@ -61,6 +76,8 @@ export interface Report {
   readonly headline: string;
   readonly memory: { readonly space: string; readonly address: bigint } | undefined;
   readonly sites: readonly Site[];
+  /** It read local memory that nothing has stored to. */
+  readonly isUnset: boolean;
   /** For a barrier that some work-items missed. */
   readonly attendance:
     { readonly came: number; readonly all: number; readonly group: string } | undefined;
@@ -84,6 +101,7 @@ export function readReport(text: string): Report {
     headline,
     memory: address ? { space, address: BigInt(address) } : undefined,
     sites: text.split(/^(?=\tSecond entity:|\tPrevious work-items)/m).map(readSite),
+    isUnset: text.includes(unsetMark),
     attendance: came ? { came: Number(came), all: Number(all), group } : undefined,
   };
 }

@@ -113,6 +113,45 @@ describe('in the checked mode', async () => {
     });
   });
 
+  test.each([
+    ['x < 0 ? -x : x', 5],
+    ['(uint)x << 7 | (uint)x >> 25', -513],
+    ['(uint)y[1] > (uint)x ? (uint)y[1] - (uint)x : 0', 4],
+    ['next(y, y + 1)', -1],
+  ])(
+    "%s runs, though Oclgrind's optimizer makes of it what Oclgrind lacks",
+    async (value, expected) => {
+      const code = `
+      int next(global int *restrict a, global int *restrict b) { *a = 0; return *b; }
+      kernel void f(global int *y) { int x = y[0]; y[0] = ${value}; }`;
+      for (const program of [context.build(code), context.link([await context.compile(code)])]) {
+        const y = await ints(-5, -1);
+        (await program).kernels.f({ global: 1 }, y);
+        expect((await y.read())[0]).toBe(expected);
+      }
+    },
+  );
+
+  test('a call of a function without a body fails the build', async () => {
+    await expect(context.build('void g(void); kernel void f() { g(); }')).rejects.toMatchObject({
+      name: 'BuildError',
+      message: expect.stringContaining('f calls a function that neither its program nor'),
+    });
+  });
+
+  test('printf has a mebibyte, and tells what did not fit', async () => {
+    const script = `
+      import { createContext } from 'clhost';
+      const context = await createContext({ check: true });
+      context.on('print', (text) => console.log(text.length));
+      const { kernels } = await context.build('kernel void say() { printf("%d", 7); }');
+      await kernels.say({ global: 2 ** 16 + 3, local: 1 });`;
+    expect(await runScript(script)).toMatchObject({
+      stdout: '65536\n',
+      stderr: expect.stringContaining('3 calls of printf were lost, since a launch has 1 MiB'),
+    });
+  });
+
   test('without Oclgrind, the error says how to install it', async () => {
     const script = `import { createContext } from 'clhost'; await createContext({ check: true });`;
     const { code, stderr } = await runScript(script, {
