@@ -27,7 +27,7 @@ export interface Recipe {
   /** Variables by which a driver's compiler takes more options, as `NAME=value`. */
   readonly environment: readonly string[];
   readonly headers: Headers;
-  /** What its kernels' twins do. It is no part of the key, since an entry with more serves for less. */
+  /** What its kernels' twins do. It is no part of the key, since one entry may serve for several levels. */
   readonly twins: TwinLevel;
 }
 

@@ -17,6 +17,7 @@ import { guardRefusal } from '../../language/build-error.js';
 import { misreadParameter } from '../../language/misread-parameters.js';
 import { withoutPreamble, withPreamble } from '../../language/preamble.js';
 import { kernelNames, readProgram, type Reading } from '../../language/reader/index.js';
+import { Mistake } from '../../language/reader/tokens.js';
 import { recordParameter, twinPrefix, type Signature } from '../../language/signature.js';
 import {
   sourceName,
@@ -212,6 +213,28 @@ async function buildPlainly(job: Job, failure: string, reading?: Reading): Promi
   return { ...result, signatures: result.signatures?.map((one) => ({ ...one, guarded })) };
 }
 
+/** For the checked mode. `plain` has built already, so that errors and warnings are those of the user's own text. */
+async function buildWatched(
+  job: Job,
+  reading: Reading,
+  plain: Prepared,
+  log: string,
+): Promise<CompileResult | undefined> {
+  const { request, device, keep } = job;
+  // A store through a generic pointer would go unseen.
+  const isGeneric = request.flags.some((flag) => /^-cl-std=CL[23]/i.test(flag));
+  if (request.twins !== 'watch' || isGeneric || keep) return undefined;
+  try {
+    const prepared = prepare(request, reading, device, true);
+    const built = prepared.source !== plain.source && (await buildSource(job, reading, prepared));
+    return built && !('status' in built) ? { ...built, log } : undefined;
+  } catch (error) {
+    // The checks may nest more deeply than the parser follows.
+    if (!(error instanceof Mistake)) throw error;
+    return undefined;
+  }
+}
+
 /** An object has no kernels by which the compiler could answer, so a program of the questions alone is built. */
 async function readObject(job: Job, request: CompileRequest): Promise<Reading> {
   const { owner, device } = job;
@@ -279,10 +302,10 @@ async function compile(job: Job, isWary: boolean): Promise<CompileResult> {
     const prepared = prepare(request, reading, device);
     const result = await buildSource(job, reading, prepared, questions);
     if (!result) continue;
-    if (!('status' in result) || result.reason) return result;
-    if (request.twinOrder) return result;
-    if (prepared.twins || prepared.reshaped || request.twins === 'watch')
-      return buildPlainly(job, result.log, reading);
+    if (!('status' in result))
+      return (await buildWatched(job, reading, prepared, result.log)) ?? result;
+    if (result.reason || request.twinOrder) return result;
+    if (prepared.twins || prepared.reshaped) return buildPlainly(job, result.log, reading);
     if (!result.log.includes(recordParameter)) return result;
     // A mistake that keeps asserts from being rewritten is all that the user needs to hear of.
     const quiet = { ...withDefine(request, 'NDEBUG'), twins: undefined };

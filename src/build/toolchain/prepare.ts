@@ -70,15 +70,15 @@ function offsetMacro(reading: Reading, platform: string): Define[] {
   return isNeeded ? [macro] : [];
 }
 
+/** With `watches`, the program looks out for local memory that is not set. */
 export function prepare(
   request: CompileRequest,
   reading: Reading,
   { info, platform }: Device,
+  watches = false,
 ): Prepared {
   const { output, objects, libraries = [], defines, twins: asked, twinOrder } = request;
   const level = asked === 'watch' ? 'print' : asked;
-  // A store through a generic pointer would go unseen.
-  const watches = asked === 'watch' && !request.flags.some((flag) => /^-cl-std=CL[23]/i.test(flag));
   const read = typeof reading.tree === 'string' ? undefined : reading.tree;
   const guards = !!level && level !== 'print';
   const mayTrap = letsKernelsTrap(platform.name, info.type);

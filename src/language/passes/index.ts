@@ -15,7 +15,7 @@ import { withVariablesShared } from './lockstep/shared-variables.js';
 export { withAddressing } from './addressing.js';
 export { withLocalUsersInlined } from './local-users.js';
 export { orderedTwin, twinsOf, type TwinFacts, type Twins } from './twins.js';
-export { withLocalWatched } from './unset-local.js';
+export { withLocalWatched } from './unset-local/index.js';
 export { suitsWholeSize } from './whole-size.js';
 
 /** Undefined if it changes nothing. */

@@ -113,7 +113,8 @@ export class DeviceKernel {
       compilesEachShape: compilesAtLaunch,
     });
     this.#checkOverruns = overrunCheck(signature, info.addressBits);
-    this.#ownLocalBytes = this.limits?.localBytes ?? 0;
+    // In the checked mode, the driver's figure includes our marks.
+    this.#ownLocalBytes = owner.settings.check ? 0 : (this.limits?.localBytes ?? 0);
     this.#binders = [
       ...parameters.map((parameter, index) => createBinder(site, parameter, index)),
       indirectBinder(site),

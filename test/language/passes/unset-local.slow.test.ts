@@ -1,4 +1,4 @@
-import { createContext, local } from 'clhost';
+import { createContext, local, registerDeviceLibrary } from 'clhost';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { evaluate } from '../../support/child.js';
@@ -8,7 +8,7 @@ import { needs, onDriver } from '../../support/prerequisites.js';
 const context = needs('Oclgrind') ? await createContext({ check: true }) : undefined;
 afterAll(() => context?.close());
 
-const unset = 'reads local memory that nothing has stored to';
+const unset = 'uses local memory that nothing has stored to';
 const sync = 'barrier(CLK_LOCAL_MEM_FENCE);';
 const helpers = `
   typedef struct { char a; int b; } padded;
@@ -38,6 +38,7 @@ const ways = {
   'padded structs': ['local padded t[8];', 't[i].b = i', '({ padded p = t[7 - i]; p.b; })'],
   'packed structs': ['local packed t[8][4];', 't[i]->c[1] = i', '(t[7 - i] + 0)->c[1]'],
   'lanes of float3': ['local float3 t[8];', 't[i].y = i', '((int3)(int)t[7 - i].y).x'],
+  'an arrow to a lane': ['local int4 *p = (local int4 *)s;', '(p + i)->y = i', '(p + 7 - i)->y'],
   'a vector cast': ['local int2 t[8];', 't[i] = i', '((int4)t[7 - i].y).z'],
   'a choice': ['local int2 t[8];', 't[i] = i', '(y[9] ? t[7 - i] : t[0]).x'],
   'vload and vstore': ['', 'vstore2((int2)i, i, s)', 'vload2(7 - i, s).y'],
@@ -96,9 +97,49 @@ test('counters must be zeroed', async () => {
   await expect(counting('')).rejects.toThrow(unset);
 });
 
-test('a load that the work-item never uses is no fault', async () => {
-  const body = `if (i < 4) s[i] = 9; ${sync} int a = s[i], b = s[i + 1]; if (i < y[63] - 60) y[i] = a + b;`;
-  expect(await run(body)).toEqual([18, 18, 18, 3, 4, 5, 6, 7]);
+test.each([
+  ['if (i < 4) y[i] = v;', 'if (i < 5) y[i] = v;'],
+  ['y[i] = i < 4 ? v : i;', 'y[i] = i < 5 ? v : i;'],
+  [`${sync} put(s, i, 1); if (i < 4) y[i] = v;`, `${sync} if (i < 5) put(s, i, v);`],
+  [
+    'int w = v; w += 0; if (i > 3) w = i; y[i] = w;',
+    'int w = 1; w *= v; if (i > 4) w = i; y[i] = w;',
+  ],
+  [
+    'int2 w = vload2(0, s + i); y[i] = i < 4 ? w.x : i;',
+    'int4 w = v; if (i < 5) y[i] = ((int4)w.x).y;',
+  ],
+])('a load is a fault only once its value is used: %s', async (right, wrong) => {
+  for (const flags of ['', '-cl-opt-disable']) {
+    const loading = (rest) => run(`if (i < 4) s[i] = 9; ${sync} int v = s[i]; ${rest}`, { flags });
+    expect(await loading(right)).toEqual([9, 9, 9, 9, 4, 5, 6, 7]);
+    await expect(loading(wrong)).rejects.toMatchObject({ globalId: [4, 0, 0], count: 1 });
+  }
+});
+
+test.each([
+  '__builtin_choose_expr(1, s[i], s[0]) = i;',
+  `s[i] = i; ${sync} y[8 + i] = ${'s['.repeat(100)}i${']'.repeat(100)};`,
+])('what cannot be watched still runs: %#', async (store) => {
+  expect(await run(`${store} ${sync} y[i] = s[7 - i];`)).toEqual([7, 6, 5, 4, 3, 2, 1, 0]);
+});
+
+test("a device library's stores are not taken for missing", async () => {
+  registerDeviceLibrary({
+    name: 'tiles.h',
+    header: 'typedef struct { local int *at; } tile; void set(tile *t);',
+    source: '#include <tiles.h>\nvoid set(tile *t) { *t->at = 7; }',
+  });
+  const { kernels } = await context.build(`#include <tiles.h>
+    kernel void f(global int *y, local int *s) { tile t = { s }; set(&t); *y = *s; }`);
+  const y = context.allocate('int', 1);
+  kernels.f({ global: 1 }, y, local('int', 1));
+  expect([...(await y.read())]).toEqual([7]);
+});
+
+test('a stray load that is never used is no fault either', async () => {
+  const body = `s[56 + i] = 1; ${sync} int next = s[y[63] - 6 + i]; if (i < y[63] - 56) y[i] = next;`;
+  expect(await run(body)).toEqual([1, 1, 1, 1, 1, 1, 1, 7]);
 });
 
 test.each([
@@ -126,13 +167,25 @@ test('it works beside assert and printf', async () => {
   context.off('print', listener);
 });
 
-test('a kernel may have 64 KiB of its own, and its mistakes are told in its own terms', async () => {
-  expect(await run(`local char t[65536 - 256]; t[y[i]] = 1; y[i] = t[i];`)).toEqual(
-    Array(8).fill(1),
+test('a kernel has all the local memory that the device reports, whatever its neighbours', async () => {
+  const kernel = (name) =>
+    `kernel void ${name}(global int *y, local char *s) { s[*y] = 1; *y = *s; }`;
+  const { kernels } = await context.build(
+    ['f', ...Array.from({ length: 40 }, (_, n) => `f${n}`)].map(kernel).join(''),
   );
-  const error = await run('s[i] = missing;').catch((thrown) => thrown);
-  expect(error.message).toContain("undeclared identifier 'missing'");
-  expect(error.message).not.toContain('clhost_');
+  const launch = (size) =>
+    kernels.f({ global: 1 }, context.allocate('int', 1), local('char', size));
+  expect(context.devices[0].info.localMemSize).toBe(65_536);
+  await launch(65_536);
+  expect(() => launch(65_537)).toThrow('but the device has 65536');
+});
+
+test("warnings and errors are those of the user's text", async () => {
+  const source = 'kernel void f(global int *y) { local int t[8]; t[0] = 1; *y = t[8]; }';
+  const logOf = async (guard) => (await context.build(source, { guard, onLog() {} })).log;
+  expect(await logOf(true)).toContain('past the end');
+  expect(await logOf(true)).toBe(await logOf(false));
+  await expect(run('s[i] = missing;')).rejects.toThrow("undeclared identifier 'missing'");
 });
 
 test('`guard: false` leaves the kernel as it is', async () => {

@@ -72,7 +72,7 @@ function summarize(
   { words, overrun }: Target,
 ): [KernelFault['kind'], string] {
   const [first, second] = sites;
-  if (isUnset) return ['other', `${who(first)} reads local memory that nothing has stored to yet`];
+  if (isUnset) return ['other', `${who(first)} uses local memory that nothing has stored to yet`];
   const verb = /^Invalid (read|write) of size/.exec(headline)?.[1];
   if (verb) {
     const deed = `${who(first)} ${verb}s`;

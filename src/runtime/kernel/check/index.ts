@@ -13,7 +13,7 @@ import {
   type cl_mem,
   type FunctionTable,
 } from '../../../../ffi/internal.js';
-import { scanDriver } from '../../../../icd/internal.js';
+import { scanDriver, type DriverDevice } from '../../../../icd/internal.js';
 import { wrapPlatform, type Device } from '../../device/device.js';
 import { Memory } from '../../memory/memory.js';
 import type { Attachment, LaunchHook } from '../hook.js';
@@ -33,11 +33,19 @@ function putVariables(variables: Variables): () => void {
   return () => put(before);
 }
 
-/** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. Past 64 KiB is room for our bitmaps. */
+/** Oclgrind is given more local memory than the device reports, since the marks of what is set are there too. */
+const localMemory = { reported: 2 ** 16, given: 2 ** 24 };
+
+/** Oclgrind's own limits, 128 MiB and 32 KiB, would refuse scripts that run on a GPU. */
 const roomy: Variables = {
   OCLGRIND_GLOBAL_MEM_SIZE: String(2 ** 31),
-  OCLGRIND_LOCAL_MEM_SIZE: String(72 * 1024),
+  OCLGRIND_LOCAL_MEM_SIZE: String(localMemory.given),
 };
+
+function asReported(device: DriverDevice): DriverDevice {
+  if (device.info.localMemSize !== localMemory.given) return device;
+  return { ...device, info: Object.freeze({ ...device.info, localMemSize: localMemory.reported }) };
+}
 
 /** Oclgrind's device, in place of those that were asked for, unless it is one of them. */
 export async function checkingDevice(asked: readonly Device[] = []): Promise<Device> {
@@ -47,7 +55,9 @@ export async function checkingDevice(asked: readonly Device[] = []): Promise<Dev
     Object.fromEntries(Object.entries(roomy).filter(([name]) => !process.env[name])),
   );
   const { platforms, faults } = await scanDriver('oclgrind').finally(restore);
-  const device = platforms[0] && wrapPlatform(platforms[0], 'oclgrind')[1][0];
+  const [found] = platforms;
+  const device =
+    found && wrapPlatform({ ...found, devices: found.devices.map(asReported) }, 'oclgrind')[1][0];
   if (device) return device;
   const failed = faults.find(({ library }) => library);
   const cause = failed ? `could not be loaded: ${failed.reason}` : 'was not found.';

@@ -76,7 +76,7 @@ export interface Report {
   readonly headline: string;
   readonly memory: { readonly space: string; readonly address: bigint } | undefined;
   readonly sites: readonly Site[];
-  /** It read local memory that nothing has stored to. */
+  /** It used local memory that nothing has stored to. */
   readonly isUnset: boolean;
   /** For a barrier that some work-items missed. */
   readonly attendance:
