@@ -53,6 +53,11 @@ export const spaceOf = (type: Type): Space | undefined =>
 export const pointeeOf = (type: Type): Type | undefined =>
   type.kind === 'pointer' ? type.to : type.kind === 'array' ? type.of : undefined;
 
+export function isLocalPointer(type: Type | undefined): boolean {
+  const item = type && pointeeOf(type);
+  return !!item && spaceOf(item) === 'local';
+}
+
 export const decayed = (type: Type): Type =>
   type.kind === 'array' ? { kind: 'pointer', to: type.of } : type;
 

@@ -3,6 +3,7 @@
  * so the copy of a function, which stands elsewhere, needs the one that held for the function.
  */
 import { entryOf } from '../../base/maps.js';
+import { isOwnName } from '../analysis/calls.js';
 import type { Code } from '../print.js';
 import { madeToken, type Token } from '../reader/tokens.js';
 import type { Span, Tree } from '../tree.js';
@@ -32,9 +33,7 @@ function fusingsOf(tree: Tree): readonly Fusing[] {
 
 /** Whether `fusingAt` serves for each function. */
 export function canRepeatFusing(tree: Tree): boolean {
-  const first = tree.body.find(
-    (node) => node.kind === 'function' && !node.name.startsWith('clhost_'),
-  );
+  const first = tree.body.find((node) => node.kind === 'function' && !isOwnName(node.name));
   const all = fusingsOf(tree);
   return all.every(({ state }) => state) || all.every(({ at }) => at < (first?.from ?? 0));
 }

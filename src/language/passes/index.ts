@@ -37,7 +37,7 @@ const unwarranted = [
 const ignoring = (warnings: readonly string[]): string =>
   warnings.map((name) => `#pragma clang diagnostic ignored "-W${name}"\n`).join('');
 
-/** Undefined if the program stays as it is. `more` are the passes that its driver needs. */
+/** Undefined if the program stays as it is. `more` are the passes that its driver or the checked mode needs. */
 export function rewritten(
   given: Tree,
   isObject: boolean,

@@ -4,15 +4,10 @@
  * PoCL then keeps a copy, which ends the process as it loads if it asks for a work-item's place.
  */
 import { callsOf } from '../analysis/calls.js';
-import { pointeeOf, spaceOf } from '../front/types.js';
+import { isLocalPointer, spaceOf } from '../front/types.js';
 import { closure } from '../graph.js';
 import { replaced, type Code } from '../print.js';
-import type { Node, Span, Tree, Type } from '../tree.js';
-
-function isLocalPointer(type: Type | undefined): boolean {
-  const item = type && pointeeOf(type);
-  return !!item && spaceOf(item) === 'local';
-}
+import type { Node, Span, Tree } from '../tree.js';
 
 const declaresLocal = (node: Node): boolean =>
   node.kind === 'declarator' && spaceOf(node.variable.type) === 'local';

@@ -1,5 +1,5 @@
 /** Which expressions name local memory, or point to it. */
-import { pointeeOf, spaceOf } from '../../front/types.js';
+import { isLocalPointer, spaceOf } from '../../front/types.js';
 import { ungrouped, type Expression, type Node } from '../../tree.js';
 
 /** What it indexes, dereferences or takes a member of. */
@@ -16,10 +16,7 @@ export function isLocal(node: Node): boolean {
   return base ? base.type.kind === 'pointer' || isLocal(base) : inner.kind === 'name';
 }
 
-export function pointsToLocal(node: Node): boolean {
-  const item = 'type' in node && pointeeOf(node.type);
-  return !!item && spaceOf(item) === 'local';
-}
+export const pointsToLocal = (node: Node): boolean => 'type' in node && isLocalPointer(node.type);
 
 /** Whether it is a part of a packed struct, so that a pointer to it may be misaligned. */
 export function isPacked(expression: Expression): boolean {

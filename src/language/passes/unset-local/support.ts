@@ -18,7 +18,7 @@ const eachMark = (statement: string): string => `
     ${statement};
   }`;
 
-/** A shadow is a `ulong`. Any other sink is loaded from, with no branch, which would keep unused loads from being dropped. */
+/** A shadow is a `ulong`. Any other sink is loaded from. A branch here would keep unused loads from being dropped. */
 const directives = [
   noWarnings,
   `#define clhost_seen ((volatile __local uchar *)${unsetAddress}UL)`,
